@@ -1,0 +1,72 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/tests \
+	$(HDF5_CFLAGS) $(DEPS_CFLAGS) $(JANSSON_CFLAGS) $(CHECK_CFLAGS) $(BLAS_CFLAGS)
+# Fused multiply-adds would make draws depend on the processor.
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off \
+	-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+
+include_HEADERS = include/rankhop.h
+pkginclude_HEADERS = \
+	include/rankhop/base.h \
+	include/rankhop/batch.h \
+	include/rankhop/builder.h \
+	include/rankhop/call.h \
+	include/rankhop/counters.h \
+	include/rankhop/dataset.h \
+	include/rankhop/graph.h \
+	include/rankhop/loader.h \
+	include/rankhop/lookup.h \
+	include/rankhop/partition.h \
+	include/rankhop/query.h \
+	include/rankhop/request.h \
+	include/rankhop/results.h \
+	include/rankhop/sampler.h \
+	include/rankhop/schema.h \
+	include/rankhop/world.h
+
+# Tests link the same objects through libcore.la, where the rh_i_ names are within reach.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES =
+libcore_la_LIBADD = $(HDF5_LIBS) $(DEPS_LIBS) $(METIS_LIBS) -lm
+
+lib_LTLIBRARIES = librankhop.la
+librankhop_la_SOURCES =
+librankhop_la_LIBADD = libcore.la
+librankhop_la_LDFLAGS = -version-info $(RANKHOP_ABI) -no-undefined
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+TESTS =
+EXTRA_DIST =
+CLEANFILES =
+
+include src/base/Makefile.inc
+include src/format/Makefile.inc
+include src/world/Makefile.inc
+include src/store/Makefile.inc
+include src/sample/Makefile.inc
+include src/loader/Makefile.inc
+include src/ingest/Makefile.inc
+include src/partition/Makefile.inc
+include src/cli/Makefile.inc
+include src/train/Makefile.inc
+include src/examples/Makefile.inc
+include src/python/Makefile.inc
+include bench/Makefile.inc
+include docs/Makefile.inc
+include tests/support/Makefile.inc
+include tests/base/Makefile.inc
+include tests/format/Makefile.inc
+include tests/world/Makefile.inc
+include tests/store/Makefile.inc
+include tests/sample/Makefile.inc
+include tests/loader/Makefile.inc
+include tests/ingest/Makefile.inc
+include tests/partition/Makefile.inc
+include tests/cli/Makefile.inc
+include tests/train/Makefile.inc
+include tests/python/Makefile.inc
+include tests/project/Makefile.inc

@@ -1,0 +1,32 @@
+/** @file
+ *  rankhop: mini-batches for graph neural networks, from a graph spread over MPI ranks.
+ *
+ *  Conventions of every header:
+ *  - A call is Local, or Collective over the compute ranks. A rank with no work still makes a
+ *    collective call, and a failure on one rank reaches all with the same code and message.
+ *  - Inputs are copied unless said to be borrowed. Outputs are set only on success.
+ *  - An options struct is filled by its _init function and then changed; NULL means the defaults.
+ *  - Structs that the library hands out by pointer may gain fields at their end.
+ *  - A type is given by name, and NULL means the only one of its kind.
+ *  - Functions that end a handle take its address, accept NULL there, and clear it. */
+#ifndef RANKHOP_H
+#define RANKHOP_H
+
+#include <rankhop/base.h>
+#include <rankhop/batch.h>
+#include <rankhop/builder.h>
+#include <rankhop/call.h>
+#include <rankhop/counters.h>
+#include <rankhop/dataset.h>
+#include <rankhop/graph.h>
+#include <rankhop/loader.h>
+#include <rankhop/lookup.h>
+#include <rankhop/partition.h>
+#include <rankhop/query.h>
+#include <rankhop/request.h>
+#include <rankhop/results.h>
+#include <rankhop/sampler.h>
+#include <rankhop/schema.h>
+#include <rankhop/world.h>
+
+#endif

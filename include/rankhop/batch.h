@@ -1,0 +1,77 @@
+/** @file
+ *  Reading a sampled batch, in the layout of PyG's loaders. Every call is Local. */
+#ifndef RANKHOP_BATCH_H
+#define RANKHOP_BATCH_H
+
+#include <rankhop/graph.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A batch, and all reached through it, is valid until released, even past the world's end. */
+typedef struct rh_batch rh_batch;
+
+/** A batch's nodes of one type. A type that was never reached is present and empty. */
+typedef struct rh_batch_nodes {
+    int64_t count;
+    const rh_id *n_id;          /**< The seeds as given, then in order of first appearance. */
+    const int64_t *batch;       /**< Each node's seed; NULL unless disjoint. */
+    const int64_t *num_sampled; /**< hops + 1 counts: the seeds, then each hop's new nodes. */
+} rh_batch_nodes;
+
+/** A batch's edges of one type, ordered by hop and then by target. */
+typedef struct rh_batch_edges {
+    int64_t count;
+    const int64_t *edge_index;  /**< 2 x count positions in n_id: sources, then targets. */
+    const rh_id *e_id;          /**< Original edge ids. */
+    const int64_t *num_sampled; /**< hops counts; NULL unless the subgraph is directional. */
+} rh_batch_edges;
+
+/** The links of a batch whose seeds are pairs. Indices are positions in n_id. */
+typedef struct rh_batch_links {
+    int64_t count;                   /**< The seeds, then any binary negatives; 0 for triplets. */
+    const int64_t *edge_label_index; /**< 2 x count. */
+    const void *edge_label;          /**< A row for each link, or each triplet; NULL if none. */
+    rh_dtype label_dtype;
+    int64_t label_width;
+    const int64_t *src_index;     /**< For triplets, one for each seed; else NULL. */
+    const int64_t *dst_pos_index; /**< Likewise. */
+    const int64_t *dst_neg_index; /**< seed_count x negatives_per_seed. */
+    int64_t negatives_per_seed;
+} rh_batch_links;
+
+typedef struct rh_batch_info {
+    uint64_t key;   /**< Sampling the same seeds with this key gives the same batch. */
+    int64_t step;   /**< Its place in this rank's epoch; 0 for one-off sampling. */
+    int64_t number; /**< step x compute ranks + rank. */
+    int64_t seed_count;
+    int64_t step_seed_count; /**< The seeds of this step over all ranks, to scale a loss by. */
+    const int64_t *input_id; /**< Each seed's position in the seed list. */
+    /** The time of each seed, and then of each binary negative; NULL unless sampling by time. */
+    const void *seed_time;
+    rh_dtype time_dtype;
+    int hops;
+    const char *seed_type;
+    const rh_batch_links *links; /**< NULL if the seeds are nodes. */
+} rh_batch_info;
+
+RH_API const rh_batch_info *rh_batch_describe(const rh_batch *batch);
+
+RH_API rh_status rh_batch_get_nodes(const rh_batch *batch, const char *type,
+                                    const rh_batch_nodes **out);
+RH_API rh_status rh_batch_get_edges(const rh_batch *batch, const char *type,
+                                    const rh_batch_edges **out);
+
+/** The rows of the sampler's attrs[index], one for each node or edge of its type, aligned to 64
+ *  bytes; NULL past the end. The caller may change them. */
+RH_API void *rh_batch_rows(const rh_batch *batch, size_t index);
+
+/** Give a batch back, so that its memory serves a later one. Safe on any thread. */
+RH_API void rh_batch_release(rh_batch **batch);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

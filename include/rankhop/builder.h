@@ -1,0 +1,58 @@
+/** @file
+ *  Making a graph from memory. Each rank that stores builds one part.
+ *  Every call is Local but rh_builder_finish(). A NULL type is node, or node__to__node. */
+#ifndef RANKHOP_BUILDER_H
+#define RANKHOP_BUILDER_H
+
+#include <rankhop/graph.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rh_builder rh_builder;
+
+RH_API rh_status rh_builder_create(rh_world *world, rh_builder **out);
+RH_API void rh_builder_destroy(rh_builder **builder);
+
+/** Set the nodes of a type that this rank owns, in any order, or the ids of the edges it puts.
+ *  Without ids, edges are numbered over all ranks by target and then by the order given. */
+RH_API rh_status rh_builder_put_ids(rh_builder *builder, rh_kind kind, const char *type,
+                                    const rh_id *ids, size_t count);
+
+/** The ids that were put, valid until they are replaced or removed. */
+RH_API rh_status rh_builder_get_ids(const rh_builder *builder, rh_kind kind, const char *type,
+                                    const rh_id **ids, size_t *count);
+RH_API rh_status rh_builder_remove_ids(rh_builder *builder, rh_kind kind, const char *type);
+
+/** Set the edges of a type that end at this rank's nodes. */
+RH_API rh_status rh_builder_put_edges(rh_builder *builder, const char *type, const rh_id *sources,
+                                      const rh_id *targets, size_t count);
+
+/** Set an attribute, with a row for each node or edge of this rank, in the order they were put.
+ *  @param[in] shape ndim extents of the whole array; the first is the number of rows. */
+RH_API rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *type,
+                                     const char *name, rh_dtype dtype, int ndim,
+                                     const int64_t *shape, const void *rows);
+
+/** An attribute that was put, valid until it is replaced or removed. */
+RH_API rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const char *type,
+                                     const char *name, const rh_attr_info **info, const void **rows,
+                                     size_t *count);
+RH_API rh_status rh_builder_remove_attr(rh_builder *builder, rh_kind kind, const char *type,
+                                        const char *name);
+
+/** Set this rank's members of a node set, which lists the ranks' members in rank order. */
+RH_API rh_status rh_builder_put_set(rh_builder *builder, const char *type, const char *name,
+                                    const rh_id *ids, size_t count);
+
+/** Make the graph; the builder is unchanged. Collective over the ranks that store.
+ *  @param[in] name What compute ranks pass to rh_graph_open(); may be NULL without them.
+ *  @return RH_ERR_ARGUMENT if an id has no owner or several, or if lengths or shapes disagree. */
+RH_API rh_status rh_builder_finish(rh_builder *builder, const char *name, rh_graph **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

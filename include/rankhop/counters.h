@@ -1,0 +1,55 @@
+/** @file
+ *  Where a rank's time and traffic go. */
+#ifndef RANKHOP_COUNTERS_H
+#define RANKHOP_COUNTERS_H
+
+#include <rankhop/world.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Running totals over all of a rank's threads. Later versions may add more at the end. */
+typedef enum rh_counter {
+    RH_COUNTER_SAMPLE_SECONDS = 0,       /**< Drawing neighbours and numbering nodes. */
+    RH_COUNTER_GATHER_SECONDS = 1,       /**< Copying rows. */
+    RH_COUNTER_TRANSFER_SECONDS = 2,     /**< Moving requests and replies. */
+    RH_COUNTER_PEER_WAIT_SECONDS = 3,    /**< Waiting for other ranks to arrive or answer. */
+    RH_COUNTER_TRAINER_WAIT_SECONDS = 4, /**< Keeping the caller of rh_loader_next() waiting. */
+    RH_COUNTER_LOCAL_ROWS = 5,
+    RH_COUNTER_CACHED_ROWS = 6,
+    RH_COUNTER_REMOTE_ROWS = 7,
+    RH_COUNTER_BYTES_SENT = 8, /**< Requests and replies; handshakes aside. */
+    RH_COUNTER_BYTES_RECEIVED = 9,
+    RH_COUNTER_MESSAGES = 10,   /**< Requests and replies sent. */
+    RH_COUNTER_ROUNDS = 11,     /**< Calls of MPI_Alltoallv. */
+    RH_COUNTER_HANDSHAKES = 12, /**< Calls of MPI_Ialltoall. */
+    RH_COUNTER_BATCHES = 13
+} rh_counter;
+
+/** The counters of all the ranks in a role. */
+typedef struct rh_summary {
+    int counter_count;
+    /** The rank that the others wait for: the one that itself waited least. */
+    int slowest_rank;
+    const char *slowest_host;
+    const double *sum; /**< Indexed by rh_counter. */
+    const double *max;
+} rh_summary;
+
+/** A counter's name, such as "remote_rows", or NULL past the last. Local. */
+RH_API const char *rh_counter_name(rh_counter counter);
+
+/** This rank's total since the world was created or its counters were reset. Local. */
+RH_API double rh_world_counter(const rh_world *world, rh_counter counter);
+RH_API void rh_world_reset_counters(rh_world *world);
+
+/** Gather the counters of the ranks that share this one's role. Collective.
+ *  @param[out] out Valid until the next summary or the world's end. */
+RH_API rh_status rh_world_summarize(rh_world *world, const rh_summary **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,87 @@
+/** @file
+ *  Epochs of batches, made ahead of the trainer. */
+#ifndef RANKHOP_LOADER_H
+#define RANKHOP_LOADER_H
+
+#include <rankhop/sampler.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rh_loader rh_loader;
+
+/** How seeds reach ranks. Every seed comes once an epoch, every rank takes the same number of
+ *  steps, and a rank that runs out gets empty batches. */
+typedef enum rh_dealing {
+    RH_DEALING_LOCAL = 0,  /**< To the rank that would hold the seed, with the rest evened out. */
+    RH_DEALING_GLOBAL = 1, /**< One shuffle, dealt in whole batches; the same on any ranks. */
+    RH_DEALING_OWN = 2     /**< Each rank takes the seeds that it passed. */
+} rh_dealing;
+
+/** Seeds are the list in seeds, or else those of seed_set, or else all of the seed type. */
+typedef struct rh_loader_options {
+    size_t struct_size;
+    const rh_sampler_options *sampler; /**< Fan-out, attributes and the rest. */
+    /** The same list on every rank, unless dealing is RH_DEALING_OWN. */
+    const rh_seeds *seeds;
+    /** A node set; for links, a boolean attribute of the seed type that is true for the seeds. */
+    const char *seed_set;
+    const char *seed_time_attr;  /**< An attribute of the seed type that gives seed times. */
+    const char *seed_label_attr; /**< For links, an attribute of the seed type that labels them. */
+    size_t batch_size;           /**< Seeds in one rank's batch; 1024. */
+    size_t cache_bytes;          /**< Room for the remote rows most likely to be sampled; 0. */
+    uint64_t random_seed;
+    rh_dealing dealing;
+    int prefetch; /**< Batches made ahead by a thread; 2. With 0 the caller makes them. */
+    bool shuffle;
+    bool drop_last; /**< Leave out the last step unless every rank has a full batch. */
+    /** This rank alone takes every seed, and every call on the loader is Local. It needs
+     *  independent requests. */
+    bool solo;
+    bool reserved[5];
+} rh_loader_options;
+
+/** How far a loader has come, in batches delivered. This struct is fixed, and can be saved. */
+typedef struct rh_position {
+    uint64_t epoch;
+    uint64_t batches; /**< Over all ranks. */
+    uint64_t layout;  /**< A digest of whatever the epoch's batches depend on. */
+} rh_position;
+
+RH_API void rh_loader_options_init(rh_loader_options *options, size_t size);
+
+/** Collective; options must match, apart from prefetch, threads and a rank's own seeds. */
+RH_API rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *options,
+                                  rh_loader **out);
+
+/** Stop and free a loader, at any point of an epoch. Collective. Batches stay valid. */
+RH_API rh_status rh_loader_destroy(rh_loader **loader);
+
+/** Give up a loader without communicating, as a finaliser must. Local. Once every rank has, it is
+ *  freed when the next loader is created, or with the world. */
+RH_API void rh_loader_abandon(rh_loader **loader);
+
+/** The steps in a whole epoch, the same on every rank. Local. */
+RH_API int64_t rh_loader_steps(const rh_loader *loader);
+
+/** Begin an epoch at a step, leaving any epoch under way. Collective; arguments must match. */
+RH_API rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step);
+
+/** Take the next batch, or NULL at the epoch's end. Collective. If a batch fails, every rank gets
+ *  all earlier ones, and then the same error. */
+RH_API rh_status rh_loader_next(rh_loader *loader, rh_batch **out);
+
+/** The position after the last batch delivered. Local. */
+RH_API rh_position rh_loader_position(const rh_loader *loader);
+
+/** Continue from a saved position, in place of rh_loader_start(). Collective.
+ *  @return RH_ERR_MISMATCH in mid-epoch if the batches would differ from the saved loader's. With
+ *          RH_DEALING_GLOBAL, the numbers of ranks and parts make no difference. */
+RH_API rh_status rh_loader_resume(rh_loader *loader, const rh_position *position);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

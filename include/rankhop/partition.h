@@ -1,0 +1,68 @@
+/** @file
+ *  Cutting a graph into part files. Nothing here needs MPI, and every call is Local. */
+#ifndef RANKHOP_PARTITION_H
+#define RANKHOP_PARTITION_H
+
+#include <rankhop/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rh_partition rh_partition;
+
+/** One of the job's options. `rankhop partition` offers each as --NAME. */
+typedef struct rh_partition_option {
+    const char *name;
+    const char *value; /**< What the value looks like, such as "K"; NULL for a switch. */
+    const char *help;
+} rh_partition_option;
+
+/** A report from a running job: progress, or a notice about the input. */
+typedef struct rh_partition_event {
+    const char *stage;  /**< What the job is doing, such as "writing parts". */
+    int64_t done;       /**< Work done in this stage. */
+    int64_t total;      /**< All its work, or 0 if unknown. */
+    const char *notice; /**< What was assumed, skipped or changed; NULL for plain progress. */
+} rh_partition_event;
+
+/** Called often, on the thread that runs the job. Returning false cancels it. */
+typedef bool (*rh_partition_fn)(void *user, const rh_partition_event *event);
+
+RH_API rh_status rh_partition_create(rh_partition **out);
+RH_API void rh_partition_destroy(rh_partition **job);
+
+/** The options by index, or NULL past the end. */
+RH_API const rh_partition_option *rh_partition_option_at(int index);
+
+/** Set an option, such as "parts" to "4", or add a file, such as "edges" to "ratings.csv".
+ *  @param[in] value NULL for a switch.
+ *  @return RH_ERR_NOT_FOUND for an unknown option, RH_ERR_ARGUMENT for a bad value. */
+RH_API rh_status rh_partition_set(rh_partition *job, const char *option, const char *value);
+
+/** Add all that a path holds: named arrays, an OGB folder, an edge list or a rankhop data set. */
+RH_API rh_status rh_partition_add_path(rh_partition *job, const char *path);
+
+/** Add an array from memory, named as in a folder of arrays: "edge_index", "user.x", "train_idx".
+ *  @param[in] shape ndim extents of the whole array.
+ *  @param[in] data  In C order; borrowed until the job is destroyed. */
+RH_API rh_status rh_partition_add_array(rh_partition *job, const char *name, rh_dtype dtype,
+                                        int ndim, const int64_t *shape, const void *data);
+
+/** Give the part of each node of a type, as the option "map" does from a file.
+ *  @param[in] parts count values; borrowed until the job is destroyed. */
+RH_API rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_t *parts,
+                                      size_t count);
+
+/** Write the data set to the folder out. On failure, whatever was at out is unchanged.
+ *  METIS, when used, may print, and sets signal handlers and the state of rand().
+ *  @param[in] callback May be NULL.
+ *  @return RH_ERR_EXISTS if out exists, unless "force" is set and it is a rankhop data set. */
+RH_API rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn callback,
+                                  void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+/** @file
+ *  Keeping what a model computes, split among the ranks, and saving it. */
+#ifndef RANKHOP_RESULTS_H
+#define RANKHOP_RESULTS_H
+
+#include <rankhop/graph.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Add a writable node attribute to an open graph, in memory and filled with zeros. It is looked
+ *  up and loaded like any other. Collective; every argument must match.
+ *  @param[in] shape ndim extents of one row. */
+RH_API rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, const char *name,
+                                      rh_dtype dtype, int ndim, const int64_t *shape,
+                                      const rh_attr **out);
+
+/** Free the rows of a created attribute. Later use of it fails. Collective. */
+RH_API rh_status rh_attr_drop(const rh_attr *attr);
+
+/** Write rows of a created attribute, for any ids. If several ranks write one id, one of the rows
+ *  is kept. Collective; Local where requests are independent, and then a barrier must stand
+ *  between a write and any other rank's read.
+ *  @return RH_ERR_STATE for a stored attribute, which never changes. */
+RH_API rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const void *rows);
+
+/** Save any attribute in id order, in bounded memory. Collective; path must match.
+ *  @param[in] path Ends in .npy, or in .h5 or .hdf5 for a file with one dataset of the attribute's
+ *                  name. It is replaced only once the new file is whole. */
+RH_API rh_status rh_attr_save(const rh_attr *attr, const char *path);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

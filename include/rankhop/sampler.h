@@ -1,0 +1,108 @@
+/** @file
+ *  Sampling the neighbourhood of nodes or links, by the rules of PyG's loaders. */
+#ifndef RANKHOP_SAMPLER_H
+#define RANKHOP_SAMPLER_H
+
+#include <rankhop/batch.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rh_sampler rh_sampler;
+
+/** The fan-out of one edge type. This struct is fixed. */
+typedef struct rh_fanout {
+    const char *edge_type;
+    const int64_t *counts;
+    size_t hops;
+} rh_fanout;
+
+typedef enum rh_subgraph {
+    RH_SUBGRAPH_DIRECTIONAL = 0,   /**< The edges drawn. */
+    RH_SUBGRAPH_BIDIRECTIONAL = 1, /**< Those and their reverses, with repeats merged. */
+    RH_SUBGRAPH_INDUCED = 2        /**< Every stored edge among the sampled nodes. */
+} rh_subgraph;
+
+typedef enum rh_temporal {
+    RH_TEMPORAL_UNIFORM = 0,
+    RH_TEMPORAL_LAST = 1 /**< The latest edges; ties go to the highest edge id. */
+} rh_temporal;
+
+typedef enum rh_negatives {
+    RH_NEGATIVES_NONE = 0,
+    RH_NEGATIVES_BINARY = 1, /**< Random pairs, labelled 0. */
+    RH_NEGATIVES_TRIPLET = 2 /**< Random targets for each seed's source. */
+} rh_negatives;
+
+typedef struct rh_sampler_options {
+    size_t struct_size;
+    /** Edges to draw for each node, hop by hop; -1 takes all. The default for every edge type. */
+    const int64_t *fanout;
+    size_t hops;
+    const rh_fanout *type_fanouts; /**< Edge types with a fan-out of their own. */
+    size_t type_fanout_count;
+    const rh_attr *const *attrs; /**< Node and edge attributes that batches carry. */
+    size_t attr_count;
+    const char *seed_type;   /**< A node type, or an edge type if seed_kind is RH_EDGE. */
+    const char *weight_attr; /**< Draw edges in proportion to this edge attribute. */
+    const char *mask_attr;   /**< Follow only edges where this boolean attribute is true. */
+    /** A node or edge attribute. A neighbour qualifies if its time is at most the seed's. A type
+     *  without the attribute is unbounded. Implies disjoint. */
+    const char *time_attr;
+    /** If not NULL, one value of window_dtype: neighbours older than the seed by more are out. */
+    const void *time_window;
+    const char *negative_weight_attr; /**< Draw negatives in proportion to this node attribute. */
+    const char *reverse_type;         /**< For exclude_targets: the type of the reverse edges. */
+    double negative_ratio;            /**< Negatives for each seed; 1. */
+    size_t max_batch_bytes;           /**< A larger batch fails with RH_ERR_LIMIT; 0 for any. */
+    rh_kind seed_kind;
+    rh_subgraph subgraph;
+    rh_temporal temporal;
+    rh_dtype window_dtype;
+    rh_negatives negatives;
+    int threads;           /**< Threads that sample; 0 for this rank's share of its cores. */
+    bool replace;          /**< Draw with replacement. */
+    bool disjoint;         /**< Grow one tree for each seed. */
+    bool strict_time;      /**< A neighbour's time must be less than the seed's. */
+    bool strict_negatives; /**< No negative is a stored edge. */
+    bool exclude_targets;  /**< Keep the seed links and their reverses out of every hop. */
+    bool reserved[3];
+} rh_sampler_options;
+
+/** Nodes, or links from ids[i] to targets[i]. Links need not be stored edges. */
+typedef struct rh_seeds {
+    size_t struct_size;
+    size_t count;
+    const rh_id *ids;
+    const rh_id *targets; /**< NULL for nodes. */
+    const void *times;    /**< One for each seed, or NULL to take the nodes' own. */
+    const void *labels;   /**< For links, count x label_width values; may be NULL. */
+    size_t label_width;   /**< 1. */
+    rh_dtype time_dtype;  /**< RH_INT64. */
+    rh_dtype label_dtype; /**< RH_FLOAT32. */
+} rh_seeds;
+
+RH_API void rh_sampler_options_init(rh_sampler_options *options, size_t size);
+RH_API void rh_seeds_init(rh_seeds *seeds, size_t size);
+
+/** Check the options and build the indexes that times, weights and masks need.
+ *  Collective, and options must match; Local where requests are independent.
+ *  @return RH_ERR_ARGUMENT or RH_ERR_NOT_FOUND, naming the option; RH_ERR_MISMATCH. */
+RH_API rh_status rh_sampler_create(rh_graph *graph, const rh_sampler_options *options,
+                                   rh_sampler **out);
+
+/** Local. Batches stay valid. */
+RH_API void rh_sampler_destroy(rh_sampler **sampler);
+
+/** Sample one batch, which depends only on the graph, the options, the seeds and the key.
+ *  Collective; Local where requests are independent. One thread at a time uses a sampler.
+ *  Cost: one exchange for each hop, and one for all attributes. */
+RH_API rh_status rh_sample(rh_sampler *sampler, const rh_seeds *seeds, uint64_t key,
+                           rh_batch **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

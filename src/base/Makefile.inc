@@ -1,0 +1,16 @@
+libcore_la_SOURCES += \
+	src/base/buffer.c \
+	src/base/buffer.h \
+	src/base/clock.h \
+	src/base/dtype.c \
+	src/base/dtype.h \
+	src/base/half.c \
+	src/base/half.h \
+	src/base/hash.h \
+	src/base/memory.c \
+	src/base/memory.h \
+	src/base/options.c \
+	src/base/options.h \
+	src/base/random.h \
+	src/base/status.c \
+	src/base/status.h

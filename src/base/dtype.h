@@ -1,0 +1,24 @@
+/* Reading and classifying elements. */
+#ifndef RH_BASE_DTYPE_H
+#define RH_BASE_DTYPE_H
+
+#include <rankhop/base.h>
+
+static inline bool rh_i_dtype_is_float(rh_dtype dtype)
+{
+    return dtype >= RH_FLOAT16 && dtype <= RH_FLOAT64;
+}
+
+static inline bool rh_i_dtype_is_integer(rh_dtype dtype)
+{
+    return dtype >= RH_INT8 && dtype <= RH_UINT64;
+}
+
+/* The type of that name, or RH_DTYPE_NONE. */
+rh_dtype rh_i_dtype_named(const char *name);
+
+/* values[index], which need not be aligned. On x86-64 and AArch64 a long double holds every
+ * element of every type exactly. */
+long double rh_i_dtype_value(rh_dtype dtype, const void *values, size_t index);
+
+#endif
