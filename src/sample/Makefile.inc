@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+	src/sample/batch.h \
+	src/sample/plan.h \
+	src/sample/sampler.h

@@ -1,0 +1,49 @@
+/* A sampler's options, checked and resolved against a graph. A plan never changes. */
+#ifndef RH_SAMPLE_PLAN_H
+#define RH_SAMPLE_PLAN_H
+
+#include <rankhop/sampler.h>
+
+#include "base/buffer.h"
+
+/* What a plan says of one node or edge type. An attribute is NULL where the type has none. */
+typedef struct rh_i_type_plan {
+    const rh_type_info *info;
+    const int64_t *fanout; /* For an edge type, a count for each hop; else NULL. */
+    const rh_attr *time;
+    const rh_attr *weight; /* Of edges, or for a node type, of its negatives. */
+    const rh_attr *mask;
+    bool fetches; /* Whether batches carry any of its attributes. */
+} rh_i_type_plan;
+
+typedef struct rh_i_plan {
+    /* As given, with disjoint set if time implies it, and every pointer cleared. */
+    rh_sampler_options options;
+    rh_graph *graph;
+    int hops;
+    int type_count;
+    rh_i_type_plan *types; /* By type index. */
+    const rh_type_info *seed_type;
+    const rh_attr **attrs;
+    size_t attr_count;
+    bool timed;
+    rh_kind time_kind;   /* Whether nodes or edges have the times. */
+    rh_dtype time_dtype; /* The type of a batch's seed times, if they are the nodes' own. */
+    bool windowed;
+    long double window;
+    int reverse_type; /* The edge type in which seed links' reverses are excluded, or -1. */
+    int64_t *fanouts;
+    /* Lines of "name: value" for all that batches depend on, and their digest. */
+    rh_i_buffer settings;
+    uint64_t digest;
+} rh_i_plan;
+
+/* Local. plan starts zeroed, and is to be freed even on failure. */
+rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan);
+void rh_i_plan_free(rh_i_plan *plan);
+
+/* Lay a caller's seeds, whose struct may be shorter, over the defaults, and check that they suit
+ * the plan: targets, times, labels and their types. Ids are checked when sampled. Local. */
+rh_status rh_i_seeds_read(const rh_i_plan *plan, const rh_seeds *given, rh_seeds *seeds);
+
+#endif
