@@ -1,0 +1,48 @@
+/* An array of any size, wherever it is kept, read in blocks of rows as often as needed. */
+#ifndef RH_INGEST_ARRAY_H
+#define RH_INGEST_ARRAY_H
+
+#include "base/memory.h"
+
+typedef struct rh_i_array rh_i_array;
+
+/* An implementation is a struct, from rh_i_array_create(), that opens with this one. Any range of
+ * rows may be read, by one thread at a time; reading forwards in large blocks is fastest. */
+struct rh_i_array {
+    rh_dtype dtype;
+    int64_t rows;
+    int ndim;                       /* Dimensions of one row. */
+    int64_t shape[RH_MAX_ROW_DIMS]; /* Extents of one row. */
+    size_t row_bytes;
+
+    /* Copy count > 0 rows to out, which is aligned for dtype, in C order and native byte order. */
+    rh_status (*read)(rh_i_array *array, int64_t first, size_t count, void *out);
+    /* Free what the struct holds, but not the struct. May be NULL. */
+    void (*close)(rh_i_array *array);
+    int references;
+};
+
+/* A zeroed struct of size bytes that opens with a copy of head and has one reference. row_bytes
+ * is worked out here. Returns NULL for RH_ERR_NOMEM. */
+void *rh_i_array_create(const rh_i_array *head, size_t size);
+
+/* Add a reference, and return array. */
+rh_i_array *rh_i_array_share(rh_i_array *array);
+
+/* Drop a reference, and clear the pointer, which may be NULL. */
+void rh_i_array_release(rh_i_array **array);
+
+static inline rh_status rh_i_array_read(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    return count > 0 && array->row_bytes > 0 ? array->read(array, first, count, out) : RH_OK;
+}
+
+/* Receives the rows from first on, and may change them. */
+typedef rh_status (*rh_i_block_fn)(void *user, int64_t first, size_t count, void *rows);
+
+/* Read a whole array in order, in blocks of RH_I_BLOCK_BYTES or one row. */
+rh_status rh_i_array_each(rh_i_array *array, rh_i_block_fn visit, void *user);
+
+enum { RH_I_BLOCK_BYTES = 1 << 20 };
+
+#endif

@@ -1,0 +1,157 @@
+#include "ingest/whole.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_NAME = 255, MAX_ITEMS = 4096 };
+
+static rh_status check_name(const char *name, int siblings)
+{
+    if (!*name || strlen(name) > MAX_NAME)
+        return rh_i_fail(RH_ERR_ARGUMENT, "a name must have 1 to %d bytes, unlike '%.300s'",
+                         MAX_NAME, name);
+    if (siblings >= MAX_ITEMS)
+        return rh_i_fail(RH_ERR_LIMIT, "'%s' passes the limit of %d types, attributes or sets",
+                         name, MAX_ITEMS);
+    return RH_OK;
+}
+
+/* A copy of a list with one zeroed element more, which replaces it; NULL for RH_ERR_NOMEM. */
+static void *lengthen(void *items, int count, size_t size)
+{
+    void *longer = rh_i_alloc((size_t)count + 1, size);
+    if (!longer)
+        return NULL;
+    if (count > 0)
+        memcpy(longer, items, (size_t)count * size);
+    free(items);
+    return longer;
+}
+
+int rh_i_whole_find(const rh_i_whole *whole, rh_kind kind, const char *name)
+{
+    for (int i = 0; i < whole->type_count[kind]; i++)
+        if (strcmp(whole->types[kind][i]->name, name) == 0)
+            return i;
+    return -1;
+}
+
+static rh_status find_or_add(rh_i_whole *whole, rh_kind kind, const char *name, int *index)
+{
+    int count = whole->type_count[kind];
+    *index = rh_i_whole_find(whole, kind, name);
+    if (*index >= 0)
+        return RH_OK;
+    rh_status status = check_name(name, count);
+    if (status != RH_OK)
+        return status;
+    if (kind == RH_NODE && strstr(name, "__"))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the node type '%s' may not hold '__'", name);
+
+    rh_i_whole_type **types = lengthen(whole->types[kind], count, sizeof(rh_i_whole_type *));
+    if (!types)
+        return RH_ERR_NOMEM;
+    whole->types[kind] = types;
+    rh_i_whole_type type = {.name = rh_i_copy_text(name), .count = -1, .source = -1, .target = -1};
+    types[count] = type.name ? rh_i_copy(&type, 1, sizeof type) : NULL;
+    if (!types[count]) {
+        free(type.name);
+        return RH_ERR_NOMEM;
+    }
+    *index = whole->type_count[kind]++;
+    return RH_OK;
+}
+
+static rh_status add_ends(rh_i_whole *whole, const char *name, int *source, int *target)
+{
+    const char *first = strstr(name, "__");
+    const char *last = first;
+    for (const char *next = first; next; next = strstr(next + 2, "__"))
+        last = next;
+    if (!first || first == name || last - first < 3 || !last[2])
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "the edge type '%s' is not of the form source__relation__target", name);
+    char *source_name = rh_i_format("%.*s", (int)(first - name), name);
+    rh_status status =
+        source_name ? find_or_add(whole, RH_NODE, source_name, source) : RH_ERR_NOMEM;
+    free(source_name);
+    return status == RH_OK ? find_or_add(whole, RH_NODE, last + 2, target) : status;
+}
+
+rh_status rh_i_whole_type_named(rh_i_whole *whole, rh_kind kind, const char *name,
+                                rh_i_whole_type **out)
+{
+    int source = -1;
+    int target = -1;
+    int index = -1;
+    rh_status status = kind == RH_EDGE ? add_ends(whole, name, &source, &target) : RH_OK;
+    if (status == RH_OK)
+        status = find_or_add(whole, kind, name, &index);
+    if (status != RH_OK)
+        return status;
+    *out = whole->types[kind][index];
+    (*out)->source = source;
+    (*out)->target = target;
+    return RH_OK;
+}
+
+rh_i_named *rh_i_named_find(const rh_i_named_list *list, const char *name)
+{
+    for (int i = 0; i < list->count; i++)
+        if (strcmp(list->items[i].name, name) == 0)
+            return &list->items[i];
+    return NULL;
+}
+
+rh_status rh_i_named_add(rh_i_named_list *list, const char *name, rh_i_array *array)
+{
+    rh_status status = check_name(name, list->count);
+    if (status != RH_OK)
+        return status;
+    if (rh_i_named_find(list, name))
+        return rh_i_fail(RH_ERR_EXISTS, "'%s' is given twice", name);
+    rh_i_named *items = lengthen(list->items, list->count, sizeof *items);
+    if (!items)
+        return RH_ERR_NOMEM;
+    list->items = items;
+    items[list->count].name = rh_i_copy_text(name);
+    if (!items[list->count].name)
+        return RH_ERR_NOMEM;
+    items[list->count++].array = rh_i_array_share(array);
+    return RH_OK;
+}
+
+static void free_list(rh_i_named_list *list)
+{
+    for (int i = 0; i < list->count; i++) {
+        rh_i_named *item = &list->items[i];
+        for (int64_t c = 0; c < item->class_count; c++)
+            free(item->class_names[c]);
+        free(item->class_names);
+        free(item->name);
+        rh_i_array_release(&item->array);
+    }
+    free(list->items);
+}
+
+static void free_type(rh_i_whole_type *type)
+{
+    free_list(&type->attrs);
+    free_list(&type->sets);
+    rh_i_array_release(&type->keys);
+    rh_i_array_release(&type->map);
+    rh_i_array_release(&type->sources);
+    rh_i_array_release(&type->targets);
+    free(type->name);
+    free(type);
+}
+
+void rh_i_whole_free(rh_i_whole *whole)
+{
+    for (int kind = RH_NODE; kind <= RH_EDGE; kind++) {
+        for (int i = 0; i < whole->type_count[kind]; i++)
+            free_type(whole->types[kind][i]);
+        free(whole->types[kind]);
+    }
+    *whole = (rh_i_whole){0};
+}
