@@ -1,0 +1,39 @@
+/* Loading a data set. rh_dataset_open() reads the schema alone. */
+#ifndef RH_FORMAT_DATASET_H
+#define RH_FORMAT_DATASET_H
+
+#include <rankhop/dataset.h>
+
+#include "format/part.h"
+
+enum { RH_I_FORMAT_VERSION = 1, RH_I_LABEL_SIZE = 32 };
+
+/* Flags for loading. */
+enum {
+    RH_I_LOAD_MAPPED = 1,   /* Map the file where its layout allows. */
+    RH_I_LOAD_STRUCTURE = 2 /* Only ids, offsets and sources; every other array stays NULL. */
+};
+
+struct rh_dataset {
+    char *path;
+    rh_dataset_info info;
+    rh_schema *schema;
+    rh_i_book *books; /* By node type; NULL until loaded. */
+    rh_part_info *parts;
+    char id[RH_I_LABEL_SIZE];
+    char method[RH_I_LABEL_SIZE];
+    struct rh_i_holdings *holdings;
+};
+
+/* Load the books. Mapped or not, every entry is checked to be a place that exists. */
+rh_status rh_i_dataset_load_books(rh_dataset *dataset, unsigned flags);
+
+/* Load a part, which borrows the schema. The books must be loaded. No file stays open.
+ * Errors are RH_ERR_IO or RH_ERR_FORMAT, naming the file, or RH_ERR_NOMEM. */
+rh_status rh_i_dataset_load_part(const rh_dataset *dataset, int number, unsigned flags,
+                                 rh_i_part **out);
+
+/* Whether a path is the folder of a data set, of any version, whole or damaged. */
+bool rh_i_is_dataset(const char *path);
+
+#endif

@@ -1,0 +1,72 @@
+/* One part of a graph, as plain arrays. The schema gives their lengths. */
+#ifndef RH_FORMAT_PART_H
+#define RH_FORMAT_PART_H
+
+#include "format/book.h"
+
+/* A part's members of a node set, by rising position. */
+typedef struct rh_i_part_set {
+    int64_t count;
+    rh_i_ids ids;       /* Wide as the node type's count demands. */
+    rh_i_ids positions; /* In the whole set; wide as its count demands. */
+} rh_i_part_set;
+
+/* count C strings, end to end. */
+typedef struct rh_i_texts {
+    int64_t count;
+    const int64_t *offsets; /* count + 1 */
+    const char *text;
+} rh_i_texts;
+
+static inline const char *rh_i_texts_at(const rh_i_texts *texts, int64_t index)
+{
+    return texts->text + texts->offsets[index];
+}
+
+/* What a part holds of one type. A node's row, or an edge's stored position, indexes ids and
+ * attrs. Each array of ids is wide as the count of the type that it names demands. */
+typedef struct rh_i_part_type {
+    int64_t count;
+    rh_i_ids ids;       /* Original node or edge ids. In files, nodes are by rising id. */
+    const void **attrs; /* Rows, by attribute. */
+
+    /* Node types. */
+    rh_i_part_set *sets;
+    rh_i_texts keys;        /* By row. */
+    rh_i_texts key_index;   /* The keys whose rh_i_key_part() this is, sorted by strcmp(). */
+    rh_i_ids key_index_ids; /* Their nodes. */
+
+    /* Edge types. The in-edges of the target in row r are offsets[r] to offsets[r + 1], by rising
+     * edge id. */
+    const int64_t *offsets;
+    rh_i_ids sources; /* Original ids. */
+    rh_i_book directory;
+} rh_i_part_type;
+
+typedef struct rh_i_part {
+    const rh_schema *schema; /* Borrowed. */
+    int number;
+    /* The arrays with an entry per edge (ids, sources, directory) are unchecked, as are the rows of
+     * attributes. Everything else is checked, mapped or not. */
+    bool mapped;
+    rh_i_part_type *types;
+    struct rh_i_holdings *holdings;
+} rh_i_part;
+
+/* A part with the counts, widths and directory forms that the schema implies, and with every array
+ * NULL, to be filled from memory. */
+rh_status rh_i_part_create(const rh_schema *schema, int number, rh_i_part **out);
+
+/* An uninitialised array that is freed with the part; NULL for RH_ERR_NOMEM. */
+void *rh_i_part_alloc(rh_i_part *part, size_t count, size_t size);
+
+/* The schema may already be gone. */
+void rh_i_part_destroy(rh_i_part **part);
+
+/* The part whose key_index has a key, if any has. */
+int rh_i_key_part(const char *key, int part_count);
+
+/* The node of a key in this part's index, or -1. */
+rh_id rh_i_key_find(const rh_i_part_type *nodes, const char *key);
+
+#endif
