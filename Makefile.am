@@ -35,13 +35,27 @@ librankhop_la_SOURCES =
 librankhop_la_LIBADD = libcore.la
 librankhop_la_LDFLAGS = -version-info $(RANKHOP_ABI) -no-undefined
 
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = rankhop.pc
+
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
-EXTRA_DIST =
-CLEANFILES =
+EXTRA_DIST = CONTRIBUTING.md LICENSE README.md run
+CLEANFILES = compile_flags.txt
+
+# The compiler's flags, where clang-tidy and clangd look for them.
+compile_flags.txt: Makefile
+	$(AM_V_GEN)printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \
+		$$($(MPICC) -show | tr ' ' '\n' | sed -n 's/^-I/-isystem/p') >$@
+
+if !HAVE_CHECK
+$(libtestsupport_la_OBJECTS): need-check
+need-check:
+	@echo 'The tests need Check: install it (Debian: check) and configure again.' >&2; exit 1
+endif
 
 include src/base/Makefile.inc
 include src/format/Makefile.inc
@@ -64,6 +78,7 @@ include tests/world/Makefile.inc
 include tests/store/Makefile.inc
 include tests/sample/Makefile.inc
 include tests/loader/Makefile.inc
+include tests/faults/Makefile.inc
 include tests/ingest/Makefile.inc
 include tests/partition/Makefile.inc
 include tests/cli/Makefile.inc

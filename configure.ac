@@ -16,19 +16,39 @@ AS_IF([test -z "$MPICC"],
       [AC_MSG_ERROR([no MPI C compiler: install libopenmpi-dev, or set MPICC])])
 CC=$MPICC
 AC_PROG_CC
+AC_SYS_LARGEFILE
 AM_PROG_AR
 LT_INIT
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([install pkg-config, then run autoreconf again])])
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([HDF5], [hdf5 >= 1.10])
-PKG_CHECK_MODULES([DEPS], [libxxhash zlib libzip])
-PKG_CHECK_MODULES([JANSSON], [jansson])
-PKG_CHECK_MODULES([CHECK], [check])
-PKG_CHECK_MODULES([BLAS], [openblas], [AC_DEFINE([HAVE_CBLAS], [1], [Whether a CBLAS is present.])],
-                  [:])
-AC_CHECK_LIB([metis], [METIS_PartGraphKway],
-             [METIS_LIBS=-lmetis; AC_DEFINE([HAVE_METIS], [1], [Whether METIS is present.])])
-AC_SUBST([METIS_LIBS])
+RH_MPI
+RH_HDF5
+RH_REQUIRED([XXHASH], [libxxhash], [xxhash.h], [XXH3_64bits], [-lxxhash], [xxHash (libxxhash-dev)])
+RH_REQUIRED([ZLIB], [zlib], [zlib.h], [inflate], [-lz], [zlib (zlib1g-dev)])
+RH_REQUIRED([LIBZIP], [libzip], [zip.h], [zip_open], [-lzip], [libzip (libzip-dev)])
+RH_REQUIRED([JANSSON], [jansson], [jansson.h], [json_dumps], [-ljansson], [Jansson (libjansson-dev)])
+RH_OPTIONAL([metis], [METIS], [metis], [metis.h], [METIS_PartGraphKway], [-lmetis],
+            [METIS (libmetis-dev)])
+RH_OPTIONAL([cblas], [BLAS], [openblas cblas blas], [cblas.h], [cblas_sgemm], [-lopenblas],
+            [CBLAS (libopenblas-dev)])
+RH_LIBRARY([CHECK], [check], [check.h], [srunner_create], [-lcheck])
+AM_CONDITIONAL([HAVE_CHECK], [test "$rh_have_CHECK" = yes])
+RH_STOP_IF_MISSING
 
-AC_CONFIG_FILES([Makefile])
+AC_SUBST([DEPS_CFLAGS], ["$XXHASH_CFLAGS $ZLIB_CFLAGS $LIBZIP_CFLAGS $METIS_CFLAGS"])
+AC_SUBST([DEPS_LIBS], ["$XXHASH_LIBS $ZLIB_LIBS $LIBZIP_LIBS"])
+
+AC_CONFIG_FILES([Makefile
+                 rankhop.pc:src/rankhop.pc.in
+                 rankhop-uninstalled.pc:src/rankhop-uninstalled.pc.in])
 AC_OUTPUT
+
+AC_MSG_RESULT([
+rankhop $PACKAGE_VERSION, to be installed in $prefix
+  MPI compiler  $MPICC $CFLAGS
+  HDF5          $HDF5_LIBS
+  METIS         ${METIS_LIBS:-no: partitioning uses the other methods}
+  CBLAS         ${BLAS_LIBS:-no: rankhop-train multiplies with its own loops}
+  Check         ${CHECK_LIBS:-no: make check needs it}
+])

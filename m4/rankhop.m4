@@ -1,0 +1,88 @@
+# Finding rankhop's dependencies. Each search goes on after a failure, so that
+# RH_STOP_IF_MISSING can name all that is missing at once.
+
+# RH_LINKS(VAR, HEADER, FUNCTION, [TEST])
+# Set rh_have_VAR to whether VAR_CFLAGS and VAR_LIBS give the function and pass the #if TEST.
+AC_DEFUN([RH_LINKS], [
+    rh_CPPFLAGS=$CPPFLAGS rh_LIBS=$LIBS
+    CPPFLAGS="$CPPFLAGS $[]$1_CFLAGS" LIBS="$[]$1_LIBS $LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <$2>
+#if !(]m4_default([$4], [1])[)
+#error too old
+#endif]], [[void (*volatile function)(void) = (void (*)(void))$3; return !function;]])],
+                   [rh_have_$1=yes], [rh_have_$1=no])
+    CPPFLAGS=$rh_CPPFLAGS LIBS=$rh_LIBS
+])
+
+# RH_LIBRARY(VAR, MODULES, HEADER, FUNCTION, LIBS, [TEST])
+# Set VAR_CFLAGS, VAR_LIBS and rh_have_VAR from the user's VAR_LIBS if it is set, or else from the
+# first pkg-config module that works, or else from LIBS on the compiler's own paths.
+AC_DEFUN([RH_LIBRARY], [
+    AC_ARG_VAR([$1_CFLAGS], [compiler flags for $3, used with $1_LIBS])
+    AC_ARG_VAR([$1_LIBS], [linker flags for $3, in place of a search])
+    AC_MSG_CHECKING([for $3 and $4])
+    rh_have_$1=no
+    AS_IF([test -n "$[]$1_LIBS"], [rh_sources=given], [rh_sources="$2 plain"])
+    for rh_source in $rh_sources; do
+        AS_CASE([$rh_source],
+                [given], [],
+                [plain], [$1_CFLAGS= $1_LIBS="$5"],
+                [$1_LIBS=`${PKG_CONFIG:-false} --libs $rh_source 2>/dev/null` || continue
+                 $1_CFLAGS=`$PKG_CONFIG --cflags $rh_source`])
+        RH_LINKS([$1], [$3], [$4], [$6])
+        AS_IF([test "$rh_have_$1" = yes], [break])
+    done
+    AS_IF([test "$rh_have_$1" = no], [$1_CFLAGS= $1_LIBS=])
+    AC_MSG_RESULT([${$1_LIBS:-no}])
+])
+
+# RH_MISSING(WHAT)
+AC_DEFUN([RH_MISSING], [rh_missing="$rh_missing
+  $1"])
+
+# RH_REQUIRED(VAR, MODULES, HEADER, FUNCTION, LIBS, WHAT, [TEST])
+AC_DEFUN([RH_REQUIRED], [
+    RH_LIBRARY([$1], [$2], [$3], [$4], [$5], [$7])
+    AS_IF([test "$rh_have_$1" = no], [RH_MISSING([$6])])
+])
+
+# RH_OPTIONAL(NAME, VAR, MODULES, HEADER, FUNCTION, LIBS, WHAT)
+# Used if found, unless --without-NAME; --with-NAME insists. Sets HAVE_NAME for C and for automake.
+AC_DEFUN([RH_OPTIONAL], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $7])])
+    AS_CASE([$with_$1],
+            [no], [$2_CFLAGS= $2_LIBS=],
+            [yes | ""], [RH_LIBRARY([$2], [$3], [$4], [$5], [$6])],
+            [AC_MSG_ERROR([--with-$1 takes no path; set $2_CFLAGS and $2_LIBS])])
+    AS_IF([test "$rh_have_$2" = yes],
+          [AC_DEFINE([HAVE_]m4_toupper([$1]), [1], [Whether to use $7.])],
+          [test "$with_$1" = yes], [RH_MISSING([$7])])
+    AM_CONDITIONAL([HAVE_]m4_toupper([$1]), [test "$rh_have_$2" = yes])
+])
+
+AC_DEFUN([RH_MPI], [
+    AC_MSG_CHECKING([whether $MPICC offers MPI 3])
+    RH_LINKS([MPI], [mpi.h], [MPI_Ialltoallv], [MPI_VERSION >= 3])
+    AC_MSG_RESULT([$rh_have_MPI])
+    AS_IF([test "$rh_have_MPI" = no], [RH_MISSING([MPI 3.1 or later (libopenmpi-dev); see MPICC])])
+])
+
+AC_DEFUN([RH_HDF5], [
+    AC_ARG_WITH([hdf5], [AS_HELP_STRING([--with-hdf5=PREFIX], [use the HDF5 installed in PREFIX])])
+    AS_CASE([$with_hdf5],
+            [no], [AC_MSG_ERROR([rankhop cannot do without HDF5])],
+            [yes | ""], [],
+            [test -f "$with_hdf5/include/hdf5.h" ||
+                 AC_MSG_ERROR([--with-hdf5: there is no $with_hdf5/include/hdf5.h])
+             rh_folder=$with_hdf5/lib
+             test -f "$with_hdf5/lib64/libhdf5.so" && rh_folder=$with_hdf5/lib64
+             HDF5_CFLAGS="-I$with_hdf5/include"
+             HDF5_LIBS="-L$rh_folder -Wl,-rpath,$rh_folder -lhdf5"])
+    RH_REQUIRED([HDF5], [hdf5 hdf5-serial], [hdf5.h], [H5Fopen], [-lhdf5],
+                [HDF5 1.10.2 or later (libhdf5-dev); see --with-hdf5], [H5_VERSION_GE(1, 10, 2)])
+])
+
+AC_DEFUN([RH_STOP_IF_MISSING], [
+    AS_IF([test -n "$rh_missing"],
+          [AC_MSG_ERROR([these are missing (with their Debian packages):$rh_missing])])
+])
