@@ -1,0 +1,13 @@
+/* Users' text, in whichever encoding it was saved. */
+#ifndef CLI_COMMON_TEXT_H
+#define CLI_COMMON_TEXT_H
+
+#include <rankhop.h>
+
+/* The bytes in the UTF-8 character at text, or 0 if none starts there. */
+size_t cli_utf8_length(const char *text);
+
+/* A whole file of UTF-8, UTF-16 or Latin-1, as UTF-8 for the caller to free. */
+rh_status cli_read_text(const char *path, char **out);
+
+#endif
