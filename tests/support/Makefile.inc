@@ -1,5 +1,6 @@
 check_LTLIBRARIES += libtestsupport.la
-libtestsupport_la_SOURCES = tests/support/harness.c tests/support/harness.h
+libtestsupport_la_SOURCES = tests/support/harness.c tests/support/harness.h \
+	tests/support/plain_graph.c tests/support/plain_graph.h
 TEST_LIBS = libtestsupport.la libcore.la $(CHECK_LIBS)
 
 TEST_EXTENSIONS = .sh

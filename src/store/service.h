@@ -1,0 +1,80 @@
+/* What a graph answers. A request is a list of questions, each about some rows of one part, and
+ * each kind of question has one handler. Errands write the questions and read the answers. */
+#ifndef RH_STORE_SERVICE_H
+#define RH_STORE_SERVICE_H
+
+#include "store/graph.h"
+
+/* Who can answer a kind of question about a part. */
+typedef enum rh_i_reach {
+    RH_I_REACH_STRUCTURE, /* Its holders, and with replicated structure any rank that stores. */
+    RH_I_REACH_HOLDERS,
+    RH_I_REACH_FIRST_HOLDER, /* The one rank that keeps its rows of created attributes. */
+    RH_I_REACH_SERVER        /* No part is meant: its number is that of a server. */
+} rh_i_reach;
+
+typedef enum rh_i_kind {
+    RH_I_KIND_DESCRIPTION,
+    RH_I_KIND_BOOK,
+    RH_I_KIND_ROWS,
+    RH_I_KIND_DIRECTORY,
+    RH_I_KIND_DEGREES,
+    RH_I_KIND_NEIGHBORS,
+    RH_I_KIND_ENDS,
+    RH_I_KIND_HAS_EDGES,
+    RH_I_KIND_SET,
+    RH_I_KIND_KEYS,
+    RH_I_KIND_KEY_IDS,
+    RH_I_KIND_TABLE_SIZE,
+    RH_I_KIND_TABLE_GET,
+    RH_I_KIND_TABLE_PUT,
+    RH_I_KIND_DRAW,         /* RH_I_REACH_STRUCTURE */
+    RH_I_KIND_DRAW_INDEXED, /* RH_I_REACH_HOLDERS, since indexes come from attributes. */
+    RH_I_KIND_INDEX,        /* RH_I_REACH_SERVER */
+    RH_I_KIND_SEEDS,        /* RH_I_REACH_HOLDERS */
+    RH_I_KIND_COUNT
+} rh_i_kind;
+
+/* As a type: rows are plain numbers, which the handler checks. */
+enum { RH_I_NO_TYPE = -1 };
+
+typedef struct rh_i_question {
+    rh_i_kind kind;
+    const rh_i_part *part; /* Within the kind's reach here; NULL for RH_I_REACH_SERVER. */
+    int type;              /* One of the schema, or RH_I_NO_TYPE. */
+    size_t count;
+    rh_i_ids rows;    /* Each exists in that type and part. */
+    rh_i_bytes extra; /* What the errand's pack step added: aligned to 8 bytes, and unchecked. */
+    /* As for any service, but asker is the user of this rank's errand. */
+    rh_i_serving serving;
+} rh_i_question;
+
+/* Append the answer to reply, whose size is a multiple of 8. Runs on several threads at once. */
+typedef rh_status rh_i_handler(rh_graph *graph, const rh_i_question *question, rh_i_buffer *reply);
+
+/* Handlers that the layers above define. */
+rh_i_handler rh_i_answer_draw;
+rh_i_handler rh_i_answer_index;
+rh_i_handler rh_i_answer_seeds;
+
+rh_i_reach rh_i_kind_reach(rh_i_kind kind);
+
+/* Whether this rank can answer for a part. */
+bool rh_i_graph_reaches(const rh_graph *graph, rh_i_reach reach, int part);
+
+/* A question on the wire: this, the rows and the extra bytes, each padded to 8 bytes. An answer is
+ * its size in 8 bytes, and then its bytes, padded likewise. */
+typedef struct rh_i_question_header {
+    uint16_t kind;
+    uint16_t wide;
+    int32_t type;
+    uint32_t part;
+    uint32_t count;
+    uint64_t extra_bytes;
+} rh_i_question_header;
+
+/* The serve function of a graph's service. */
+rh_status rh_i_graph_serve(void *graph, const rh_i_serving *serving, rh_i_bytes request,
+                           rh_i_buffer *reply);
+
+#endif
