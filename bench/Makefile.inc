@@ -1,0 +1,1 @@
+EXTRA_DIST += bench/make_env.sh

@@ -1,0 +1,36 @@
+#!/bin/bash
+# Usage: make_env.sh pyg|dgl|toolchain FOLDER
+# Make a conda-forge environment in FOLDER, unless it is there: one of the two peers, or all that
+# building rankhop takes.
+set -euo pipefail
+
+case ${1:-} in
+pyg)
+    packages=(python=3.11 'pytorch=2.7.1=cpu*' 'pyg-lib=0.4.0=cpu*' pytorch_geometric=2.6.1
+        pytorch_sparse h5py matplotlib-base cffi pytest pip setuptools wheel)
+    ;;
+dgl)
+    # DGL fails to import with torchdata 0.11.
+    packages=(python=3.11 'pytorch=2.3.1=cpu*' 'dgl=2.3.0=py311*' torchdata=0.7.1)
+    ;;
+toolchain)
+    packages=(gcc gxx make autoconf automake libtool pkg-config 'openmpi>=5' 'hdf5=*=nompi*' xxhash
+        zlib libzip jansson metis openblas check)
+    ;;
+*)
+    sed -n 's/^# //p;/^set /q' "$0" >&2
+    exit 2
+    ;;
+esac
+
+folder=$2
+[ ! -e "$folder/.complete" ] || exit 0
+for conda in micromamba mamba conda; do
+    command -v "$conda" >/dev/null || continue
+    echo "== installing from conda-forge into $folder: ${packages[*]}" >&2
+    "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "${packages[@]}" >&2
+    touch "$folder/.complete"
+    exit
+done
+echo "make_env.sh: this needs micromamba, mamba or conda" >&2
+exit 1
