@@ -1,0 +1,22 @@
+/* Memory and mappings that are released together. */
+#ifndef RH_FORMAT_HOLDINGS_H
+#define RH_FORMAT_HOLDINGS_H
+
+#include "base/memory.h"
+
+/* A list; NULL is the empty one. */
+typedef struct rh_i_holdings rh_i_holdings;
+
+/* count uninitialised elements, as from rh_i_alloc_aligned(). */
+void *rh_i_holdings_alloc(rh_i_holdings **holdings, size_t count, size_t size);
+
+/* Map the first size bytes of an open file for reading. path is for messages. */
+rh_status rh_i_holdings_map(rh_i_holdings **holdings, int fd, size_t size, const char *path,
+                            const char **out);
+
+/* Give back the memory behind the mappings, which stay valid. */
+void rh_i_holdings_drop_pages(const rh_i_holdings *holdings);
+
+void rh_i_holdings_free(rh_i_holdings **holdings);
+
+#endif

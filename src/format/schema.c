@@ -1,0 +1,277 @@
+/* Building a schema. */
+#include "format/schema.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_ARRAY_BYTES (UINT64_C(1) << 60)
+
+static rh_status check_name(const char *what, const char *name)
+{
+    if (!name || !*name)
+        return rh_i_fail(RH_ERR_ARGUMENT, "%s needs a name", what);
+    if (strlen(name) > RH_I_MAX_NAME)
+        return rh_i_fail(RH_ERR_LIMIT, "the name '%.60s...' passes the limit of %d bytes", name,
+                         RH_I_MAX_NAME);
+    return RH_OK;
+}
+
+static rh_status check_count(const char *name, int64_t count)
+{
+    if (count < 0 || count > RH_I_MAX_COUNT)
+        return rh_i_fail(count < 0 ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
+                         "'%s' has a count of %" PRId64 ", outside 0 to %" PRId64, name, count,
+                         RH_I_MAX_COUNT);
+    return RH_OK;
+}
+
+static rh_status check_room(const char *name, int count, int limit, const char *what)
+{
+    if (count >= limit)
+        return rh_i_fail(RH_ERR_LIMIT, "'%s' passes the limit of %d %s", name, limit, what);
+    return RH_OK;
+}
+
+/* The list with a zeroed element after its count, or NULL for RH_ERR_NOMEM. Lists double. */
+static void *with_room(void *items, int count, size_t size)
+{
+    if (count & (count - 1))
+        return items;
+    void *longer = rh_i_alloc(rh_i_max(2 * (size_t)count, 1), size);
+    if (!longer)
+        return NULL;
+    if (count > 0)
+        memcpy(longer, items, (size_t)count * size);
+    free(items);
+    return longer;
+}
+
+rh_status rh_i_schema_create(rh_schema **out)
+{
+    *out = rh_i_alloc(1, sizeof **out);
+    return *out ? RH_OK : RH_ERR_NOMEM;
+}
+
+static void free_attr(const rh_attr_info *attr)
+{
+    for (int64_t i = 0; attr->class_names && i < attr->class_count; i++)
+        free((void *)attr->class_names[i]);
+    free((void *)attr->class_names);
+    free((void *)attr->shape);
+    free((void *)attr->name);
+}
+
+static void free_type(const rh_i_type *type)
+{
+    for (int i = 0; i < type->info.attr_count; i++)
+        free_attr(&type->attrs[i]);
+    for (int i = 0; i < type->info.set_count; i++)
+        free((void *)type->sets[i].name);
+    free(type->attrs);
+    free(type->sets);
+    free((void *)type->info.name);
+}
+
+void rh_i_schema_destroy(rh_schema **schema)
+{
+    rh_schema *gone = *schema;
+    if (!gone)
+        return;
+    for (int i = 0; i < gone->type_count; i++)
+        free_type(&gone->types[i]);
+    free(gone->types);
+    free(gone->counts);
+    free(gone->set_counts);
+    free(gone->key_sizes);
+    free(gone);
+    *schema = NULL;
+}
+
+static rh_status check_type(const rh_schema *schema, const rh_type_info *type)
+{
+    rh_status status = check_name("a type", type->name);
+    if (status == RH_OK)
+        status = check_count(type->name, type->count);
+    if (status == RH_OK)
+        status = check_room(type->name, schema->type_count, RH_I_MAX_TYPES, "types");
+    if (status != RH_OK)
+        return status;
+    for (int i = 0; i < schema->type_count; i++)
+        if (strcmp(schema->types[i].info.name, type->name) == 0)
+            return rh_i_fail(RH_ERR_EXISTS, "the type '%s' is given twice", type->name);
+    int nodes = schema->node_type_count;
+    if (type->kind == RH_NODE && nodes < schema->type_count)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the node type '%s' follows an edge type", type->name);
+    if (type->kind != RH_NODE &&
+        (type->source < 0 || type->source >= nodes || type->target < 0 || type->target >= nodes))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the edge type '%s' has an end that is no node type",
+                         type->name);
+    return RH_OK;
+}
+
+rh_status rh_i_schema_add_type(rh_schema *schema, const rh_type_info *type)
+{
+    rh_status status = check_type(schema, type);
+    if (status != RH_OK)
+        return status;
+    rh_i_type *types = with_room(schema->types, schema->type_count, sizeof *types);
+    if (!types)
+        return RH_ERR_NOMEM;
+    schema->types = types;
+    bool is_node = type->kind == RH_NODE;
+    rh_type_info info = {.name = rh_i_copy_text(type->name),
+                         .kind = is_node ? RH_NODE : RH_EDGE,
+                         .index = schema->type_count,
+                         .count = type->count,
+                         .source = is_node ? -1 : type->source,
+                         .target = is_node ? -1 : type->target,
+                         .has_keys = is_node && type->has_keys};
+    if (!info.name)
+        return RH_ERR_NOMEM;
+    types[schema->type_count++].info = info;
+    schema->node_type_count += is_node;
+    return RH_OK;
+}
+
+rh_status rh_i_attr_check(const rh_attr_info *attr, size_t *row_bytes)
+{
+    rh_status status = check_name("an attribute", attr->name);
+    if (status != RH_OK)
+        return status;
+    size_t bytes = rh_dtype_size(attr->dtype);
+    if (bytes == 0)
+        return rh_i_fail(RH_ERR_ARGUMENT, "'%s' has the unknown element type %d", attr->name,
+                         (int)attr->dtype);
+    if (attr->ndim < 0 || attr->ndim > RH_MAX_ROW_DIMS)
+        return rh_i_fail(attr->ndim < 0 ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
+                         "a row of '%s' has %d dimensions, outside 0 to %d", attr->name, attr->ndim,
+                         RH_MAX_ROW_DIMS);
+    if (attr->ndim > 0 && !attr->shape)
+        return rh_i_fail(RH_ERR_ARGUMENT, "'%s' needs a shape", attr->name);
+    for (int i = 0; i < attr->ndim; i++) {
+        if (attr->shape[i] < 0)
+            return rh_i_fail(RH_ERR_ARGUMENT, "'%s' has the negative extent %" PRId64, attr->name,
+                             attr->shape[i]);
+        if (attr->shape[i] > RH_I_MAX_ROW_BYTES ||
+            (bytes *= (size_t)attr->shape[i]) > (size_t)RH_I_MAX_ROW_BYTES)
+            return rh_i_fail(RH_ERR_LIMIT, "a row of '%s' passes the limit of %" PRId64 " bytes",
+                             attr->name, RH_I_MAX_ROW_BYTES);
+    }
+    *row_bytes = bytes;
+    return RH_OK;
+}
+
+static rh_status check_new_attr(const rh_i_type *type, const rh_attr_info *attr, size_t *row_bytes)
+{
+    rh_status status = rh_i_attr_check(attr, row_bytes);
+    if (status == RH_OK)
+        status = check_room(attr->name, type->info.attr_count, RH_I_MAX_MEMBERS, "attributes");
+    if (status != RH_OK)
+        return status;
+    if (*row_bytes > 0 && (uint64_t)type->info.count > MAX_ARRAY_BYTES / *row_bytes)
+        return rh_i_fail(RH_ERR_LIMIT, "'%s' passes the limit of 2^60 bytes", attr->name);
+    for (int i = 0; i < type->info.attr_count; i++)
+        if (strcmp(type->attrs[i].name, attr->name) == 0)
+            return rh_i_fail(RH_ERR_EXISTS, "'%s' has the attribute '%s' twice", type->info.name,
+                             attr->name);
+    return RH_OK;
+}
+
+/* After a failure, copy is still fit for free_attr(). */
+static bool copy_attr(const rh_attr_info *attr, rh_attr_info *copy)
+{
+    copy->name = rh_i_copy_text(attr->name);
+    copy->shape = rh_i_copy(attr->shape, (size_t)attr->ndim, sizeof *attr->shape);
+    if (!copy->name || !copy->shape)
+        return false;
+    if (attr->class_count == 0)
+        return true;
+    const char **names = rh_i_alloc((size_t)attr->class_count, sizeof *names);
+    copy->class_names = names;
+    for (int64_t i = 0; names && i < attr->class_count; i++) {
+        names[i] = rh_i_copy_text(attr->class_names[i]);
+        if (!names[i])
+            return false;
+    }
+    return names != NULL;
+}
+
+rh_status rh_i_schema_add_attr(rh_schema *schema, int type, const rh_attr_info *attr)
+{
+    rh_i_type *owner = &schema->types[type];
+    rh_attr_info copy = {
+        .dtype = attr->dtype, .ndim = attr->ndim, .class_count = attr->class_count};
+    rh_status status = check_new_attr(owner, attr, &copy.row_bytes);
+    if (status != RH_OK)
+        return status;
+    rh_attr_info *attrs = with_room(owner->attrs, owner->info.attr_count, sizeof *attrs);
+    if (!attrs)
+        return RH_ERR_NOMEM;
+    owner->attrs = attrs;
+    if (!copy_attr(attr, &copy)) {
+        free_attr(&copy);
+        return RH_ERR_NOMEM;
+    }
+    attrs[owner->info.attr_count++] = copy;
+    return RH_OK;
+}
+
+static rh_status check_new_set(const rh_i_type *type, const char *name, int64_t count)
+{
+    rh_status status = check_name("a set", name);
+    if (status == RH_OK)
+        status = check_count(name, count);
+    if (status == RH_OK)
+        status = check_room(name, type->info.set_count, RH_I_MAX_MEMBERS, "sets");
+    if (status != RH_OK)
+        return status;
+    if (type->info.kind != RH_NODE)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the edge type '%s' cannot have the node set '%s'",
+                         type->info.name, name);
+    for (int i = 0; i < type->info.set_count; i++)
+        if (strcmp(type->sets[i].name, name) == 0)
+            return rh_i_fail(RH_ERR_EXISTS, "'%s' has the set '%s' twice", type->info.name, name);
+    return RH_OK;
+}
+
+rh_status rh_i_schema_add_set(rh_schema *schema, int type, const char *name, int64_t count)
+{
+    rh_i_type *owner = &schema->types[type];
+    rh_status status = check_new_set(owner, name, count);
+    if (status != RH_OK)
+        return status;
+    rh_set_info *sets = with_room(owner->sets, owner->info.set_count, sizeof *sets);
+    if (!sets)
+        return RH_ERR_NOMEM;
+    owner->sets = sets;
+    rh_set_info set = {.name = rh_i_copy_text(name), .count = count};
+    if (!set.name)
+        return RH_ERR_NOMEM;
+    sets[owner->info.set_count++] = set;
+    schema->set_count++;
+    return RH_OK;
+}
+
+rh_status rh_i_schema_finish(rh_schema *schema, int part_count)
+{
+    if (part_count < 1 || part_count > RH_I_MAX_PARTS)
+        return rh_i_fail(RH_ERR_LIMIT, "a graph has 1 to %d parts, not %d", RH_I_MAX_PARTS,
+                         part_count);
+    int sets = 0;
+    for (int t = 0; t < schema->type_count; t++) {
+        rh_i_type *type = &schema->types[t];
+        for (int i = 0; i < type->info.attr_count; i++)
+            type->attrs[i].type = &type->info;
+        for (int i = 0; i < type->info.set_count; i++)
+            type->sets[i].type = &type->info;
+        type->first_set = sets;
+        sets += type->info.set_count;
+    }
+    size_t cells = (size_t)part_count * (size_t)schema->type_count;
+    schema->part_count = part_count;
+    schema->counts = rh_i_alloc(cells, sizeof *schema->counts);
+    schema->set_counts = rh_i_alloc((size_t)part_count * (size_t)sets, sizeof *schema->set_counts);
+    schema->key_sizes = rh_i_alloc(cells, sizeof *schema->key_sizes);
+    return schema->counts && schema->set_counts && schema->key_sizes ? RH_OK : RH_ERR_NOMEM;
+}
