@@ -19,7 +19,8 @@ typedef enum rh_dealing {
     RH_DEALING_OWN = 2     /**< Each rank takes the seeds that it passed. */
 } rh_dealing;
 
-/** Seeds are the list in seeds, or else those of seed_set, or else all of the seed type. */
+/** Seeds are the list in seeds, or those of seed_set, or with neither all of the seed type. Where
+ *  they are stored edges, a batch's input_id holds their edge ids. Everything is copied. */
 typedef struct rh_loader_options {
     size_t struct_size;
     const rh_sampler_options *sampler; /**< Fan-out, attributes and the rest. */
@@ -33,7 +34,7 @@ typedef struct rh_loader_options {
     size_t cache_bytes;          /**< Room for the remote rows most likely to be sampled; 0. */
     uint64_t random_seed;
     rh_dealing dealing;
-    int prefetch; /**< Batches made ahead by a thread; 2. With 0 the caller makes them. */
+    int prefetch; /**< Batches made ahead by threads; 2. With 0 the caller makes them. */
     bool shuffle;
     bool drop_last; /**< Leave out the last step unless every rank has a full batch. */
     /** This rank alone takes every seed, and every call on the loader is Local. It needs
@@ -55,11 +56,12 @@ RH_API void rh_loader_options_init(rh_loader_options *options, size_t size);
 RH_API rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *options,
                                   rh_loader **out);
 
-/** Stop and free a loader, at any point of an epoch. Collective. Batches stay valid. */
+/** Stop and free a loader, at any point of an epoch. Collective. Batches stay valid.
+ *  @return RH_ERR_MISMATCH, with the loader kept, if another rank starts an epoch instead. */
 RH_API rh_status rh_loader_destroy(rh_loader **loader);
 
 /** Give up a loader without communicating, as a finaliser must. Local. Once every rank has, it is
- *  freed when the next loader is created, or with the world. */
+ *  freed when the next loader is created, or with the world. A solo one is freed at once. */
 RH_API void rh_loader_abandon(rh_loader **loader);
 
 /** The steps in a whole epoch, the same on every rank. Local. */
@@ -69,10 +71,12 @@ RH_API int64_t rh_loader_steps(const rh_loader *loader);
 RH_API rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step);
 
 /** Take the next batch, or NULL at the epoch's end. Collective. If a batch fails, every rank gets
- *  all earlier ones, and then the same error. */
+ *  all earlier ones, and then the same error, until the next start.
+ *  @return RH_ERR_CANCELLED if another rank has left the epoch. */
 RH_API rh_status rh_loader_next(rh_loader *loader, rh_batch **out);
 
-/** The position after the last batch delivered. Local. */
+/** The position after the last batch delivered; after an epoch's last, the start of the next
+ *  epoch. Local. */
 RH_API rh_position rh_loader_position(const rh_loader *loader);
 
 /** Continue from a saved position, in place of rh_loader_start(). Collective.

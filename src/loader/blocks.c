@@ -1,0 +1,199 @@
+#include "loader/blocks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "loader/agree.h"
+#include "loader/share.h"
+#include "store/errand.h"
+
+/* The seeds that this rank takes of a block, and where they go. */
+typedef struct slice {
+    rh_i_share share;
+    size_t destination;
+} slice;
+
+typedef struct reader {
+    const rh_i_source *source;
+    rh_i_channel *channel;
+    rh_i_block_question question;
+    size_t width;
+    size_t block_count;
+    rh_i_address *addresses; /* Of every block, by part. */
+    uint32_t *counts;        /* The seeds in each. */
+
+    /* The blocks to ask about, and what becomes of the answers. */
+    const rh_i_address *asked;
+    size_t asked_count;
+    uint32_t *counted;
+    slice *slices;
+    int64_t *seeds;
+} reader;
+
+static rh_status list_blocks(reader *self, int ranks)
+{
+    const rh_schema *schema = self->source->graph->schema;
+    for (int part = 0; part < schema->part_count; part++)
+        self->block_count +=
+            rh_i_divide_up(rh_i_block_candidates(schema, &self->question, part), RH_I_BLOCK_SIZE);
+    self->addresses = rh_i_alloc(self->block_count, sizeof *self->addresses);
+    self->counts = rh_i_alloc(rh_i_round_up(self->block_count, (size_t)ranks), sizeof(uint32_t));
+    self->slices = rh_i_alloc(self->block_count, sizeof *self->slices);
+    if (!self->addresses || !self->counts || !self->slices)
+        return RH_ERR_NOMEM;
+
+    size_t block = 0;
+    for (int part = 0; part < schema->part_count; part++) {
+        size_t candidates = rh_i_block_candidates(schema, &self->question, part);
+        for (size_t first = 0; first < candidates; first += RH_I_BLOCK_SIZE, block++) {
+            self->addresses[block] = rh_i_address_of(part, (int64_t)(first / RH_I_BLOCK_SIZE));
+            self->counts[block] = (uint32_t)rh_i_min(RH_I_BLOCK_SIZE, candidates - first);
+        }
+    }
+    return RH_OK;
+}
+
+typedef struct request {
+    rh_i_errand errand;
+    const reader *reader;
+} request;
+
+static rh_status plan(void *user, int pass)
+{
+    (void)pass;
+    request *asking = user;
+    const reader *self = asking->reader;
+    size_t numbers = 2 + (self->question.counting ? 0 : RH_I_BLOCK_SIZE * self->width);
+    return rh_i_errand_add(&asking->errand, &(rh_i_group){.kind = RH_I_KIND_SEEDS,
+                                                          .type = RH_I_NO_TYPE,
+                                                          .count = self->asked_count,
+                                                          .addresses = self->asked,
+                                                          .item_bytes = numbers * sizeof(int64_t)});
+}
+
+static rh_status pack(void *user, const rh_i_run *run, rh_i_buffer *out)
+{
+    (void)run;
+    const reader *self = ((const request *)user)->reader;
+    return rh_i_buffer_append(out, &self->question, sizeof self->question);
+}
+
+static rh_status take_slice(const reader *self, const slice *wanted, rh_i_bytes *answer)
+{
+    size_t seed_bytes = self->width * sizeof *self->seeds;
+    const char *seeds = rh_i_bytes_take(answer, wanted->share.count, seed_bytes);
+    if (!seeds)
+        return RH_ERR_FORMAT;
+    memcpy(self->seeds + wanted->destination * self->width,
+           seeds + wanted->share.first * seed_bytes,
+           (wanted->share.end - wanted->share.first) * seed_bytes);
+    return RH_OK;
+}
+
+static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
+{
+    const reader *self = ((const request *)user)->reader;
+    rh_status status = RH_OK;
+    for (size_t at = 0; at < run->count && status == RH_OK; at++) {
+        const int64_t *count = rh_i_bytes_take(&answer, 1, sizeof *count);
+        if (!count)
+            return RH_ERR_FORMAT;
+        if (self->question.counting)
+            self->counted[run->items[at]] = (uint32_t)*count;
+        else
+            status = take_slice(self, &self->slices[run->items[at]], &answer);
+    }
+    return status;
+}
+
+static rh_status ask(const reader *self, rh_status status)
+{
+    static const rh_i_errand_steps steps = {.plan = plan, .pack = pack, .unpack = unpack};
+    request asking = {{.graph = self->source->graph, .steps = &steps, .user = &asking}, self};
+    status = rh_i_errand_run(&asking.errand, self->channel, RH_I_CREATING, status);
+    rh_i_errand_free(&asking.errand);
+    return rh_i_agree_after_ask(self->channel, RH_I_CREATING, status);
+}
+
+/* Only the holders know how many edges a mask passes. Each rank finds out for some blocks. */
+static rh_status count_blocks(reader *self, int rank, int ranks, rh_status status)
+{
+    size_t each = rh_i_divide_up(self->block_count, (size_t)ranks);
+    if (status == RH_OK) {
+        size_t first = rh_i_min(each * (size_t)rank, self->block_count);
+        self->asked = self->addresses + first;
+        self->asked_count = rh_i_min(each, self->block_count - first);
+        self->counted = rh_i_alloc(each, sizeof *self->counted);
+        status = self->counted ? RH_OK : RH_ERR_NOMEM;
+    }
+    self->question.counting = true;
+    status = ask(self, status);
+    self->question.counting = false;
+    if (status != RH_OK)
+        return status;
+    if (ranks > 1)
+        return rh_i_all_gather(self->channel, RH_I_CREATING, RH_OK, self->counted,
+                               each * sizeof *self->counted, self->counts);
+    memcpy(self->counts, self->counted, each * sizeof *self->counted);
+    return RH_OK;
+}
+
+/* Keep the addresses of the blocks that the shares reach into, and note the slice of each. */
+static void slice_blocks(reader *self, rh_i_share *shares)
+{
+    size_t destination = 0;
+    self->asked = self->addresses;
+    self->asked_count = 0;
+    for (size_t block = 0; block < self->block_count; block++) {
+        rh_i_share *left = &shares[rh_i_address_place(self->addresses[block]).part];
+        size_t count = self->counts[block];
+        rh_i_share taken = {count, rh_i_min(left->first, count), rh_i_min(left->end, count)};
+        left->first -= taken.first;
+        left->end -= taken.end;
+        if (taken.first == taken.end)
+            continue;
+        self->addresses[self->asked_count] = self->addresses[block];
+        self->slices[self->asked_count++] = (slice){taken, destination};
+        destination += taken.end - taken.first;
+    }
+}
+
+static rh_status choose_blocks(reader *self, int rank, int ranks, size_t *count)
+{
+    int parts = self->source->graph->schema->part_count;
+    rh_i_share *shares = rh_i_alloc((size_t)parts, sizeof *shares);
+    if (!shares)
+        return RH_ERR_NOMEM;
+    for (size_t block = 0; block < self->block_count; block++)
+        shares[rh_i_address_place(self->addresses[block]).part].count += self->counts[block];
+    *count = rh_i_share_deal(shares, parts, rank, ranks);
+    slice_blocks(self, shares);
+    free(shares);
+    self->seeds = rh_i_alloc_aligned(*count, self->width * sizeof *self->seeds);
+    return self->seeds ? RH_OK : RH_ERR_NOMEM;
+}
+
+rh_status rh_i_blocks_read(const rh_i_source *source, rh_i_channel *channel, int rank, int ranks,
+                           int64_t **seeds, size_t *count)
+{
+    reader self = {.source = source,
+                   .channel = channel,
+                   .question = {.type = source->type->index, .subset = source->subset},
+                   .width = rh_i_seed_width(source->type)};
+    rh_status status = list_blocks(&self, ranks);
+    if (source->type->kind == RH_EDGE && source->subset >= 0) {
+        status = count_blocks(&self, rank, ranks, status);
+        if (status != RH_OK)
+            goto done;
+    }
+    if (status == RH_OK)
+        status = choose_blocks(&self, rank, ranks, count);
+    status = ask(&self, status);
+done:
+    *seeds = self.seeds;
+    free(self.addresses);
+    free(self.counts);
+    free(self.counted);
+    free(self.slices);
+    return status;
+}

@@ -1,0 +1,212 @@
+/* Creating a loader. Each step ends with the ranks agreeing on its status, so that all go on to the
+ * next or none does. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/options.h"
+#include "loader/agree.h"
+#include "loader/choice.h"
+#include "loader/loader.h"
+#include "sample/sampler.h"
+
+enum { MOST_PREFETCH = 4096 };
+
+static const rh_loader_options defaults = {
+    .struct_size = sizeof defaults, .batch_size = 1024, .prefetch = 2};
+
+void rh_loader_options_init(rh_loader_options *options, size_t size)
+{
+    rh_i_options_init(options, size, &defaults, sizeof defaults);
+}
+
+static rh_status check_options(const rh_loader_options *options)
+{
+    if (options->batch_size == 0)
+        return rh_i_fail(RH_ERR_ARGUMENT, "batch_size must be at least 1");
+    if ((unsigned)options->dealing > RH_DEALING_OWN)
+        return rh_i_fail(RH_ERR_ARGUMENT, "dealing %d is unknown", (int)options->dealing);
+    if (options->prefetch < 0 || options->prefetch > MOST_PREFETCH)
+        return rh_i_fail(RH_ERR_ARGUMENT, "prefetch must be from 0 to %d, not %d", MOST_PREFETCH,
+                         options->prefetch);
+    return RH_OK;
+}
+
+static rh_status check_world(const rh_world *world, const rh_loader_options *options)
+{
+    const rh_world_info *info = rh_world_describe(world);
+    if (info->role == RH_ROLE_STORAGE)
+        return rh_i_fail(RH_ERR_STATE, "a storage rank cannot create a loader");
+    if (options->solo && !info->independent)
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "a solo loader needs independent requests: give the "
+                                             "world storage ranks or serving_threads");
+    return rh_i_world_check(world);
+}
+
+static const char *or_none(const char *name)
+{
+    return name ? name : "(none)";
+}
+
+static rh_status list_settings(const rh_i_plan *plan, const rh_loader_options *options,
+                               const rh_i_source *source, rh_i_buffer *settings)
+{
+    static const char *const dealings[] = {"local", "global", "own"};
+    rh_status status = rh_i_buffer_print(
+        settings,
+        "graph: %016" PRIx64 "\n%sdealing: %s\nbatch_size: %zu\nshuffle: %d\ndrop_last: %d\n"
+        "random_seed: %" PRIu64 "\ncache_bytes: %zu\nseed_set: %s\nseed_time_attr: %s\n"
+        "seed_label_attr: %s\n",
+        plan->graph->digest, plan->settings.data, dealings[options->dealing], options->batch_size,
+        options->shuffle, options->drop_last, options->random_seed, options->cache_bytes,
+        or_none(options->seed_set), or_none(options->seed_time_attr),
+        or_none(options->seed_label_attr));
+    if (status == RH_OK && source->given && options->dealing != RH_DEALING_OWN)
+        status = rh_i_buffer_print(settings, "seeds: a list of %zu with digest %016" PRIx64 "\n",
+                                   source->list.count, rh_i_source_digest(source));
+    return status;
+}
+
+static rh_status create_sampler(rh_loader *loader, rh_graph *graph,
+                                const rh_loader_options *options)
+{
+    rh_sampler_options sampling;
+    rh_status status = rh_i_source_sampling(graph, options, &sampling);
+    status = rh_i_sampler_create(graph, &sampling, loader->channel, status, &loader->sampler);
+    return rh_i_agree_after_ask(loader->channel, RH_I_CREATING, status);
+}
+
+static rh_status find_source(const rh_loader *loader, const rh_loader_options *options,
+                             rh_i_source *source)
+{
+    const rh_i_plan *plan = rh_i_sampler_plan(loader->sampler);
+    rh_i_buffer settings = {0};
+    rh_status status = rh_i_source_read(plan, options, source);
+    if (status == RH_OK)
+        status = list_settings(plan, options, source, &settings);
+    status = rh_i_agree_on(loader->channel, RH_I_CREATING.call,
+                           status == RH_OK ? settings.data : "", status);
+    rh_i_buffer_free(&settings);
+    return status;
+}
+
+/* What the other ranks need to know of a rank's table. */
+typedef struct summary {
+    uint64_t count;
+    uint64_t digest;
+} summary;
+
+static uint64_t digest_layout(const rh_loader *loader, const summary *tables)
+{
+    const rh_i_schedule *schedule = &loader->schedule;
+    const uint64_t settings[] = {schedule->batch_size, schedule->random_seed, schedule->global,
+                                 schedule->shuffle, schedule->drop_last};
+    uint64_t digest =
+        rh_i_hash(rh_i_sampler_plan(loader->sampler)->digest, settings, sizeof settings);
+    size_t distinct = schedule->global ? 1 : (size_t)schedule->ranks;
+    return rh_i_hash(digest, tables, distinct * sizeof *tables);
+}
+
+static rh_status compare_tables(rh_loader *loader)
+{
+    rh_i_schedule *schedule = &loader->schedule;
+    summary own = {loader->table.count, rh_i_table_digest(&loader->table)};
+    summary *tables = rh_i_alloc((size_t)schedule->ranks, sizeof *tables);
+    schedule->counts = rh_i_alloc((size_t)schedule->ranks, sizeof *schedule->counts);
+    rh_status status = tables && schedule->counts ? RH_OK : RH_ERR_NOMEM;
+    status = rh_i_all_gather(loader->channel, RH_I_CREATING, status, &own, sizeof own, tables);
+    if (status == RH_OK) {
+        for (int rank = 0; rank < schedule->ranks; rank++)
+            schedule->counts[rank] = tables[rank].count;
+        loader->layout = digest_layout(loader, tables);
+    }
+    free(tables);
+    return status;
+}
+
+static rh_status deal_seeds(rh_loader *loader, const rh_loader_options *options)
+{
+    const rh_world_info *info = rh_world_describe(loader->world);
+    rh_i_schedule *schedule = &loader->schedule;
+    *schedule = (rh_i_schedule){.rank = options->solo ? 0 : info->rank,
+                                .ranks = options->solo ? 1 : info->size,
+                                .batch_size = options->batch_size,
+                                .random_seed = options->random_seed,
+                                .global = options->dealing == RH_DEALING_GLOBAL,
+                                .shuffle = options->shuffle,
+                                .drop_last = options->drop_last};
+    bool split = options->dealing == RH_DEALING_LOCAL;
+    rh_i_source source;
+    rh_status status = find_source(loader, options, &source);
+    if (status == RH_OK)
+        status =
+            rh_i_table_fill(&loader->table, &source, loader->channel, split ? schedule->rank : 0,
+                            split ? schedule->ranks : 1, options->batch_size);
+    return status == RH_OK ? compare_tables(loader) : status;
+}
+
+static rh_status create_queue(rh_loader *loader, int depth)
+{
+    if (depth > 0 && !rh_i_world_has_threads(loader->world)) {
+        rh_i_log(loader->world, RH_LOG_WARNING,
+                 "prefetching is off, because MPI was not started with MPI_THREAD_MULTIPLE");
+        depth = 0;
+    }
+    loader->threaded = depth > 0;
+    rh_i_queue_work work = rh_i_loader_work(loader, depth);
+    rh_status status = rh_i_queue_create(loader->world, &work, &loader->queue);
+    return rh_i_agree(loader->channel, RH_I_CREATING, status);
+}
+
+static rh_status build(rh_loader *loader, rh_graph *graph, const rh_loader_options *options)
+{
+    rh_status status = create_sampler(loader, graph, options);
+    if (status == RH_OK)
+        status = deal_seeds(loader, options);
+    if (status == RH_OK && options->cache_bytes > 0)
+        status = rh_i_choose_cache(rh_i_sampler_plan(loader->sampler), &loader->table,
+                                   options->batch_size, options->cache_bytes, loader->channel,
+                                   &loader->cache);
+    if (status == RH_OK && rh_i_channel_is_collective(loader->channel) &&
+        rh_i_sampler_exchanges(loader->sampler))
+        status = rh_i_channel_create(loader->world, false, RH_OK, &loader->fetch_channel);
+    return status == RH_OK ? create_queue(loader, options->prefetch) : status;
+}
+
+rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_loader **out)
+{
+    if (!graph || !out)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "rh_loader_create needs a graph and a place for its result");
+    *out = NULL;
+    rh_loader_options options = defaults;
+    rh_i_failure refusal;
+    rh_i_failure_keep(&refusal,
+                      rh_i_options_read(given, "rh_loader_options", &options, sizeof options));
+    rh_status status = check_world(graph->world, &options);
+    if (status != RH_OK)
+        return status;
+
+    status = rh_i_failure_raise(&refusal);
+    if (status == RH_OK)
+        status = check_options(&options);
+    rh_loader *loader = status == RH_OK ? rh_i_alloc(1, sizeof *loader) : NULL;
+    if (status == RH_OK && !loader)
+        status = RH_ERR_NOMEM;
+    uint64_t name = 0;
+    if (!options.solo)
+        status = rh_i_loader_reclaim(graph->world, status, &name);
+    if (status == RH_OK) {
+        *loader = (rh_loader){.world = graph->world, .solo = options.solo, .name = name};
+        status = rh_i_channel_create(graph->world, options.solo, RH_OK, &loader->channel);
+    }
+    if (status == RH_OK)
+        status = build(loader, graph, &options);
+    if (status != RH_OK) {
+        rh_i_loader_free(loader);
+        return status;
+    }
+    rh_i_loader_attach(loader);
+    *out = loader;
+    return RH_OK;
+}

@@ -1,0 +1,165 @@
+/* The ways that a loader ends: destroyed, abandoned and then reclaimed, or with its world. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "loader/agree.h"
+#include "loader/loader.h"
+
+/* Whether no peer's thread can be waiting for this rank, which every rank then knows. Where
+ * requests are independent, that lets a client leave without the others. */
+static bool may_leave_alone(const rh_loader *loader)
+{
+    return loader->solo ||
+           (rh_world_describe(loader->world)->independent && rh_i_queue_is_done(loader->queue));
+}
+
+/* Join the threads. After RH_ERR_MISMATCH the loader lives on, as it does on the other ranks. */
+static rh_status end(rh_loader *loader)
+{
+    if (!loader->queue)
+        return RH_OK;
+    rh_status status = rh_i_loader_pause(loader);
+    if (status == RH_OK && !may_leave_alone(loader))
+        status = rh_i_channel_stop(loader->channel, (rh_i_signature){.call = "rh_loader_destroy"},
+                                   RH_OK);
+    if (status == RH_ERR_MISMATCH)
+        return status;
+    rh_i_queue_destroy(&loader->queue);
+    rh_i_channel_destroy(&loader->channel);
+    rh_i_channel_destroy(&loader->fetch_channel);
+    return status;
+}
+
+void rh_i_loader_free(rh_loader *loader)
+{
+    if (!loader)
+        return;
+    rh_i_queue_destroy(&loader->queue);
+    rh_i_channel_destroy(&loader->channel);
+    rh_i_channel_destroy(&loader->fetch_channel);
+    rh_i_cache_destroy(&loader->cache);
+    rh_sampler_destroy(&loader->sampler);
+    rh_i_table_free(&loader->table);
+    free(loader->schedule.counts);
+    free(loader);
+}
+
+static void stop_with_world(void *loader)
+{
+    /* Ranks that try to start another epoch are refused until they too give up. */
+    while (end(loader) == RH_ERR_MISMATCH)
+        continue;
+}
+
+static void free_with_world(void *loader)
+{
+    rh_i_loader_free(loader);
+}
+
+/* Marks the members that stand for abandoned loaders. */
+static void forget_orphan(void *loader)
+{
+    ((rh_loader *)loader)->orphan.object = NULL;
+}
+
+void rh_i_loader_attach(rh_loader *loader)
+{
+    loader->member =
+        (rh_i_member){.stop = stop_with_world, .destroy = free_with_world, .object = loader};
+    loader->orphan = (rh_i_member){.destroy = forget_orphan, .object = loader};
+    rh_i_world_attach(loader->world, &loader->member);
+}
+
+rh_status rh_loader_destroy(rh_loader **handle)
+{
+    if (!handle || !*handle)
+        return RH_OK;
+    rh_loader *loader = *handle;
+    rh_status status = RH_OK;
+    if (!loader->solo && rh_world_is_active(loader->world))
+        status = rh_i_world_check(loader->world);
+    if (status == RH_ERR_STATE)
+        return status;
+    status = end(loader);
+    if (status == RH_ERR_MISMATCH)
+        return status;
+
+    rh_i_world_detach(loader->world, &loader->orphan);
+    rh_i_world_detach(loader->world, &loader->member);
+    rh_i_loader_free(loader);
+    *handle = NULL;
+    return status;
+}
+
+void rh_loader_abandon(rh_loader **handle)
+{
+    if (!handle || !*handle)
+        return;
+    if ((*handle)->solo)
+        rh_loader_destroy(handle);
+    else
+        rh_i_world_attach((*handle)->world, &(*handle)->orphan);
+    *handle = NULL;
+}
+
+/* A finaliser may abandon more at any moment; those wait for the next round. */
+static rh_status list_orphans(rh_world *world, rh_i_buffer *orphans)
+{
+    size_t count = rh_i_world_members(world, forget_orphan, NULL, 0);
+    void **list = rh_i_buffer_reset(orphans, count, sizeof *list);
+    if (!list)
+        return RH_ERR_NOMEM;
+    rh_i_world_members(world, forget_orphan, list, count);
+    return RH_OK;
+}
+
+/* A new name, and then those of the orphans. */
+static rh_status list_names(const rh_i_buffer *orphans, rh_i_buffer *names)
+{
+    void *const *list = (void *)orphans->data;
+    size_t count = orphans->size / sizeof *list;
+    uint64_t *name = rh_i_buffer_reset(names, 1 + count, sizeof *name);
+    if (!name)
+        return RH_ERR_NOMEM;
+    double now = rh_i_now();
+    name[0] = rh_i_hash(0, &now, sizeof now);
+    for (size_t index = 0; index < count; index++)
+        name[1 + index] = ((const rh_loader *)list[index])->name;
+    return RH_OK;
+}
+
+static rh_status reclaim_if_all_have(rh_world *world, const rh_i_buffer *orphans, uint64_t name)
+{
+    void *const *list = (void *)orphans->data;
+    rh_loader *found = NULL;
+    for (size_t index = 0; index < orphans->size / sizeof *list; index++)
+        if (((const rh_loader *)list[index])->name == name)
+            found = list[index];
+
+    rh_status status = found ? RH_OK : rh_i_fail(RH_ERR_STATE, "a loader is still in use");
+    status = rh_i_agree(rh_i_world_channel(world), RH_I_CREATING, status);
+    if (status == RH_OK)
+        return rh_loader_destroy(&found);
+    return status == RH_ERR_STATE ? RH_OK : status;
+}
+
+rh_status rh_i_loader_reclaim(rh_world *world, rh_status status, uint64_t *name)
+{
+    rh_i_buffer orphans = {0};
+    rh_i_buffer names = {0};
+    if (status == RH_OK)
+        status = list_orphans(world, &orphans);
+    if (status == RH_OK)
+        status = list_names(&orphans, &names);
+    status = rh_i_broadcast(rh_i_world_channel(world), RH_I_CREATING, status, 0, &names);
+
+    const uint64_t *first_ranks = (void *)names.data;
+    if (status == RH_OK)
+        *name = first_ranks[0];
+    for (size_t index = 1; status == RH_OK && index < names.size / sizeof *name; index++)
+        status = reclaim_if_all_have(world, &orphans, first_ranks[index]);
+    rh_i_buffer_free(&orphans);
+    rh_i_buffer_free(&names);
+    return status;
+}

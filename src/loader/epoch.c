@@ -1,0 +1,182 @@
+/* Starting an epoch, making its batches and delivering them. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "loader/agree.h"
+#include "loader/loader.h"
+#include "sample/sampler.h"
+
+static rh_status sample(rh_loader *loader, int64_t step, rh_batch **out)
+{
+    rh_i_table *table = &loader->table;
+    rh_i_hand hand = rh_i_schedule_hand(&loader->schedule, &loader->epoch, step);
+    rh_i_table_pick(table, &loader->epoch, &hand);
+    rh_status status = rh_i_sample_structure(loader->sampler, loader->channel, &table->picked,
+                                             hand.key, RH_OK, out);
+    if (status != RH_OK)
+        return status;
+
+    rh_batch_info *info = rh_i_batch_info(*out);
+    info->step = step;
+    info->number = (int64_t)hand.number;
+    info->step_seed_count = (int64_t)hand.step_count;
+    if (hand.count > 0)
+        memcpy(rh_i_batch_input_id(*out), table->picked_positions, hand.count * sizeof(int64_t));
+    return RH_OK;
+}
+
+static rh_status fetch(rh_loader *loader, rh_status status, rh_batch *batch)
+{
+    /* Collective sampling has shared its failure, or was stopped by a rank that will not fetch. */
+    if (loader->fetch_channel && status != RH_OK)
+        return status;
+    rh_i_channel *channel = loader->fetch_channel ? loader->fetch_channel : loader->channel;
+    status = rh_i_sample_fetch(loader->sampler, channel, loader->cache, status, batch);
+    if (loader->solo)
+        return status;
+    return rh_i_agree_after_ask(channel, (rh_i_signature){.call = "rh_loader_next"}, status);
+}
+
+static rh_status run_stage(void *user, int stage, int64_t step, rh_status status, rh_batch **batch)
+{
+    return stage == 0 ? sample(user, step, batch) : fetch(user, status, *batch);
+}
+
+rh_i_queue_work rh_i_loader_work(rh_loader *loader, int depth)
+{
+    return (rh_i_queue_work){
+        .run = run_stage, .user = loader, .depth = depth, .collective = !loader->solo};
+}
+
+static void set_background(const rh_loader *loader, bool background)
+{
+    rh_i_channel_set_background(loader->channel, background);
+    if (loader->fetch_channel)
+        rh_i_channel_set_background(loader->fetch_channel, background);
+}
+
+rh_status rh_i_loader_pause(rh_loader *loader)
+{
+    if (loader->solo)
+        rh_i_channel_cancel(loader->channel, true);
+    rh_status status = rh_i_queue_pause(loader->queue);
+    if (loader->solo)
+        rh_i_channel_cancel(loader->channel, false);
+    set_background(loader, false);
+    loader->started = false;
+    return status;
+}
+
+static rh_status check_usable(const rh_loader *loader)
+{
+    if (!loader)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the loader is NULL");
+    return rh_i_world_check(loader->world);
+}
+
+/* Leave any epoch under way, and begin one after so many batches. status is that of the arguments,
+ * and its message survives the wait. */
+static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint64_t batches,
+                       rh_status status)
+{
+    rh_i_failure refusal;
+    rh_i_failure_keep(&refusal, status);
+    status = rh_i_loader_pause(loader);
+    if (status != RH_OK)
+        return status;
+
+    int64_t steps = rh_i_schedule_steps(&loader->schedule);
+    uint64_t step = batches / (uint64_t)loader->schedule.ranks;
+    char subject[80];
+    snprintf(subject, sizeof subject, "epoch %" PRIu64 ", step %" PRIu64, epoch, step);
+    rh_i_signature signature = {call, subject, rh_i_hash(epoch, &batches, sizeof batches)};
+    status = rh_i_channel_stop(loader->channel, signature, rh_i_failure_raise(&refusal));
+    if (status != RH_OK)
+        return status;
+
+    loader->epoch = rh_i_schedule_epoch(&loader->schedule, epoch, batches);
+    loader->step = (int64_t)rh_i_min(step, (size_t)steps);
+    loader->started = true;
+    set_background(loader, loader->threaded);
+    rh_i_queue_run(loader->queue, loader->step, steps);
+    return RH_OK;
+}
+
+int64_t rh_loader_steps(const rh_loader *loader)
+{
+    return loader ? rh_i_schedule_steps(&loader->schedule) : 0;
+}
+
+rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step)
+{
+    rh_status status = check_usable(loader);
+    if (status != RH_OK)
+        return status;
+    int64_t steps = rh_loader_steps(loader);
+    if (step < 0 || step > steps)
+        status = rh_i_fail(
+            RH_ERR_RANGE, "step %" PRId64 " is outside an epoch of %" PRId64 " steps", step, steps);
+    uint64_t batches = (uint64_t)step * (uint64_t)loader->schedule.ranks;
+    return begin(loader, "rh_loader_start", epoch, batches, status);
+}
+
+rh_status rh_loader_next(rh_loader *loader, rh_batch **out)
+{
+    if (!out)
+        return rh_i_fail(RH_ERR_ARGUMENT, "rh_loader_next needs a place for its result");
+    *out = NULL;
+    rh_status status = check_usable(loader);
+    if (status != RH_OK)
+        return status;
+    if (!loader->started)
+        return rh_i_fail(RH_ERR_STATE, "no epoch is under way: call rh_loader_start first");
+    if (loader->step == rh_loader_steps(loader))
+        return RH_OK;
+
+    double start = rh_i_now();
+    status = rh_i_queue_take(loader->queue, out);
+    rh_i_count_seconds(loader->world, RH_COUNTER_TRAINER_WAIT_SECONDS, rh_i_now() - start);
+    loader->step += status == RH_OK;
+    return status;
+}
+
+rh_position rh_loader_position(const rh_loader *loader)
+{
+    if (!loader)
+        return (rh_position){0};
+    if (loader->step > 0 && loader->step == rh_loader_steps(loader))
+        return (rh_position){loader->epoch.number + 1, 0, loader->layout};
+    uint64_t batches = (uint64_t)loader->step * (uint64_t)loader->schedule.ranks;
+    return (rh_position){loader->epoch.number, rh_i_max(batches, loader->epoch.skipped),
+                         loader->layout};
+}
+
+static rh_status check_position(const rh_loader *loader, const rh_position *position)
+{
+    const rh_i_schedule *schedule = &loader->schedule;
+    if (position->batches > 0 && position->layout != loader->layout)
+        return rh_i_fail(RH_ERR_MISMATCH,
+                         "cannot resume epoch %" PRIu64 " after %" PRIu64 " batches: the saved "
+                         "loader had other %s",
+                         position->epoch, position->batches,
+                         schedule->global ? "options or seeds"
+                                          : "options, seeds, parts or ranks; only global dealing "
+                                            "resumes in mid-epoch on other parts or ranks");
+    if (!rh_i_schedule_can_stop(schedule, position->batches))
+        return rh_i_fail(RH_ERR_RANGE, "no step of an epoch ends after %" PRIu64 " batches",
+                         position->batches);
+    return RH_OK;
+}
+
+rh_status rh_loader_resume(rh_loader *loader, const rh_position *position)
+{
+    rh_status status = check_usable(loader);
+    if (status != RH_OK)
+        return status;
+    status = position ? check_position(loader, position)
+                      : rh_i_fail(RH_ERR_ARGUMENT, "the position is NULL");
+    rh_position from = position ? *position : (rh_position){0};
+    return begin(loader, "rh_loader_resume", from.epoch, from.batches, status);
+}

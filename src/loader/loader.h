@@ -1,0 +1,52 @@
+/* A loader, as the files that create, run and end it see it. */
+#ifndef RH_LOADER_LOADER_H
+#define RH_LOADER_LOADER_H
+
+#include "loader/queue.h"
+#include "loader/table.h"
+#include "store/lookup.h"
+
+struct rh_loader {
+    rh_world *world;
+    bool solo;
+    bool threaded;
+    uint64_t name; /* The same on every rank, and no other loader's. */
+    rh_sampler *sampler;
+    rh_i_table table;
+    rh_i_schedule schedule;
+    uint64_t layout;
+    rh_i_cache *cache;
+
+    /* The channel of a batch's first collective, which is also where ranks stop. */
+    rh_i_channel *channel;
+    /* For fetching rows, if sampling is itself collective; else NULL, and channel serves. */
+    rh_i_channel *fetch_channel;
+    rh_i_queue *queue; /* NULL once the loader has ended. */
+
+    /* The epoch changes only while the queue is paused. */
+    bool started;
+    rh_i_epoch epoch;
+    int64_t step; /* The one that the caller takes next. */
+
+    rh_i_member member;
+    rh_i_member orphan; /* Attached once the loader is abandoned. */
+};
+
+/* The work of a loader's queue. */
+rh_i_queue_work rh_i_loader_work(rh_loader *loader, int depth);
+
+/* Drop the batches that are under way or undelivered, and take the channels from the threads. A
+ * peer's thread may still be waiting for this rank, until it meets rh_i_channel_stop(). */
+rh_status rh_i_loader_pause(rh_loader *loader);
+
+/* Have a complete loader end with its world. */
+void rh_i_loader_attach(rh_loader *loader);
+
+/* Free a loader, complete or not, that is paused and not attached. Local. */
+void rh_i_loader_free(rh_loader *loader);
+
+/* Destroy the loaders that every rank has abandoned, and agree on a name for the next one.
+ * Collective on the world's channel, and an agreement on status. */
+rh_status rh_i_loader_reclaim(rh_world *world, rh_status status, uint64_t *name);
+
+#endif

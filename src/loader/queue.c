@@ -1,0 +1,232 @@
+#include "loader/queue.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "world/world.h"
+
+enum { STAGES = 2 };
+
+typedef struct slot {
+    rh_batch *batch;
+    rh_i_failure failure;
+} slot;
+
+typedef struct stage {
+    rh_i_queue *queue;
+    int index;
+    pthread_t thread;
+    int64_t step; /* The one that it is working on, or will take next. */
+    bool working;
+    bool failed;
+} stage;
+
+struct rh_i_queue {
+    rh_world *world;
+    rh_i_queue_work work;
+    slot *slots; /* A ring, by step. A slot belongs to the stage that is working on it. */
+    size_t capacity;
+    int thread_count;
+
+    pthread_mutex_t mutex; /* Guards all that follows. */
+    pthread_cond_t changed;
+    stage stages[STAGES];
+    int64_t delivered; /* The step that the caller takes next. */
+    int64_t end;       /* No batch is begun from this step on. */
+    int64_t goal;      /* The end that the run was given. */
+    bool closing;
+};
+
+static slot *slot_of(const rh_i_queue *queue, int64_t step)
+{
+    return &queue->slots[(size_t)step % queue->capacity];
+}
+
+static bool has_work(const stage *self)
+{
+    const rh_i_queue *queue = self->queue;
+    if (self->index > 0)
+        return self->step < queue->stages[self->index - 1].step;
+    return self->step < queue->end && (size_t)(self->step - queue->delivered) < queue->capacity;
+}
+
+/* Called with the mutex held, which it gives up while it works. */
+static void advance(stage *self)
+{
+    rh_i_queue *queue = self->queue;
+    slot *current = slot_of(queue, self->step);
+    if (!self->failed) {
+        self->working = true;
+        pthread_mutex_unlock(&queue->mutex);
+        rh_status status = rh_i_failure_raise(&current->failure);
+        status =
+            queue->work.run(queue->work.user, self->index, self->step, status, &current->batch);
+        rh_i_failure_keep(&current->failure, status);
+        pthread_mutex_lock(&queue->mutex);
+        self->working = false;
+    }
+    if (current->failure.status != RH_OK) {
+        self->failed = true;
+        queue->end = 0;
+    }
+    self->step++;
+    pthread_cond_broadcast(&queue->changed);
+}
+
+static void *run_stage(void *user)
+{
+    stage *self = user;
+    rh_i_queue *queue = self->queue;
+    pthread_mutex_lock(&queue->mutex);
+    while (!queue->closing) {
+        if (has_work(self))
+            advance(self);
+        else
+            pthread_cond_wait(&queue->changed, &queue->mutex);
+    }
+    pthread_mutex_unlock(&queue->mutex);
+    return NULL;
+}
+
+static rh_status start_threads(rh_i_queue *queue)
+{
+    while (queue->work.depth > 0 && queue->thread_count < STAGES) {
+        stage *next = &queue->stages[queue->thread_count];
+        int error = pthread_create(&next->thread, NULL, run_stage, next);
+        if (error != 0)
+            return rh_i_fail(RH_ERR_NOMEM, "cannot start a prefetch thread: %s", strerror(error));
+        queue->thread_count++;
+    }
+    return RH_OK;
+}
+
+rh_status rh_i_queue_create(rh_world *world, const rh_i_queue_work *work, rh_i_queue **out)
+{
+    *out = NULL;
+    rh_i_queue *queue = rh_i_alloc(1, sizeof *queue);
+    if (!queue)
+        return RH_ERR_NOMEM;
+    *queue = (rh_i_queue){.world = world,
+                          .work = *work,
+                          .capacity = rh_i_max((size_t)work->depth, 1),
+                          .mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .changed = PTHREAD_COND_INITIALIZER};
+    for (int index = 0; index < STAGES; index++)
+        queue->stages[index] = (stage){.queue = queue, .index = index};
+    queue->slots = rh_i_alloc(queue->capacity, sizeof *queue->slots);
+
+    rh_status status = queue->slots ? start_threads(queue) : RH_ERR_NOMEM;
+    if (status != RH_OK)
+        rh_i_queue_destroy(&queue);
+    *out = queue;
+    return status;
+}
+
+void rh_i_queue_destroy(rh_i_queue **handle)
+{
+    rh_i_queue *queue = *handle;
+    if (!queue)
+        return;
+    pthread_mutex_lock(&queue->mutex);
+    queue->closing = true;
+    pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->mutex);
+    for (int index = 0; index < queue->thread_count; index++)
+        pthread_join(queue->stages[index].thread, NULL);
+
+    pthread_cond_destroy(&queue->changed);
+    pthread_mutex_destroy(&queue->mutex);
+    free(queue->slots);
+    free(queue);
+    *handle = NULL;
+}
+
+void rh_i_queue_run(rh_i_queue *queue, int64_t first, int64_t end)
+{
+    pthread_mutex_lock(&queue->mutex);
+    for (int index = 0; index < STAGES; index++) {
+        queue->stages[index].step = first;
+        queue->stages[index].failed = false;
+    }
+    queue->delivered = first;
+    queue->end = queue->goal = end;
+    pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->mutex);
+}
+
+static bool is_ready(void *user)
+{
+    const rh_i_queue *queue = user;
+    return queue->delivered < queue->stages[STAGES - 1].step;
+}
+
+static rh_status await_batch(rh_i_queue *queue)
+{
+    if (is_ready(queue))
+        return RH_OK;
+    if (queue->thread_count == 0) {
+        for (int index = 0; index < STAGES; index++)
+            advance(&queue->stages[index]);
+        return RH_OK;
+    }
+    char what[80];
+    snprintf(what, sizeof what, "the batch of step %" PRId64 " in rh_loader_next",
+             queue->delivered);
+    return rh_i_world_await(queue->world, &queue->changed, &queue->mutex, is_ready, queue, what,
+                            queue->work.collective);
+}
+
+rh_status rh_i_queue_take(rh_i_queue *queue, rh_batch **out)
+{
+    pthread_mutex_lock(&queue->mutex);
+    slot *next = slot_of(queue, queue->delivered);
+    rh_status status = await_batch(queue);
+    if (status == RH_OK)
+        status = rh_i_failure_raise(&next->failure);
+    if (status == RH_OK) {
+        *out = next->batch;
+        next->batch = NULL;
+        queue->delivered++;
+        pthread_cond_broadcast(&queue->changed);
+    }
+    pthread_mutex_unlock(&queue->mutex);
+    return status;
+}
+
+static bool is_idle(void *user)
+{
+    const rh_i_queue *queue = user;
+    for (int index = 0; index < STAGES; index++)
+        if (queue->stages[index].working || has_work(&queue->stages[index]))
+            return false;
+    return true;
+}
+
+rh_status rh_i_queue_pause(rh_i_queue *queue)
+{
+    rh_status status = RH_OK;
+    pthread_mutex_lock(&queue->mutex);
+    queue->end = 0;
+    if (queue->work.collective && !is_idle(queue))
+        status = rh_i_world_await(queue->world, &queue->changed, &queue->mutex, is_idle, queue,
+                                  "the other ranks to leave a loader's epoch", true);
+    /* Giving up broke the world, and that ends the stages' waits. */
+    while (!is_idle(queue))
+        pthread_cond_wait(&queue->changed, &queue->mutex);
+
+    for (size_t index = 0; index < queue->capacity; index++) {
+        rh_batch_release(&queue->slots[index].batch);
+        queue->slots[index].failure.status = RH_OK;
+    }
+    pthread_mutex_unlock(&queue->mutex);
+    return status;
+}
+
+bool rh_i_queue_is_done(const rh_i_queue *queue)
+{
+    const stage *last = &queue->stages[STAGES - 1];
+    return !last->failed && last->step == queue->goal;
+}

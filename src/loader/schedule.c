@@ -1,0 +1,64 @@
+#include "loader/schedule.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+
+/* The streams under an epoch's key. */
+enum { BATCH_KEYS, SHUFFLE_KEYS };
+
+static size_t divide(const rh_i_schedule *schedule, size_t count, size_t unit)
+{
+    return schedule->drop_last ? count / unit : rh_i_divide_up(count, unit);
+}
+
+int64_t rh_i_schedule_steps(const rh_i_schedule *schedule)
+{
+    size_t count = schedule->counts[0];
+    for (int rank = 1; rank < schedule->ranks; rank++)
+        count = schedule->drop_last ? rh_i_min(count, schedule->counts[rank])
+                                    : rh_i_max(count, schedule->counts[rank]);
+    size_t batches = divide(schedule, count, schedule->batch_size);
+    return (int64_t)divide(schedule, batches, schedule->global ? (size_t)schedule->ranks : 1);
+}
+
+bool rh_i_schedule_can_stop(const rh_i_schedule *schedule, uint64_t batches)
+{
+    uint64_t ranks = (uint64_t)schedule->ranks;
+    if (schedule->global)
+        return batches <= rh_i_divide_up(schedule->counts[0], schedule->batch_size);
+    return batches % ranks == 0 && batches / ranks <= (uint64_t)rh_i_schedule_steps(schedule);
+}
+
+rh_i_epoch rh_i_schedule_epoch(const rh_i_schedule *schedule, uint64_t number, uint64_t skipped)
+{
+    uint64_t key = rh_i_subkey(schedule->random_seed, number);
+    uint64_t table = schedule->global ? 0 : (uint64_t)schedule->rank;
+    uint64_t shuffle_key = rh_i_subkey(rh_i_subkey(key, SHUFFLE_KEYS), table);
+    return (rh_i_epoch){.number = number,
+                        .skipped = skipped,
+                        .key = key,
+                        .shuffled = schedule->shuffle,
+                        .shuffle = rh_i_shuffle_make(shuffle_key, schedule->counts[table])};
+}
+
+static rh_i_hand hand_of(const rh_i_schedule *schedule, const rh_i_epoch *epoch, int64_t step,
+                         int rank)
+{
+    rh_i_hand hand = {.number = (uint64_t)step * (uint64_t)schedule->ranks + (uint64_t)rank};
+    size_t batch = schedule->global ? hand.number : (size_t)step;
+    size_t count = schedule->counts[rank];
+    if (hand.number >= epoch->skipped && batch <= count / schedule->batch_size) {
+        hand.first = batch * schedule->batch_size;
+        hand.count = rh_i_min(schedule->batch_size, count - hand.first);
+    }
+    return hand;
+}
+
+rh_i_hand rh_i_schedule_hand(const rh_i_schedule *schedule, const rh_i_epoch *epoch, int64_t step)
+{
+    rh_i_hand hand = hand_of(schedule, epoch, step, schedule->rank);
+    hand.key = rh_i_subkey(rh_i_subkey(epoch->key, BATCH_KEYS), hand.number);
+    for (int rank = 0; rank < schedule->ranks; rank++)
+        hand.step_count += hand_of(schedule, epoch, step, rank).count;
+    return hand;
+}

@@ -1,0 +1,52 @@
+/* The arithmetic of an epoch: how many steps it has, and which seeds each rank takes in each. */
+#ifndef RH_LOADER_SCHEDULE_H
+#define RH_LOADER_SCHEDULE_H
+
+#include "loader/shuffle.h"
+
+#include <rankhop/base.h>
+
+typedef struct rh_i_schedule {
+    int rank;
+    int ranks;
+    size_t *counts; /* The seeds in each rank's table. */
+    size_t batch_size;
+    uint64_t random_seed;
+    bool global; /* Whether all ranks have one table, whose batches they take in turn. */
+    bool shuffle;
+    bool drop_last;
+} rh_i_schedule;
+
+typedef struct rh_i_epoch {
+    uint64_t number;
+    /* The batches below this number were delivered before a resume, and are now empty. */
+    uint64_t skipped;
+    uint64_t key;
+    bool shuffled;
+    rh_i_shuffle shuffle;
+} rh_i_epoch;
+
+/* What a rank takes in a step: count places of its epoch's order, from first. */
+typedef struct rh_i_hand {
+    size_t first;
+    size_t count;
+    size_t step_count; /* Over all ranks. */
+    uint64_t number;
+    uint64_t key;
+} rh_i_hand;
+
+int64_t rh_i_schedule_steps(const rh_i_schedule *schedule);
+
+/* Whether a loader with these batches can have delivered so many, over all its ranks. */
+bool rh_i_schedule_can_stop(const rh_i_schedule *schedule, uint64_t batches);
+
+rh_i_epoch rh_i_schedule_epoch(const rh_i_schedule *schedule, uint64_t number, uint64_t skipped);
+rh_i_hand rh_i_schedule_hand(const rh_i_schedule *schedule, const rh_i_epoch *epoch, int64_t step);
+
+/* The row of the seed table that comes at a place in the epoch's order. */
+static inline size_t rh_i_epoch_row(const rh_i_epoch *epoch, size_t place)
+{
+    return epoch->shuffled ? rh_i_shuffle_at(&epoch->shuffle, place) : place;
+}
+
+#endif
