@@ -24,3 +24,8 @@ rh_status rh_i_task_notice(const rh_i_task *task, const char *format, ...)
     va_end(arguments);
     return report(task, (rh_partition_event){.stage = "reading the input", .notice = notice});
 }
+
+rh_status rh_i_blame(rh_status status, const char *where)
+{
+    return status == RH_OK ? RH_OK : rh_i_fail(status, "%s: %s", where, rh_last_error());
+}

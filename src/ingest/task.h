@@ -17,4 +17,7 @@ typedef struct rh_i_task {
 rh_status rh_i_task_progress(const rh_i_task *task, const char *stage, int64_t done, int64_t total);
 rh_status rh_i_task_notice(const rh_i_task *task, const char *format, ...) RH_I_PRINTF(2, 3);
 
+/* Pass on a status, with where it arose put before the message of a failure. */
+rh_status rh_i_blame(rh_status status, const char *where);
+
 #endif

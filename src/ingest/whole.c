@@ -121,23 +121,29 @@ rh_status rh_i_named_add(rh_i_named_list *list, const char *name, rh_i_array *ar
     return RH_OK;
 }
 
-static void free_list(rh_i_named_list *list)
+void rh_i_texts_free(char **texts, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        free(texts[i]);
+    free(texts);
+}
+
+void rh_i_named_free(rh_i_named_list *list)
 {
     for (int i = 0; i < list->count; i++) {
         rh_i_named *item = &list->items[i];
-        for (int64_t c = 0; c < item->class_count; c++)
-            free(item->class_names[c]);
-        free(item->class_names);
+        rh_i_texts_free(item->class_names, item->class_count);
         free(item->name);
         rh_i_array_release(&item->array);
     }
     free(list->items);
+    *list = (rh_i_named_list){0};
 }
 
 static void free_type(rh_i_whole_type *type)
 {
-    free_list(&type->attrs);
-    free_list(&type->sets);
+    rh_i_named_free(&type->attrs);
+    rh_i_named_free(&type->sets);
     rh_i_array_release(&type->keys);
     rh_i_array_release(&type->map);
     rh_i_array_release(&type->sources);

@@ -1,0 +1,252 @@
+#include "ingest/assemble.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "ingest/spill.h"
+#include "ingest/views.h"
+
+static rh_kind kind_of(const rh_i_piece *piece)
+{
+    return piece->role <= RH_I_ROLE_EDGE_ATTR ? RH_EDGE : RH_NODE;
+}
+
+static const char *label_of(const rh_i_piece *piece)
+{
+    const rh_i_array *array = piece->values ? piece->values : piece->ids[0];
+    return array ? rh_i_array_label(array) : "the count of nodes";
+}
+
+/* The owner of a piece that names none: the only type of its kind, or else a new one. */
+static rh_status default_type(rh_i_whole *whole, rh_kind kind, rh_i_whole_type **out)
+{
+    if (whole->type_count[kind] > 1 ||
+        (kind == RH_EDGE && whole->type_count[kind] == 0 && whole->type_count[RH_NODE] > 1))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the graph has several types, such as '%s', so name one",
+                         whole->types[whole->type_count[kind] ? kind : RH_NODE][0]->name);
+    if (whole->type_count[kind] == 1) {
+        *out = whole->types[kind][0];
+        return RH_OK;
+    }
+    const char *node = whole->type_count[RH_NODE] ? whole->types[RH_NODE][0]->name : "node";
+    char *name = kind == RH_EDGE ? rh_i_format("%s__to__%s", node, node) : rh_i_copy_text(node);
+    rh_status status = name ? rh_i_whole_type_named(whole, kind, name, out) : RH_ERR_NOMEM;
+    free(name);
+    return status;
+}
+
+static rh_status place(rh_i_whole *whole, rh_i_piece *piece)
+{
+    if (piece->role == RH_I_ROLE_MAP && piece->type &&
+        rh_i_whole_find(whole, RH_NODE, piece->type) < 0)
+        return rh_i_fail(RH_ERR_NOT_FOUND, "there is no node type '%s'", piece->type);
+    return piece->type ? rh_i_whole_type_named(whole, kind_of(piece), piece->type, &piece->owner)
+                       : default_type(whole, kind_of(piece), &piece->owner);
+}
+
+/* Pieces that name a type go first, nodes before edges, and maps go last, as they add no type. */
+static int turn_of(const rh_i_piece *piece)
+{
+    if (piece->role == RH_I_ROLE_MAP)
+        return 3;
+    return piece->type ? kind_of(piece) == RH_EDGE : 2;
+}
+
+rh_status rh_i_draft_place(rh_i_draft *draft)
+{
+    rh_status status = RH_OK;
+    rh_i_piece *piece = NULL;
+    for (int turn = 0; turn <= 3; turn++)
+        for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(draft, i)); i++)
+            if (turn_of(piece) == turn)
+                status = rh_i_blame(place(draft->whole, piece), label_of(piece));
+    if (status == RH_OK && draft->whole->type_count[RH_NODE] == 0)
+        return rh_i_fail(RH_ERR_ARGUMENT, "there is no graph: give an input, or --edges");
+    return status;
+}
+
+/* Edges given in several pieces follow one another. */
+static rh_status add_edges(const rh_i_draft *draft, rh_i_piece *piece)
+{
+    rh_i_whole_type *type = piece->owner;
+    rh_i_array **ends[2] = {&type->sources, &type->targets};
+    rh_status status = RH_OK;
+    if (type->attrs.count > 0)
+        return rh_i_fail(RH_ERR_EXISTS, "%s: '%s' has its edges already", label_of(piece),
+                         type->name);
+    for (int end = 0; status == RH_OK && end < 2; end++) {
+        const rh_i_whole_type *nodes = rh_i_draft_end(draft, piece, end);
+        status = rh_i_view_ids(&piece->ids[end], nodes->name, nodes->count);
+        if (status == RH_OK)
+            status = rh_i_view_append(ends[end], piece->ids[end]);
+    }
+    if (status == RH_OK)
+        type->count = type->sources->rows;
+    return status;
+}
+
+static int64_t rows_of(const rh_i_piece *piece)
+{
+    if (piece->role == RH_I_ROLE_COUNT)
+        return piece->count;
+    return piece->values ? piece->values->rows : -1;
+}
+
+/* The first piece to tell how many nodes a type has, a map aside. */
+static const rh_i_piece *find_counter(const rh_i_draft *draft, const rh_i_whole_type *type)
+{
+    const rh_i_piece *piece = NULL;
+    for (size_t i = 0; (piece = rh_i_draft_at(draft, i)); i++)
+        if (piece->owner == type && piece->role != RH_I_ROLE_MAP &&
+            (kind_of(piece) == RH_NODE ? rows_of(piece) >= 0 : piece->role == RH_I_ROLE_EDGES))
+            break;
+    return piece;
+}
+
+typedef struct id_scan {
+    const rh_i_task *task;
+    int64_t total;
+    int64_t largest;
+} id_scan;
+
+static rh_status find_largest(void *user, int64_t first, size_t count, void *rows)
+{
+    id_scan *scan = user;
+    const int64_t *ids = rows;
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] > scan->largest)
+            scan->largest = ids[i];
+    return rh_i_task_progress(scan->task, "counting nodes", first + (int64_t)count, scan->total);
+}
+
+static rh_status count_nodes(rh_i_draft *draft, rh_i_whole_type *type)
+{
+    const rh_i_piece *counter = find_counter(draft, type);
+    if (counter) {
+        type->count = rows_of(counter);
+        return RH_OK;
+    }
+    id_scan scan = {.task = draft->task, .largest = -1};
+    rh_status status = RH_OK;
+    rh_i_piece *piece = NULL;
+    for (size_t i = 0; (piece = rh_i_draft_at(draft, i)); i++)
+        for (int end = 0; status == RH_OK && end < 2; end++)
+            if (piece->ids[end] && rh_i_draft_end(draft, piece, end) == type) {
+                scan.total = piece->ids[end]->rows;
+                status = rh_i_view_cast(&piece->ids[end], RH_INT64, NULL);
+                if (status == RH_OK)
+                    status = rh_i_array_each(piece->ids[end], find_largest, &scan);
+            }
+    type->count = scan.largest + (scan.largest < INT64_MAX);
+    return status;
+}
+
+static rh_status check_length(const rh_i_draft *draft, const rh_i_piece *piece)
+{
+    const rh_i_whole_type *type = piece->owner;
+    if (rows_of(piece) < 0 || rows_of(piece) == type->count)
+        return RH_OK;
+    if (type->count < 0)
+        return rh_i_fail(RH_ERR_FORMAT, "%s is an attribute of '%s', which has no edge_index",
+                         label_of(piece), type->name);
+    const rh_i_piece *counter = find_counter(draft, type);
+    bool cites = counter && counter != piece;
+    return rh_i_fail(RH_ERR_FORMAT, "%s has %" PRId64 " rows, but '%s' has %" PRId64 " %s%s%s",
+                     label_of(piece), rows_of(piece), type->name, type->count,
+                     kind_of(piece) == RH_NODE ? "nodes" : "edges", cites ? ", going by " : "",
+                     cites ? label_of(counter) : "");
+}
+
+static rh_status spill_members(void *user, int64_t first, size_t count, void *rows)
+{
+    rh_status status = RH_OK;
+    for (int64_t id = first; status == RH_OK && id < first + (int64_t)count; id++)
+        if (((const uint8_t *)rows)[id - first])
+            status = rh_i_spill_append(user, &id, sizeof id);
+    return status;
+}
+
+static rh_status add_set(const rh_i_draft *draft, rh_i_piece *piece)
+{
+    rh_i_whole_type *type = piece->owner;
+    rh_i_spill spill = {.task = draft->task};
+    rh_i_array head = {.dtype = RH_INT64, .label = label_of(piece)};
+    rh_status status =
+        piece->values
+            ? rh_i_spill_finish(&spill, rh_i_array_each(piece->values, spill_members, &spill),
+                                &head, &piece->ids[0])
+            : rh_i_view_ids(&piece->ids[0], type->name, type->count);
+    return status == RH_OK ? rh_i_blame(rh_i_named_add(&type->sets, piece->name, piece->ids[0]),
+                                        label_of(piece))
+                           : status;
+}
+
+static rh_status add_attr(rh_i_piece *piece)
+{
+    rh_i_named_list *attrs = &piece->owner->attrs;
+    rh_status status = rh_i_named_add(attrs, piece->name, piece->values);
+    if (status != RH_OK)
+        return rh_i_blame(status, label_of(piece));
+    attrs->items[attrs->count - 1].class_count = piece->class_count;
+    attrs->items[attrs->count - 1].class_names = piece->class_names;
+    piece->class_count = 0;
+    piece->class_names = NULL;
+    return RH_OK;
+}
+
+static rh_status add_map(rh_i_piece *piece)
+{
+    rh_status status = rh_i_view_cast(&piece->values, RH_INT64, NULL);
+    return status == RH_OK ? rh_i_array_replace(&piece->owner->map, rh_i_array_share(piece->values))
+                           : status;
+}
+
+static rh_status add_piece(const rh_i_draft *draft, rh_i_piece *piece)
+{
+    rh_status status = check_length(draft, piece);
+    if (status != RH_OK)
+        return status;
+    switch (piece->role) {
+    case RH_I_ROLE_EDGE_ATTR:
+    case RH_I_ROLE_NODE_ATTR: return add_attr(piece);
+    case RH_I_ROLE_SET: return add_set(draft, piece);
+    case RH_I_ROLE_MAP: return add_map(piece);
+    default: return RH_OK;
+    }
+}
+
+/* A type without nodes needs no map of its own. */
+static rh_status check_maps(rh_i_whole *whole)
+{
+    const rh_i_whole_type *mapped = NULL;
+    for (int i = 0; i < whole->type_count[RH_NODE]; i++)
+        if (whole->types[RH_NODE][i]->map)
+            mapped = whole->types[RH_NODE][i];
+    for (int i = 0; mapped && i < whole->type_count[RH_NODE]; i++) {
+        rh_i_whole_type *type = whole->types[RH_NODE][i];
+        if (!type->map && type->count > 0)
+            return rh_i_fail(RH_ERR_ARGUMENT, "'%s' has a map, so '%s' needs one: --map %s=FILE",
+                             mapped->name, type->name, type->name);
+        if (!type->map)
+            type->map = rh_i_array_create(&(rh_i_array){.dtype = RH_INT64}, sizeof(rh_i_array));
+        if (!type->map)
+            return RH_ERR_NOMEM;
+    }
+    return RH_OK;
+}
+
+rh_status rh_i_draft_assemble(rh_i_draft *draft)
+{
+    rh_i_whole *whole = draft->whole;
+    rh_status status = RH_OK;
+    rh_i_piece *piece = NULL;
+    for (int i = 0; status == RH_OK && i < whole->type_count[RH_NODE]; i++)
+        if (whole->types[RH_NODE][i]->count < 0)
+            status = count_nodes(draft, whole->types[RH_NODE][i]);
+    for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(draft, i)); i++)
+        if (piece->role == RH_I_ROLE_EDGES)
+            status = add_edges(draft, piece);
+    for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(draft, i)); i++)
+        status = add_piece(draft, piece);
+    return status == RH_OK ? check_maps(whole) : status;
+}

@@ -1,0 +1,169 @@
+#include "ingest/draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ingest/views.h"
+
+static void free_piece(rh_i_piece *piece)
+{
+    free((char *)piece->type);
+    free((char *)piece->name);
+    rh_i_array_release(&piece->values);
+    rh_i_array_release(&piece->ids[0]);
+    rh_i_array_release(&piece->ids[1]);
+    rh_i_texts_free(piece->class_names, piece->class_count);
+}
+
+static rh_i_array *share_any(rh_i_array *array)
+{
+    return array ? rh_i_array_share(array) : NULL;
+}
+
+rh_status rh_i_draft_add(rh_i_draft *draft, rh_i_piece piece)
+{
+    rh_i_piece kept = piece;
+    kept.type = piece.type ? rh_i_copy_text(piece.type) : NULL;
+    kept.name = piece.name ? rh_i_copy_text(piece.name) : NULL;
+    share_any(piece.values);
+    share_any(piece.ids[0]);
+    share_any(piece.ids[1]);
+    rh_status status = !kept.type == !piece.type && !kept.name == !piece.name
+                           ? rh_i_buffer_append(&draft->pieces, &kept, sizeof kept)
+                           : RH_ERR_NOMEM;
+    if (status != RH_OK)
+        free_piece(&kept);
+    return status;
+}
+
+rh_i_piece *rh_i_draft_at(const rh_i_draft *draft, size_t index)
+{
+    rh_i_piece *pieces = (rh_i_piece *)draft->pieces.data;
+    return index < draft->pieces.size / sizeof *pieces ? &pieces[index] : NULL;
+}
+
+rh_i_whole_type *rh_i_draft_end(const rh_i_draft *draft, const rh_i_piece *piece, int end)
+{
+    if (piece->role != RH_I_ROLE_EDGES)
+        return piece->owner;
+    return draft->whole->types[RH_NODE][end ? piece->owner->target : piece->owner->source];
+}
+
+void rh_i_draft_free(rh_i_draft *draft)
+{
+    for (size_t i = 0; rh_i_draft_at(draft, i); i++)
+        free_piece(rh_i_draft_at(draft, i));
+    rh_i_buffer_free(&draft->pieces);
+}
+
+static rh_status read_count(rh_i_array **array, int64_t *count)
+{
+    rh_status status = rh_i_view_flat(array);
+    if (status == RH_OK)
+        status = rh_i_view_cast(array, RH_INT64, NULL);
+    *count = -1;
+    if (status == RH_OK && (*array)->rows == 1)
+        status = rh_i_array_read(*array, 0, 1, count);
+    if (status == RH_OK && *count < 0)
+        return rh_i_fail(RH_ERR_FORMAT, "%s must be one count", rh_i_array_label(*array));
+    return status;
+}
+
+static rh_status shape_for_role(rh_i_piece *piece, rh_i_array *views[2])
+{
+    rh_status status = RH_OK;
+    switch (piece->role) {
+    case RH_I_ROLE_EDGES:
+        if (views[0]->dtype == RH_BOOL)
+            return rh_i_fail(RH_ERR_FORMAT, "%s holds booleans, not ids",
+                             rh_i_array_label(views[0]));
+        for (int end = 0; status == RH_OK && end < 2; end++) {
+            status = rh_i_view_end(&views[end], end);
+            piece->ids[end] = views[end];
+        }
+        return status;
+    case RH_I_ROLE_COUNT: return read_count(&views[0], &piece->count);
+    case RH_I_ROLE_EDGE_ATTR:
+    case RH_I_ROLE_NODE_ATTR: piece->values = views[0]; return RH_OK;
+    default:
+        status = rh_i_view_flat(&views[0]);
+        if (piece->role == RH_I_ROLE_MAP || views[0]->dtype == RH_BOOL)
+            piece->values = views[0];
+        else
+            piece->ids[0] = views[0];
+        return status;
+    }
+}
+
+rh_status rh_i_draft_add_array(rh_i_draft *draft, rh_i_role role, const char *type,
+                               const char *name, rh_i_array *array)
+{
+    if (array->is_text)
+        return rh_i_fail(RH_ERR_FORMAT, "%s holds text; write it as a table instead",
+                         rh_i_array_label(array));
+    rh_i_piece piece = {.role = role, .type = type, .name = name};
+    rh_i_array *views[2] = {rh_i_array_share(array), rh_i_array_share(array)};
+    rh_status status = shape_for_role(&piece, views);
+    if (status == RH_OK)
+        status = rh_i_draft_add(draft, piece);
+    rh_i_array_release(&views[0]);
+    rh_i_array_release(&views[1]);
+    return status;
+}
+
+size_t rh_i_stem_length(const char *text, const char *ending)
+{
+    size_t length = strlen(text);
+    size_t tail = strlen(ending);
+    return length > tail && strcasecmp(text + length - tail, ending) == 0 ? length - tail : 0;
+}
+
+rh_status rh_i_split_name(const char *full, char **type, const char **name)
+{
+    const char *dot = strrchr(full, '.');
+    *name = dot ? dot + 1 : full;
+    *type = dot ? rh_i_format("%.*s", (int)(dot - full), full) : NULL;
+    return dot && !*type ? RH_ERR_NOMEM : RH_OK;
+}
+
+static rh_status add_set(rh_i_draft *draft, const char *type, const char *name, size_t length,
+                         rh_i_array *array)
+{
+    char *stem = rh_i_format("%.*s", (int)length, name);
+    rh_status status =
+        stem ? rh_i_draft_add_array(draft, RH_I_ROLE_SET, type, stem, array) : RH_ERR_NOMEM;
+    free(stem);
+    return status;
+}
+
+static rh_status add_by_name(rh_i_draft *draft, const char *type, const char *name,
+                             rh_i_array *array)
+{
+    if (strcmp(name, "edge_index") == 0)
+        return rh_i_draft_add_array(draft, RH_I_ROLE_EDGES, type, NULL, array);
+    if (strcmp(name, "num_nodes") == 0)
+        return rh_i_draft_add_array(draft, RH_I_ROLE_COUNT, type, NULL, array);
+    if (array->is_scalar || array->is_text)
+        return rh_i_task_notice(draft->task, "skipped %s, which is %s", rh_i_array_label(array),
+                                array->is_text ? "text" : "a single value");
+    if (type ? strstr(type, "__") != NULL : strncmp(name, "edge_", 5) == 0)
+        return rh_i_draft_add_array(draft, RH_I_ROLE_EDGE_ATTR, type, name, array);
+    size_t stem = rh_i_stem_length(name, "_idx");
+    if (stem > 0)
+        return add_set(draft, type, name, stem, array);
+    rh_status status = rh_i_draft_add_array(draft, RH_I_ROLE_NODE_ATTR, type, name, array);
+    stem = rh_i_stem_length(name, "_mask");
+    if (status == RH_OK && stem > 0 && array->dtype == RH_BOOL && rh_i_array_width(array) == 1)
+        return add_set(draft, type, name, stem, array);
+    return status;
+}
+
+rh_status rh_i_draft_add_named(rh_i_draft *draft, const char *name, rh_i_array *array)
+{
+    char *type = NULL;
+    rh_status status = rh_i_split_name(name, &type, &name);
+    if (status == RH_OK)
+        status = add_by_name(draft, type, name, array);
+    free(type);
+    return status;
+}

@@ -1,0 +1,62 @@
+/* The pieces that the readers find, before they are fitted into a graph. */
+#ifndef RH_INGEST_DRAFT_H
+#define RH_INGEST_DRAFT_H
+
+#include "ingest/settings.h"
+
+typedef enum rh_i_role {
+    RH_I_ROLE_EDGES,      /* ids[0] and ids[1] are sources and targets. */
+    RH_I_ROLE_EDGE_ATTR,  /* values. */
+    RH_I_ROLE_NODE_TABLE, /* ids[0] lists the nodes. */
+    RH_I_ROLE_NODE_ATTR,  /* values, in the order of a node table if it shares its ids[0]. */
+    RH_I_ROLE_SET,        /* ids[0], or else values is a mask. */
+    RH_I_ROLE_MAP,        /* As a node attribute. */
+    RH_I_ROLE_COUNT       /* count nodes. */
+} rh_i_role;
+
+typedef struct rh_i_piece {
+    rh_i_role role;
+    const char *type; /* NULL for the only one. */
+    const char *name;
+    rh_i_array *values;
+    rh_i_array *ids[2];
+    int64_t count;
+    int64_t class_count;
+    char **class_names;
+    rh_i_whole_type *owner; /* Found once all pieces are in. */
+} rh_i_piece;
+
+typedef struct rh_i_draft {
+    const rh_i_input *input;
+    const rh_i_task *task;
+    rh_i_whole *whole;
+    rh_i_buffer pieces;
+} rh_i_draft;
+
+/* Add a piece. Its texts are copied and its arrays shared; its class names are handed over, also
+ * on failure. */
+rh_status rh_i_draft_add(rh_i_draft *draft, rh_i_piece piece);
+
+/* The pieces in the order added, or NULL past the end. Adding one moves them. */
+rh_i_piece *rh_i_draft_at(const rh_i_draft *draft, size_t index);
+
+/* Add an array in a role: edges are 2 x E or E x 2, a set is ids or a mask, a count is one value.
+ */
+rh_status rh_i_draft_add_array(rh_i_draft *draft, rh_i_role role, const char *type,
+                               const char *name, rh_i_array *array);
+
+/* Add an array in the role that its name gives it, as in "user.train_idx". */
+rh_status rh_i_draft_add_named(rh_i_draft *draft, const char *name, rh_i_array *array);
+
+/* The node type that one of a placed piece's arrays of ids refers to. */
+rh_i_whole_type *rh_i_draft_end(const rh_i_draft *draft, const rh_i_piece *piece, int end);
+
+void rh_i_draft_free(rh_i_draft *draft);
+
+/* Divide TYPE.NAME. *type is NULL if there is no dot, and is otherwise released with free(). */
+rh_status rh_i_split_name(const char *full, char **type, const char **name);
+
+/* The length of text before ending, or 0 if it does not end so. */
+size_t rh_i_stem_length(const char *text, const char *ending);
+
+#endif
