@@ -1,14 +1,32 @@
 libcore_la_SOURCES += \
 	src/format/book.c \
 	src/format/book.h \
+	src/format/check.c \
+	src/format/check.h \
+	src/format/dataset.c \
 	src/format/dataset.h \
+	src/format/disk.c \
+	src/format/disk.h \
+	src/format/export.c \
 	src/format/export.h \
+	src/format/foreign.c \
 	src/format/foreign.h \
+	src/format/h5.c \
+	src/format/h5.h \
 	src/format/holdings.c \
 	src/format/holdings.h \
+	src/format/layout.c \
+	src/format/layout.h \
 	src/format/part.c \
 	src/format/part.h \
+	src/format/reader.c \
+	src/format/reader.h \
 	src/format/schema.c \
 	src/format/schema.h \
 	src/format/schema_pack.c \
-	src/format/schema_query.c
+	src/format/schema_query.c \
+	src/format/skeleton.c \
+	src/format/skeleton.h \
+	src/format/verify.c \
+	src/format/writer.c \
+	src/format/writer.h

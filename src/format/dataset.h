@@ -4,14 +4,16 @@
 
 #include <rankhop/dataset.h>
 
+#include "format/layout.h"
 #include "format/part.h"
 
 enum { RH_I_FORMAT_VERSION = 1, RH_I_LABEL_SIZE = 32 };
 
 /* Flags for loading. */
 enum {
-    RH_I_LOAD_MAPPED = 1,   /* Map the file where its layout allows. */
-    RH_I_LOAD_STRUCTURE = 2 /* Only ids, offsets and sources; every other array stays NULL. */
+    RH_I_LOAD_MAPPED = 1,    /* Map the file where its layout allows. */
+    RH_I_LOAD_STRUCTURE = 2, /* Only ids, offsets and sources; every other array stays NULL. */
+    RH_I_LOAD_CHECKED = 4    /* Check every array, even if it is mapped. */
 };
 
 struct rh_dataset {
@@ -20,6 +22,7 @@ struct rh_dataset {
     rh_schema *schema;
     rh_i_book *books; /* By node type; NULL until loaded. */
     rh_part_info *parts;
+    rh_i_layout meta_layout, part_layout;
     char id[RH_I_LABEL_SIZE];
     char method[RH_I_LABEL_SIZE];
     struct rh_i_holdings *holdings;
@@ -32,6 +35,12 @@ rh_status rh_i_dataset_load_books(rh_dataset *dataset, unsigned flags);
  * Errors are RH_ERR_IO or RH_ERR_FORMAT, naming the file, or RH_ERR_NOMEM. */
 rh_status rh_i_dataset_load_part(const rh_dataset *dataset, int number, unsigned flags,
                                  rh_i_part **out);
+
+/* Told of each part that has been verified; a failure ends the work. */
+typedef rh_status (*rh_i_verified_fn)(void *user, int parts_done, int part_count);
+
+/* rh_dataset_verify() for a data set whose books are loaded. verified may be NULL. */
+rh_status rh_i_dataset_verify(const rh_dataset *dataset, rh_i_verified_fn verified, void *user);
 
 /* Whether a path is the folder of a data set, of any version, whole or damaged. */
 bool rh_i_is_dataset(const char *path);

@@ -234,7 +234,7 @@ rh_status rh_i_schema_unpack(rh_i_bytes *bytes, rh_schema **out)
     if (u.status == RH_OK)
         return RH_OK;
     rh_i_schema_destroy(out);
-    return u.status == RH_ERR_NOMEM
-               ? u.status
-               : rh_i_fail(RH_ERR_FORMAT, "the schema is damaged: %s", rh_last_error());
+    if (u.status == RH_ERR_NOMEM)
+        return u.status;
+    return rh_i_fail(RH_ERR_FORMAT, "the schema is damaged: %s", rh_last_error());
 }

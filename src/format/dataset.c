@@ -1,0 +1,258 @@
+#include "format/dataset.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/check.h"
+#include "format/disk.h"
+#include "format/reader.h"
+
+bool rh_i_is_dataset(const char *path)
+{
+    return rh_i_reader_recognises(path, RH_I_META) || rh_i_reader_recognises(path, 0);
+}
+
+/* An interrupted replacement can leave the only copy under another name. */
+static rh_status no_folder(const char *path)
+{
+    rh_status status = rh_i_disk_fail("open the data set", path);
+    char *old = rh_i_format("%s" RH_I_OLD_MARK, path);
+    if (old && access(old, F_OK) == 0)
+        rh_i_set_error("%s; an interrupted replacement left its last version in %s",
+                       rh_last_error(), old);
+    free(old);
+    return status;
+}
+
+static rh_status check_folder(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return no_folder(path);
+    if (!S_ISDIR(about.st_mode))
+        return rh_i_fail(RH_ERR_IO, "%s is not a folder; a data set is one, with a meta.h5", path);
+    return RH_OK;
+}
+
+static rh_status read_schema(rh_i_reader *reader, rh_dataset *dataset)
+{
+    rh_i_stored array = rh_i_stored_list(RH_I_SCHEMA_ARRAY, RH_UINT8, 0);
+    const void *packed = NULL;
+    rh_status status = rh_i_reader_length(reader, array.path, &array.rows);
+    if (status == RH_OK)
+        status = rh_i_reader_load(reader, 0, &array, RH_I_READ, &reader->holdings, &packed);
+    if (status != RH_OK)
+        return status;
+    status = rh_i_schema_unpack(&(rh_i_bytes){packed, (size_t)array.rows}, &dataset->schema);
+    if (status == RH_ERR_FORMAT)
+        return rh_i_fail(status, "%s: %s", reader->path, rh_last_error());
+    return status;
+}
+
+static rh_status read_meta(rh_dataset *dataset)
+{
+    rh_i_reader reader;
+    rh_status status = rh_i_reader_open(dataset->path, RH_I_META, NULL, &reader);
+    if (status == RH_OK &&
+        !(rh_i_h5_read_text(reader.file, RH_I_LABEL_ID, dataset->id, sizeof dataset->id) &&
+          rh_i_h5_read_text(reader.file, RH_I_LABEL_METHOD, dataset->method,
+                            sizeof dataset->method) &&
+          rh_i_h5_read_number(reader.file, RH_I_LABEL_CUT, &dataset->info.cut_edges)))
+        status = rh_i_reader_damaged(&reader, "cannot read its method and edge cut");
+    if (status == RH_OK)
+        status = read_schema(&reader, dataset);
+    rh_i_reader_close(&reader);
+    return status;
+}
+
+static rh_status describe(rh_dataset *dataset)
+{
+    const rh_schema *schema = dataset->schema;
+    dataset->parts = rh_i_alloc((size_t)schema->part_count, sizeof *dataset->parts);
+    rh_status status =
+        dataset->parts ? rh_i_layout_of_meta(schema, &dataset->meta_layout) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = rh_i_layout_of_parts(schema, &dataset->part_layout);
+    if (status != RH_OK)
+        return status;
+    dataset->info.format_version = RH_I_FORMAT_VERSION;
+    dataset->info.id = dataset->id;
+    dataset->info.method = dataset->method;
+    dataset->info.book_bytes = (int64_t)rh_i_layout_bytes(&dataset->meta_layout, RH_I_META);
+    for (int part = 0; part < schema->part_count; part++)
+        dataset->parts[part] = (rh_part_info){
+            .bytes = (int64_t)rh_i_layout_bytes(&dataset->part_layout, part),
+            .counts = rh_i_schema_counts(schema, part),
+            .set_counts = schema->set_counts + (size_t)part * (size_t)schema->set_count};
+    return RH_OK;
+}
+
+rh_status rh_dataset_open(const char *path, rh_dataset **out)
+{
+    if (out)
+        *out = NULL;
+    if (!path || !out)
+        return rh_i_fail(RH_ERR_ARGUMENT, "opening a data set needs a path and a result");
+    rh_dataset *dataset = rh_i_alloc(1, sizeof *dataset);
+    if (!dataset)
+        return RH_ERR_NOMEM;
+    dataset->path = rh_i_disk_trim(path);
+    rh_status status = dataset->path ? check_folder(dataset->path) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = read_meta(dataset);
+    if (status == RH_OK)
+        status = describe(dataset);
+    if (status != RH_OK)
+        rh_dataset_close(&dataset);
+    *out = dataset;
+    return status;
+}
+
+void rh_dataset_close(rh_dataset **dataset)
+{
+    if (!dataset || !*dataset)
+        return;
+    rh_dataset *gone = *dataset;
+    rh_i_holdings_free(&gone->holdings);
+    rh_i_layout_free(&gone->meta_layout);
+    rh_i_layout_free(&gone->part_layout);
+    rh_i_schema_destroy(&gone->schema);
+    free(gone->parts);
+    free(gone->path);
+    free(gone);
+    *dataset = NULL;
+}
+
+const rh_dataset_info *rh_dataset_describe(const rh_dataset *dataset)
+{
+    return dataset ? &dataset->info : NULL;
+}
+
+const rh_schema *rh_dataset_schema(const rh_dataset *dataset)
+{
+    return dataset ? dataset->schema : NULL;
+}
+
+const rh_part_info *rh_dataset_part(const rh_dataset *dataset, int part)
+{
+    return dataset && part >= 0 && part < dataset->schema->part_count ? &dataset->parts[part]
+                                                                      : NULL;
+}
+
+static rh_status blame(const rh_i_reader *reader, const rh_schema *schema, int type,
+                       const char *fault)
+{
+    if (!fault)
+        return RH_OK;
+    return rh_i_reader_damaged(reader, "in the type '%s', %s", schema->types[type].info.name,
+                               fault);
+}
+
+static rh_status load_book(rh_i_reader *reader, rh_dataset *dataset, int type, unsigned flags,
+                           rh_i_book *book)
+{
+    size_t index = rh_i_layout_find(&dataset->meta_layout, (rh_i_slot){type, RH_I_BOOK, 0});
+    rh_i_stored array = rh_i_layout_at(&dataset->meta_layout, index, RH_I_META);
+    *book = rh_i_book_form(dataset->schema, type);
+    rh_status status = rh_i_reader_load(reader, index, &array,
+                                        flags & RH_I_LOAD_MAPPED ? RH_I_MAP_CHECKED : RH_I_READ,
+                                        &dataset->holdings, &book->entries.data);
+    if (status != RH_OK)
+        return status;
+    return blame(reader, dataset->schema, type, rh_i_check_book(dataset->schema, type, book));
+}
+
+rh_status rh_i_dataset_load_books(rh_dataset *dataset, unsigned flags)
+{
+    if (dataset->books)
+        return RH_OK;
+    int count = dataset->schema->node_type_count;
+    rh_i_book *books = rh_i_holdings_alloc(&dataset->holdings, (size_t)count, sizeof *books);
+    if (!books)
+        return RH_ERR_NOMEM;
+    rh_i_reader reader;
+    rh_status status = rh_i_reader_open(dataset->path, RH_I_META, dataset->id, &reader);
+    for (int type = 0; status == RH_OK && type < count; type++)
+        status = load_book(&reader, dataset, type, flags, &books[type]);
+    rh_i_reader_close(&reader);
+    if (status == RH_OK)
+        dataset->books = books;
+    return status;
+}
+
+static void install(rh_i_part *part, rh_i_slot slot, const void *data)
+{
+    rh_i_part_type *held = &part->types[slot.type];
+    switch (slot.content) {
+    case RH_I_IDS: held->ids.data = data; break;
+    case RH_I_OFFSETS: held->offsets = data; break;
+    case RH_I_SOURCES: held->sources.data = data; break;
+    case RH_I_DIRECTORY: held->directory.entries.data = data; break;
+    case RH_I_ATTR: held->attrs[slot.member] = data; break;
+    case RH_I_SET_IDS: held->sets[slot.member].ids.data = data; break;
+    case RH_I_SET_POSITIONS: held->sets[slot.member].positions.data = data; break;
+    case RH_I_KEY_OFFSETS: held->keys.offsets = data; break;
+    case RH_I_KEY_TEXT: held->keys.text = data; break;
+    case RH_I_INDEX_OFFSETS: held->key_index.offsets = data; break;
+    case RH_I_INDEX_TEXT: held->key_index.text = data; break;
+    default: held->key_index_ids.data = data;
+    }
+}
+
+static bool checks_everything(unsigned flags)
+{
+    return !(flags & RH_I_LOAD_MAPPED) || flags & RH_I_LOAD_CHECKED;
+}
+
+/* Mapping is meant to be quick, so it leaves the bulk unread: rows, and entries per edge. */
+static rh_i_access access_to(const rh_schema *schema, rh_i_slot slot, unsigned flags)
+{
+    if (!(flags & RH_I_LOAD_MAPPED))
+        return RH_I_READ;
+    bool is_bulk = slot.content == RH_I_ATTR ||
+                   (slot.type >= schema->node_type_count && slot.content != RH_I_OFFSETS);
+    return is_bulk && !checks_everything(flags) ? RH_I_MAP_UNCHECKED : RH_I_MAP_CHECKED;
+}
+
+static rh_status load_arrays(rh_i_reader *reader, const rh_i_layout *layout, unsigned flags,
+                             rh_i_part *part)
+{
+    rh_status status = RH_OK;
+    for (size_t i = 0; status == RH_OK && i < layout->count; i++) {
+        rh_i_stored array = rh_i_layout_at(layout, i, part->number);
+        if (flags & RH_I_LOAD_STRUCTURE && array.slot.content > RH_I_SOURCES)
+            continue;
+        const void *data = NULL;
+        status = rh_i_reader_load(reader, i, &array, access_to(part->schema, array.slot, flags),
+                                  &part->holdings, &data);
+        install(part, array.slot, data);
+    }
+    part->mapped = reader->mapping != NULL;
+    return status;
+}
+
+rh_status rh_i_dataset_load_part(const rh_dataset *dataset, int number, unsigned flags,
+                                 rh_i_part **out)
+{
+    const rh_schema *schema = dataset->schema;
+    rh_status status = rh_i_part_create(schema, number, out);
+    if (status != RH_OK)
+        return status;
+    rh_i_reader reader;
+    status = rh_i_reader_open(dataset->path, number, dataset->id, &reader);
+    if (status == RH_OK)
+        status = load_arrays(&reader, &dataset->part_layout, flags, *out);
+    bool checks_edges = checks_everything(flags) || !(*out)->mapped;
+    for (int type = 0; status == RH_OK && type < schema->type_count; type++) {
+        const char *fault = rh_i_check_part_type(*out, type, dataset->books);
+        if (!fault && checks_edges && type >= schema->node_type_count)
+            fault = rh_i_check_edges(*out, type);
+        status = blame(&reader, schema, type, fault);
+    }
+    rh_i_reader_close(&reader);
+    if (status != RH_OK)
+        rh_i_part_destroy(out);
+    return status;
+}

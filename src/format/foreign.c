@@ -1,0 +1,207 @@
+#include "format/foreign.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/h5.h"
+
+/* Two datasets stay open with their chunks, since sources and targets are read by turns. */
+enum { OPEN_DATASETS = 2, MAX_CACHE_BYTES = 256 << 20, FIRST_USER_BLOCK = 512 };
+
+typedef struct open_dataset {
+    hid_t id;
+    size_t index;
+    int axis;
+} open_dataset;
+
+struct rh_i_foreign {
+    char *path;
+    hid_t file;
+    rh_i_buffer arrays;               /* rh_i_foreign_array */
+    open_dataset open[OPEN_DATASETS]; /* The latest first. */
+    rh_status listing;
+};
+
+bool rh_i_is_hdf5(const char *path)
+{
+    static const char signature[8] = "\x89HDF\r\n\x1a\n";
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+        return false;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool found = false;
+    char start[sizeof signature];
+    for (off_t at = 0; !found && pread(fd, start, sizeof start, at) == sizeof start;
+         at = at ? 2 * at : FIRST_USER_BLOCK)
+        found = memcmp(start, signature, sizeof start) == 0;
+    close(fd);
+    return found;
+}
+
+/* Virtual and external datasets would give zeros, silently, for a missing file. */
+static bool is_self_contained(hid_t dataset)
+{
+    hid_t storage = H5Dget_create_plist(dataset);
+    bool contained = storage >= 0 && H5Pget_layout(storage) != H5D_VIRTUAL &&
+                     H5Pget_external_count(storage) == 0;
+    rh_i_h5_close(storage);
+    return contained;
+}
+
+static rh_status add_array(rh_i_foreign *file, const char *name, hid_t dataset)
+{
+    hsize_t shape[H5S_MAX_RANK];
+    rh_i_foreign_array array = {.ndim = rh_i_h5_shape(dataset, shape)};
+    if (array.ndim >= 0 && is_self_contained(dataset))
+        array.dtype = rh_i_h5_dtype(dataset);
+    array.ndim = array.ndim < 0 ? 0 : array.ndim;
+    for (int i = 0; array.ndim <= RH_MAX_ROW_DIMS + 1 && i < array.ndim; i++)
+        array.shape[i] = (int64_t)rh_i_min(shape[i], INT64_MAX);
+    array.name = rh_i_copy_text(name);
+    rh_status status =
+        array.name ? rh_i_buffer_append(&file->arrays, &array, sizeof array) : RH_ERR_NOMEM;
+    if (status != RH_OK)
+        free(array.name);
+    return status;
+}
+
+/* A link that leads to nothing in this file is listed as unreadable. */
+static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
+{
+    rh_i_foreign *file = user;
+    bool is_hard = link->type == H5L_TYPE_HARD;
+    hid_t object = is_hard ? H5Oopen(root, name, H5P_DEFAULT) : rh_i_h5_open_dataset(root, name, 0);
+    if (object < 0 && is_hard)
+        return -1;
+    if (object < 0 || H5Iget_type(object) == H5I_DATASET)
+        file->listing = add_array(file, name, object);
+    rh_i_h5_close(object);
+    return file->listing == RH_OK ? 0 : -1;
+}
+
+rh_status rh_i_foreign_open(const char *path, rh_i_foreign **out)
+{
+    rh_i_foreign *file = rh_i_alloc(1, sizeof *file);
+    *out = NULL;
+    if (!file)
+        return RH_ERR_NOMEM;
+    file->file = H5I_INVALID_HID;
+    for (int i = 0; i < OPEN_DATASETS; i++)
+        file->open[i].id = H5I_INVALID_HID;
+    file->path = rh_i_copy_text(path);
+    rh_i_h5_printer printer = rh_i_h5_mute();
+    rh_status status = file->path ? rh_i_h5_open(path, &file->file) : RH_ERR_NOMEM;
+    if (status == RH_OK && H5Lvisit(file->file, H5_INDEX_NAME, H5_ITER_INC, visit_link, file) < 0)
+        status = file->listing != RH_OK
+                     ? file->listing
+                     : rh_i_h5_fail(RH_ERR_FORMAT, "cannot list the datasets of %s", path);
+    rh_i_h5_unmute(printer);
+    if (status != RH_OK)
+        rh_i_foreign_close(&file);
+    *out = file;
+    return status;
+}
+
+const rh_i_foreign_array *rh_i_foreign_at(const rh_i_foreign *file, size_t index)
+{
+    const rh_i_foreign_array *arrays = (const rh_i_foreign_array *)file->arrays.data;
+    return index < file->arrays.size / sizeof *arrays ? &arrays[index] : NULL;
+}
+
+void rh_i_foreign_close(rh_i_foreign **file)
+{
+    rh_i_foreign *gone = *file;
+    if (!gone)
+        return;
+    rh_i_h5_printer printer = rh_i_h5_mute();
+    for (int i = 0; i < OPEN_DATASETS; i++)
+        rh_i_h5_close(gone->open[i].id);
+    rh_i_h5_close(gone->file);
+    rh_i_h5_unmute(printer);
+    for (size_t i = 0; rh_i_foreign_at(gone, i); i++)
+        free(rh_i_foreign_at(gone, i)->name);
+    rh_i_buffer_free(&gone->arrays);
+    free(gone->path);
+    free(gone);
+    *file = NULL;
+}
+
+/* The chunks that one position along an axis touches. With less room, reading in small blocks
+ * would inflate each chunk many times. */
+static size_t band_bytes(hid_t dataset, const rh_i_foreign_array *array, int axis)
+{
+    hsize_t chunk[H5S_MAX_RANK];
+    hid_t storage = H5Dget_create_plist(dataset);
+    bool chunked = storage >= 0 && H5Pget_layout(storage) == H5D_CHUNKED &&
+                   H5Pget_chunk(storage, H5S_MAX_RANK, chunk) == array->ndim;
+    rh_i_h5_close(storage);
+    double bytes = chunked ? (double)rh_dtype_size(array->dtype) : 0;
+    for (int i = 0; chunked && i < array->ndim; i++)
+        bytes *=
+            (double)(i == axis ? chunk[i]
+                               : rh_i_round_up((size_t)array->shape[i], rh_i_max(chunk[i], 1)));
+    return bytes < MAX_CACHE_BYTES ? (size_t)bytes : MAX_CACHE_BYTES;
+}
+
+static hid_t dataset_for(rh_i_foreign *file, size_t index, int axis)
+{
+    int at = 0;
+    while (at < OPEN_DATASETS - 1 && (file->open[at].id < 0 || file->open[at].index != index))
+        at++;
+    open_dataset wanted = file->open[at];
+    if (wanted.id < 0 || wanted.index != index || wanted.axis != axis) {
+        const rh_i_foreign_array *array = rh_i_foreign_at(file, index);
+        rh_i_h5_close(wanted.id);
+        hid_t probe = rh_i_h5_open_dataset(file->file, array->name, 0);
+        size_t cache_bytes = probe >= 0 ? band_bytes(probe, array, axis) : 0;
+        rh_i_h5_close(probe);
+        wanted =
+            (open_dataset){rh_i_h5_open_dataset(file->file, array->name, cache_bytes), index, axis};
+    }
+    memmove(file->open + 1, file->open, (size_t)at * sizeof *file->open);
+    file->open[0] = wanted;
+    return wanted.id;
+}
+
+/* Select a block of the dataset, and give a space of that shape for memory. */
+static hid_t select_block(hid_t space, const rh_i_foreign_array *array, int axis, int64_t first,
+                          int64_t count)
+{
+    if (array->ndim == 0)
+        return H5Screate(H5S_SCALAR);
+    hsize_t start[RH_MAX_ROW_DIMS + 1] = {0};
+    hsize_t extents[RH_MAX_ROW_DIMS + 1];
+    for (int i = 0; i < array->ndim; i++)
+        extents[i] = (hsize_t)(i == axis ? count : array->shape[i]);
+    start[axis] = (hsize_t)first;
+    if (H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extents, NULL) < 0)
+        return H5I_INVALID_HID;
+    return H5Screate_simple(array->ndim, extents, NULL);
+}
+
+rh_status rh_i_foreign_read(rh_i_foreign *file, size_t index, int axis, int64_t first,
+                            int64_t count, void *out)
+{
+    const rh_i_foreign_array *array = rh_i_foreign_at(file, index);
+    if (array->dtype == RH_DTYPE_NONE || array->ndim > RH_MAX_ROW_DIMS + 1)
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "%s in %s is not an array of numbers that can be read",
+                         array->name, file->path);
+    rh_i_h5_printer printer = rh_i_h5_mute();
+    hid_t dataset = dataset_for(file, index, axis);
+    hid_t type = rh_i_h5_type(array->dtype);
+    hid_t space = H5Dget_space(dataset);
+    hid_t block = space >= 0 ? select_block(space, array, axis, first, count) : H5I_INVALID_HID;
+    rh_status status = RH_OK;
+    if (type < 0 || block < 0 || H5Dread(dataset, type, block, space, H5P_DEFAULT, out) < 0)
+        status = rh_i_h5_fail(RH_ERR_FORMAT, "cannot read %s in %s", array->name, file->path);
+    rh_i_h5_close(block);
+    rh_i_h5_close(space);
+    rh_i_h5_close(type);
+    rh_i_h5_unmute(printer);
+    return status;
+}

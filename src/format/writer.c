@@ -1,0 +1,216 @@
+#include "format/writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "format/dataset.h"
+#include "format/disk.h"
+#include "format/skeleton.h"
+
+enum { HASH_STATE_BYTES = 704, OPEN_ARRAYS = 3 };
+
+typedef struct array_progress {
+    int64_t offset;
+    size_t written;
+    XXH3_state_t *hash; /* While it is partly written. */
+    uint64_t checksum;
+} array_progress;
+
+typedef struct file_progress {
+    char *path;
+    array_progress *arrays;
+    int64_t checksums_offset;
+} file_progress;
+
+struct rh_i_writer {
+    const char *folder;
+    rh_i_origin origin;
+    char id[RH_I_LABEL_SIZE];
+    rh_i_buffer packed_schema;
+    rh_i_layout meta, parts;
+    int part_count;
+    file_progress *files; /* meta.h5, and then the parts. */
+};
+
+static const rh_i_layout *layout_of(const rh_i_writer *writer, int part)
+{
+    return part == RH_I_META ? &writer->meta : &writer->parts;
+}
+
+static file_progress *file_of(const rh_i_writer *writer, int part)
+{
+    return &writer->files[part - RH_I_META];
+}
+
+rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, rh_i_origin origin,
+                             rh_i_writer **out)
+{
+    rh_i_writer *writer = rh_i_alloc(1, sizeof *writer);
+    *out = NULL;
+    if (!writer)
+        return RH_ERR_NOMEM;
+    writer->folder = folder;
+    writer->origin = origin;
+    writer->part_count = schema->part_count;
+    snprintf(writer->id, sizeof writer->id, "%016" PRIx64, rh_i_unique_bits());
+    writer->files = rh_i_alloc((size_t)schema->part_count + 1, sizeof *writer->files);
+    rh_status status =
+        writer->files ? rh_i_schema_pack(schema, &writer->packed_schema) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = rh_i_layout_of_meta(schema, &writer->meta);
+    if (status == RH_OK)
+        status = rh_i_layout_of_parts(schema, &writer->parts);
+    writer->meta.schema_bytes = writer->packed_schema.size;
+    if (status != RH_OK)
+        rh_i_writer_destroy(&writer);
+    *out = writer;
+    return status;
+}
+
+void rh_i_writer_destroy(rh_i_writer **writer)
+{
+    rh_i_writer *gone = *writer;
+    if (!gone)
+        return;
+    for (int part = RH_I_META; gone->files && part < gone->part_count; part++) {
+        file_progress *file = file_of(gone, part);
+        for (size_t i = 0; file->arrays && i < layout_of(gone, part)->count; i++)
+            XXH3_freeState(file->arrays[i].hash);
+        free(file->arrays);
+        free(file->path);
+    }
+    rh_i_layout_free(&gone->meta);
+    rh_i_layout_free(&gone->parts);
+    rh_i_buffer_free(&gone->packed_schema);
+    free(gone->files);
+    free(gone);
+    *writer = NULL;
+}
+
+size_t rh_i_writer_bytes(const rh_i_writer *writer)
+{
+    size_t bytes = 0;
+    for (int part = RH_I_META; part < writer->part_count; part++) {
+        const rh_i_layout *layout = layout_of(writer, part);
+        bytes += rh_i_layout_bytes(layout, part);
+        bytes += rh_i_skeleton_overhead(layout->arrays, layout->count);
+    }
+    return bytes;
+}
+
+size_t rh_i_writer_part_memory(size_t arrays)
+{
+    return arrays * sizeof(array_progress) + OPEN_ARRAYS * HASH_STATE_BYTES;
+}
+
+static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_stored *arrays,
+                                int64_t *offsets)
+{
+    const rh_i_label labels[] = {
+        {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0},
+        {RH_I_LABEL_VERSION, NULL, RH_I_FORMAT_VERSION},
+        {RH_I_LABEL_ID, writer->id, 0},
+        {RH_I_LABEL_PART, NULL, part},
+        {RH_I_LABEL_METHOD, writer->origin.method, 0},
+        {RH_I_LABEL_CUT, NULL, writer->origin.cut_edges},
+    };
+    const size_t for_meta_alone = 2;
+    const rh_i_skeleton skeleton = {.labels = labels,
+                                    .label_count = RH_I_COUNT_OF(labels) -
+                                                   (part == RH_I_META ? 0 : for_meta_alone),
+                                    .arrays = arrays,
+                                    .array_count = layout_of(writer, part)->count + 1};
+    return rh_i_skeleton_write(&skeleton, file_of(writer, part)->path, offsets);
+}
+
+rh_status rh_i_writer_start(rh_i_writer *writer, int part)
+{
+    const rh_i_layout *layout = layout_of(writer, part);
+    size_t count = layout->count;
+    file_progress *file = file_of(writer, part);
+    file->path = rh_i_layout_file(writer->folder, part);
+    file->arrays = rh_i_alloc(count, sizeof *file->arrays);
+    rh_i_stored *arrays = rh_i_alloc(count + 1, sizeof *arrays);
+    int64_t *offsets = rh_i_alloc(count + 1, sizeof *offsets);
+    rh_status status = RH_ERR_NOMEM;
+    if (file->path && file->arrays && arrays && offsets) {
+        for (size_t i = 0; i < count; i++)
+            arrays[i] = rh_i_layout_at(layout, i, part);
+        arrays[count] = rh_i_stored_list(RH_I_CHECKSUMS, RH_UINT64, (int64_t)count);
+        status = write_skeleton(writer, part, arrays, offsets);
+        for (size_t i = 0; i < count; i++)
+            file->arrays[i] = (array_progress){offsets[i], .checksum = rh_i_hash(0, "", 0)};
+        file->checksums_offset = offsets[count];
+    }
+    free(arrays);
+    free(offsets);
+    if (status == RH_OK && part == RH_I_META)
+        status = rh_i_writer_append(writer, part, layout->arrays[0].slot,
+                                    writer->packed_schema.data, writer->packed_schema.size);
+    return status;
+}
+
+static rh_status add_to_checksum(array_progress *array, const void *data, size_t bytes,
+                                 size_t total)
+{
+    if (!array->hash) {
+        array->hash = XXH3_createState();
+        if (!array->hash)
+            return rh_i_fail(RH_ERR_NOMEM, "out of memory: cannot start a checksum");
+        XXH3_64bits_reset(array->hash);
+    }
+    XXH3_64bits_update(array->hash, data, bytes);
+    array->written += bytes;
+    if (array->written == total) {
+        array->checksum = XXH3_64bits_digest(array->hash);
+        XXH3_freeState(array->hash);
+        array->hash = NULL;
+    }
+    return RH_OK;
+}
+
+/* The lengths come from an earlier reading of the input. */
+static rh_status wrong_length(const rh_i_stored *array)
+{
+    return rh_i_fail(RH_ERR_FORMAT, "the input changed while it was read: %s has another length",
+                     array->path);
+}
+
+rh_status rh_i_writer_append(rh_i_writer *writer, int part, rh_i_slot slot, const void *data,
+                             size_t bytes)
+{
+    if (bytes == 0)
+        return RH_OK;
+    const rh_i_layout *layout = layout_of(writer, part);
+    size_t index = rh_i_layout_find(layout, slot);
+    rh_i_stored stored = rh_i_layout_at(layout, index, part);
+    const file_progress *file = file_of(writer, part);
+    array_progress *array = &file->arrays[index];
+    if (bytes > rh_i_stored_bytes(&stored) - array->written)
+        return wrong_length(&stored);
+    rh_status status =
+        rh_i_disk_patch(file->path, array->offset + (int64_t)array->written, data, bytes);
+    return status == RH_OK ? add_to_checksum(array, data, bytes, rh_i_stored_bytes(&stored))
+                           : status;
+}
+
+rh_status rh_i_writer_finish(rh_i_writer *writer, int part)
+{
+    const rh_i_layout *layout = layout_of(writer, part);
+    const file_progress *file = file_of(writer, part);
+    uint64_t *checksums = rh_i_alloc(layout->count, sizeof *checksums);
+    rh_status status = checksums ? RH_OK : RH_ERR_NOMEM;
+    for (size_t i = 0; status == RH_OK && i < layout->count; i++) {
+        rh_i_stored stored = rh_i_layout_at(layout, i, part);
+        checksums[i] = file->arrays[i].checksum;
+        if (file->arrays[i].written != rh_i_stored_bytes(&stored))
+            status = wrong_length(&stored);
+    }
+    if (status == RH_OK)
+        status = rh_i_disk_patch(file->path, file->checksums_offset, checksums,
+                                 layout->count * sizeof *checksums);
+    free(checksums);
+    return status == RH_OK ? rh_i_disk_sync(file->path) : status;
+}

@@ -1,0 +1,33 @@
+/* Writing the files of a data set into a folder, all of them at once and each array in order. */
+#ifndef RH_FORMAT_WRITER_H
+#define RH_FORMAT_WRITER_H
+
+#include "format/layout.h"
+
+typedef struct rh_i_writer rh_i_writer;
+
+/* What meta.h5 says of how the graph was cut. */
+typedef struct rh_i_origin {
+    const char *method;
+    int64_t cut_edges;
+} rh_i_origin;
+
+/* Touches no file. folder, the schema, with its counts filled in, and method are borrowed. */
+rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, rh_i_origin origin,
+                             rh_i_writer **out);
+void rh_i_writer_destroy(rh_i_writer **writer);
+
+/* About how much all the files will take on disk. */
+size_t rh_i_writer_bytes(const rh_i_writer *writer);
+
+/* About how much memory a writer takes for each part, when types have so many arrays in all. */
+size_t rh_i_writer_part_memory(size_t arrays);
+
+/* Each file, RH_I_META's included, is started, has every array but the schema filled, and is
+ * finished, which syncs it. */
+rh_status rh_i_writer_start(rh_i_writer *writer, int part);
+rh_status rh_i_writer_append(rh_i_writer *writer, int part, rh_i_slot slot, const void *data,
+                             size_t bytes);
+rh_status rh_i_writer_finish(rh_i_writer *writer, int part);
+
+#endif
