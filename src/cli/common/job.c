@@ -111,6 +111,8 @@ static rh_status serve(rh_world *world, const cli_job *job)
     cli_hold(opened);
     if (is_unshared(opened))
         return opened;
+    if (opened == RH_OK && job->world.role == RH_ROLE_STORAGE && cli_is_speaker(graph))
+        cli_notice("serving %s", job->path);
     const rh_status served = rh_world_serve(world);
     /* Where storage and compute ranks are one program, the compute ranks report it. */
     return opened != RH_OK && job->world.role == RH_ROLE_STORAGE ? opened : served;
@@ -181,6 +183,8 @@ int cli_job_run(const cli_job *job, rh_status parsed, cli_work_fn *work, void *u
 {
     if (parsed != RH_OK && launched_ranks() == 1)
         return cli_report(parsed);
+    /* Started alone, Open MPI would otherwise launch a daemon, and fail where ssh is absent. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     int threading = 0;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading) != MPI_SUCCESS)
         return cli_report(cli_fail(RH_ERR_MPI, "MPI cannot start"));

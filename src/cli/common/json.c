@@ -104,3 +104,25 @@ void cli_json_array(cli_json *json, const char *key, rh_dtype dtype, int ndim, c
                        stride > 0 ? (const char *)data + i * stride : data);
     cli_json_close(json, ']');
 }
+
+void cli_json_integers(cli_json *json, const char *key, const int64_t *values, int64_t count)
+{
+    cli_json_array(json, key, RH_INT64, 1, &count, values);
+}
+
+void cli_json_strings(cli_json *json, const char *key, const char *const *texts, int64_t count)
+{
+    cli_json_open(json, key, '[');
+    for (int64_t i = 0; i < count; i++)
+        cli_json_string(json, NULL, texts[i]);
+    cli_json_close(json, ']');
+}
+
+void cli_json_rows(cli_json *json, const char *key, const rh_attr_info *attr, const void *rows,
+                   int64_t count)
+{
+    int64_t shape[1 + RH_MAX_ROW_DIMS] = {count};
+    for (int axis = 0; axis < attr->ndim; axis++)
+        shape[1 + axis] = attr->shape[axis];
+    cli_json_array(json, key, attr->dtype, 1 + attr->ndim, shape, rows);
+}

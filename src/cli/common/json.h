@@ -26,4 +26,10 @@ void cli_json_real(cli_json *json, const char *key, double value);
 void cli_json_array(cli_json *json, const char *key, rh_dtype dtype, int ndim, const int64_t *shape,
                     const void *data);
 
+/* Arrays of count items. */
+void cli_json_integers(cli_json *json, const char *key, const int64_t *values, int64_t count);
+void cli_json_strings(cli_json *json, const char *key, const char *const *texts, int64_t count);
+void cli_json_rows(cli_json *json, const char *key, const rh_attr_info *attr, const void *rows,
+                   int64_t count);
+
 #endif

@@ -6,14 +6,19 @@
 #include "cli/common/number.h"
 #include "cli/common/text.h"
 
-typedef struct splitter {
+typedef struct splitter splitter;
+
+/* Give meaning to the item that becomes number list->count. */
+typedef rh_status item_reader(const splitter *split, char *item);
+
+struct splitter {
     cli_list *list;
-    const char *path; /* NULL for a list on the command line. */
+    item_reader *read_number; /* NULL for names. */
+    size_t room;              /* Items that the arrays can hold. */
+    const char *path;         /* NULL for a list on the command line. */
     size_t line;
     size_t rows; /* Lines that held items. */
-    bool numerals;
-    bool integers;
-} splitter;
+};
 
 static rh_status refuse(const splitter *split, const char *item, const char *problem)
 {
@@ -25,7 +30,7 @@ static rh_status refuse(const splitter *split, const char *item, const char *pro
 
 static const char *separators(const splitter *split)
 {
-    return split->numerals ? ",; \t" : ",";
+    return split->read_number ? ",; \t" : ",";
 }
 
 /* Move the text between quotes to the item's start. Returns what follows it, or NULL. */
@@ -72,7 +77,7 @@ static rh_status cut_item(const splitter *split, char **cursor)
 /* Comments, and a title or header above a file's numbers. */
 static bool is_remark(const splitter *split, const char *line)
 {
-    return split->path && split->numerals &&
+    return split->path && split->read_number &&
            (*line == '#' || (split->rows == 0 && !strpbrk(line, "0123456789")));
 }
 
@@ -80,7 +85,7 @@ static rh_status split_line(splitter *split, char *line)
 {
     cli_list *list = split->list;
     line += strspn(line, " \t");
-    trim_end(line, split->numerals ? ",; \t" : ", \t");
+    trim_end(line, split->read_number ? ",; \t" : ", \t");
     if (!*line || is_remark(split, line))
         return RH_OK;
     for (split->rows++; *line; list->count++) {
@@ -88,12 +93,12 @@ static rh_status split_line(splitter *split, char *line)
         /* Were tables allowed, an index column or a decimal comma would pass for more items. */
         if (split->rows > 1 && list->count >= split->rows)
             return refuse(split, item, "is in a table, but a list is one row or one column");
-        const rh_status status = cut_item(split, &line);
+        list->items[list->count] = item;
+        rh_status status = cut_item(split, &line);
+        if (status == RH_OK && split->read_number)
+            status = split->read_number(split, item);
         if (status != RH_OK)
             return status;
-        if (split->integers && !cli_read_integer(item, &list->values[list->count]))
-            return refuse(split, item, "is not a whole number of 64 bits");
-        list->items[list->count] = item;
     }
     return RH_OK;
 }
@@ -101,10 +106,10 @@ static rh_status split_line(splitter *split, char *line)
 static rh_status split_text(splitter *split)
 {
     cli_list *list = split->list;
-    const size_t most = strlen(list->text) / 2 + 1;
-    list->items = calloc(most, sizeof *list->items);
-    list->values = split->integers ? calloc(most, sizeof *list->values) : NULL;
-    if (!list->items || (split->integers && !list->values))
+    split->room = strlen(list->text) / 2 + 1;
+    list->items = calloc(split->room, sizeof *list->items);
+    list->values = split->read_number ? calloc(split->room, sizeof *list->values) : NULL;
+    if (!list->items || (split->read_number && !list->values))
         return cli_no_memory();
     rh_status status = RH_OK;
     for (char *line = list->text; *line && status == RH_OK;) {
@@ -138,22 +143,88 @@ rh_status cli_parse_names(const cli_option *option, const char *text, void *fiel
     return parse_list((splitter){.list = field}, text);
 }
 
-rh_status cli_parse_numerals(const cli_option *option, const char *text, void *field)
+static rh_status read_into(const splitter *split, const char *item, int64_t *values)
 {
-    (void)option;
-    return parse_list((splitter){.list = field, .numerals = true}, text);
+    if (cli_read_integer(item, &values[split->list->count]))
+        return RH_OK;
+    return refuse(split, item, "is not a whole number of 64 bits");
+}
+
+static rh_status read_integer(const splitter *split, char *item)
+{
+    return read_into(split, item, split->list->values);
 }
 
 rh_status cli_parse_integers(const cli_option *option, const char *text, void *field)
 {
     (void)option;
-    return parse_list((splitter){.list = field, .numerals = true, .integers = true}, text);
+    return parse_list((splitter){.list = field, .read_number = read_integer}, text);
+}
+
+/* The first fraction makes doubles of all the items, which must then hold them exactly. */
+static rh_status read_number(const splitter *split, char *item)
+{
+    cli_list *list = split->list;
+    const bool whole = cli_read_integer(item, &list->values[list->count]);
+    if (whole && !list->reals)
+        return RH_OK;
+    const size_t first = list->reals ? list->count : 0;
+    if (!list->reals)
+        list->reals = calloc(split->room, sizeof *list->reals);
+    if (!list->reals)
+        return cli_no_memory();
+    for (size_t i = first; i < list->count + whole; i++) {
+        list->reals[i] = (double)list->values[i];
+        if (list->reals[i] >= 0x1p63 || (int64_t)list->reals[i] != list->values[i])
+            return refuse(split, list->items[i], "would be rounded, in a list with fractions");
+    }
+    if (whole || cli_read_real(item, &list->reals[list->count]))
+        return RH_OK;
+    return refuse(split, item, "is not a number");
+}
+
+rh_status cli_parse_numbers(const cli_option *option, const char *text, void *field)
+{
+    (void)option;
+    return parse_list((splitter){.list = field, .read_number = read_number}, text);
+}
+
+static rh_status read_seed(const splitter *split, char *item)
+{
+    cli_list *list = split->list;
+    char *colon = strchr(item, ':');
+    if (list->count > 0 && !colon != !list->targets)
+        return refuse(split, item, colon ? "is a link among nodes" : "is a node among links");
+    if (!colon)
+        return read_integer(split, item);
+    if (!list->targets)
+        list->targets = calloc(split->room, sizeof *list->targets);
+    if (!list->targets)
+        return cli_no_memory();
+    *colon = '\0';
+    const rh_status status = read_integer(split, item);
+    return status == RH_OK ? read_into(split, colon + 1, list->targets) : status;
+}
+
+rh_status cli_parse_seeds(const cli_option *option, const char *text, void *field)
+{
+    (void)option;
+    return parse_list((splitter){.list = field, .read_number = read_seed}, text);
+}
+
+const void *cli_list_numbers(const cli_list *list, rh_dtype *dtype)
+{
+    if (list->items)
+        *dtype = list->reals ? RH_FLOAT64 : RH_INT64;
+    return list->reals ? (const void *)list->reals : list->values;
 }
 
 void cli_list_free(cli_list *list)
 {
     free(list->items);
     free(list->values);
+    free(list->targets);
+    free(list->reals);
     free(list->text);
     *list = (cli_list){0};
 }

@@ -4,18 +4,27 @@
 
 #include "cli/common/options.h"
 
+#define CLI_LIST_HELP "A LIST is comma-separated, or @FILE."
+
 /* Zeroed, it is a list that was not given. */
 typedef struct cli_list {
     size_t count;
     char **items;
-    int64_t *values; /* The items as whole numbers, if they were read as such. */
-    char *text;      /* What the items point into. */
+    int64_t *values;  /* The items as whole numbers; of links, the sources. */
+    int64_t *targets; /* NULL unless they are links. */
+    double *reals;    /* NULL unless one is a fraction, and then in place of values. */
+    char *text;       /* What the items point into. */
 } cli_list;
 
 /* Parsers for a cli_list, which they replace. */
-cli_parser cli_parse_names;    /* Any text; an item that holds a comma is quoted as in CSV. */
-cli_parser cli_parse_numerals; /* Items with digits, so that spaces and semicolons divide too. */
-cli_parser cli_parse_integers; /* Numerals that are whole numbers. */
+cli_parser cli_parse_names; /* Any text; an item that holds a comma is quoted as in CSV. */
+/* Spaces and semicolons divide the items of these too. */
+cli_parser cli_parse_integers;
+cli_parser cli_parse_numbers; /* Whole or not. */
+cli_parser cli_parse_seeds;   /* Integers, or all of them links written SOURCE:TARGET. */
+
+/* The values or the reals, and their type. If the list was not given, NULL, and dtype stays. */
+const void *cli_list_numbers(const cli_list *list, rh_dtype *dtype);
 
 void cli_list_free(cli_list *list);
 

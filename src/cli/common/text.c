@@ -29,6 +29,12 @@ size_t cli_utf8_length(const char *text)
     return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
 }
 
+void cli_print_text(const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        printf(*at < ' ' || *at == 0x7f ? "\\x%02x" : "%c", *at);
+}
+
 static bool is_utf8(const char *text)
 {
     while (*text && cli_utf8_length(text) > 0)

@@ -1,0 +1,133 @@
+#include "cli/common/sampling.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/common/names.h"
+
+static rh_status add_type_fanout(cli_sampling *sampling, const char *name, size_t length,
+                                 cli_list *counts)
+{
+    const size_t count = sampling->options.type_fanout_count;
+    rh_fanout *grown = realloc(sampling->type_fanouts, (count + 1) * sizeof *grown);
+    if (!grown)
+        return cli_no_memory();
+    grown[count] = (rh_fanout){strndup(name, length), counts->values, counts->count};
+    counts->values = NULL;
+    sampling->type_fanouts = grown;
+    sampling->options.type_fanout_count++;
+    return grown[count].edge_type ? RH_OK : cli_no_memory();
+}
+
+/* A type's name and a file's path may both hold '='. */
+static rh_status parse_fanout(const cli_option *option, const char *text, void *field)
+{
+    cli_sampling *sampling = field;
+    const char *before_file = strstr(text, "=@");
+    const char *equals = before_file ? before_file : strrchr(text, '=');
+    if (!equals || *text == '@')
+        return cli_parse_integers(option, text, &sampling->fanout);
+    cli_list counts = {0};
+    rh_status status = cli_parse_integers(option, equals + 1, &counts);
+    if (status == RH_OK)
+        status = add_type_fanout(sampling, text, (size_t)(equals - text), &counts);
+    cli_list_free(&counts);
+    return status;
+}
+
+static rh_status parse_window(const cli_option *option, const char *text, void *field)
+{
+    const cli_list *window = field;
+    const rh_status status = cli_parse_numbers(option, text, field);
+    return status != RH_OK || window->count == 1 ? status
+                                                 : cli_misuse("'%s' is not one number", text);
+}
+
+#define OPTION(name) offsetof(cli_sampling, options.name)
+
+const cli_option cli_sampling_options[] = {
+    {"fanout", "[TYPE=]LIST", parse_fanout, 0,
+     "edges drawn for each node, hop by hop; -1 takes all. Repeat it to give edge types their own"},
+    {"seed-type", "TYPE", cli_parse_text, OPTION(seed_type),
+     "the seeds' node type, or the links' edge type (default: the only one)"},
+    {"attrs", "LIST", cli_parse_names, offsetof(cli_sampling, attr_names),
+     "node and edge attributes that the batch carries"},
+    {"replace", NULL, cli_parse_switch, OPTION(replace), "draw with replacement"},
+    {"disjoint", NULL, cli_parse_switch, OPTION(disjoint), "grow one tree for each seed"},
+    {"subgraph", "directional|bidirectional|induced", cli_parse_choice, OPTION(subgraph),
+     "the edges drawn (the default), those and their reverses, or all among the nodes"},
+    {"weight-attr", "NAME", cli_parse_text, OPTION(weight_attr),
+     "draw edges in proportion to this attribute"},
+    {"mask-attr", "NAME", cli_parse_text, OPTION(mask_attr),
+     "follow only edges where this attribute is true"},
+    {"max-batch", "SIZE", cli_parse_size, OPTION(max_batch_bytes),
+     "fail if the batch is larger (default: no limit)"},
+    {0},
+};
+
+const cli_option cli_time_options[] = {
+    {"time-attr", "NAME", cli_parse_text, OPTION(time_attr),
+     "follow only nodes or edges whose time is at most the seed's; implies --disjoint"},
+    {"temporal", "uniform|last", cli_parse_choice, OPTION(temporal),
+     "draw evenly among those (the default), or take the latest"},
+    {"strict-time", NULL, cli_parse_switch, OPTION(strict_time), "leave out the seed's own time"},
+    {"time-window", "T", parse_window, offsetof(cli_sampling, window),
+     "leave out what is older than the seed by more than T"},
+    {0},
+};
+
+const cli_option cli_link_options[] = {
+    {"exclude-targets", NULL, cli_parse_switch, OPTION(exclude_targets),
+     "keep the seed links and their reverses out of every hop"},
+    {"reverse-type", "TYPE", cli_parse_text, OPTION(reverse_type),
+     "the edge type that holds those reverses"},
+    {"negatives", "none|binary|triplet", cli_parse_choice, OPTION(negatives),
+     "add random pairs, or random targets for each source (default: none)"},
+    {"negative-ratio", "R", cli_parse_real, OPTION(negative_ratio),
+     "negatives for each link (default: 1)"},
+    {"negative-weight-attr", "NAME", cli_parse_text, OPTION(negative_weight_attr),
+     "draw negatives in proportion to this node attribute"},
+    {"strict-negatives", NULL, cli_parse_switch, OPTION(strict_negatives),
+     "let no negative be a stored edge"},
+    {0},
+};
+
+void cli_sampling_init(cli_sampling *sampling)
+{
+    *sampling = (cli_sampling){0};
+    rh_sampler_options_init(&sampling->options, sizeof sampling->options);
+}
+
+void cli_sampling_free(cli_sampling *sampling)
+{
+    for (size_t i = 0; i < sampling->options.type_fanout_count; i++) {
+        free((void *)sampling->type_fanouts[i].edge_type);
+        free((void *)sampling->type_fanouts[i].counts);
+    }
+    free(sampling->type_fanouts);
+    free(sampling->attrs);
+    cli_list_free(&sampling->fanout);
+    cli_list_free(&sampling->window);
+    cli_list_free(&sampling->attr_names);
+}
+
+bool cli_sampling_has_fanout(const cli_sampling *sampling)
+{
+    return sampling->fanout.items || sampling->type_fanouts;
+}
+
+rh_status cli_sampling_resolve(rh_graph *graph, cli_sampling *sampling)
+{
+    rh_sampler_options *options = &sampling->options;
+    options->fanout = sampling->fanout.values;
+    options->hops = sampling->fanout.count;
+    options->type_fanouts = sampling->type_fanouts;
+    options->time_window = cli_list_numbers(&sampling->window, &options->window_dtype);
+    options->seed_kind = cli_kind_of(rh_graph_schema(graph), options->seed_type);
+    options->attr_count = sampling->attr_names.count;
+    options->attrs = sampling->attrs = calloc(options->attr_count + 1, sizeof *sampling->attrs);
+    rh_status status = sampling->attrs ? RH_OK : cli_no_memory();
+    for (size_t i = 0; i < options->attr_count && status == RH_OK; i++)
+        status = rh_graph_find_attr(graph, sampling->attr_names.items[i], &sampling->attrs[i]);
+    return status;
+}
