@@ -1,0 +1,46 @@
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/common/options.h"
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"generate", cli_generate}, {"partition", cli_partition}, {"info", cli_info},
+    {"verify", cli_verify},     {"lookup", cli_lookup},       {"sample", cli_sample},
+    {"serve", cli_serve},
+};
+
+static const char SUMMARY[] =
+    "Prepare, inspect and serve graphs that are spread over MPI ranks.\n"
+    "\n"
+    "Commands:\n"
+    "  generate                  write a random graph with classes to learn\n"
+    "  partition                 cut a graph into a data set of part files\n"
+    "  info                      describe a data set and its balance\n"
+    "  verify                    check every byte of a data set\n"
+    "  lookup                    print the rows of some nodes or edges\n"
+    "  sample                    print one sampled batch\n"
+    "  serve                     hold a data set for a trainer in the same job";
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc > 1 && i < sizeof commands / sizeof *commands; i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+
+    const char *unknown = NULL;
+    const cli_command command = {
+        .name = "rankhop",
+        .synopsis = "COMMAND [ARGUMENT]...",
+        .summary = SUMMARY,
+        .epilogue = "Each command has its own --help. The exit status is 0, 1 for a failure, or 2\n"
+                    "for wrong usage.",
+        .operands = &unknown,
+        .min_operands = 1,
+        .max_operands = 1,
+    };
+    const rh_status status = cli_parse(&command, argc < 2 ? argc : 2, argv);
+    return cli_report(status == RH_OK ? cli_misuse("unknown command '%s'", unknown) : status);
+}

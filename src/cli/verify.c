@@ -1,0 +1,34 @@
+/* rankhop verify. */
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/common/options.h"
+#include "cli/totals.h"
+
+int cli_verify(int argc, char **argv)
+{
+    const char *path = NULL;
+    const cli_command command = {
+        .name = "rankhop verify",
+        .synopsis = "DIR",
+        .summary = "Check every byte of a data set.\n\n"
+                   "It reads each file and tests its checksums, offsets and ids. The exit status\n"
+                   "is 1 if a file is at fault, and the message names the first.",
+        .operands = &path,
+        .min_operands = 1,
+        .max_operands = 1,
+    };
+    rh_dataset *dataset = NULL;
+    rh_status status = cli_parse(&command, argc, argv);
+    if (status == RH_OK)
+        status = rh_dataset_open(path, &dataset);
+    if (status == RH_OK)
+        status = rh_dataset_verify(dataset);
+    if (status == RH_OK) {
+        cli_print_headline(dataset, path);
+        puts("OK: every file is whole.");
+    }
+    cli_hold(status);
+    rh_dataset_close(&dataset);
+    return cli_report(status);
+}
