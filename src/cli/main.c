@@ -35,8 +35,7 @@ int main(int argc, char **argv)
         .name = "rankhop",
         .synopsis = "COMMAND [ARGUMENT]...",
         .summary = SUMMARY,
-        .epilogue = "Each command has its own --help. The exit status is 0, 1 for a failure, or 2\n"
-                    "for wrong usage.",
+        .epilogue = "Each command has its own --help.",
         .operands = &unknown,
         .min_operands = 1,
         .max_operands = 1,
