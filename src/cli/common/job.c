@@ -120,6 +120,9 @@ static rh_status serve(rh_world *world, const cli_job *job)
 
 static rh_status play_role(rh_world *world, const cli_job *job, cli_work_fn *work, void *user)
 {
+    const rh_status prepared = job->prepare ? job->prepare(world) : RH_OK;
+    if (prepared != RH_OK)
+        return prepared;
     if (rh_world_describe(world)->role == RH_ROLE_STORAGE)
         return serve(world, job);
     rh_graph *graph = NULL;

@@ -11,6 +11,8 @@ typedef struct cli_job {
     size_t cache_bytes; /* For rh_loader_options. */
     int prefetch;       /* Likewise. */
     int threads;        /* For rh_sampler_options. */
+    /* If not NULL, runs on every rank before the graph is opened, as to register handlers. */
+    rh_status (*prepare)(rh_world *world);
 } cli_job;
 
 /* Tables whose settings are a cli_job. */

@@ -24,7 +24,7 @@ typedef struct cli_group {
     void *settings;
 } cli_group;
 
-enum { CLI_MAX_GROUPS = 8 };
+enum { CLI_MAX_GROUPS = 10 };
 
 typedef struct cli_command {
     const char *name;     /* Such as "rankhop lookup". */
