@@ -1,1 +1,39 @@
-EXTRA_DIST += bench/make_env.sh
+bench_timing_sources = \
+	bench/program/ids.c \
+	bench/program/ids.h \
+	bench/program/measure.c \
+	bench/program/measure.h \
+	bench/program/report.c \
+	bench/program/report.h \
+	bench/program/usage.c \
+	bench/program/usage.h
+
+EXTRA_PROGRAMS = rankhop-bench bench/limit
+rankhop_bench_SOURCES = \
+	$(bench_timing_sources) \
+	bench/program/bench.c \
+	bench/program/bench.h \
+	bench/program/call.c \
+	bench/program/loader.c \
+	bench/program/lookup.c \
+	bench/program/main.c \
+	bench/program/witness.c \
+	bench/program/witness.h
+rankhop_bench_LDADD = $(PROGRAM_LIBS)
+
+bench_limit_SOURCES = $(bench_timing_sources) bench/program/limit.c
+bench_limit_LDADD = $(PROGRAM_LIBS)
+
+EXTRA_DIST += \
+	bench/compare.py \
+	bench/dgl_peer.py \
+	bench/figures.py \
+	bench/harness.py \
+	bench/make_env.sh \
+	bench/make_graph.py \
+	bench/plot.py \
+	bench/pyg_peer.py \
+	bench/run \
+	bench/tables.py \
+	bench/trials.py \
+	bench/workloads.py

@@ -1,0 +1,125 @@
+"""The tables of docs/performance.md, by the names of their places there."""
+
+from collections.abc import Sequence
+from statistics import median
+
+import model
+from figures import Results, Section, digits, markdown, spread
+
+# The aims, in times the baseline's speed: through the exchange, and with share=host.
+TARGETS = {
+    "lookup, 256 rows": (8, 15),
+    "lookup, 4,096 rows": (3.3, 6),
+    "lookup, 65,536 rows": (2.3, 4),
+    "loader, small": (3, 4),
+    "loader, large": (3, 4),
+}
+
+
+def cell(section: Section, row: str, contender: str) -> str:
+    runs = section.runs(row, contender)
+    if runs and "seeds_per_s" in runs[0]:
+        return spread([run["seeds_per_s"] / 1e3 for run in runs], "k")
+    return spread([run["median_ms"] * 1e3 for run in runs], " µs")
+
+
+def ratio(section: Section, row: str, contender: str, baseline: str) -> str:
+    return spread(section.ratios(row, contender, baseline), "x")
+
+
+def side_by_side(sections: Sequence[Section], contenders: Sequence[str], compared: int = 0) -> str:
+    """Each contender's figure, and then the last few against the first."""
+    rated = contenders[len(contenders) - compared :]
+    header = ["Work", *contenders, *(f"{name} / {contenders[0]}" for name in rated)]
+    rows = (
+        [row]
+        + [cell(section, row, name) for name in contenders]
+        + [ratio(section, row, name, contenders[0]) for name in rated]
+        for section in sections
+        for row in section.rows
+    )
+    return markdown(header, rows)
+
+
+def ratios(sections: Sequence[Section]) -> str:
+    def against_target(section: Section, row: str, contender: str, target: float) -> list[str]:
+        met = median(section.ratios(row, contender, "DistDGL")) >= target
+        return [ratio(section, row, contender, "DistDGL"), f"{target}x{'' if met else ', missed'}"]
+
+    header = ["Work", "rankhop / PyG", "rankhop / DistDGL", "Target"]
+    header += ["share=host / DistDGL", "Target", "limit / DistDGL"]
+    rows = (
+        [
+            row,
+            ratio(section, row, "rankhop", "PyG"),
+            *against_target(section, row, "rankhop", TARGETS[row][0]),
+            *against_target(section, row, "share=host", TARGETS[row][1]),
+            ratio(section, row, "limit", "DistDGL"),
+        ]
+        for section in sections
+        for row in section.rows
+    )
+    return markdown(header, rows)
+
+
+def footprint(loader: Section) -> str:
+    contenders = ("PyG", "DistDGL", "rankhop", "share=host")
+    fields = {"peak memory": ("peak_pss_mib", " MiB"), "launch to first batch": ("startup_s", " s")}
+    rows = (
+        [f"{row}: {title}"] + [spread(loader.values(row, name, field), unit) for name in contenders]
+        for title, (field, unit) in fields.items()
+        for row in loader.rows
+    )
+    return markdown(["Work", *contenders], rows)
+
+
+def profile(loader: Section) -> str:
+    columns = [(row, name) for row in loader.rows for name in ("rankhop", "share=host")]
+    counted = [loader.values(row, name, "per_batch") for row, name in columns]
+    shown = [name for name in counted[0][0] if name not in ("batches", "cached_rows")]
+
+    def line(counter: str) -> list[str]:
+        factor = 1e3 if counter.endswith("_seconds") else 1
+        medians = (median(run[counter] for run in runs) for runs in counted)
+        title = counter.replace("_seconds", ", ms").replace("_", " ")
+        return [title, *(digits(factor * value) for value in medians)]
+
+    header = ["For each batch", *(f"{row.split()[-1]}, {name}" for row, name in columns)]
+    return markdown(header, map(line, shown))
+
+
+def roles(calls: Section, loader: Section) -> str:
+    apart = ("loader, small", "1 storage, 1 compute")
+    idle = calls.values("call-idle", "rankhop", "idle_cpu_percent")
+    rows = [
+        ["empty call to a busy server", cell(calls, "call-busy", "rankhop")],
+        ["empty call after 0.1 s of rest", cell(calls, "call-idle", "rankhop")],
+        ["an idle storage rank's use of a core", spread(idle, "%")],
+        [", ".join(apart), cell(loader, *apart)],
+        ["the same / DistDGL with 2 servers and 2 trainers", ratio(loader, *apart, "DistDGL")],
+    ]
+    return markdown(["Work", "rankhop"], rows)
+
+
+def make_all(results: Results) -> dict[str, str]:
+    """The tables whose sections have been run."""
+    main = [results[name] for name in ("lookup", "loader") if name in results]
+    made = {}
+    if main:
+        contenders = ("PyG", "DistDGL", "rankhop", "share=host", "bare Alltoallv", "limit")
+        made |= {"ratios": ratios(main), "speeds": side_by_side(main, contenders)}
+    makers = {
+        "footprint": (footprint, "loader"),
+        "profile": (profile, "loader"),
+        "single": (lambda s: side_by_side([s], ("DGL", "rankhop"), 1), "single"),
+        "kinds": (lambda s: side_by_side([s], ("PyG", "rankhop"), 1), "kinds"),
+        "network": (lambda s: side_by_side([s], ("DistDGL", "rankhop", "cache 21M"), 2), "network"),
+        "roles": (roles, "calls", "loader"),
+        "scale": (model.scale_table, "scale"),
+        "check": (model.check_table, "costs"),
+        "model": (model.papers_table, "scale", "costs"),
+    }
+    for name, (make, *needed) in makers.items():
+        if set(needed) <= set(results):
+            made[name] = make(*(results[section] for section in needed))
+    return made

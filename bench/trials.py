@@ -1,0 +1,145 @@
+"""What the comparison runs: sections of trials, each a command that prints figures as JSON."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from workloads import Workloads
+
+BENCH = Path(__file__).resolve().parent
+TWO_HOSTS = BENCH.parent / "tests/support/two_hosts.sh"
+LINKS = {"TCP": [], "1 Gbit/s": ["--rate", "1gbit"]}
+SCALE_RANKS = (2, 4, 8, 16, 32, 64)
+SCALE_BATCH = 64
+
+Words = list[object]
+
+
+@dataclass(frozen=True)
+class Trial:
+    row: str  # a format for the fields of each figure
+    contender: str
+    command: Words
+
+
+@dataclass(frozen=True)
+class Setup:
+    build: Path
+    dgl_python: Path
+    workloads: Workloads
+    seconds: float
+
+    def ranks(self, count: int) -> Words:
+        if count == 1:
+            return []  # mpiexec would bind the rank and its threads to one core
+        return [*shlex.split(os.environ.get("MPIEXEC", "mpiexec")), "-n", count]
+
+    def window(self, job: str) -> Words:
+        """A lookup is hundreds of times shorter than a loader's step."""
+        return ["--seconds", self.seconds / (3 if job in ("lookup", "gather", "exchange") else 1)]
+
+    def rankhop(
+        self, job: str, graph: str, *options: object, ranks: int = 2, cut: int = 0
+    ) -> Words:
+        parts = self.workloads.parts(graph, cut)
+        program = [self.build / "rankhop-bench", job, parts, "--json", "--launched", "{now}"]
+        return [*self.ranks(ranks), *program, *self.window(job), *options]
+
+    def limit(self, job: str, graph: str) -> Words:
+        program = [self.build / "bench/limit", job, self.workloads.arrays(graph), "--json"]
+        return [*self.ranks(2), *program, *self.window(job)]
+
+    def peer(self, name: str, job: str, graph: str, *options: object) -> Words:
+        python = self.dgl_python if name == "dgl" else sys.executable
+        program = [python, BENCH / f"{name}_peer.py", job, self.workloads.arrays(graph)]
+        return [*program, *self.window(job), "--timeout", 600, *options]
+
+
+def lookup(s: Setup) -> Iterator[Trial]:
+    row = "lookup, {batch:,} rows"
+    yield Trial(row, "PyG", s.peer("pyg", "lookup", "small"))
+    yield Trial(row, "rankhop", s.rankhop("lookup", "small"))
+    yield Trial(row, "DistDGL", s.peer("dgl", "lookup", "small"))
+    yield Trial(row, "share=host", s.rankhop("lookup", "small", "--share", "host"))
+    yield Trial(row, "bare Alltoallv", s.limit("exchange", "small"))
+    yield Trial(row, "limit", s.limit("gather", "small"))
+
+
+def loader(s: Setup) -> Iterator[Trial]:
+    row = "loader, {graph}"
+    for graph in ("small", "large"):
+        yield Trial(row, "PyG", s.peer("pyg", "loader", graph))
+        yield Trial(row, "rankhop", s.rankhop("loader", graph))
+        yield Trial(row, "DistDGL", s.peer("dgl", "loader", graph))
+        yield Trial(row, "share=host", s.rankhop("loader", graph, "--share", "host"))
+        if graph == "small":
+            yield Trial(
+                row, "1 storage, 1 compute", s.rankhop("loader", graph, "--storage-ranks", 1)
+            )
+        yield Trial(row, "limit", s.limit("loader", graph))
+
+
+def single(s: Setup) -> Iterator[Trial]:
+    for graph in ("small", "large"):
+        yield Trial("one process, {graph}", "DGL", s.peer("dgl", "single", graph))
+        yield Trial("one process, {graph}", "rankhop", s.rankhop("loader", graph, ranks=1))
+
+
+def kinds(s: Setup) -> Iterator[Trial]:
+    """Batches carry what PyG's do. PyG has the number of workers with which it is fastest."""
+    table = {
+        "hetero": ("typed", 0, ""),
+        "temporal": (
+            "timed",
+            0,
+            "--time-attr edge_time --seed-time-attr seed_time --attrs x,y,edge_time",
+        ),
+        "weighted": ("timed", 0, "--weight-attr edge_weight --attrs x,y,edge_weight"),
+        "link": ("small", 0, "--seed-type node__to__node --negatives binary"),
+    }
+    for kind, (graph, workers, options) in table.items():
+        yield Trial(kind, "PyG", s.peer("pyg", kind, graph, "--workers", workers))
+        yield Trial(kind, "rankhop", s.rankhop("loader", graph, *options.split()))
+
+
+def network(s: Setup) -> Iterator[Trial]:
+    for link, shaping in LINKS.items():
+        hosts = [TWO_HOSTS, *shaping]
+        row, size = f"{link}: lookup, 4,096 rows", ("--batches", 4096)
+        yield Trial(row, "DistDGL", hosts + s.peer("dgl", "lookup", "small", *size))
+        yield Trial(row, "rankhop", hosts + s.rankhop("lookup", "small", *size))
+        row = f"{link}: loader, small"
+        yield Trial(row, "DistDGL", hosts + s.peer("dgl", "loader", "small"))
+        yield Trial(row, "rankhop", hosts + s.rankhop("loader", "small"))
+        yield Trial(row, "cache 21M", hosts + s.rankhop("loader", "small", "--cache", "21M"))
+
+
+def calls(s: Setup) -> Iterator[Trial]:
+    yield Trial("{job}", "rankhop", s.rankhop("call", "small", "--storage-ranks", 1))
+
+
+def scale(s: Setup) -> Iterator[Trial]:
+    """Only counts are read from these, so the ranks may outnumber the cores."""
+    counted = ("--batches", SCALE_BATCH, "--steps", 8, "--prefetch", 0, "--threads", 1)
+    for ranks in SCALE_RANKS:
+        command = s.rankhop("loader", "large", *counted, ranks=ranks, cut=SCALE_RANKS[-1])
+        yield Trial("{ranks}", "rankhop", command)
+
+
+def costs(s: Setup) -> Iterator[Trial]:
+    """The model's costs, and the runs that it is checked against, with owners drawn at random."""
+    cut = SCALE_RANKS[-1]
+    for link, hosts in [("memory", []), *((k, [TWO_HOSTS, *v]) for k, v in LINKS.items())]:
+        sizes = ("--batches", "256,1024")
+        yield Trial("{batch}", link, hosts + s.rankhop("loader", "large", *sizes, cut=cut))
+        yield Trial("empty", link, hosts + s.rankhop("lookup", "small", "--batches", 16))
+
+
+SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
+    section.__name__: section
+    for section in (lookup, loader, single, kinds, network, calls, scale, costs)
+}
+RUN_ONCE = ("scale", "costs")
