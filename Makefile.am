@@ -43,7 +43,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
-EXTRA_DIST = CONTRIBUTING.md LICENSE README.md run
+EXTRA_DIST = CONTRIBUTING.md LICENSE README.md ruff.toml run
 CLEANFILES = compile_flags.txt
 
 # The compiler's flags, where clang-tidy and clangd look for them.

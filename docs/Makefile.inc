@@ -1,0 +1,2 @@
+# The whole folder, so that a new page needs no line here.
+EXTRA_DIST += docs

@@ -72,7 +72,7 @@ fi
 mpiexec --version 2>&1 | grep -Eq '\((Open MPI|OpenRTE)\) 4\.' || skip "mpiexec is not Open MPI 4"
 
 folder=$(mktemp -d)
-export TWO_HOSTS=rankhop-$$
+export TWO_HOSTS=rankhop-$$ TWO_HOSTS_DATA=$DATA
 trap remove_hosts EXIT
 make_hosts || skip "cannot make network namespaces"
 [ -z "$rate" ] || limit_rate "$rate"
