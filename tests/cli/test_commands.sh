@@ -1,0 +1,5 @@
+#!/bin/bash
+# The commands of rankhop, and the examples.
+# shellcheck source=tests/cli/pytest.sh
+. "$RANKHOP_SOURCE/tests/cli/pytest.sh"
+run_pytest tests/cli/test_{files,requests,examples}.py "$@"

@@ -1,0 +1,149 @@
+"""The commands that run as MPI jobs: lookup, sample and serve."""
+
+import numpy as np
+import pytest
+from programs import RANKHOP, ask, complaint, partition, run
+
+BIG = 2**53 + 1
+ODD = 'größe "x"\\'
+BUYS, BOUGHT = "user__buys__item", "item__bought__user"
+PAIRS = np.array([[0, 1, 2, 0, 1], [0, 0, 0, 1, 2]])
+ARRAYS = {
+    "user.age": np.array([BIG, -BIG, 7]),
+    "user.code": np.array([2**64 - 1, 0, 1], np.uint64),
+    "item.code": np.array([[np.nan, np.inf], [0.1, -np.inf], [0, 1], [2, 3]], np.float32),
+    f"item.{ODD}": np.arange(16, dtype=np.float16).reshape(4, 2, 2),
+    "item.appeal": np.array([0, 0, 0, 1.0]),
+    f"{BUYS}.edge_index": PAIRS,
+    f"{BUYS}.edge_time": np.array([BIG - 1, BIG, BIG + 1, 0, 0]),
+    f"{BUYS}.edge_weight": np.array([0, 0, 2.5, 1, 1]),
+    f"{BUYS}.edge_seen": np.array([True, False, True, True, True]),
+    f"{BOUGHT}.edge_index": PAIRS[::-1],
+}
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    np.savez(folder / "shop.npz", **ARRAYS)
+    return partition(folder / "shop.npz", folder / "a shop é", 3, "--method", "range")
+
+
+@pytest.mark.parametrize(
+    ("ranks", "flags", "rows"),
+    [
+        (2, ["--attr", "age", "--load", "map"], [7, BIG, 7]),
+        (3, ["--attr", "user.code", "--storage-ranks", 2], [1, 2**64 - 1, 1]),
+        (None, ["--attr", "code", "--type", "item"], [[0, 1], [None, np.inf], [0, 1]]),
+        (2, ["--attr", ODD, "--share", "host"], ARRAYS[f"item.{ODD}"][[2, 0, 2]].tolist()),
+        (None, ["--attr", "edge_time", "--type", BUYS], [BIG + 1, BIG - 1, BIG + 1]),
+    ],
+)
+def test_lookup_gives_exact_rows_once(shop, ranks, flags, rows):
+    answer = ask("lookup", shop, "--ids", "2,0,2", *flags, ranks=ranks)
+    assert answer == {"ids": [2, 0, 2], "rows": rows}
+
+
+def test_lookup_prints_lines_for_a_file_of_ids(shop, tmp_path):
+    (tmp_path / "ids").write_text("id\r\n1\r\n0\r\n")
+    done = run(RANKHOP, "lookup", shop, "--attr", "item.code", "--ids", f"@{tmp_path}/ids")
+    assert done.stdout == "1\t0.1 -inf\n0\tnan inf\n"
+
+
+def test_names_stay_text(shop):
+    assert ODD in ask("info", shop)["node_types"]["item"]["attributes"]
+
+
+def test_lookup_translates_keys_both_ways(tmp_path):
+    (tmp_path / "nodes.csv").write_text('id,kind\n"a,""b""",cat\nZoë,dog\n007,cat\n', "utf-8")
+    (tmp_path / "edges.csv").write_text("source,target\nZoë,007\n", "utf-8")
+    flags = ["--nodes", tmp_path / "nodes.csv", "--columns", "y=kind"]
+    out = partition(tmp_path / "edges.csv", tmp_path / "parts", 2, *flags)
+    answer = ask("lookup", out, "--attr", "y", "--keys", 'Zoë,"a,""b"""', ranks=2)
+    assert (answer["ids"], answer["keys"]) == ([1, 0], ["Zoë", 'a,"b"'])
+    assert [answer["class_names"][row] for row in answer["rows"]] == ["dog", "cat"]
+    assert run(RANKHOP, "lookup", out, "--ids", "2,1").stdout == "2\t007\n1\tZoë\n"
+
+
+@pytest.mark.parametrize(
+    ("ranks", "status", "line", "message"),
+    [
+        (2, 1, "lookup --attr age --ids 0,31337", "31337"),
+        (2, 2, "lookup --attr age --ids x", "--ids: 'x'"),
+        (None, 1, "lookup --attr code --ids 0", "user.code"),
+        (None, 1, "lookup --attr age --keys bob", "has no keys"),
+        (None, 2, f"sample --seeds 0 --seed-type {BUYS} --fanout 1", "SOURCE:TARGET"),
+        (None, 1, "sample --seeds 0 --seed-type user --fanout 1 --fanout a__b__c=1", "a__b__c"),
+        (None, 1, "serve", "compute"),
+    ],
+)
+def test_a_failure_is_reported_once(shop, ranks, status, line, message):
+    said = complaint(RANKHOP, *line.split(), shop, ranks=ranks, status=status)
+    assert message in said
+    assert said.count(f"rankhop {line.split()[0]}: ") == 1
+
+
+def test_serve_holds_the_graph_for_another_program(shop):
+    client = [RANKHOP, "lookup", shop, "--attr", "age", "--ids", "1,0"]
+    assert ask("serve", shop, ":", "-n", 2, *client, ranks=2)["rows"] == [-BIG, BIG]
+
+
+def test_a_failure_to_load_reaches_the_clients(tmp_path):
+    client = [RANKHOP, "lookup", tmp_path, "--attr", "x", "--ids", 0]
+    said = complaint(RANKHOP, "serve", tmp_path, ":", "-n", 1, *client, ranks=1)
+    assert "meta.h5" in said
+
+
+@pytest.mark.parametrize(
+    ("flags", "edge_ids"),
+    [
+        ("--fanout 2 --replace --weight-attr edge_weight", [2, 2]),
+        (f"--fanout 0 --fanout {BUYS}=-1 --mask-attr edge_seen", [0, 2]),
+        (f"--fanout 1 --time-attr edge_time --seed-times {BIG} --temporal last", [1]),
+        (f"--fanout 9 --time-attr edge_time --seed-times {BIG + 1} --strict-time "
+         "--time-window 1", [1]),
+    ],
+)  # fmt: skip
+def test_sample_flags_reach_the_sampler(shop, flags, edge_ids):
+    batch = ask("sample", shop, "--seed-type", "item", "--seeds", 0, *flags.split())
+    assert batch["e_id"] == {BUYS: edge_ids, BOUGHT: []}
+
+
+def test_sample_prints_hop_by_hop(shop):
+    flags = ["--seed-type", "item", "--seeds", "2,1", "--fanout", "-1", "--disjoint"]
+    text = run(RANKHOP, "sample", shop, *flags).stdout
+    assert "user: 2 nodes\n  hop 1: 1/0 0/1\n" in text
+    assert "item: 2 nodes\n  seeds: 2/0 1/1\n" in text
+    assert f"{BUYS}: 2 edges\n  hop 1: 1:2 0:1\n" in text
+
+
+def test_sample_links_with_negatives_labels_and_rows(shop):
+    links = ["sample", shop, "--seed-type", BUYS, "--seeds", "1:0,0:1", "--fanout", "-1"]
+    flags = f"--negatives binary --strict-negatives --exclude-targets --reverse-type {BOUGHT}"
+    batch = ask(*links, *flags.split(), "--seed-labels", "4,6", "--attrs", "age", ranks=2)
+    users, items = (np.array(batch["n_id"][name]) for name in ("user", "item"))
+    sources, targets = batch["edge_label_index"]
+    pairs = np.stack([users[sources], items[targets]], axis=1).tolist()
+    assert pairs[:2] == [[1, 0], [0, 1]]
+    assert [pair in PAIRS.T.tolist() for pair in pairs[2:]] == [False, False]
+    assert batch["edge_label"] == [5, 7, 0, 0]
+    assert not {1, 3} & {*batch["e_id"][BUYS], *batch["e_id"][BOUGHT]}
+    assert batch["attributes"]["user"]["age"] == ARRAYS["user.age"][users].tolist()
+
+    flags = "--negatives triplet --negative-ratio 2 --negative-weight-attr appeal --subgraph induced"
+    assert "links: 1:0 0:1\nnegatives: 1:3 1:3 0:3 0:3\n" in run(RANKHOP, *links, *flags.split()).stdout
+    batch = ask(*links, *flags.split())
+    assert np.array(batch["n_id"]["item"])[batch["dst_neg_index"]].tolist() == [[3, 3], [3, 3]]
+    assert batch["num_sampled_edges"] is None
+
+
+def test_the_random_seed_alone_decides_a_batch(tmp_path):
+    run(RANKHOP, "generate", tmp_path / "arrays", "--nodes", 300)
+    one, four = (partition(tmp_path / "arrays", tmp_path / str(parts), parts) for parts in (1, 4))
+    flags = ["--seeds", "5,6,7,5", "--fanout", "3,2", "--random-seed"]
+    batch = ask("sample", one, *flags, 2**64 - 1)
+    assert batch["n_id"][:4] == [5, 6, 7, 5] and batch["batch"] is None
+    edges = np.load(tmp_path / "arrays" / "edge_index.npy")
+    assert np.array_equal(np.array(batch["n_id"])[batch["edge_index"],], edges[:, batch["e_id"]])
+    assert ask("sample", four, *flags, 2**64 - 1, "--storage-ranks", 1, ranks=3) == batch
+    assert ask("sample", one, *flags, 2**64 - 2) != batch

@@ -1,0 +1,212 @@
+/* The model against a plain one in doubles, which computes every node in every layer. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/common/random.h"
+#include "support/harness.h"
+#include "train/adam.h"
+#include "train/matrix.h"
+#include "train/sage.h"
+
+enum { NODES = 10, EDGES = 14, SEEDS = 4, FEATURES = 11, WIDEST = 11, MOST_PARAMETERS = 600 };
+
+/* Three hops. Seed 2 has no edge, seed 3 no label, node 4 a loop, and one edge comes twice. */
+static const int64_t NODES_BY_HOP[] = {SEEDS, 3, 2, 1};
+static const int64_t EDGES_BY_HOP[] = {7, 4, 3};
+static const int64_t EDGE_INDEX[2][EDGES] = {{4, 5, 5, 0, 4, 6, 1, 4, 7, 8, 0, 9, 2, 7},
+                                             {0, 0, 0, 1, 1, 3, 3, 4, 4, 6, 6, 7, 7, 8}};
+static const double LABELS[SEEDS] = {2, 0, 1, NAN};
+
+static const rh_batch_nodes nodes = {.count = NODES, .num_sampled = NODES_BY_HOP};
+static const rh_batch_edges edges = {
+    .count = EDGES, .edge_index = (const int64_t *)EDGE_INDEX, .num_sampled = EDGES_BY_HOP};
+
+static void fill(float *values, size_t count, uint64_t key)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = i % 5 == 3 ? 0 : (float)(4 * cli_random_unit(key, i) - 2);
+}
+
+static double plain_mean(double rows[NODES][WIDEST], int node, size_t column)
+{
+    double sum = 0;
+    int degree = 0;
+    for (int edge = 0; edge < EDGES; edge++) {
+        if (EDGE_INDEX[1][edge] == node) {
+            sum += rows[EDGE_INDEX[0][edge]][column];
+            degree++;
+        }
+    }
+    return degree > 0 ? sum / degree : 0;
+}
+
+static void plain_layer(const double *weights, size_t inputs, size_t outputs,
+                        double rows[NODES][WIDEST])
+{
+    double next[NODES][WIDEST] = {{0}};
+    for (int node = 0; node < NODES; node++) {
+        for (size_t j = 0; j < outputs; j++) {
+            next[node][j] = weights[2 * inputs * outputs + j];
+            for (size_t i = 0; i < inputs; i++)
+                next[node][j] += plain_mean(rows, node, i) * weights[i * outputs + j] +
+                                 rows[node][i] * weights[(inputs + i) * outputs + j];
+        }
+    }
+    memcpy(rows, next, sizeof next);
+}
+
+static sage_score plain_score(sage_shape shape, const double *parameters, const float *features,
+                              sage_dropout dropout)
+{
+    double rows[NODES][WIDEST];
+    for (int i = 0; i < NODES * FEATURES; i++)
+        rows[i / FEATURES][i % FEATURES] = features[i];
+    size_t inputs = shape.features;
+    for (int layer = 0; layer < shape.layers - 1; layer++) {
+        plain_layer(parameters, inputs, shape.hidden, rows);
+        parameters += (2 * inputs + 1) * shape.hidden;
+        inputs = shape.hidden;
+        for (size_t i = 0; i < NODES * inputs; i++) {
+            double *value = &rows[i / inputs][i % inputs];
+            *value = sage_keeps(dropout, layer, i) ? fmax(*value, 0) / (1 - dropout.share) : 0;
+        }
+    }
+    plain_layer(parameters, inputs, shape.classes, rows);
+    sage_score score = {.seeds = SEEDS - 1};
+    for (int seed = 0; seed < SEEDS - 1; seed++) {
+        const double own = rows[seed][(int)LABELS[seed]];
+        double total = 0;
+        bool beaten = false;
+        for (size_t j = 0; j < shape.classes; j++) {
+            total += exp(rows[seed][j]);
+            beaten |= rows[seed][j] > own;
+        }
+        score.loss += log(total) - own;
+        score.correct += !beaten;
+    }
+    return score;
+}
+
+START_TEST(gradients_match_finite_differences)
+{
+    const sage_shape shape = {FEATURES, 9, 3, 1 + _i % 3};
+    const sage_dropout dropout = {_i < 3 ? 0 : 0.4, (uint64_t)_i};
+    float features[NODES * FEATURES];
+    fill(features, NODES * FEATURES, (uint64_t)_i);
+    sage_model model;
+    assert_ok(sage_create(&model, shape, (uint64_t)_i + 100));
+    ck_assert_uint_le(model.parameter_count, MOST_PARAMETERS);
+
+    /* The second run finds the first one's rows in place. */
+    const sage_batch batch = {&nodes, &edges, features, LABELS};
+    float gradient[MOST_PARAMETERS] = {0};
+    sage_score score = {0};
+    for (int run = 0; run < 2; run++)
+        assert_ok(sage_run(&model, &batch, dropout, &score, gradient));
+
+    double parameters[MOST_PARAMETERS];
+    for (size_t i = 0; i < model.parameter_count; i++)
+        parameters[i] = model.parameters[i];
+    const sage_score expected = plain_score(shape, parameters, features, dropout);
+    ck_assert_double_eq(score.seeds, 2 * expected.seeds);
+    ck_assert_double_eq(score.correct, 2 * expected.correct);
+    ck_assert_double_eq_tol(score.loss, 2 * expected.loss, 1e-4);
+
+    const double step = 1e-6;
+    size_t sloping = 0;
+    for (size_t i = 0; i < model.parameter_count; i++) {
+        parameters[i] = model.parameters[i] + step;
+        const double above = plain_score(shape, parameters, features, dropout).loss;
+        parameters[i] = model.parameters[i] - step;
+        const double below = plain_score(shape, parameters, features, dropout).loss;
+        parameters[i] = model.parameters[i];
+        ck_assert_double_eq_tol(gradient[i] / 2, (above - below) / (2 * step), 1e-5);
+        sloping += fabsf(gradient[i]) > 1e-3F;
+    }
+    ck_assert_uint_gt(sloping, model.parameter_count / 4);
+    sage_free(&model);
+}
+END_TEST
+
+START_TEST(an_empty_batch_adds_nothing)
+{
+    const int64_t zeros[3] = {0};
+    const rh_batch_nodes no_nodes = {.num_sampled = zeros};
+    const rh_batch_edges no_edges = {.num_sampled = zeros};
+    const sage_batch batch = {&no_nodes, &no_edges, NULL, NULL};
+    sage_model model;
+    assert_ok(sage_create(&model, (sage_shape){2, 2, 2, 2}, 0));
+    float gradient[MOST_PARAMETERS] = {0};
+    sage_score score = {0};
+    assert_ok(sage_run(&model, &batch, (sage_dropout){0.5, 0}, &score, gradient));
+    ck_assert_double_eq(score.seeds + score.loss, 0);
+    for (size_t i = 0; i < model.parameter_count; i++)
+        ck_assert_float_eq(gradient[i], 0);
+    sage_free(&model);
+}
+END_TEST
+
+START_TEST(dropout_drops_its_share)
+{
+    int kept = 0;
+    for (size_t i = 0; i < 10000; i++)
+        kept += sage_keeps((sage_dropout){0.3, 7}, 0, i);
+    ck_assert_int_lt(abs(kept - 7000), 200);
+}
+END_TEST
+
+START_TEST(both_products_follow_the_definition)
+{
+    enum { M = 5, K = 3, N = 19 };
+    float a[M * K];
+    float b[K * N];
+    float sum[M * N];
+    float before[M * N];
+    fill(a, M * K, 1);
+    fill(b, K * N, 2);
+    fill(sum, M * N, 3);
+    fill(before, M * N, 3);
+    const bool turn_a = _i & 1;
+    const bool turn_b = _i & 2;
+    (_i & 4 ? matrix_add_product : matrix_add_product_plainly)(
+        sum, turn_a ? matrix_transpose(matrix_of(a, K, M)) : matrix_of(a, M, K),
+        turn_b ? matrix_transpose(matrix_of(b, N, K)) : matrix_of(b, K, N));
+    for (int i = 0; i < M; i++) {
+        for (int j = 0; j < N; j++) {
+            float expected = before[i * N + j];
+            for (int k = 0; k < K; k++)
+                expected += a[turn_a ? k * M + i : i * K + k] * b[turn_b ? j * K + k : k * N + j];
+            ck_assert_float_eq_tol(sum[i * N + j], expected, 1e-5F);
+        }
+    }
+}
+END_TEST
+
+/* The values are those of torch.optim.Adam(lr=0.1, weight_decay=0.5) for half these gradients. */
+START_TEST(adam_steps_as_pytorch_does)
+{
+    const float gradients[3][2] = {{2, -8}, {-6, 0}, {1, 4}};
+    float parameters[2] = {1, -2};
+    adam optimizer;
+    assert_ok(adam_create(&optimizer, 2, 0.1, 0.5));
+    for (int step = 0; step < 3; step++)
+        adam_step(&optimizer, gradients[step], 0.5F, parameters);
+    ck_assert_float_eq_tol(parameters[0], 0.932547F, 1e-5F);
+    ck_assert_float_eq_tol(parameters[1], -1.773407F, 1e-5F);
+    adam_free(&optimizer);
+}
+END_TEST
+
+static void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, gradients_match_finite_differences, 0, 6);
+    tcase_add_test(tests, an_empty_batch_adds_nothing);
+    tcase_add_test(tests, dropout_drops_its_share);
+    tcase_add_loop_test(tests, both_products_follow_the_definition, 0, 8);
+    tcase_add_test(tests, adam_steps_as_pytorch_does);
+}
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, "serial", add_tests);
+}
