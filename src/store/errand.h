@@ -26,6 +26,11 @@ typedef struct rh_i_run {
     rh_i_ids rows;         /* Each item's row in the part. */
 } rh_i_run;
 
+static inline rh_i_ids rh_i_run_items(const rh_i_run *run)
+{
+    return (rh_i_ids){run->items, false};
+}
+
 /* As the steps of an ask. */
 typedef struct rh_i_errand_steps {
     /* Call rh_i_errand_add() for each group of a pass. */
@@ -34,8 +39,8 @@ typedef struct rh_i_errand_steps {
     rh_status (*pack)(void *user, const rh_i_run *run, rh_i_buffer *request);
     /* Take the handler's answer, of any size and aligned to 8 bytes. May be NULL. */
     rh_status (*unpack)(void *user, const rh_i_run *run, rh_i_bytes answer);
-    /* Do a run of this rank's own, from graph->parts[run->part]. If NULL, such runs go through
-     * pack, the handler and unpack like the others, without touching MPI. */
+    /* Do a run of this rank's own, from graph->parts[run->part]. If NULL, such runs go to
+     * rh_i_errand_relay(), or if the handler may ask other servers, to this rank's server. */
     rh_status (*work)(void *user, const rh_i_run *run);
     bool unpack_can_fail;
     bool nested;
@@ -59,12 +64,23 @@ typedef struct rh_i_errand {
     uint64_t turn;
 } rh_i_errand;
 
+/* RH_ERR_LIMIT if a group cannot have so many items. */
+rh_status rh_i_errand_check_count(size_t count);
+
 /* Only from the plan step. The group and its arrays are not needed afterwards. */
 rh_status rh_i_errand_add(rh_i_errand *errand, const rh_i_group *group);
 
-/* As rh_i_ask_run(). The graph's digest is mixed into the signature. */
+/* Only from the work step: take the run at hand through pack, the handler and unpack like
+ * any other, without touching MPI. */
+rh_status rh_i_errand_relay(rh_i_errand *errand);
+
+/* As rh_i_ask_run(). The graph's digest is mixed into the signature. If status is a failure, errand
+ * may be NULL. */
 rh_status rh_i_errand_run(rh_i_errand *errand, rh_i_channel *channel, rh_i_signature signature,
                           rh_status status);
+
+/* Run one pass without any exchange. Local. This rank must be able to answer for every item. */
+rh_status rh_i_errand_run_here(rh_i_errand *errand);
 
 /* The same as an ask, for rh_i_ask_begin(). Its user is the errand. */
 rh_i_ask rh_i_errand_ask(rh_i_errand *errand, rh_i_signature signature);

@@ -6,6 +6,7 @@
 
 #include "format/part.h"
 #include "store/holders.h"
+#include "store/pool.h"
 #include "world/exchange.h"
 #include "world/world.h"
 
@@ -36,6 +37,9 @@ struct rh_graph {
     rh_i_holders holders;
     int server; /* This rank within the storage role, or -1 if it only computes. */
     int server_count;
+    /* Whether every rank that asks has every part's structure, so that questions about it need no
+     * exchange. The same on all of them. */
+    bool structure_everywhere;
     uint64_t digest; /* The same on every rank, and different for each graph of a world. */
     rh_i_slot indexes;
 
@@ -47,10 +51,14 @@ struct rh_graph {
     rh_share share;
     int *held_parts;
     int held_count;
-    struct rh_i_origin *origin;
+    /* Schema and books belong to the data set if there is one, and else to the two that follow. */
+    struct rh_dataset *dataset;
+    rh_schema *own_schema;
+    rh_i_book *own_books;
     struct rh_i_attrs *attrs;
     struct rh_i_tables *tables;
-    struct rh_i_lookups *lookups;
+    rh_i_slot edge_index;
+    rh_i_pool errands, lookups;
 };
 
 /* Keep a graph past rh_graph_close(), and let it go. Local, and safe on any thread. The last
@@ -81,6 +89,9 @@ static inline rh_i_place rh_i_address_place(rh_i_address address)
     return (rh_i_place){(int)(address & ((1 << RH_I_ADDRESS_PART_BITS) - 1)),
                         address >> RH_I_ADDRESS_PART_BITS};
 }
+
+/* RH_ERR_ARGUMENT, for a public call that got NULL in place of what. */
+#define rh_i_missing(call, what) rh_i_fail(RH_ERR_ARGUMENT, "%s needs %s, not NULL", call, what)
 
 /* RH_ERR_RANGE, naming the first id that the type lacks. */
 rh_status rh_i_check_ids(const rh_type_info *type, const rh_id *ids, size_t count);

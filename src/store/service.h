@@ -25,7 +25,8 @@ typedef enum rh_i_kind {
     RH_I_KIND_SET,
     RH_I_KIND_KEYS,
     RH_I_KIND_KEY_IDS,
-    RH_I_KIND_TABLE_SIZE,
+    RH_I_KIND_TABLE_CREATE,
+    RH_I_KIND_TABLE_DROP,
     RH_I_KIND_TABLE_GET,
     RH_I_KIND_TABLE_PUT,
     RH_I_KIND_DRAW,         /* RH_I_REACH_STRUCTURE */
@@ -52,6 +53,22 @@ typedef struct rh_i_question {
 /* Append the answer to reply, whose size is a multiple of 8. Runs on several threads at once. */
 typedef rh_status rh_i_handler(rh_graph *graph, const rh_i_question *question, rh_i_buffer *reply);
 
+rh_i_handler rh_i_answer_description;
+rh_i_handler rh_i_answer_book;
+rh_i_handler rh_i_answer_rows;
+rh_i_handler rh_i_answer_directory;
+rh_i_handler rh_i_answer_degrees;
+rh_i_handler rh_i_answer_neighbors;
+rh_i_handler rh_i_answer_ends;
+rh_i_handler rh_i_answer_has_edges;
+rh_i_handler rh_i_answer_set;
+rh_i_handler rh_i_answer_keys;
+rh_i_handler rh_i_answer_key_ids;
+rh_i_handler rh_i_answer_table_create;
+rh_i_handler rh_i_answer_table_drop;
+rh_i_handler rh_i_answer_table_get;
+rh_i_handler rh_i_answer_table_put;
+
 /* Handlers that the layers above define. */
 rh_i_handler rh_i_answer_draw;
 rh_i_handler rh_i_answer_index;
@@ -60,7 +77,23 @@ rh_i_handler rh_i_answer_seeds;
 rh_i_reach rh_i_kind_reach(rh_i_kind kind);
 
 /* Whether this rank can answer for a part. */
-bool rh_i_graph_reaches(const rh_graph *graph, rh_i_reach reach, int part);
+static inline bool rh_i_graph_reaches(const rh_graph *graph, rh_i_reach reach, int part)
+{
+    switch (reach) {
+    case RH_I_REACH_STRUCTURE: return graph->parts[part] != NULL;
+    case RH_I_REACH_HOLDERS: return graph->holds[part];
+    case RH_I_REACH_FIRST_HOLDER: return part % graph->server_count == graph->server;
+    default: return part == graph->server;
+    }
+}
+
+/* RH_ERR_FORMAT, for a question that no errand would ask. */
+#define rh_i_malformed(what) rh_i_fail(RH_ERR_FORMAT, "malformed request: %s", what)
+
+/* Whether every row of a question is below bound. */
+bool rh_i_rows_below(const rh_i_question *question, int64_t bound);
+
+enum { RH_I_WORD = 8 };
 
 /* A question on the wire: this, the rows and the extra bytes, each padded to 8 bytes. An answer is
  * its size in 8 bytes, and then its bytes, padded likewise. */
