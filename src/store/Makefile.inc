@@ -1,8 +1,11 @@
 libcore_la_SOURCES += \
+	src/store/assemble.c \
 	src/store/attrs.c \
 	src/store/attrs.h \
+	src/store/builder.c \
 	src/store/cache.c \
 	src/store/cache.h \
+	src/store/catalog.c \
 	src/store/directory.c \
 	src/store/directory.h \
 	src/store/errand.c \
@@ -30,6 +33,7 @@ libcore_la_SOURCES += \
 	src/store/service.c \
 	src/store/service.h \
 	src/store/sets.c \
+	src/store/staged.h \
 	src/store/structure.c \
 	src/store/tables.c \
 	src/store/tables.h

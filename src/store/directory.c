@@ -91,17 +91,17 @@ static void free_held_edges(void *first)
 
 static const held_edges *held_edges_of(rh_graph *graph, int type)
 {
-    rh_i_slot *slot = &graph->edge_index;
-    pthread_mutex_lock(&slot->mutex);
-    held_edges *held = slot->state;
+    rh_i_annex *annex = &graph->edge_index;
+    pthread_mutex_lock(&annex->mutex);
+    held_edges *held = annex->state;
     while (held && held->type != type)
         held = held->next;
     if (!held && (held = sort_held_edges(graph, type))) {
-        held->next = slot->state;
-        slot->state = held;
-        slot->destroy = free_held_edges;
+        held->next = annex->state;
+        annex->state = held;
+        annex->destroy = free_held_edges;
     }
-    pthread_mutex_unlock(&slot->mutex);
+    pthread_mutex_unlock(&annex->mutex);
     return held;
 }
 

@@ -20,11 +20,11 @@ struct rh_attr {
 };
 
 /* Where a layer above keeps what it derives from the graph. */
-typedef struct rh_i_slot {
+typedef struct rh_i_annex {
     pthread_mutex_t mutex; /* Guards the two below. */
     void *state;
     void (*destroy)(void *state); /* Called, if state is set, when the graph is freed. */
-} rh_i_slot;
+} rh_i_annex;
 
 struct rh_graph {
     rh_world *world;
@@ -41,7 +41,7 @@ struct rh_graph {
      * exchange. The same on all of them. */
     bool structure_everywhere;
     uint64_t digest; /* The same on every rank, and different for each graph of a world. */
-    rh_i_slot indexes;
+    rh_i_annex indexes;
 
     /* The rest is the store's. */
     rh_i_service service;
@@ -57,7 +57,7 @@ struct rh_graph {
     rh_i_book *own_books;
     struct rh_i_attrs *attrs;
     struct rh_i_tables *tables;
-    rh_i_slot edge_index;
+    rh_i_annex edge_index;
     rh_i_pool errands, lookups;
 };
 
@@ -91,7 +91,10 @@ static inline rh_i_place rh_i_address_place(rh_i_address address)
 }
 
 /* RH_ERR_ARGUMENT, for a public call that got NULL in place of what. */
-#define rh_i_missing(call, what) rh_i_fail(RH_ERR_ARGUMENT, "%s needs %s, not NULL", call, what)
+static inline rh_status rh_i_missing(const char *call, const char *what)
+{
+    return rh_i_fail(RH_ERR_ARGUMENT, "%s needs %s, not NULL", call, what);
+}
 
 /* RH_ERR_RANGE, naming the first id that the type lacks. */
 rh_status rh_i_check_ids(const rh_type_info *type, const rh_id *ids, size_t count);

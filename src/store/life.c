@@ -8,18 +8,18 @@
 #include "store/service.h"
 #include "store/tables.h"
 
-static void free_slot(rh_i_slot *slot)
+static void free_annex(rh_i_annex *annex)
 {
-    if (slot->state)
-        slot->destroy(slot->state);
-    pthread_mutex_destroy(&slot->mutex);
+    if (annex->state)
+        annex->destroy(annex->state);
+    pthread_mutex_destroy(&annex->mutex);
 }
 
 static void free_graph(void *context)
 {
     rh_graph *graph = context;
-    free_slot(&graph->indexes);
-    free_slot(&graph->edge_index);
+    free_annex(&graph->indexes);
+    free_annex(&graph->edge_index);
     rh_i_pool_free(&graph->errands);
     rh_i_pool_free(&graph->lookups);
     rh_i_tables_destroy(graph->tables);
