@@ -84,7 +84,7 @@ static rh_status take_claims(void *user, int rank, rh_i_bytes bytes)
             continue;
         if (all->claimed[at])
             return rh_i_fail(RH_ERR_ARGUMENT,
-                             "%s %" PRId64 " of type \"%s\" is put twice: by ranks %d and %d",
+                             "%s %" PRId64 " of type '%s' is put twice: by ranks %d and %d",
                              kind_name(all->type), ids[row], all->type->name,
                              rh_i_book_find(all->book, at).part, rank);
         all->claimed[at] = true;
@@ -99,7 +99,7 @@ static rh_status check_claims(const claims *all)
     for (int64_t at = 0; at < all->count; at++)
         if (!all->claimed[at])
             return rh_i_fail(RH_ERR_ARGUMENT,
-                             "%s %" PRId64 " of type \"%s\" has no owner: the ranks put %" PRId64
+                             "%s %" PRId64 " of type '%s' has no owner: the ranks put %" PRId64
                              " ids, which must be the numbers from 0 on",
                              kind_name(all->type), all->first + at, all->type->name,
                              all->type->count);
@@ -234,7 +234,7 @@ static rh_status count_edges(const assembly *making, const rh_id *targets, edge_
         rh_i_place place = rh_i_book_find(book, targets[i]);
         if (place.part != making->part->number)
             return rh_i_fail(RH_ERR_ARGUMENT,
-                             "an edge of type \"%s\" ends at node %" PRId64
+                             "an edge of type '%s' ends at node %" PRId64
                              ", so it must be put by that node's owner, rank %d",
                              making->type->name, targets[i], place.part);
         order->offsets[place.row + 2]++;

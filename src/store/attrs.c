@@ -114,8 +114,8 @@ rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_att
     if (status != RH_OK)
         return status;
     if (attr_of_type(graph, info->type, info->name))
-        return rh_i_fail(RH_ERR_EXISTS, "type \"%s\" already has an attribute \"%s\"",
-                         info->type->name, info->name);
+        return rh_i_fail(RH_ERR_EXISTS, "type '%s' already has an attribute '%s'", info->type->name,
+                         info->name);
     views *new = rh_i_alloc(1, sizeof *new);
     if (!new || !(new->name = rh_i_copy_text(info->name))) {
         free(new);
@@ -138,7 +138,7 @@ void rh_i_attr_set_alive(const rh_attr *attr, bool alive)
 rh_status rh_i_attr_check_alive(const rh_attr *attr)
 {
     if (!attr->views->alive)
-        return rh_i_fail(RH_ERR_STATE, "attribute \"%s\" was dropped", attr->info.name);
+        return rh_i_fail(RH_ERR_STATE, "attribute '%s' was dropped", attr->info.name);
     return RH_OK;
 }
 
@@ -174,7 +174,7 @@ static rh_status find_in_type(rh_graph *graph, rh_kind kind, const char *type_na
     rh_status status = rh_schema_find_type(graph->schema, kind, type_name, &type);
     if (status != RH_OK || (*out = attr_of_type(graph, type, name)))
         return status;
-    rh_i_set_error("type \"%s\" has no attribute \"%s\"; it has", type->name, name);
+    rh_i_set_error("type '%s' has no attribute '%s'; it has", type->name, name);
     return list_attrs(graph, type, NULL);
 }
 
@@ -213,9 +213,9 @@ rh_status rh_graph_find_attr(rh_graph *graph, const char *name, const rh_attr **
         return RH_OK;
     }
     if (matches == 0)
-        rh_i_set_error("the graph has no attribute \"%s\"; it has", name);
+        rh_i_set_error("the graph has no attribute '%s'; it has", name);
     else
-        rh_i_set_error("several types have an attribute \"%s\"; write one of", name);
+        rh_i_set_error("several types have an attribute '%s'; write one of", name);
     return list_attrs(graph, NULL, matches > 0 ? name : NULL);
 }
 
@@ -235,7 +235,7 @@ rh_status rh_attr_as(const rh_attr *attr, rh_dtype dtype, const rh_attr **out)
     if (*out)
         return RH_OK;
     return rh_i_fail(RH_ERR_ARGUMENT,
-                     "attribute \"%s\" is %s, and cannot be delivered as %s: both must be floating",
+                     "attribute '%s' is %s, and cannot be delivered as %s: both must be floating",
                      stored->name, rh_dtype_name(stored->dtype),
                      rh_dtype_name(dtype) ? rh_dtype_name(dtype) : "an unknown type");
 }

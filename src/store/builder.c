@@ -149,8 +149,8 @@ static rh_status get_array(const rh_builder *builder, rh_i_label *label, const r
     if ((*out = *rh_i_puts_link(&first, *label)))
         return RH_OK;
     if (label->what == RH_I_PUT_IDS)
-        return rh_i_fail(RH_ERR_NOT_FOUND, "the builder has no ids of type \"%s\"", label->type);
-    return rh_i_fail(RH_ERR_NOT_FOUND, "the builder has no attribute \"%s\" of type \"%s\"",
+        return rh_i_fail(RH_ERR_NOT_FOUND, "the builder has no ids of type '%s'", label->type);
+    return rh_i_fail(RH_ERR_NOT_FOUND, "the builder has no attribute '%s' of type '%s'",
                      label->name, label->type);
 }
 
@@ -204,7 +204,7 @@ rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *typ
                               rh_dtype dtype, int ndim, const int64_t *shape, const void *rows)
 {
     if (ndim < 1 || !shape || shape[0] < 0)
-        return rh_i_fail(RH_ERR_ARGUMENT, "the shape of \"%s\" must start with its number of rows",
+        return rh_i_fail(RH_ERR_ARGUMENT, "the shape of '%s' must start with its number of rows",
                          name ? name : "");
     rh_attr_info form = {.dtype = dtype, .ndim = ndim - 1, .shape = shape + 1};
     rh_i_label label = {RH_I_PUT_ATTR, kind, type, name};

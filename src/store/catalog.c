@@ -74,7 +74,7 @@ static rh_status merge_entry(catalog *all, int rank, const entry *given, const c
     if (put->info.dtype != form.dtype || put->info.ndim != form.ndim ||
         memcmp(put->shape, given->shape, sizeof put->shape) != 0)
         return rh_i_fail(RH_ERR_ARGUMENT,
-                         "attribute \"%s\" of type \"%s\" has another element type or row shape on "
+                         "attribute '%s' of type '%s' has another element type or row shape on "
                          "rank %d than on the ranks before it",
                          label.name, label.type, rank);
     put->counts[rank] = (int64_t)given->count;
@@ -145,7 +145,7 @@ static rh_status find_ends(const catalog *all, rh_type_info *edges)
     if (source_length > 0 && target_length > 0 && source_length + target_length + 4 < length)
         return RH_OK;
     return rh_i_fail(RH_ERR_ARGUMENT,
-                     "edge type \"%s\" must be named source__relation__target, after two node "
+                     "edge type '%s' must be named source__relation__target, after two node "
                      "types whose ids were put",
                      name);
 }
@@ -171,7 +171,7 @@ static rh_status check_lengths(const catalog *all, const rh_i_put *put, const rh
     for (int rank = 0; rank < all->ranks; rank++)
         if (put->counts[rank] != definition->counts[rank])
             return rh_i_fail(
-                RH_ERR_ARGUMENT, "rank %d puts %" PRId64 " %s of type \"%s\", but %" PRId64 " %s%s",
+                RH_ERR_ARGUMENT, "rank %d puts %" PRId64 " %s of type '%s', but %" PRId64 " %s%s",
                 rank, definition->counts[rank], put->type.kind == RH_NODE ? "nodes" : "edges",
                 put->type.name, put->counts[rank], put->what == RH_I_PUT_IDS ? "ids" : "rows of ",
                 put->info.name);
@@ -183,7 +183,7 @@ static rh_status add_member(const catalog *all, const rh_i_put *put)
 {
     const rh_i_put *definition = definition_of(all, &put->type);
     if (!definition)
-        return rh_i_fail(RH_ERR_ARGUMENT, "no rank puts the %s of type \"%s\"",
+        return rh_i_fail(RH_ERR_ARGUMENT, "no rank puts the %s of type '%s'",
                          put->type.kind == RH_NODE ? "ids" : "edges", put->type.name);
     int type = definition->type.index;
     if (put->what == RH_I_PUT_SET)

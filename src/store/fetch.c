@@ -122,7 +122,7 @@ static rh_status find_repeats(rh_i_fetching *fetching, route *way, const uint32_
 
 static rh_status held_elsewhere(const route *way, size_t item)
 {
-    return rh_i_fail(RH_ERR_RANGE, "%s %" PRId64 " of type \"%s\" is held by another rank",
+    return rh_i_fail(RH_ERR_RANGE, "%s %" PRId64 " of type '%s' is held by another rank",
                      way->type->kind == RH_NODE ? "node" : "edge", way->fetches->ids[item],
                      way->type->name);
 }

@@ -24,7 +24,7 @@ rh_status rh_i_check_ids(const rh_type_info *type, const rh_id *ids, size_t coun
     for (size_t i = 0; i < count; i++)
         if ((uint64_t)ids[i] >= bound)
             return rh_i_fail(RH_ERR_RANGE,
-                             "%s id %" PRId64 " is out of range: type \"%s\" has %" PRId64 " %ss",
+                             "%s id %" PRId64 " is out of range: type '%s' has %" PRId64 " %ss",
                              kind, ids[i], type->name, type->count, kind);
     return RH_OK;
 }
@@ -48,7 +48,7 @@ rh_status rh_i_graph_locate(const rh_graph *graph, int node_type, const rh_id *i
 rh_status rh_i_graph_damaged(const rh_graph *graph, int part, int edge_type)
 {
     return rh_i_fail(RH_ERR_FORMAT,
-                     "%s/part-%05d.h5 is damaged: the edges of \"%s\" hold an id that is out of "
+                     "%s/part-%05d.h5 is damaged: the edges of '%s' hold an id that is out of "
                      "range; see rankhop verify",
                      graph->dataset ? graph->dataset->path : "", part,
                      rh_i_graph_type(graph, edge_type)->name);

@@ -31,7 +31,7 @@ static rh_status begin_query(key_query *query, rh_graph *graph, const char *call
     query->base = rh_i_inquiry_about(graph, call, type);
     if (status == RH_OK && !type->has_keys)
         return rh_i_fail(RH_ERR_NOT_FOUND,
-                         "type \"%s\" has no keys: its nodes are named by row number", type->name);
+                         "type '%s' has no keys: its nodes are named by row number", type->name);
     return status == RH_OK ? rh_i_errand_check_count(query->count) : status;
 }
 
@@ -64,8 +64,8 @@ rh_status rh_i_answer_key_ids(rh_graph *graph, const rh_i_question *question, rh
             return RH_ERR_FORMAT;
         ids[i] = rh_i_key_find(&question->part->types[topic.type], key);
         if (ids[i] < 0)
-            return rh_i_fail(RH_ERR_NOT_FOUND, "no node of type \"%s\" has the key \"%s\"",
-                             type->name, key);
+            return rh_i_fail(RH_ERR_NOT_FOUND, "no node of type '%s' has the key '%s'", type->name,
+                             key);
     }
     return ids ? RH_OK : RH_ERR_NOMEM;
 }

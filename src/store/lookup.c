@@ -10,9 +10,8 @@ static rh_status check_fetch(const rh_i_lookup *lookup, const rh_fetch *fetch)
     if (!fetch->attr)
         return rh_i_missing(lookup->call, "an attribute");
     if (fetch->attr->graph != lookup->graph)
-        return rh_i_fail(RH_ERR_ARGUMENT,
-                         "%s takes attributes of one graph, and \"%s\" is another's", lookup->call,
-                         fetch->attr->info.name);
+        return rh_i_fail(RH_ERR_ARGUMENT, "%s takes attributes of one graph, and '%s' is another's",
+                         lookup->call, fetch->attr->info.name);
     if (fetch->count > 0 && (!fetch->ids || (!fetch->rows && fetch->attr->info.row_bytes > 0)))
         return rh_i_missing(lookup->call, "ids and rows");
     rh_status status = rh_i_errand_check_count(fetch->count);

@@ -108,7 +108,7 @@ static rh_status check_created(const rh_attr *attr)
 {
     if (attr->index >= 0)
         return rh_i_fail(RH_ERR_STATE,
-                         "attribute \"%s\" is stored, and never changes; see rh_graph_create_attr",
+                         "attribute '%s' is stored, and never changes; see rh_graph_create_attr",
                          attr->info.name);
     return rh_i_attr_check_alive(attr);
 }
