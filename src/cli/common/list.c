@@ -1,7 +1,9 @@
 #include "cli/common/list.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/common/number.h"
 #include "cli/common/text.h"
@@ -74,11 +76,33 @@ static rh_status cut_item(const splitter *split, char **cursor)
     return RH_OK;
 }
 
+/* What programs and spreadsheets write in place of a number must not pass for a remark. */
+static bool starts_with_missing_value(const splitter *split, const char *line)
+{
+    static const char *const words[] = {"nan", "inf",  "infinity", "na",
+                                        "n/a", "#n/a", "null",     "none"};
+    line += strspn(line, "\"+-");
+    size_t length = strcspn(line, separators(split));
+    length -= length > 0 && line[length - 1] == '"';
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strlen(words[i]) == length && strncasecmp(line, words[i], length) == 0)
+            return true;
+    return *line == '#' && isupper((unsigned char)line[1]) && strchr("!?", line[length - 1]);
+}
+
+static bool is_heading(const char *line)
+{
+    bool has_letter = false;
+    for (const char *at = line; *at; at++)
+        has_letter |= isalpha((unsigned char)*at) != 0;
+    return has_letter && !strpbrk(line, "0123456789");
+}
+
 /* Comments, and a title or header above a file's numbers. */
 static bool is_remark(const splitter *split, const char *line)
 {
-    return split->path && split->read_number &&
-           (*line == '#' || (split->rows == 0 && !strpbrk(line, "0123456789")));
+    return split->path && split->read_number && !starts_with_missing_value(split, line) &&
+           (*line == '#' || (split->rows == 0 && is_heading(line)));
 }
 
 static rh_status split_line(splitter *split, char *line)
@@ -120,6 +144,8 @@ static rh_status split_text(splitter *split)
         status = split_line(split, line);
         line = next;
     }
+    if (status == RH_OK && split->path && list->count == 0)
+        return cli_fail(RH_ERR_FORMAT, "%s holds no items", split->path);
     return status;
 }
 
