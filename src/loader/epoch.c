@@ -156,6 +156,8 @@ rh_position rh_loader_position(const rh_loader *loader)
 static rh_status check_position(const rh_loader *loader, const rh_position *position)
 {
     const rh_i_schedule *schedule = &loader->schedule;
+    if (!position)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the position is NULL");
     if (position->batches > 0 && position->layout != loader->layout)
         return rh_i_fail(RH_ERR_MISMATCH,
                          "cannot resume epoch %" PRIu64 " after %" PRIu64 " batches: the saved "
@@ -175,8 +177,7 @@ rh_status rh_loader_resume(rh_loader *loader, const rh_position *position)
     rh_status status = check_usable(loader);
     if (status != RH_OK)
         return status;
-    status = position ? check_position(loader, position)
-                      : rh_i_fail(RH_ERR_ARGUMENT, "the position is NULL");
     rh_position from = position ? *position : (rh_position){0};
-    return begin(loader, "rh_loader_resume", from.epoch, from.batches, status);
+    return begin(loader, "rh_loader_resume", from.epoch, from.batches,
+                 check_position(loader, position));
 }

@@ -1,0 +1,44 @@
+#!/bin/bash
+# A rank stops or dies: the job must end soon, say what it waited for, and leave nothing behind.
+# A rank that is merely late is no failure.
+set -eu
+# shellcheck source=tests/support/env.sh
+. "$RANKHOP_SOURCE/tests/support/env.sh"
+# shellcheck source=tests/faults/ends_soon.sh
+. "$RANKHOP_SOURCE/tests/faults/ends_soon.sh"
+
+declare -A awaited=([open]=rh_graph_open [barrier]=rh_world_barrier [lookup]=rh_lookup
+    [prefetch]=rh_loader_next [serving]=rh_loader_next)
+
+# fails FATE PHASE. When a rank dies, the launcher ends the job before any deadline passes.
+fails() {
+    local folder=$RANKHOP_SCRATCH/$1-$2 status=0
+    victim "$folder" "$1" "$DEADLINE" "$2" || status=$?
+    ended_soon "$folder" "$status"
+    [ "$1" = kill ] || grep -q "^timed out: .*${awaited[$2]}" "$folder/log" ||
+        complain "$folder" "no timeout names ${awaited[$2]}"
+}
+
+# survives PHASE...
+survives() {
+    local folder=$RANKHOP_SCRATCH/late-$1
+    victim "$folder" late 60 "$@" || complain "$folder" "the job failed"
+    [ "$(wc -l <"$folder/struck")" = $# ] || complain "$folder" "the rank was not late each time"
+}
+
+# The jobs mostly sleep, so several run at once.
+failed=0
+for fate in stop kill; do
+    jobs=()
+    for phase in "${!awaited[@]}"; do
+        fails "$fate" "$phase" &
+        jobs+=($!)
+        sleep 0.4
+    done
+    for job in "${jobs[@]}"; do
+        wait "$job" || failed=1
+    done
+done
+survives open barrier lookup prefetch
+survives serving
+exit "$failed"

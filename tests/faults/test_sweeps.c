@@ -1,0 +1,327 @@
+/* Make each allocation and each HDF5 call fail in turn, on one rank of three.
+ * Every point is tried on the collective transport, and a sample with storage ranks and serving
+ * threads. With RANKHOP_SWEEP=all, every point is tried on every rank and transport. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "faults/hooks.h"
+#include "loader/rig.h"
+
+enum { RANKS = 3, SAMPLE_STRIDE = 11 };
+
+static const char *path;
+static const rh_id ids[] = {3, 0, 17, 3, 8, 11};
+static const rh_id targets[] = {1, 2, 5, 4, 0, 9};
+enum { COUNT = RH_I_COUNT_OF(ids) };
+
+/* One run of a scene, with one fault. */
+typedef struct trial {
+    test_layout layout;
+    hook_kind kind;
+    int victim;
+    int64_t spared;
+    MPI_Comm together; /* The ranks that make the same calls. */
+    bool shares;       /* Whether a failure of any call must reach all of those. */
+    rh_graph_options loading;
+    rh_world *world;
+    rh_graph *graph;
+    bool failed;
+    uint64_t digest; /* Of all that the calls returned. */
+} trial;
+
+typedef struct scene {
+    const char *name;
+    hook_kind kind;
+    bool mapped;
+    void (*play)(trial *self); /* NULL to spoil creating the world and opening the graph. */
+} scene;
+
+static const scene *playing;
+
+#define expect(self, condition)                                                                    \
+    ck_assert_msg(condition, "%s, layout %d, call %d on rank %d (%s): not %s; \"%s\"",             \
+                  playing->name, (self)->layout, (int)(self)->spared, (self)->victim,              \
+                  hooks_disarm() ? hooks_disarm() : "elsewhere", #condition, rh_last_error())
+
+/* Compare the ranks' outcomes of a call, and return whether all succeeded. */
+static bool settle(trial *self, rh_status status, bool shared)
+{
+    bool fitting = self->kind == HOOK_ALLOCATION ? status == RH_ERR_NOMEM : status == RH_ERR_FORMAT;
+    expect(self, status == RH_OK || status == RH_ERR_IO || fitting);
+    uint64_t outcome = status == RH_OK ? 0 : rh_i_hash_text(status, rh_last_error()) | 1;
+    uint64_t extremes[] = {outcome, ~outcome};
+    MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPI_UINT64_T, MPI_MAX, self->together);
+    bool same_on_every_rank = extremes[0] == ~extremes[1];
+    expect(self, same_on_every_rank || !shared);
+    self->failed |= extremes[0] != 0;
+    return !self->failed;
+}
+
+/* For a call that is local where requests are independent, and for one that never is. */
+#define asks(self, call) (!(self)->failed && settle(self, call, (self)->shares))
+#define agrees(self, call) (!(self)->failed && settle(self, call, true))
+
+static void note(trial *self, const void *results, size_t bytes)
+{
+    self->digest = rh_i_hash(self->digest, results, bytes);
+}
+
+static void look_up(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    float rows[2][COUNT][5] = {{{0}}};
+    rh_fetch fetches[] = {{setup.attrs[0], ids, COUNT, rows[0]},
+                          {setup.attrs[1], ids, COUNT, rows[1]}};
+    if (asks(self, rh_lookup_many(fetches, 2)))
+        note(self, rows, sizeof rows);
+
+    rh_request *requests[2] = {NULL, NULL};
+    rh_status status = RH_OK;
+    for (int i = 0; i < 2 && !self->failed && status == RH_OK; i++)
+        status = rh_lookup_begin(setup.attrs[i], targets, COUNT, rows[i], &requests[i]);
+    rh_i_failure first;
+    rh_i_failure_keep(&first, status);
+    for (int i = 0; i < 2; i++) {
+        status = requests[i] ? rh_wait(&requests[i]) : RH_OK;
+        if (first.status == RH_OK)
+            rh_i_failure_keep(&first, status);
+    }
+    if (asks(self, rh_i_failure_raise(&first)))
+        note(self, rows, sizeof rows);
+}
+
+static void query(trial *self)
+{
+    rh_id results[4][2 * COUNT] = {{0}};
+    bool found[COUNT];
+    rh_id *sources = NULL;
+    rh_id *edges = NULL;
+    if (asks(self,
+             rh_graph_in_neighbors(self->graph, NULL, ids, COUNT, results[0], &sources, &edges)))
+        note(self, sources, (size_t)results[0][COUNT] * sizeof *sources);
+    rh_free(sources);
+    rh_free(edges);
+    if (asks(self, rh_graph_edge_ends(self->graph, NULL, ids, COUNT, results[1], results[2])) &&
+        asks(self, rh_graph_set_ids(self->graph, "train", results[3])) &&
+        asks(self, rh_graph_has_edges(self->graph, NULL, ids, targets, COUNT, found))) {
+        note(self, results, sizeof results);
+        note(self, found, sizeof found);
+    }
+}
+
+static void sample_once(trial *self, const rig *setup)
+{
+    rh_sampler *sampler = NULL;
+    rh_batch *batch = NULL;
+    if (asks(self, rh_sampler_create(self->graph, &setup->sampler, &sampler)) &&
+        asks(self, rh_sample(sampler, &setup->seeds, 1, &batch)))
+        self->digest += rig_digest(setup, batch);
+    rh_batch_release(&batch);
+    rh_sampler_destroy(&sampler);
+}
+
+static void sample_nodes(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, NULL, COUNT);
+    setup.sampler.time_attr = "time";
+    setup.sampler.weight_attr = "edge_weight";
+    setup.sampler.subgraph = RH_SUBGRAPH_BIDIRECTIONAL;
+    setup.sampler.threads = 2;
+    sample_once(self, &setup);
+}
+
+static void sample_links(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, targets, COUNT);
+    setup.sampler.negatives = RH_NEGATIVES_BINARY;
+    setup.sampler.negative_weight_attr = "score";
+    setup.sampler.strict_negatives = true;
+    setup.sampler.exclude_targets = true;
+    setup.sampler.mask_attr = "edge_mask";
+    setup.sampler.subgraph = RH_SUBGRAPH_INDUCED;
+    sample_once(self, &setup);
+}
+
+static void load_some(trial *self, const rig *setup)
+{
+    rh_loader *loader = NULL;
+    if (agrees(self, rh_loader_create(self->graph, &setup->options, &loader)))
+        (void)agrees(self, rh_loader_start(loader, 0, 0));
+    for (int step = 0; step < 2; step++) {
+        rh_batch *batch = NULL;
+        if (agrees(self, rh_loader_next(loader, &batch)))
+            self->digest += rig_digest(setup, batch);
+        rh_batch_release(&batch);
+    }
+    expect(self, rh_loader_destroy(&loader) == RH_OK);
+}
+
+static void load_nodes(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, NULL, COUNT);
+    setup.options.batch_size = 1;
+    setup.options.cache_bytes = 100;
+    load_some(self, &setup);
+}
+
+static void load_links(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    setup.sampler.seed_kind = RH_EDGE;
+    setup.sampler.hops = 1;
+    setup.sampler.attr_count = 1;
+    setup.options.seed_set = "edge_mask";
+    setup.options.seed_label_attr = "edge_attr";
+    setup.options.batch_size = 2;
+    setup.options.prefetch = 0;
+    load_some(self, &setup);
+}
+
+static void arm(const trial *self)
+{
+    if (test_rank() == self->victim)
+        hooks_arm(self->kind, self->spared, NULL);
+}
+
+static void open_and_play(trial *self)
+{
+    const rh_world_info *info = rh_world_describe(self->world);
+    self->together = rh_world_comm(self->world);
+    self->shares = !info->independent;
+    rh_status status = rh_graph_open(self->world, path, &self->loading, &self->graph);
+    settle(self, status, info->role != RH_ROLE_COMPUTE);
+    if (playing->play)
+        arm(self);
+    if (info->role == RH_ROLE_STORAGE)
+        settle(self, rh_world_serve(self->world), false);
+    else if (playing->play)
+        playing->play(self);
+    else if (self->kind == HOOK_HDF5 && !self->failed)
+        look_up(self);
+}
+
+/* Returns whether the fault was reached. */
+static bool run_trial(trial *self)
+{
+    holdings before = hooks_holdings();
+    rh_world_options options;
+    rh_world_options_init(&options, sizeof options);
+    options.timeout = options.open_timeout = self->layout == LAYOUT_BLOCKING ? 0 : 60;
+    options.storage_ranks = self->layout == LAYOUT_STORAGE;
+    options.serving_threads = self->layout == LAYOUT_THREADS;
+    rh_graph_options_init(&self->loading, sizeof self->loading);
+    self->loading.load = playing->mapped ? RH_LOAD_MAP : RH_LOAD_MEMORY;
+    self->loading.replicate_structure = playing->mapped;
+    self->together = MPI_COMM_WORLD;
+
+    if (!playing->play)
+        arm(self);
+    if (agrees(self, rh_world_create(MPI_COMM_WORLD, &options, &self->world)))
+        open_and_play(self);
+    expect(self, !self->world || rh_world_is_active(self->world) ||
+                     rh_world_describe(self->world)->role == RH_ROLE_STORAGE);
+    expect(self, rh_world_destroy(&self->world) == RH_OK);
+
+    int outcome[] = {test_rank() == self->victim && hooks_disarm(), self->failed};
+    holdings after = hooks_holdings();
+    expect(self, after.blocks == before.blocks);
+    expect(self, after.hdf5_ids == before.hdf5_ids);
+    expect(self, after.communicators == before.communicators);
+    expect(self, after.descriptors == before.descriptors || self->victim < 0);
+    MPI_Allreduce(MPI_IN_PLACE, outcome, 2, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    self->failed = outcome[1];
+    return outcome[0];
+}
+
+static void sweep(test_layout layout, int victim, int64_t stride)
+{
+    trial clean = {.layout = layout, .kind = playing->kind, .victim = -1};
+    run_trial(&clean);
+    expect(&clean, !clean.failed);
+
+    int points = 0;
+    int failures = 0;
+    for (bool reached = true; reached; points += reached) {
+        trial self = {layout, playing->kind, victim, points * stride, .failed = false};
+        reached = run_trial(&self);
+        /* A fault may be worked around, or fall in a batch that nobody takes. */
+        expect(&self, self.failed ? reached : self.digest == clean.digest);
+        failures += self.failed;
+    }
+    if (test_rank() == 0)
+        printf("%s, layout %d, rank %d: %d faults, %d errors\n", playing->name, layout, victim,
+               points, failures);
+    expect(&clean, failures > 0 || layout != LAYOUT_COLLECTIVE);
+}
+
+static const scene scenes[] = {
+    {"open", HOOK_ALLOCATION, false, NULL},
+    {"open mapped", HOOK_ALLOCATION, true, NULL},
+    {"open by HDF5", HOOK_HDF5, false, NULL},
+    {"lookup", HOOK_ALLOCATION, false, look_up},
+    {"query", HOOK_ALLOCATION, false, query},
+    {"sample nodes", HOOK_ALLOCATION, false, sample_nodes},
+    {"sample links", HOOK_ALLOCATION, false, sample_links},
+    {"load nodes", HOOK_ALLOCATION, false, load_nodes},
+    {"load links", HOOK_ALLOCATION, false, load_links},
+};
+
+START_TEST(every_rank_gets_the_error_and_nothing_leaks)
+{
+    playing = &scenes[_i];
+    if (getenv("RANKHOP_SWEEP")) {
+        for (test_layout layout = 0; layout < LAYOUT_COUNT; layout++)
+            for (int victim = 0; victim < RANKS; victim++)
+                sweep(layout, victim, 1);
+        return;
+    }
+    sweep(LAYOUT_COLLECTIVE, 1, 1);
+    sweep(_i % 2 ? LAYOUT_THREADS : LAYOUT_STORAGE, _i % 4 == 2 ? 0 : 1, SAMPLE_STRIDE);
+}
+END_TEST
+
+static void keep_attrs(plain_type *type, const char *names)
+{
+    int kept = 0;
+    for (int index = 0; index < type->attr_count; index++) {
+        char word[32];
+        snprintf(word, sizeof word, " %s ", type->attrs[index].name);
+        if (strstr(names, word))
+            type->attrs[kept++] = type->attrs[index];
+        else
+            free(type->attrs[index].rows);
+    }
+    type->attr_count = kept;
+}
+
+/* Every trial opens it, so it has no attribute that the scenes do not use. */
+static void write_graph(void)
+{
+    plain_graph *plain = plain_graph_create(PLAIN_RANDOM, 24, 70, 1);
+    keep_attrs(&plain->types[0], " x time score ");
+    keep_attrs(&plain->types[1], " edge_attr edge_mask edge_weight ");
+    path = write_plain(plain, RANKS);
+    plain_graph_destroy(plain);
+}
+
+static void add_tests(TCase *tests)
+{
+    tcase_add_unchecked_fixture(tests, write_graph, NULL);
+    tcase_add_loop_test(tests, every_rank_gets_the_error_and_nothing_leaks, 0,
+                        RH_I_COUNT_OF(scenes));
+}
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, "3", add_tests);
+}
