@@ -46,7 +46,9 @@ def test_loader_alike_with_and_without_a_server(folder):
 def test_storage_and_compute(folder):
     counts = np.bincount(np.load(folder / "edge_index.npy")[1]).cumsum()[:2]
     lines = run(EXAMPLES / "storage_and_compute", folder / "parts", ranks=3).stdout.splitlines()
-    assert sorted(lines) == [f"compute-{i} counted {counts[i]} of {sum(counts)} edges" for i in (0, 1)]
+    assert sorted(lines) == [
+        f"compute-{i} counted {counts[i]} of {sum(counts)} edges" for i in (0, 1)
+    ]
 
 
 def test_remote_call(folder):
@@ -58,7 +60,7 @@ def test_remote_call(folder):
 def test_the_slurm_script_with_mpiexec_for_srun(folder, tmp_path):
     srun = tmp_path / "srun"
     srun.write_text(
-        '#!/bin/bash\nwhile [[ $1 == --* ]]; do shift; done\n'
+        "#!/bin/bash\nwhile [[ $1 == --* ]]; do shift; done\n"
         'tasks=$SLURM_NTASKS; unset "${!SLURM_@}"\nexec ${MPIEXEC:-mpiexec} -n "$tasks" "$@"\n'
     )
     srun.chmod(0o755)

@@ -113,7 +113,12 @@ def test_info_agrees_with_the_input(arrays, tmp_path):
     out = partition(arrays, tmp_path / "parts", 3, "--map", tmp_path / "map.npy")
     source, target = owner[np.load(arrays / "edge_index.npy")]
     info = ask("info", out, "--ranks", 2)
-    assert [info[key] for key in ("nodes", "edges", "parts", "format_version")] == [1000, 8001, 3, 1]
+    assert [info[key] for key in ("nodes", "edges", "parts", "format_version")] == [
+        1000,
+        8001,
+        3,
+        1,
+    ]
     assert info["edge_cut"] == (source != target).mean()
     for key, owners in {"nodes": owner, "edges": target, "seeds": owner[:600]}.items():
         assert [part[key] for part in info["per_part"]] == list(np.bincount(owners, minlength=3))

@@ -130,8 +130,13 @@ def test_sample_links_with_negatives_labels_and_rows(shop):
     assert not {1, 3} & {*batch["e_id"][BUYS], *batch["e_id"][BOUGHT]}
     assert batch["attributes"]["user"]["age"] == ARRAYS["user.age"][users].tolist()
 
-    flags = "--negatives triplet --negative-ratio 2 --negative-weight-attr appeal --subgraph induced"
-    assert "links: 1:0 0:1\nnegatives: 1:3 1:3 0:3 0:3\n" in run(RANKHOP, *links, *flags.split()).stdout
+    flags = (
+        "--negatives triplet --negative-ratio 2 --negative-weight-attr appeal --subgraph induced"
+    )
+    assert (
+        "links: 1:0 0:1\nnegatives: 1:3 1:3 0:3 0:3\n"
+        in run(RANKHOP, *links, *flags.split()).stdout
+    )
     batch = ask(*links, *flags.split())
     assert np.array(batch["n_id"]["item"])[batch["dst_neg_index"]].tolist() == [[3, 3], [3, 3]]
     assert batch["num_sampled_edges"] is None

@@ -27,6 +27,8 @@ def test_cora(ranks, storage_ranks, tmp_path):
 
 def test_the_raw_files_train(tmp_path):
     raw = DATA / "cora-raw"
-    flags = "--keys --undirected --columns x=2-1434 --columns y=1435".split()
-    parts = partition(raw / "cora.cites", tmp_path / "a", 2, "--nodes", raw / "cora.content.gz", *flags)
+    flags = ["--keys", "--undirected", "--columns", "x=2-1434", "--columns", "y=1435"]
+    parts = partition(
+        raw / "cora.cites", tmp_path / "a", 2, "--nodes", raw / "cora.content.gz", *flags
+    )
     assert accuracy(parts, "--epochs", 2, ranks=2) >= 0.77

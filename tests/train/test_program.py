@@ -107,7 +107,9 @@ def test_a_stalled_rank_ends_the_job(graph, tmp_path):
     words = [TRAIN, graph, "--epochs", 10**6, "--timeout", 3, "--open-timeout", 60]
     noting_its_id = ["sh", "-c", 'echo $$ >"$0"; exec "$@"', tmp_path / "pid", *words]
     launch = [RANKHOP, "serve", graph, ":", "-n", 1, *words, ":", "-n", 1, *noting_its_id]
-    job = subprocess.Popen(command(*launch, ranks=1), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    job = subprocess.Popen(
+        command(*launch, ranks=1), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
     try:
         assert job.stdout.readline().startswith(b"epoch")
         os.kill(int((tmp_path / "pid").read_text()), signal.SIGSTOP)
