@@ -36,7 +36,8 @@ typedef struct rh_world_options {
     double timeout;      /**< Seconds for RH_TIMEOUT_WAIT; 180. */
     double open_timeout; /**< Seconds for RH_TIMEOUT_OPEN; 3600. */
     double call_timeout; /**< Seconds for RH_TIMEOUT_CALL; 300. */
-    /** The bytes that a rank moves in one round of an exchange. The least of all ranks holds. */
+    /** The bytes that a rank moves in one round of an exchange; 0 to suit the number of ranks.
+     *  The least that any rank sets holds for all. */
     size_t round_bytes;
     rh_log_fn log;
     /** Asked about 20 times a second while a caller waits. True ends the wait as a timeout would,
@@ -49,7 +50,7 @@ typedef struct rh_world_options {
     /** Threads that answer requests. A storage rank has at least one, its caller's. Where every
      *  rank has both roles, a value above 0 on all of them makes requests independent. */
     int serving_threads;
-    /** Requests that this rank may have in flight; more wait their turn. 64. */
+    /** Requests that this rank may have in flight to one server; more wait their turn. 64. */
     int max_in_flight;
 } rh_world_options;
 
@@ -116,6 +117,12 @@ RH_API rh_status rh_world_barrier(rh_world *world, double seconds);
  *  @param[out] all size times bytes, in rank order. */
 RH_API rh_status rh_world_all_gather(rh_world *world, const void *value, size_t bytes,
                                      double seconds, void *all);
+
+/** Take the place of whichever collective call the other ranks are making on this world, or on its
+ *  graphs and samplers, and make it fail. This shares a failure that a caller or a binding finds
+ *  on one rank before it can make that call. Collective.
+ *  @return The status of the lowest rank that failed, with its message. */
+RH_API rh_status rh_world_refuse(rh_world *world, rh_status status, const char *message);
 
 /** Start answering remote calls and requests for the graphs opened so far. Local.
  *  On a storage rank it returns when the last client has left, with no deadline. On any other it

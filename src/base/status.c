@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char last_error[RH_I_MESSAGE_SIZE];
+static _Thread_local rh_i_failure last_error;
 
 #define TEXT(token) #token
 #define DOTTED(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
@@ -40,7 +40,7 @@ const char *rh_status_string(rh_status status)
 
 const char *rh_last_error(void)
 {
-    return last_error;
+    return last_error.message;
 }
 
 void rh_i_set_error(const char *format, ...)
@@ -50,19 +50,31 @@ void rh_i_set_error(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    memcpy(last_error, message, strlen(message) + 1);
+    memcpy(last_error.message, message, strlen(message) + 1);
+    last_error.shared_by = NULL;
 }
 
 void rh_i_failure_keep(rh_i_failure *failure, rh_status status)
 {
-    failure->status = status;
     if (status != RH_OK)
-        memcpy(failure->message, last_error, sizeof last_error);
+        *failure = last_error;
+    failure->status = status;
 }
 
 rh_status rh_i_failure_raise(const rh_i_failure *failure)
 {
     if (failure->status != RH_OK)
-        rh_i_set_error("%.*s", RH_I_MESSAGE_SIZE - 1, failure->message);
+        last_error = *failure;
     return failure->status;
+}
+
+void rh_i_mark_shared(rh_status status, const void *group)
+{
+    last_error.status = status;
+    last_error.shared_by = group;
+}
+
+bool rh_i_is_shared(rh_status status, const void *group)
+{
+    return status != RH_OK && status == last_error.status && group == last_error.shared_by;
 }

@@ -3,7 +3,8 @@
  *
  * Every collective here takes the caller's status so far, and returns on every rank the status and
  * message of the lowest rank that failed. So a rank that has failed may call rh_i_agree() in place
- * of whichever collective or ask the others are in. */
+ * of whichever collective or ask the others are in. A failure that a channel returned, passed on
+ * with its message untouched, makes its later collectives return at once. */
 #ifndef RH_WORLD_CHANNEL_H
 #define RH_WORLD_CHANNEL_H
 
@@ -40,7 +41,8 @@ bool rh_i_channel_is_collective(const rh_i_channel *channel);
  * deadline, and end with RH_ERR_BROKEN when the world breaks or the channel is cancelled. */
 void rh_i_channel_set_background(rh_i_channel *channel, bool background);
 
-/* From any thread: end the waits of a background solo channel, now and until called with false. */
+/* From any thread: end a background channel's waits for independent asks, now and until called
+ * with false. */
 void rh_i_channel_cancel(rh_i_channel *channel, bool cancelled);
 
 /* Which deadline the calling thread's waits use; RH_TIMEOUT_WAIT at first. Only for a collective

@@ -76,6 +76,9 @@ typedef struct rh_i_ask {
     const rh_i_ask_steps *steps;
     void *user;
     int passes; /* The same on every rank; 0 counts as 1. */
+    /* Use the collective transport in any world. The servers are then the channel's ranks, and the
+     * service need not be published: this is how storage ranks work together before they serve. */
+    bool in_step;
 } rh_i_ask;
 
 /* Run an ask to its end, allocating nothing once buffers have grown.

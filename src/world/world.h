@@ -44,7 +44,9 @@ typedef struct rh_i_member {
     /* At destruction, after shutdown: free the object. Local. It is already detached. */
     void (*destroy)(void *object);
     void *object;
-    struct rh_i_member *older; /* The world's. */
+    /* The rest is the world's, and starts zeroed. */
+    struct rh_i_member *older, *newer;
+    bool stopped;
 } rh_i_member;
 
 /* Safe on any thread. Detaching a member that is not attached does nothing. */

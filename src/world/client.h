@@ -1,0 +1,28 @@
+/* The independent transport, from the asking side. */
+#ifndef RH_WORLD_CLIENT_H
+#define RH_WORLD_CLIENT_H
+
+#include "world/request.h"
+
+rh_status rh_i_client_init(rh_i_post *post);
+void rh_i_client_free(rh_i_post *post);
+
+/* Take a reply from the post, whose mutex is held. */
+void rh_i_client_deliver(rh_i_post *post, rh_i_letter *reply);
+
+/* Advance a request; with a waiter, until it is done. */
+void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter);
+
+/* End a request with a failure. Its replies will be dropped as they come. */
+void rh_i_client_drop(rh_request *request, rh_status status);
+
+/* The same for a waiter's status, unless that is RH_OK. */
+void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_status status);
+
+/* Send every server a note, which has no reply. */
+rh_status rh_i_client_tell_all(rh_world *world, uint32_t service, uint32_t subject);
+
+/* Wait until every reply has come, and every letter has gone. Giving up breaks the world. */
+rh_status rh_i_client_drain(rh_world *world);
+
+#endif

@@ -1,0 +1,300 @@
+/* Forming a world, and ending it. */
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "world/client.h"
+#include "world/handlers.h"
+#include "world/offers.h"
+#include "world/queue.h"
+#include "world/server.h"
+
+enum { MOST_SERVING_THREADS = 1024, MOST_IN_FLIGHT = 4096, FIRST_ROUND_BYTES = 1 << 20 };
+
+static const rh_world_options default_options = {
+    .struct_size = sizeof default_options,
+    .timeout = 180,
+    .open_timeout = 3600,
+    .call_timeout = 300,
+    .max_in_flight = 64,
+};
+
+void rh_world_options_init(rh_world_options *options, size_t size)
+{
+    rh_i_options_init(options, size, &default_options, sizeof default_options);
+}
+
+static rh_status check_range(const char *name, int value, int least, int most)
+{
+    if (value >= least && value <= most)
+        return RH_OK;
+    return rh_i_fail(RH_ERR_ARGUMENT, "%s must be from %d to %d, not %d", name, least, most, value);
+}
+
+static rh_status read_options(rh_world *world, const rh_world_options *given)
+{
+    rh_world_options *options = &world->options;
+    rh_status status = rh_i_options_read(given, "rh_world_options", options, sizeof *options);
+    const double timeouts[RH_I_TIMEOUT_COUNT] = {options->timeout, options->open_timeout,
+                                                 options->call_timeout};
+    for (int which = 0; status == RH_OK && which < RH_I_TIMEOUT_COUNT; which++)
+        status = rh_world_set_timeout(world, (rh_timeout)which, timeouts[which]);
+    if (status == RH_OK)
+        status = check_range("role", (int)options->role, RH_ROLE_AUTO, RH_ROLE_BOTH);
+    if (status == RH_OK)
+        status = check_range("storage_ranks", options->storage_ranks, 0, INT_MAX);
+    if (status == RH_OK)
+        status = check_range("serving_threads", options->serving_threads, 0, MOST_SERVING_THREADS);
+    if (status == RH_OK)
+        status = check_range("max_in_flight", options->max_in_flight, 1, MOST_IN_FLIGHT);
+    return status;
+}
+
+static rh_status check_mpi_is_ready(MPI_Comm comm)
+{
+    int initialized = 0, finalized = 0, joins_two_groups = 0;
+    MPI_Initialized(&initialized);
+    MPI_Finalized(&finalized);
+    if (!initialized || finalized)
+        return rh_i_fail(RH_ERR_STATE, "MPI is not running: call MPI_Init_thread first");
+    if (comm != MPI_COMM_NULL)
+        MPI_Comm_test_inter(comm, &joins_two_groups);
+    if (comm == MPI_COMM_NULL || joins_two_groups)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the communicator is null, or an intercommunicator");
+    return RH_OK;
+}
+
+static void init_world(rh_world *world, MPI_Comm comm)
+{
+    int level = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&level);
+    MPI_Comm_rank(comm, &world->info.global_rank);
+    MPI_Comm_size(comm, &world->info.global_size);
+    world->has_threads = level == MPI_THREAD_MULTIPLE;
+    world->options = default_options;
+    world->timeouts[RH_TIMEOUT_WAIT] = default_options.timeout;
+    world->round_bytes = FIRST_ROUND_BYTES;
+    world->callers_comm = MPI_COMM_NULL;
+    pthread_mutex_init(&world->mutex, NULL);
+}
+
+/* A barrier has no buffers, so it can be given up on by a rank that has no memory. */
+static rh_status meet(rh_world *world, MPI_Comm comm)
+{
+    rh_i_waiter waiter = {.world = world, .seconds = RH_DEFAULT_TIMEOUT};
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    rh_status status = rh_i_mpi(world, MPI_Ibarrier(comm, &barrier), "MPI_Ibarrier");
+    for (int met = 0; status == RH_OK;) {
+        status = rh_i_mpi(world, MPI_Test(&barrier, &met, MPI_STATUS_IGNORE), "MPI_Test");
+        if (status != RH_OK || met)
+            break;
+        status = rh_i_waiter_pause(&waiter);
+        if (status != RH_OK)
+            rh_i_waiter_explain(&waiter, status, "the other ranks in rh_world_create");
+    }
+    return status;
+}
+
+/* The first agreement, which cannot use a channel: making one may be what failed. */
+static rh_status agree_without_channel(rh_world *world, MPI_Comm comm, rh_i_failure *failure)
+{
+    int own = failure->status == RH_OK ? INT_MAX : world->info.global_rank, first = INT_MAX;
+    int code = MPI_Allreduce(&own, &first, 1, MPI_INT, MPI_MIN, comm);
+    if (code == MPI_SUCCESS && first < INT_MAX)
+        code = MPI_Bcast(failure, sizeof *failure, MPI_BYTE, first, comm);
+    return code == MPI_SUCCESS ? rh_i_failure_raise(failure)
+                               : rh_i_mpi(world, code, "MPI_Allreduce");
+}
+
+static rh_status join(rh_world *world, MPI_Comm comm, rh_status status)
+{
+    const rh_world_info *info = &world->info;
+    if (status == RH_OK)
+        status = rh_i_channel_new(world, info->global_rank, info->global_size, &world->everyone);
+    if (status != RH_OK)
+        rh_i_name_rank(world);
+    rh_i_failure failure = {0};
+    rh_i_failure_keep(&failure, status);
+
+    MPI_Comm own = MPI_COMM_NULL;
+    status = meet(world, comm);
+    if (status == RH_OK)
+        status = rh_i_mpi(world, MPI_Comm_dup(comm, &own), "MPI_Comm_dup");
+    if (status != RH_OK)
+        return status;
+    MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
+    status = agree_without_channel(world, own, &failure);
+    if (status == RH_OK)
+        world->everyone->shipment.comm = own;
+    else
+        MPI_Comm_free(&own);
+    return status;
+}
+
+static rh_status prepare_role(rh_world *world)
+{
+    const rh_world_info *info = &world->info;
+    bool serves = info->independent && info->role != RH_ROLE_COMPUTE;
+    bool needs_threads =
+        serves && (info->role == RH_ROLE_BOTH || world->options.serving_threads > 1);
+    if (needs_threads && !world->has_threads)
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "serving threads need MPI to be started with "
+                                             "MPI_THREAD_MULTIPLE");
+    rh_status status = rh_i_channel_new(world, info->rank, info->size, &world->channel);
+    if (status == RH_OK && info->independent)
+        status = rh_i_post_create(world, world->everyone->shipment.comm, &world->post);
+    if (status == RH_OK && serves)
+        status = rh_i_server_create(world);
+    if (status == RH_OK && serves && info->role == RH_ROLE_BOTH)
+        status = rh_i_server_start(world->server);
+    return status;
+}
+
+/* The caller's communicator handles errors as the one that it passed does. */
+static rh_status split_by_role(rh_world *world, MPI_Comm callers)
+{
+    rh_i_shipment *shipment = &world->channel->shipment;
+    shipment->global_ranks = rh_i_roster_peers(world);
+    int code = MPI_Comm_split(world->everyone->shipment.comm, (int)world->info.role,
+                              world->info.rank, &shipment->comm);
+    if (code == MPI_SUCCESS)
+        code = MPI_Comm_dup(shipment->comm, &world->callers_comm);
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    if (code == MPI_SUCCESS && MPI_Comm_get_errhandler(callers, &handler) == MPI_SUCCESS) {
+        MPI_Comm_set_errhandler(world->callers_comm, handler);
+        MPI_Errhandler_free(&handler);
+    }
+    return rh_i_mpi(world, code, "MPI_Comm_split");
+}
+
+/* A launcher that does not speak this MPI's protocol starts many jobs of one rank each. */
+static void check_launcher(const rh_world *world)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                            "SLURM_STEP_NUM_TASKS"};
+    int size = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    for (size_t at = 0; at < RH_I_COUNT_OF(variables); at++) {
+        const char *launched = getenv(variables[at]);
+        if (!launched)
+            continue;
+        if (strtol(launched, NULL, 10) != size)
+            rh_i_log(world, RH_LOG_WARNING,
+                     "the launcher started %s tasks (%s), but MPI sees %d: use the mpirun of the "
+                     "MPI that rankhop was built with, or srun with the right --mpi",
+                     launched, variables[at], size);
+        return;
+    }
+}
+
+static void free_callers_comm(rh_world *world)
+{
+    if (world->callers_comm != MPI_COMM_NULL && !world->broken)
+        MPI_Comm_free(&world->callers_comm);
+    world->callers_comm = MPI_COMM_NULL;
+}
+
+static void free_contents(rh_world *world)
+{
+    rh_i_members_destroy(world);
+    rh_i_offers_free(world);
+    rh_i_server_destroy(&world->server);
+    rh_i_handlers_free(world);
+    rh_i_requests_free_spares(world);
+    rh_i_post_destroy(&world->post);
+    free_callers_comm(world);
+    rh_i_channel_destroy(&world->channel);
+    rh_i_channel_destroy(&world->everyone);
+    rh_i_roster_free(&world->roster);
+    pthread_mutex_destroy(&world->mutex);
+}
+
+rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_world **out)
+{
+    if (out)
+        *out = NULL;
+    rh_status status = check_mpi_is_ready(comm);
+    if (status != RH_OK)
+        return status;
+
+    /* A rank with no memory for a world still has to tell the others. */
+    rh_world stand_in = {0};
+    rh_world *allocated = rh_i_alloc(1, sizeof *allocated);
+    rh_world *world = allocated ? allocated : &stand_in;
+    init_world(world, comm);
+    status = allocated ? read_options(world, options) : RH_ERR_NOMEM;
+    if (!out)
+        status = rh_i_fail(RH_ERR_ARGUMENT, "there is no place for the world");
+
+    status = join(world, comm, status);
+    if (status == RH_OK)
+        status = rh_i_roster_gather(world);
+    if (status == RH_OK)
+        status = rh_i_agree(world->everyone, (rh_i_signature){.call = "rh_world_create"},
+                            prepare_role(world));
+    if (status == RH_OK)
+        status = split_by_role(world, comm);
+    if (status != RH_OK || !out) {
+        free_contents(world);
+        free(allocated);
+        return status;
+    }
+    world->options.group = NULL;
+    rh_world_reset_counters(world);
+    check_launcher(world);
+    *out = world;
+    return RH_OK;
+}
+
+static rh_status leave_servers(rh_world *world)
+{
+    rh_status status = rh_i_client_drain(world);
+    if (status == RH_OK)
+        status = rh_i_client_tell_all(world, RH_I_SERVICE_LEAVE, 0);
+    return status == RH_OK ? rh_i_client_drain(world) : rh_i_world_break(world, status);
+}
+
+rh_status rh_world_shutdown(rh_world *world)
+{
+    if (world && world->shut_down)
+        return RH_OK;
+    if (!world || rh_i_server_runs_handler(world->server))
+        return rh_i_world_check(world);
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    if (finalized)
+        rh_i_world_break(world,
+                         rh_i_fail(RH_ERR_STATE, "MPI was finalized before the world ended"));
+
+    rh_i_server_admit_calls(world);
+    rh_i_members_stop(world);
+    rh_status status = rh_i_world_check(world);
+    if (status == RH_OK && !world->info.independent)
+        status =
+            rh_i_channel_stop(world->channel, (rh_i_signature){.call = "rh_world_shutdown"}, RH_OK);
+    else if (status == RH_OK && world->info.role != RH_ROLE_STORAGE)
+        status = leave_servers(world);
+
+    rh_i_failure outcome;
+    rh_i_failure_keep(&outcome, status);
+    status = world->server ? rh_i_server_finish(world->server) : RH_OK;
+    if (outcome.status == RH_OK)
+        rh_i_failure_keep(&outcome, status);
+    free_callers_comm(world);
+    world->shut_down = true;
+    return rh_i_failure_raise(&outcome);
+}
+
+rh_status rh_world_destroy(rh_world **world)
+{
+    if (!world || !*world)
+        return RH_OK;
+    rh_i_failure outcome;
+    rh_i_failure_keep(&outcome, rh_world_shutdown(*world));
+    if ((*world)->shut_down) {
+        free_contents(*world);
+        free(*world);
+        *world = NULL;
+    }
+    return rh_i_failure_raise(&outcome);
+}
