@@ -5,10 +5,54 @@
 
 #include <rankhop/batch.h>
 
+#include "sample/plan.h"
+
 /* For a loader to set step, number and step_seed_count, which start as 0, 0 and seed_count. */
 rh_batch_info *rh_i_batch_info(rh_batch *batch);
 
 /* For a loader to overwrite: seed_count positions, which start as 0, 1, 2 and so on. */
 int64_t *rh_i_batch_input_id(rh_batch *batch);
+
+/* What a batch has of one type. Every buffer holds int64_t. */
+typedef struct rh_i_batch_type {
+    rh_i_buffer ids;
+    rh_i_buffer trees;     /* Each node's tree, and in the end that tree's seed. */
+    rh_i_buffer ends;      /* Each edge's source, and in the end its target too. */
+    rh_i_buffer addresses; /* Where each edge is stored, if the type fetches. */
+    rh_i_buffer mirrored;  /* Likewise for edges that are reverses of another type's. */
+    int64_t *num_sampled;
+    rh_batch_nodes nodes;
+    rh_batch_edges edges;
+} rh_i_batch_type;
+
+static inline size_t rh_i_batch_count(const rh_i_batch_type *type)
+{
+    return type->ids.size / sizeof(rh_id);
+}
+
+static inline int64_t *rh_i_int64s(const rh_i_buffer *buffer)
+{
+    return (int64_t *)buffer->data;
+}
+
+typedef struct rh_i_batch_pool rh_i_batch_pool;
+
+struct rh_batch {
+    rh_batch_info info;
+    rh_batch_links links;
+    rh_i_batch_type *types;
+    rh_i_buffer *rows; /* By attribute. */
+    rh_i_buffer input_id, seed_times, link_ends, labels, fetches;
+    rh_i_failure failure; /* One that the other ranks have yet to learn of. */
+    rh_i_batch_pool *pool;
+    rh_batch *next_idle;
+};
+
+/* The pool borrows nothing from the plan. */
+rh_status rh_i_batch_pool_create(const rh_i_plan *plan, rh_i_batch_pool **out);
+void rh_i_batch_pool_close(rh_i_batch_pool **pool);
+
+/* An empty batch. */
+rh_status rh_i_batch_pool_take(rh_i_batch_pool *pool, rh_batch **out);
 
 #endif

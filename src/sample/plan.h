@@ -13,7 +13,9 @@ typedef struct rh_i_type_plan {
     const rh_attr *time;
     const rh_attr *weight; /* Of edges, or for a node type, of its negatives. */
     const rh_attr *mask;
+    int mirror;   /* In a bidirectional batch, the edge type whose reverses it gains; else -1. */
     bool fetches; /* Whether batches carry any of its attributes. */
+    bool wide;    /* Whether drawn edges need 64-bit numbers. */
 } rh_i_type_plan;
 
 typedef struct rh_i_plan {
@@ -25,6 +27,8 @@ typedef struct rh_i_plan {
     rh_i_type_plan *types; /* By type index. */
     const rh_type_info *seed_type;
     const rh_attr **attrs;
+    /* For each, the attribute that gives the rows of another type's reverses, or NULL. */
+    const rh_attr **mirror_attrs;
     size_t attr_count;
     bool timed;
     rh_kind time_kind;   /* Whether nodes or edges have the times. */
@@ -42,8 +46,12 @@ typedef struct rh_i_plan {
 rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan);
 void rh_i_plan_free(rh_i_plan *plan);
 
+/* The steps of making one that have files of their own. */
+rh_status rh_i_plan_find_reverses(rh_i_plan *plan, const char *reverse_type);
+rh_status rh_i_plan_describe(rh_i_plan *plan);
+
 /* Lay a caller's seeds, whose struct may be shorter, over the defaults, and check that they suit
- * the plan: targets, times, labels and their types. Ids are checked when sampled. Local. */
+ * the plan: targets, times, labels and their types. Values are checked when sampled. Local. */
 rh_status rh_i_seeds_read(const rh_i_plan *plan, const rh_seeds *given, rh_seeds *seeds);
 
 #endif

@@ -18,6 +18,10 @@ rh_status rh_i_sampler_create(rh_graph *graph, const rh_sampler_options *options
 
 const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler);
 
+/* Whether the first stage involves other ranks; the same on all that share its channel. If not, its
+ * status is this rank's own, and must be passed to the second stage. */
+bool rh_i_sampler_exchanges(const rh_sampler *sampler);
+
 /* The first stage of rh_sample(): all of a batch but its attribute rows. The batch comes from the
  * sampler's pool, and *out is NULL on failure. With no seeds, their pointers may be NULL, but the
  * batch has labels only if seeds->labels is not. One thread at a time.

@@ -23,9 +23,9 @@ static const struct {
     [RH_I_KIND_TABLE_DROP] = {rh_i_answer_table_drop, RH_I_REACH_SERVER},
     [RH_I_KIND_TABLE_GET] = {rh_i_answer_table_get, RH_I_REACH_FIRST_HOLDER},
     [RH_I_KIND_TABLE_PUT] = {rh_i_answer_table_put, RH_I_REACH_FIRST_HOLDER},
-    [RH_I_KIND_DRAW] = {NULL, RH_I_REACH_STRUCTURE},
-    [RH_I_KIND_DRAW_INDEXED] = {NULL, RH_I_REACH_HOLDERS},
-    [RH_I_KIND_INDEX] = {NULL, RH_I_REACH_SERVER},
+    [RH_I_KIND_DRAW] = {rh_i_answer_draw, RH_I_REACH_STRUCTURE},
+    [RH_I_KIND_DRAW_INDEXED] = {rh_i_answer_draw, RH_I_REACH_HOLDERS},
+    [RH_I_KIND_INDEX] = {rh_i_answer_index, RH_I_REACH_SERVER},
     [RH_I_KIND_SEEDS] = {NULL, RH_I_REACH_HOLDERS},
 };
 

@@ -1,0 +1,375 @@
+/* Two passes over chunks of nodes: the first finds their candidates, which sizes the output and
+ * the scratch space, and the second picks among them. Each is free to run on any thread. */
+#include "sample/draw.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "sample/pick.h"
+
+enum {
+    CHUNK_NODES = 1024,
+    LOOK_AHEAD = 12,  /* Nodes between a prefetch and its use. */
+    STAGE_PICKS = 192 /* Picks whose edges are prefetched before the first is read. */
+};
+
+/* A node's entries that its time allows. */
+typedef struct candidates {
+    size_t first;
+    size_t count;
+} candidates;
+
+typedef struct chunk {
+    uint64_t edges;  /* Drawn in all. */
+    uint64_t before; /* Drawn by earlier chunks. */
+    size_t most_drawn;
+    size_t most_candidates;
+} chunk;
+
+/* One thread's scratch space. */
+typedef struct lane {
+    uint64_t *picks;
+    void *spare;     /* For the picking functions. */
+    uint64_t *kept;  /* The candidates that are not banned. */
+    double *weights; /* Of those, or running totals. */
+} lane;
+
+typedef struct job {
+    const rh_i_draw *draw;
+    candidates *found; /* By node. */
+    chunk *chunks;
+    uint32_t *degrees;
+    char *records;
+    uint64_t *lanes;
+    size_t lane_words;
+    size_t pick_words, spare_words, list_words;
+} job;
+
+typedef struct bans {
+    const rh_i_ban *first;
+    size_t count;
+} bans;
+
+static size_t bans_before(bans list, rh_id target, rh_id source)
+{
+    size_t first = 0;
+    for (size_t count = list.count; count > 0; count /= 2) {
+        bool before = rh_i_ban_precedes(list.first[first + count / 2], (rh_i_ban){target, source});
+        first += before ? count - count / 2 : 0;
+    }
+    return first;
+}
+
+static bans bans_of(const rh_i_draw *draw, size_t row)
+{
+    bans all = {draw->bans, draw->ban_count};
+    rh_id target = (rh_id)rh_i_ids_at(draw->edges.targets, row);
+    size_t first = bans_before(all, target, INT64_MIN);
+    size_t end = first;
+    while (end < all.count && all.first[end].target == target)
+        end++;
+    return (bans){all.first + first, end - first};
+}
+
+static bool is_banned(const rh_i_adjacency *edges, bans list, size_t entry)
+{
+    rh_i_ids positions = edges->entries.positions;
+    size_t position = positions.data ? rh_i_ids_at(positions, entry) : entry;
+    rh_id source = (rh_id)rh_i_ids_at(edges->sources, position);
+    size_t at = bans_before(list, list.first->target, source);
+    return at < list.count && list.first[at].source == source;
+}
+
+/* Count the candidates that are not banned. If some may be, list them in kept, unless NULL. */
+static size_t keep_allowed(const rh_i_draw *draw, size_t row, candidates found, uint64_t *kept)
+{
+    bans list = bans_of(draw, row);
+    if (list.count == 0)
+        return found.count;
+    size_t allowed = 0;
+    for (size_t i = 0; i < found.count; i++) {
+        if (kept)
+            kept[allowed] = i;
+        allowed += !is_banned(&draw->edges, list, found.first + i);
+    }
+    return allowed;
+}
+
+static size_t stamps_up_to(const uint64_t *stamps, size_t count, uint64_t last)
+{
+    size_t first = 0;
+    for (; count > 0; count /= 2)
+        first += stamps[first + count / 2] <= last ? count - count / 2 : 0;
+    return first;
+}
+
+static candidates within(const uint64_t *stamps, candidates all, rh_i_period period)
+{
+    size_t end = stamps_up_to(stamps + all.first, all.count, period.last);
+    size_t old = period.first > 0 ? stamps_up_to(stamps + all.first, end, period.first - 1) : 0;
+    return (candidates){all.first + old, end - old};
+}
+
+static size_t chunk_end(const rh_i_draw *draw, size_t index)
+{
+    return rh_i_min((index + 1) * CHUNK_NODES, draw->count);
+}
+
+static void find_entries(const rh_i_draw *draw, size_t begin, size_t end, candidates *found)
+{
+    const int64_t *offsets = draw->edges.entries.offsets;
+    rh_i_ids rows = draw->rows;
+    for (size_t i = begin; i < end; i++) {
+        __builtin_prefetch(&offsets[rh_i_ids_at(rows, rh_i_min(i + 2 * LOOK_AHEAD, end - 1))]);
+        size_t row = rh_i_ids_at(rows, i);
+        found[i] = (candidates){(size_t)offsets[row], (size_t)(offsets[row + 1] - offsets[row])};
+    }
+}
+
+static void narrow_by_time(const rh_i_draw *draw, size_t begin, size_t end, candidates *found)
+{
+    const uint64_t *stamps = draw->edges.entries.stamps;
+    for (size_t i = begin; i < end; i++) {
+        candidates ahead = found[rh_i_min(i + LOOK_AHEAD, end - 1)];
+        for (size_t quarter = 1; quarter < 4; quarter++)
+            __builtin_prefetch(&stamps[ahead.first + ahead.count * quarter / 4]);
+        found[i] = within(stamps, found[i], draw->periods[i]);
+    }
+}
+
+static bool replaces(const rh_i_draw_rule *rule)
+{
+    return rule->replace && !rule->last && rule->fanout != RH_I_EVERY_EDGE;
+}
+
+static rh_status measure_chunk(void *user, int lane_number, size_t index)
+{
+    (void)lane_number;
+    const job *work = user;
+    const rh_i_draw *draw = work->draw;
+    size_t begin = index * CHUNK_NODES;
+    size_t end = chunk_end(draw, index);
+    find_entries(draw, begin, end, work->found);
+    if (draw->edges.entries.stamps)
+        narrow_by_time(draw, begin, end, work->found);
+
+    chunk sizes = {0};
+    size_t fanout = draw->rule.fanout;
+    bool replace = replaces(&draw->rule);
+    for (size_t i = begin; i < end; i++) {
+        size_t allowed = work->found[i].count;
+        if (draw->ban_count > 0)
+            allowed = keep_allowed(draw, rh_i_ids_at(draw->rows, i), work->found[i], NULL);
+        size_t drawn = replace && allowed > 0 ? fanout : rh_i_min(fanout, allowed);
+        work->degrees[i] = (uint32_t)drawn;
+        sizes.edges += drawn;
+        sizes.most_drawn = rh_i_max(sizes.most_drawn, drawn);
+        sizes.most_candidates = rh_i_max(sizes.most_candidates, work->found[i].count);
+    }
+    work->chunks[index] = sizes;
+    if (sizes.most_drawn > UINT32_MAX)
+        return rh_i_fail(RH_ERR_LIMIT, "a node would draw %zu edges; the limit is %" PRIu32,
+                         sizes.most_drawn, UINT32_MAX);
+    return RH_OK;
+}
+
+static inline rh_i_random stream_of(const rh_i_draw *draw, size_t node, size_t row)
+{
+    uint64_t key = rh_i_subkey(draw->rule.key, rh_i_ids_at(draw->edges.targets, row));
+    return (rh_i_random){draw->trees ? rh_i_subkey(key, draw->trees[node]) : key};
+}
+
+/* Pick k of n by weight. Some of the candidates are banned if n is less than their count. */
+static void pick_by_weight(const rh_i_draw *draw, const lane *own, size_t node, candidates found,
+                           size_t n, size_t k, uint64_t *picks)
+{
+    const rh_i_entries *entries = &draw->edges.entries;
+    size_t row = rh_i_ids_at(draw->rows, node);
+    rh_i_random random = stream_of(draw, node, row);
+    const double *weights = entries->weights + found.first;
+    if (n < found.count) {
+        for (size_t i = 0; i < n; i++)
+            own->weights[i] = weights[own->kept[i]];
+        weights = own->weights;
+    }
+    if (!replaces(&draw->rule)) {
+        rh_i_pick_weighted(random, weights, n, k, own->spare, picks);
+        return;
+    }
+    bool stored = entries->sums && n == found.count && found.first == (size_t)entries->offsets[row];
+    if (!stored)
+        rh_i_running_sums(weights, n, own->weights);
+    for (size_t i = 0; i < k; i++)
+        picks[i] =
+            rh_i_pick_by_sums(&random, stored ? entries->sums + found.first : own->weights, n);
+}
+
+/* Pick k > 0 of a node's candidates, numbered from 0. */
+static inline void pick(const rh_i_draw *draw, const lane *own, size_t node, candidates found,
+                        size_t k, uint64_t *picks)
+{
+    size_t row = rh_i_ids_at(draw->rows, node);
+    size_t n = draw->ban_count > 0 ? keep_allowed(draw, row, found, own->kept) : found.count;
+    bool replace = replaces(&draw->rule);
+    if (!replace && (k == n || draw->rule.last)) {
+        for (size_t i = 0; i < k; i++)
+            picks[i] = n - k + i;
+    } else if (draw->edges.entries.weights) {
+        pick_by_weight(draw, own, node, found, n, k, picks);
+    } else if (replace) {
+        rh_i_pick_replacing(stream_of(draw, node, row), n, k, picks);
+    } else if (k <= 32) {
+        rh_i_pick_few(stream_of(draw, node, row), n, k, picks);
+    } else {
+        rh_i_pick_subset(stream_of(draw, node, row), n, k, own->spare, picks);
+    }
+    for (size_t i = 0; n < found.count && i < k; i++)
+        picks[i] = own->kept[picks[i]];
+}
+
+static inline void prefetch_edge(rh_i_ids sources, rh_i_ids edge_ids, size_t position)
+{
+    __builtin_prefetch(rh_i_ids_address(sources, position));
+    __builtin_prefetch(rh_i_ids_address(edge_ids, position));
+}
+
+/* Turn picks into entries, and start loading what they lead to. */
+static inline void stage(const rh_i_adjacency *edges, size_t first, uint64_t *picks, size_t count)
+{
+    rh_i_ids positions = edges->entries.positions;
+    rh_i_ids sources = edges->sources;
+    rh_i_ids edge_ids = edges->edge_ids;
+    for (size_t i = 0; i < count; i++) {
+        picks[i] += first;
+        if (positions.data)
+            __builtin_prefetch(rh_i_ids_address(positions, picks[i]));
+        else
+            prefetch_edge(sources, edge_ids, picks[i]);
+    }
+}
+
+/* False if an id is out of range. */
+static bool write_records(const rh_i_draw *draw, uint64_t *picks, size_t count, void *records)
+{
+    rh_i_adjacency edges = draw->edges;
+    for (size_t i = 0; edges.entries.positions.data && i < count; i++) {
+        picks[i] = rh_i_ids_at(edges.entries.positions, picks[i]);
+        prefetch_edge(edges.sources, edges.edge_ids, picks[i]);
+    }
+    size_t fields = rh_i_record_fields(&draw->rule);
+    bool wide = draw->rule.wide;
+    bool sound = true;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t source = rh_i_ids_at(edges.sources, picks[i]);
+        uint64_t id = rh_i_ids_at(edges.edge_ids, picks[i]);
+        sound &= (source < edges.source_count) & (id < edges.edge_count);
+        rh_i_ids_put(records, wide, i * fields, source);
+        rh_i_ids_put(records, wide, i * fields + 1, id);
+        if (fields > 2)
+            rh_i_ids_put(records, wide, i * fields + 2, picks[i]);
+    }
+    return sound;
+}
+
+static lane lane_of(const job *work, int number)
+{
+    uint64_t *picks = work->lanes + (size_t)number * work->lane_words;
+    uint64_t *kept = picks + work->pick_words + work->spare_words;
+    return (lane){picks, picks + work->pick_words, kept, (double *)(kept + work->list_words)};
+}
+
+static rh_status fill_chunk(void *user, int lane_number, size_t index)
+{
+    const job *work = user;
+    const rh_i_draw *draw = work->draw;
+    lane own = lane_of(work, lane_number);
+    size_t record_bytes = rh_i_record_bytes(&draw->rule);
+    char *records = work->records + work->chunks[index].before * record_bytes;
+    size_t staged = 0;
+    for (size_t node = index * CHUNK_NODES, end = chunk_end(draw, index); node < end; node++) {
+        size_t ahead = rh_i_min(node + LOOK_AHEAD, end - 1);
+        __builtin_prefetch(rh_i_ids_address(draw->edges.targets, rh_i_ids_at(draw->rows, ahead)));
+        if (draw->edges.entries.weights)
+            __builtin_prefetch(draw->edges.entries.weights + work->found[ahead].first);
+
+        size_t count = work->degrees[node];
+        if (count > 0)
+            pick(draw, &own, node, work->found[node], count, own.picks + staged);
+        stage(&draw->edges, work->found[node].first, own.picks + staged, count);
+        staged += count;
+        if (staged < STAGE_PICKS && node + 1 < end)
+            continue;
+        if (!write_records(draw, own.picks, staged, records))
+            return RH_ERR_FORMAT;
+        records += staged * record_bytes;
+        staged = 0;
+    }
+    return RH_OK;
+}
+
+static chunk add_up(chunk *chunks, size_t count)
+{
+    chunk all = {0};
+    for (chunk *next = chunks; next < chunks + count; next++) {
+        next->before = all.edges;
+        all.edges += next->edges;
+        all.most_drawn = rh_i_max(all.most_drawn, next->most_drawn);
+        all.most_candidates = rh_i_max(all.most_candidates, next->most_candidates);
+    }
+    return all;
+}
+
+static void size_lanes(job *work, chunk all)
+{
+    const rh_i_draw *draw = work->draw;
+    bool lists = draw->ban_count > 0 || (draw->edges.entries.weights && draw->rule.replace);
+    work->pick_words = STAGE_PICKS + all.most_drawn;
+    work->spare_words = rh_i_max(all.most_drawn, all.most_candidates / 64 + 1);
+    work->list_words = lists ? all.most_candidates : 0;
+    /* The margin keeps lanes off each other's cache lines. */
+    work->lane_words = work->pick_words + work->spare_words + 2 * work->list_words + 16;
+}
+
+/* Point a job at its buffers, which move as they grow. */
+static void lay_out(job *work, size_t chunks, const rh_i_buffer *scratch, char *answer)
+{
+    work->found = (candidates *)scratch->data;
+    work->chunks = (chunk *)(work->found + work->draw->count);
+    work->lanes = (uint64_t *)(work->chunks + chunks);
+    work->degrees = (uint32_t *)answer;
+    work->records = answer + rh_i_degree_bytes(work->draw->count);
+}
+
+rh_status rh_i_too_many_edges(uint64_t edges)
+{
+    return rh_i_fail(RH_ERR_LIMIT, "the batch needs at least %.0f bytes, over max_batch_bytes",
+                     (double)edges * RH_I_EDGE_BYTES);
+}
+
+rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *scratch,
+                          rh_i_buffer *out)
+{
+    job work = {.draw = draw};
+    size_t start = out->size;
+    size_t chunks = rh_i_divide_up(draw->count, CHUNK_NODES);
+    if (!rh_i_buffer_reset(scratch, draw->count * sizeof(candidates) + chunks * sizeof(chunk), 1) ||
+        !rh_i_buffer_extend(out, rh_i_degree_bytes(draw->count), 1))
+        return RH_ERR_NOMEM;
+    lay_out(&work, chunks, scratch, out->data + start);
+    if (draw->count % 2 != 0)
+        work.degrees[draw->count] = 0;
+    rh_status status = rh_i_crew_run(crew, measure_chunk, &work, chunks);
+    if (status != RH_OK)
+        return status;
+
+    chunk all = add_up(work.chunks, chunks);
+    if (all.edges > draw->rule.max_edges)
+        return rh_i_too_many_edges(all.edges);
+    size_lanes(&work, all);
+    size_t lanes = chunks > 1 ? (size_t)rh_i_crew_size(crew) : 1;
+    if (!rh_i_buffer_extend(out, all.edges, rh_i_record_bytes(&draw->rule)) ||
+        !rh_i_buffer_extend(scratch, lanes * work.lane_words, sizeof(uint64_t)))
+        return RH_ERR_NOMEM;
+    lay_out(&work, chunks, scratch, out->data + start);
+    return rh_i_crew_run(crew, fill_chunk, &work, chunks);
+}

@@ -1,0 +1,96 @@
+/* Drawing in-edges of some nodes from plain arrays. The draws for a node depend only on the rule,
+ * its id, its tree and its own edges, so it does not matter which rank or thread makes them. */
+#ifndef RH_SAMPLE_DRAW_H
+#define RH_SAMPLE_DRAW_H
+
+#include "format/book.h"
+#include "sample/crew.h"
+#include "sample/times.h"
+
+/* The edges that can be drawn, as entries grouped by target. Without an index, an entry is a stored
+ * position. The arrays by entry are NULL where they do not apply. */
+typedef struct rh_i_entries {
+    const int64_t *offsets; /* By the target's row. */
+    rh_i_ids positions;     /* Where each is stored. */
+    const uint64_t *stamps; /* Rising for each target. */
+    const double *weights;  /* Positive. */
+    const double *sums;     /* Running totals of each target's weights. */
+} rh_i_entries;
+
+/* One edge type of one part. */
+typedef struct rh_i_adjacency {
+    rh_i_entries entries;
+    rh_i_ids targets;  /* By row. */
+    rh_i_ids sources;  /* By stored position. */
+    rh_i_ids edge_ids; /* Likewise. */
+    uint64_t source_count;
+    uint64_t edge_count;
+} rh_i_adjacency;
+
+/* No edge from the source to the target is drawn. */
+typedef struct rh_i_ban {
+    rh_id target;
+    rh_id source;
+} rh_i_ban;
+
+static inline bool rh_i_ban_precedes(rh_i_ban a, rh_i_ban b)
+{
+    return (a.target < b.target) | ((a.target == b.target) & (a.source < b.source));
+}
+
+/* It travels in requests as it is, so any value of a field is harmless. */
+typedef struct rh_i_draw_rule {
+    uint64_t key;
+    uint64_t fanout;    /* RH_I_EVERY_EDGE, or how many to draw. */
+    uint64_t max_edges; /* More, over all nodes, give RH_ERR_LIMIT. */
+    uint8_t replace;
+    uint8_t last;      /* Take the last entries. */
+    uint8_t disjoint;  /* Nodes come with trees. */
+    uint8_t positions; /* Records have a third number. */
+    uint8_t wide;      /* The numbers in records have 8 bytes. */
+    uint8_t unused[3];
+} rh_i_draw_rule;
+
+#define RH_I_EVERY_EDGE UINT64_MAX
+
+typedef struct rh_i_draw {
+    rh_i_draw_rule rule;
+    rh_i_adjacency edges;
+    size_t count;
+    rh_i_ids rows;              /* Of the nodes to expand. */
+    const uint32_t *trees;      /* For each, if disjoint. */
+    const rh_i_period *periods; /* For each, if entries have stamps. */
+    const rh_i_ban *bans;       /* Sorted by target and then by source. */
+    size_t ban_count;
+} rh_i_draw;
+
+/* The numbers in a drawn edge's record: source, edge id and perhaps stored position. */
+static inline size_t rh_i_record_fields(const rh_i_draw_rule *rule)
+{
+    return rule->positions ? 3 : 2;
+}
+
+static inline size_t rh_i_record_bytes(const rh_i_draw_rule *rule)
+{
+    return rh_i_record_fields(rule) * rh_i_id_size(rule->wide);
+}
+
+/* The bytes that come before the records. */
+static inline size_t rh_i_degree_bytes(size_t nodes)
+{
+    return rh_i_round_up(nodes * sizeof(uint32_t), sizeof(uint64_t));
+}
+
+/* Append to out, whose size is a multiple of 8, how many edges each node drew, as uint32_t, and
+ * then the records of them all. RH_ERR_FORMAT, for the caller to explain, if an id is out of range.
+ */
+rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *scratch,
+                          rh_i_buffer *out);
+
+/* RH_ERR_LIMIT, for a batch found to have at least so many edges. */
+rh_status rh_i_too_many_edges(uint64_t edges);
+
+/* What each edge adds to a batch: its id and both ends. */
+enum { RH_I_EDGE_BYTES = 3 * sizeof(int64_t) };
+
+#endif

@@ -1,0 +1,173 @@
+#include "sample/entries.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "sample/pick.h"
+
+enum { SHORT_LIST = 32 };
+
+typedef struct entry {
+    uint64_t stamp;
+    size_t position;
+    double weight;
+} entry;
+
+/* The arrays of an rh_i_entries, while they can be written. */
+typedef struct draft {
+    int64_t *offsets;
+    void *positions;
+    bool wide;
+    uint64_t *stamps;
+    double *weights;
+    double *sums;
+} draft;
+
+static long double value_at(rh_i_scalars column, size_t index)
+{
+    return rh_i_dtype_value(column.attr->dtype, column.values, index);
+}
+
+rh_status rh_i_check_times(rh_i_scalars times, const rh_i_part_type *owners)
+{
+    size_t count = rh_i_dtype_is_float(times.attr->dtype) ? (size_t)owners->count : 0;
+    for (size_t i = 0; i < count; i++)
+        if (isnan(value_at(times, i)))
+            return rh_i_fail(RH_ERR_ARGUMENT, "the time %s of %s %" PRIu64 " is NaN",
+                             times.attr->name, times.attr->type->name, rh_i_ids_at(owners->ids, i));
+    return RH_OK;
+}
+
+rh_status rh_i_read_weight(rh_i_scalars weights, size_t index, rh_id id, double *out)
+{
+    double weight = (double)value_at(weights, index);
+    if (isnan(weight))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the weight %s of %s %" PRId64 " is NaN",
+                         weights.attr->name, weights.attr->type->name, id);
+    if (weight < 0 || isinf(weight))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the weight %s of %s %" PRId64 " is %s: %g",
+                         weights.attr->name, weights.attr->type->name, id,
+                         weight < 0 ? "negative" : "infinite", weight);
+    *out = weight > 0 && weight < RH_I_LEAST_WEIGHT ? RH_I_LEAST_WEIGHT : weight;
+    return RH_OK;
+}
+
+static rh_status list_in_edges(const rh_i_part_type *edges, size_t row,
+                               const rh_i_index_inputs *columns, rh_i_buffer *list)
+{
+    rh_i_span span = rh_i_in_edges(edges, row);
+    entry *next = rh_i_buffer_reset(list, (size_t)span.count, sizeof *next);
+    if (!next)
+        return RH_ERR_NOMEM;
+    for (size_t at = (size_t)span.first; at < (size_t)(span.first + span.count); at++) {
+        *next = (entry){.position = at, .weight = 1};
+        if (columns->times.attr)
+            next->stamp = rh_i_stamp(columns->times.attr->dtype, value_at(columns->times, at));
+        rh_id id = (rh_id)rh_i_ids_at(edges->ids, at);
+        if (columns->weights.attr &&
+            rh_i_read_weight(columns->weights, at, id, &next->weight) != RH_OK)
+            return RH_ERR_ARGUMENT;
+        next += next->weight > 0 && (!columns->mask.attr || value_at(columns->mask, at) != 0);
+    }
+    list->size = (size_t)((char *)next - list->data);
+    return RH_OK;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const entry *left = a;
+    const entry *right = b;
+    if (left->stamp != right->stamp)
+        return left->stamp < right->stamp ? -1 : 1;
+    return (left->position > right->position) - (left->position < right->position);
+}
+
+static void sort_by_time(entry *list, size_t count)
+{
+    if (count > SHORT_LIST) {
+        qsort(list, count, sizeof *list, compare_entries);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        entry moving = list[i];
+        size_t hole = i;
+        for (; hole > 0 && list[hole - 1].stamp > moving.stamp; hole--)
+            list[hole] = list[hole - 1];
+        list[hole] = moving;
+    }
+}
+
+/* Weights are kept relative to the target's heaviest, so that their sum cannot overflow. */
+static void store_weights(const entry *list, size_t count, double *weights)
+{
+    double heaviest = 0;
+    for (size_t i = 0; i < count; i++)
+        heaviest = list[i].weight > heaviest ? list[i].weight : heaviest;
+    for (size_t i = 0; i < count; i++) {
+        double share = list[i].weight / heaviest;
+        weights[i] = share > RH_I_LEAST_WEIGHT ? share : RH_I_LEAST_WEIGHT;
+    }
+}
+
+static void store_target(const draft *index, size_t row, entry *list, size_t count)
+{
+    size_t first = (size_t)index->offsets[row];
+    index->offsets[row + 1] = (int64_t)(first + count);
+    if (index->stamps)
+        sort_by_time(list, count);
+    for (size_t i = 0; i < count; i++) {
+        rh_i_ids_put(index->positions, index->wide, first + i, list[i].position);
+        if (index->stamps)
+            index->stamps[first + i] = list[i].stamp;
+    }
+    if (index->weights)
+        store_weights(list, count, index->weights + first);
+    if (index->weights && index->sums)
+        rh_i_running_sums(index->weights + first, count, index->sums + first);
+}
+
+static void *array_if(bool wanted, size_t count, size_t size, rh_status *status)
+{
+    void *array = wanted && *status == RH_OK ? rh_i_alloc_aligned(count, size) : NULL;
+    if (wanted && !array)
+        *status = RH_ERR_NOMEM;
+    return array;
+}
+
+rh_status rh_i_entries_build(const rh_i_part_type *edges, size_t target_count,
+                             const rh_i_index_inputs *columns, rh_i_entries *out)
+{
+    rh_status status = RH_OK;
+    size_t count = (size_t)edges->count;
+    draft index = {.wide = rh_i_is_wide(edges->count)};
+    index.offsets = array_if(true, target_count + 1, sizeof(int64_t), &status);
+    index.positions = array_if(true, count, rh_i_id_size(index.wide), &status);
+    index.stamps = array_if(columns->times.attr, count, sizeof(uint64_t), &status);
+    index.weights = array_if(columns->weights.attr, count, sizeof(double), &status);
+    index.sums = array_if(columns->weights.attr && columns->sums, count, sizeof(double), &status);
+    *out = (rh_i_entries){
+        index.offsets, {index.positions, index.wide}, index.stamps, index.weights, index.sums};
+    if (status != RH_OK)
+        return status;
+
+    rh_i_buffer list = {0};
+    index.offsets[0] = 0;
+    for (size_t row = 0; row < target_count && status == RH_OK; row++) {
+        status = list_in_edges(edges, row, columns, &list);
+        if (status == RH_OK)
+            store_target(&index, row, (entry *)list.data, list.size / sizeof(entry));
+    }
+    rh_i_buffer_free(&list);
+    return status;
+}
+
+void rh_i_entries_free(rh_i_entries *entries)
+{
+    free((void *)entries->offsets);
+    free((void *)entries->positions.data);
+    free((void *)entries->stamps);
+    free((void *)entries->weights);
+    free((void *)entries->sums);
+    *entries = (rh_i_entries){0};
+}

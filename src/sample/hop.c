@@ -1,0 +1,262 @@
+/* The exchange of one hop. Answers pile up in the order they come, and each node notes where its
+ * own lie. */
+#include "base/random.h"
+#include "sample/growth.h"
+
+/* Drawing stops at max_batch_bytes, but not below this, so that a batch which is too large can
+ * usually still say how large. */
+enum { LEAST_DRAW_BYTES = 64 << 20 };
+
+const rh_attr *rh_i_edge_clock(const rh_i_plan *plan, int type)
+{
+    return plan->types[plan->time_kind == RH_NODE ? plan->types[type].info->source : type].time;
+}
+
+static int32_t place_of(const rh_attr *attr)
+{
+    return attr ? attr->index : -1;
+}
+
+/* The index that an edge type's draws use, or that checks a node type's times. Weights play no part
+ * in inducing a subgraph. */
+static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
+{
+    const rh_i_type_plan *planned = &plan->types[type];
+    if (planned->info->kind == RH_NODE)
+        return (rh_i_index_key){type, place_of(planned->time), -1, -1, false, false};
+    const rh_attr *clock = rh_i_edge_clock(plan, type);
+    const rh_attr *weight = inducing ? NULL : planned->weight;
+    return (rh_i_index_key){.type = type,
+                            .time = place_of(clock),
+                            .weight = place_of(weight),
+                            .mask = place_of(planned->mask),
+                            .node_time = clock && plan->time_kind == RH_NODE,
+                            .sums = weight && plan->options.replace};
+}
+
+static rh_i_kind kind_of(const rh_i_index_key *key)
+{
+    return rh_i_needs_index(key) ? RH_I_KIND_DRAW_INDEXED : RH_I_KIND_DRAW;
+}
+
+static bool reaches_every_part(const rh_graph *graph, rh_i_kind kind)
+{
+    for (int part = 0; part < graph->schema->part_count; part++)
+        if (!rh_i_graph_reaches(graph, rh_i_kind_reach(kind), part))
+            return false;
+    return true;
+}
+
+rh_status rh_i_hops_prepare(rh_i_growth *growth, rh_i_call *call)
+{
+    const rh_i_plan *plan = growth->plan;
+    rh_status status = RH_OK;
+    /* Node types come first, so their times are checked before an index is built from them. */
+    for (int i = 0; i < plan->type_count && status == RH_OK; i++) {
+        rh_i_index_key key = index_key(plan, i, false);
+        rh_i_index_key inducing = index_key(plan, i, true);
+        status = rh_i_index_require(call, &key);
+        if (status == RH_OK && plan->options.subgraph == RH_SUBGRAPH_INDUCED)
+            status = rh_i_index_require(call, &inducing);
+        if (plan->types[i].info->kind == RH_EDGE && rh_i_hop_count(plan) > 0)
+            growth->asks_others |= !reaches_every_part(plan->graph, kind_of(&key));
+    }
+    return status == RH_OK ? rh_i_call_any(call, &growth->asks_others) : status;
+}
+
+static uint64_t max_edges(const rh_i_plan *plan)
+{
+    size_t limit = plan->options.max_batch_bytes;
+    return limit > 0 ? rh_i_max(limit, LEAST_DRAW_BYTES) / RH_I_EDGE_BYTES : UINT64_MAX;
+}
+
+static rh_i_draw_header header_of(const rh_i_growth *growth, int type, int hop)
+{
+    const rh_i_plan *plan = growth->plan;
+    const rh_i_type_plan *planned = &plan->types[type];
+    bool inducing = hop == plan->hops;
+    rh_i_draw_header header = {.index = index_key(plan, type, inducing)};
+    header.rule = (rh_i_draw_rule){
+        .key = rh_i_subkey(rh_i_subkey(growth->batch->info.key, (uint64_t)hop), (uint64_t)type),
+        .fanout = inducing ? RH_I_EVERY_EDGE : (uint64_t)planned->fanout[hop],
+        .max_edges = inducing ? UINT64_MAX : max_edges(plan),
+        .replace = plan->options.replace,
+        .last = plan->options.temporal == RH_TEMPORAL_LAST && header.index.time >= 0,
+        .disjoint = plan->options.disjoint,
+        .positions = planned->fetches,
+        .wide = planned->wide};
+    /* The ends of seed links are seeds, which only other trees expand a second time. */
+    if (hop == 0 || inducing || plan->options.disjoint)
+        header.ban_count = growth->types[type].bans.size / sizeof(rh_i_ban);
+    return header;
+}
+
+static size_t expected_bytes(const rh_i_growth *growth, const rh_type_info *type,
+                             const rh_i_draw_header *header)
+{
+    const rh_i_draw_rule *rule = &header->rule;
+    size_t edges = rh_i_min(rule->fanout, UINT32_MAX);
+    if (rule->fanout == RH_I_EVERY_EDGE || !rule->replace) {
+        /* Sampled nodes tend to have more edges than the average. */
+        size_t targets = (size_t)growth->plan->types[type->target].info->count;
+        edges = rh_i_min(edges, 2 * rh_i_divide_up((size_t)type->count, targets));
+    }
+    return (2 + (size_t)rule->disjoint) * sizeof(uint32_t) + edges * rh_i_record_bytes(rule) +
+           (header->index.time >= 0 ? sizeof(rh_i_period) : 0);
+}
+
+static rh_status plan_groups(void *user, int pass)
+{
+    (void)pass;
+    rh_i_growth *growth = user;
+    int *next_group = growth->groups;
+    for (int i = growth->plan->graph->schema->node_type_count; i < growth->plan->type_count; i++) {
+        const rh_type_info *type = growth->plan->types[i].info;
+        rh_i_growing_type *edges = &growth->types[i];
+        const rh_i_growing_type *frontier = &growth->types[type->target];
+        size_t count = frontier->end - frontier->begin;
+        if (count == 0 || type->count == 0 || edges->header.rule.fanout == 0)
+            continue;
+        if (!rh_i_buffer_reset(&edges->drawn, count, sizeof(rh_i_drawn)))
+            return RH_ERR_NOMEM;
+        rh_i_group group = {.kind = kind_of(&edges->header.index),
+                            .type = type->target,
+                            .count = count,
+                            .ids = rh_i_int64s(&growth->batch->types[type->target].ids) +
+                                   frontier->begin,
+                            .item_bytes = expected_bytes(growth, type, &edges->header)};
+        *next_group++ = i;
+        rh_status status = rh_i_errand_add(&growth->errand, &group);
+        if (status != RH_OK)
+            return status;
+    }
+    return RH_OK;
+}
+
+/* Append the header, and the bans whose targets are in a part. */
+static rh_status pack_header(const rh_i_growing_type *edges, const rh_i_book *book, int part,
+                             rh_i_buffer *request)
+{
+    size_t ban_count = edges->header.ban_count;
+    rh_i_draw_header *header =
+        rh_i_buffer_extend(request, sizeof *header + ban_count * sizeof(rh_i_ban), 1);
+    if (!header)
+        return RH_ERR_NOMEM;
+    *header = edges->header;
+    header->ban_count = 0;
+    const rh_i_ban *all = (const rh_i_ban *)edges->bans.data;
+    rh_i_ban *sent = (rh_i_ban *)(header + 1);
+    for (size_t i = 0; i < ban_count; i++) {
+        sent[header->ban_count] = all[i];
+        header->ban_count += rh_i_book_find(book, all[i].target).part == part;
+    }
+    request->size -= (ban_count - header->ban_count) * sizeof(rh_i_ban);
+    return RH_OK;
+}
+
+static rh_status pack_trees(const rh_i_growing_type *edges, const int64_t *trees,
+                            const rh_i_run *run, rh_i_buffer *request)
+{
+    size_t period_count = edges->header.index.time >= 0 ? run->count : 0;
+    rh_i_period *periods = rh_i_buffer_extend(
+        request, period_count * sizeof *periods + run->count * sizeof(uint32_t), 1);
+    if (!periods)
+        return RH_ERR_NOMEM;
+    for (size_t i = 0; i < period_count; i++)
+        periods[i] = ((const rh_i_period *)edges->periods.data)[trees[run->items[i]]];
+    uint32_t *sent = (uint32_t *)(periods + period_count);
+    for (size_t i = 0; i < run->count; i++)
+        sent[i] = (uint32_t)trees[run->items[i]];
+    return RH_OK;
+}
+
+static rh_status pack(void *user, const rh_i_run *run, rh_i_buffer *request)
+{
+    const rh_i_growth *growth = user;
+    int type = growth->groups[run->group];
+    int target = growth->plan->types[type].info->target;
+    const rh_i_growing_type *edges = &growth->types[type];
+    rh_status status = pack_header(edges, &growth->plan->graph->books[target], run->part, request);
+    if (status != RH_OK || !edges->header.rule.disjoint)
+        return status;
+    const int64_t *trees = rh_i_int64s(&growth->batch->types[target].trees);
+    return pack_trees(edges, trees + growth->types[target].begin, run, request);
+}
+
+/* Tell each node of a run where its records lie in the last answer, which begins at start. */
+static rh_status note_answer(rh_i_growth *growth, const rh_i_run *run, size_t start)
+{
+    rh_i_growing_type *edges = &growth->types[growth->groups[run->group]];
+    rh_i_bytes answer = {growth->answers.data + start, growth->answers.size - start};
+    const uint32_t *degrees = rh_i_bytes_take(&answer, rh_i_degree_bytes(run->count), 1);
+    if (!degrees)
+        return RH_ERR_FORMAT;
+
+    rh_i_drawn *drawn = (rh_i_drawn *)edges->drawn.data;
+    size_t record_bytes = rh_i_record_bytes(&edges->header.rule);
+    size_t first = (size_t)(answer.data - growth->answers.data);
+    size_t total = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        drawn[run->items[i]] = (rh_i_drawn){first + total * record_bytes, degrees[i], run->part};
+        total += degrees[i];
+    }
+    if (!rh_i_bytes_take(&answer, total, record_bytes))
+        return RH_ERR_FORMAT;
+    edges->drawn_count += total;
+    growth->edge_count += total;
+    if (growth->edge_count > edges->header.rule.max_edges)
+        return rh_i_too_many_edges(growth->edge_count);
+    return rh_i_buffer_pad(&growth->answers, sizeof(uint64_t));
+}
+
+static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
+{
+    rh_i_growth *growth = user;
+    size_t start = growth->answers.size;
+    rh_status status = rh_i_buffer_append(&growth->answers, answer.data, answer.size);
+    return status == RH_OK ? note_answer(growth, run, start) : status;
+}
+
+/* Answer this rank's own question straight into the pile. */
+static rh_status work(void *user, const rh_i_run *run)
+{
+    rh_i_growth *growth = user;
+    rh_graph *graph = growth->plan->graph;
+    growth->request.size = 0;
+    rh_status status = pack(growth, run, &growth->request);
+    if (status != RH_OK)
+        return status;
+
+    rh_i_question question = {.part = graph->parts[run->part],
+                              .type = growth->plan->types[growth->groups[run->group]].info->target,
+                              .count = run->count,
+                              .rows = run->rows,
+                              .extra = {growth->request.data, growth->request.size},
+                              .serving = {.asker = growth, .scratch = &growth->scratch}};
+    size_t start = growth->answers.size;
+    status = rh_i_answer_draw(graph, &question, &growth->answers);
+    return status == RH_OK ? note_answer(growth, run, start) : status;
+}
+
+rh_status rh_i_hop_draw(rh_i_growth *growth, rh_i_call *call, int hop)
+{
+    static const rh_i_errand_steps steps = {
+        .plan = plan_groups, .pack = pack, .unpack = unpack, .work = work, .unpack_can_fail = true};
+
+    const rh_i_plan *plan = growth->plan;
+    for (int i = 0; i < plan->type_count; i++) {
+        rh_i_growing_type *type = &growth->types[i];
+        if (plan->types[i].info->kind == RH_EDGE) {
+            type->header = header_of(growth, i, hop);
+            type->drawn.size = type->drawn_count = 0;
+        } else if (hop == plan->hops) {
+            type->begin = 0;
+        }
+    }
+    growth->answers.size = 0;
+    growth->errand.steps = &steps;
+    growth->errand.user = growth;
+    growth->errand.graph = plan->graph;
+    return growth->asks_others ? rh_i_call_errand(call, &growth->errand)
+                               : rh_i_errand_run_here(&growth->errand);
+}

@@ -1,0 +1,234 @@
+#include "sample/index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "sample/entries.h"
+
+enum { LOOKUP_EDGES = 1 << 20 }; /* Sources whose times are fetched at once. */
+
+/* The graph's slot holds the newest. None changes once it is listed. */
+typedef struct side_index {
+    rh_i_index_key key;
+    struct side_index *older;
+    int part_count;
+    rh_i_entries parts[]; /* By number; empty unless held. */
+} side_index;
+
+static void free_indexes(void *newest)
+{
+    for (side_index *index = newest, *older = NULL; index; index = older) {
+        older = index->older;
+        for (int part = 0; part < index->part_count; part++)
+            rh_i_entries_free(&index->parts[part]);
+        free(index);
+    }
+}
+
+/* Find an index, or else list fresh, unless that is NULL. */
+static side_index *find_or_list(rh_graph *graph, const rh_i_index_key *key, side_index *fresh)
+{
+    pthread_mutex_lock(&graph->indexes.mutex);
+    side_index *index = graph->indexes.state;
+    while (index && memcmp(&index->key, key, sizeof *key) != 0)
+        index = index->older;
+    if (!index && fresh) {
+        fresh->older = graph->indexes.state;
+        graph->indexes.state = index = fresh;
+        graph->indexes.destroy = free_indexes;
+    }
+    pthread_mutex_unlock(&graph->indexes.mutex);
+    return index;
+}
+
+rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part, rh_i_entries *out)
+{
+    const side_index *index = find_or_list(graph, key, NULL);
+    if (!index || !index->parts[part].offsets)
+        return rh_i_fail(RH_ERR_STATE, "no sampler has indexed part %d of type %d in this way",
+                         part, key->type);
+    *out = index->parts[part];
+    return RH_OK;
+}
+
+static rh_i_scalars column_of(const rh_i_part *part, int type, int attr)
+{
+    if (attr < 0)
+        return (rh_i_scalars){0};
+    return (rh_i_scalars){&part->schema->types[type].attrs[attr], part->types[type].attrs[attr]};
+}
+
+/* Fetch the time of each edge's source. part is NULL on a rank that only helps the others. */
+static rh_status fetch_source_times(rh_i_call *call, const rh_i_index_key *key,
+                                    const rh_i_part *part, rh_i_buffer *times)
+{
+    const rh_attr *attr =
+        rh_i_graph_attr(call->graph, rh_i_graph_type(call->graph, key->type)->source, key->time);
+    size_t count = part ? (size_t)part->types[key->type].count : 0;
+    if (!rh_i_buffer_reset(times, count, attr->info.row_bytes))
+        return RH_ERR_NOMEM;
+    rh_id *ids = rh_i_alloc_aligned(rh_i_min(count, LOOKUP_EDGES), sizeof *ids);
+    rh_status status = ids ? RH_OK : RH_ERR_NOMEM;
+    size_t done = 0;
+    for (bool more = true; more && status == RH_OK;) {
+        size_t step = rh_i_min(count - done, LOOKUP_EDGES);
+        for (size_t i = 0; i < step; i++)
+            ids[i] = (rh_id)rh_i_ids_at(part->types[key->type].sources, done + i);
+        if (step > 0 && rh_i_check_ids(attr->info.type, ids, step) != RH_OK)
+            status = rh_i_graph_damaged(call->graph, part->number, key->type);
+        if (status == RH_OK)
+            status =
+                rh_i_call_lookup(call, attr, ids, step, times->data + done * attr->info.row_bytes);
+        done += step;
+        more = done < count;
+        if (status == RH_OK)
+            status = rh_i_call_any(call, &more);
+    }
+    free(ids);
+    return status;
+}
+
+static rh_status build_part(const rh_i_part *part, const rh_i_index_key *key,
+                            const void *source_times, rh_i_entries *out)
+{
+    const rh_type_info *type = &part->schema->types[key->type].info;
+    rh_i_index_inputs columns = {.weights = column_of(part, key->type, key->weight),
+                                 .mask = column_of(part, key->type, key->mask),
+                                 .sums = key->sums};
+    if (source_times) {
+        columns.times.attr = &part->schema->types[type->source].attrs[key->time];
+        columns.times.values = source_times;
+    } else if (key->time >= 0) {
+        columns.times = column_of(part, key->type, key->time);
+        if (rh_i_check_times(columns.times, &part->types[key->type]) != RH_OK)
+            return RH_ERR_ARGUMENT;
+    }
+    if (type->kind == RH_NODE)
+        return RH_OK;
+    return rh_i_entries_build(&part->types[key->type], (size_t)part->types[type->target].count,
+                              &columns, out);
+}
+
+static rh_status build_held_parts(rh_i_call *call, side_index *index)
+{
+    int held_count = 0;
+    const int *held = rh_graph_held_parts(call->graph, &held_count);
+    bool fetches = index->key.node_time && index->key.time >= 0;
+    rh_i_buffer times = {0};
+    rh_status status = RH_OK;
+    for (int turn = 0; status == RH_OK; turn++) {
+        const rh_i_part *part = turn < held_count ? call->graph->parts[held[turn]] : NULL;
+        bool more = part != NULL;
+        if (fetches)
+            status = rh_i_call_any(call, &more);
+        if (status != RH_OK || !more)
+            break;
+        if (fetches)
+            status = fetch_source_times(call, &index->key, part, &times);
+        if (status == RH_OK && part)
+            status = build_part(part, &index->key, times.data, &index->parts[part->number]);
+    }
+    rh_i_buffer_free(&times);
+    return status;
+}
+
+/* No lock is held meanwhile, since building may wait for ranks that are building too. Two threads
+ * can so build the same index, and the slower one drops its copy. */
+static rh_status build_unless_held(rh_i_call *call, const rh_i_index_key *key)
+{
+    bool missing = !find_or_list(call->graph, key, NULL);
+    rh_status status = rh_i_call_any(call, &missing);
+    if (status != RH_OK || !missing)
+        return status;
+
+    int parts = call->graph->schema->part_count;
+    side_index *index = rh_i_alloc(1, sizeof *index + (size_t)parts * sizeof *index->parts);
+    if (!index)
+        return RH_ERR_NOMEM;
+    index->key = *key;
+    index->part_count = parts;
+    status = build_held_parts(call, index);
+    if (status != RH_OK || find_or_list(call->graph, key, index) != index)
+        free_indexes(index);
+    return status;
+}
+
+static bool names_scalar_or_none(const rh_schema *schema, int type, int attr)
+{
+    return attr < 0 || (type >= 0 && attr < schema->types[type].info.attr_count &&
+                        rh_i_is_scalar(&schema->types[type].attrs[attr]));
+}
+
+static bool is_sound(const rh_schema *schema, const rh_i_index_key *key)
+{
+    if (key->type < 0 || key->type >= schema->type_count)
+        return false;
+    int timed = key->node_time ? schema->types[key->type].info.source : key->type;
+    return names_scalar_or_none(schema, timed, key->time) &&
+           names_scalar_or_none(schema, key->type, key->weight) &&
+           names_scalar_or_none(schema, key->type, key->mask);
+}
+
+rh_status rh_i_answer_index(rh_graph *graph, const rh_i_question *question, rh_i_buffer *reply)
+{
+    (void)reply;
+    rh_i_bytes extra = question->extra;
+    const rh_i_index_key *key = rh_i_bytes_take(&extra, 1, sizeof *key);
+    if (!key || !is_sound(graph->schema, key) || !question->serving.channel)
+        return rh_i_malformed("no such index");
+    rh_i_call call = {
+        .graph = graph, .channel = question->serving.channel, .signature = {"rh_sampler_create"}};
+    return build_unless_held(&call, key);
+}
+
+/* Where requests are independent, a client orders the index from every server. */
+typedef struct order {
+    rh_i_errand errand;
+    rh_i_call *call;
+    const rh_i_index_key *key;
+} order;
+
+static rh_status plan_order(void *user, int pass)
+{
+    (void)pass;
+    order *self = user;
+    rh_status status = RH_OK;
+    for (int server = 0; server < self->call->graph->server_count && status == RH_OK; server++) {
+        rh_i_address address = rh_i_address_of(server, 0);
+        rh_i_group group = {.kind = RH_I_KIND_INDEX,
+                            .type = RH_I_NO_TYPE,
+                            .count = 1,
+                            .addresses = &address,
+                            .item_bytes = sizeof *self->key};
+        if (server != self->call->graph->server)
+            status = rh_i_errand_add(&self->errand, &group);
+    }
+    return status;
+}
+
+static rh_status pack_order(void *user, const rh_i_run *run, rh_i_buffer *request)
+{
+    (void)run;
+    const order *self = user;
+    return rh_i_buffer_append(request, self->key, sizeof *self->key);
+}
+
+static rh_status order_from_servers(rh_i_call *call, const rh_i_index_key *key)
+{
+    static const rh_i_errand_steps steps = {.plan = plan_order, .pack = pack_order, .nested = true};
+    order self = {
+        .errand = {.graph = call->graph, .steps = &steps, .user = &self}, .call = call, .key = key};
+    rh_status status = rh_i_call_errand(call, &self.errand);
+    rh_i_errand_free(&self.errand);
+    return status;
+}
+
+rh_status rh_i_index_require(rh_i_call *call, const rh_i_index_key *key)
+{
+    if (!rh_i_needs_index(key))
+        return RH_OK;
+    rh_status status = call->graph->server >= 0 ? build_unless_held(call, key) : RH_OK;
+    if (status == RH_OK && !rh_i_channel_is_collective(call->channel))
+        status = order_from_servers(call, key);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Side indexes for times, weights and masks. A holder builds one over its own edges for each
+ * combination of attributes in use. All samplers share it, and it lasts as long as the graph. */
+#ifndef RH_SAMPLE_INDEX_H
+#define RH_SAMPLE_INDEX_H
+
+#include "sample/call.h"
+#include "sample/draw.h"
+
+/* Attributes are named by their place in the schema, or -1. It travels in requests as it is. */
+typedef struct rh_i_index_key {
+    int32_t type; /* An edge type; or a node type, whose times are only checked. */
+    int32_t time;
+    int32_t weight;
+    int32_t mask;
+    int32_t node_time; /* Whether time is an attribute of the sources. */
+    int32_t sums;      /* Whether to keep running totals of the weights. */
+} rh_i_index_key;
+
+static inline bool rh_i_needs_index(const rh_i_index_key *key)
+{
+    return key->time >= 0 || key->weight >= 0 || key->mask >= 0;
+}
+
+/* Have every holder build an index, unless it has it. RH_ERR_ARGUMENT for a bad time or weight. */
+rh_status rh_i_index_require(rh_i_call *call, const rh_i_index_key *key);
+
+/* The entries of a part that this rank holds. RH_ERR_STATE if there is no such index. */
+rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part, rh_i_entries *out);
+
+#endif

@@ -1,0 +1,63 @@
+#include "sample/question.h"
+
+#include "base/clock.h"
+
+static rh_status find_edges(rh_graph *graph, const rh_i_question *question,
+                            const rh_i_index_key *key, rh_i_adjacency *out)
+{
+    const rh_type_info *type = rh_schema_type(graph->schema, key->type);
+    if (!type || type->kind != RH_EDGE || type->target != question->type)
+        return rh_i_malformed("no such edge type ends at these nodes");
+    const rh_i_part *part = question->part;
+    const rh_i_part_type *edges = &part->types[key->type];
+    *out = (rh_i_adjacency){.entries = {.offsets = edges->offsets},
+                            .targets = part->types[type->target].ids,
+                            .sources = edges->sources,
+                            .edge_ids = edges->ids,
+                            .source_count = (uint64_t)rh_i_graph_type(graph, type->source)->count,
+                            .edge_count = (uint64_t)type->count};
+    return rh_i_needs_index(key) ? rh_i_index_find(graph, key, part->number, &out->entries) : RH_OK;
+}
+
+static rh_status read_lists(rh_i_bytes lists, rh_i_draw *draw)
+{
+    draw->bans = rh_i_bytes_take(&lists, draw->ban_count, sizeof *draw->bans);
+    if (!draw->bans)
+        return RH_ERR_FORMAT;
+    if (draw->edges.entries.stamps) {
+        draw->periods = rh_i_bytes_take(&lists, draw->count, sizeof *draw->periods);
+        if (!draw->periods)
+            return RH_ERR_FORMAT;
+    }
+    if (draw->rule.disjoint) {
+        draw->trees = rh_i_bytes_take(&lists, draw->count, sizeof *draw->trees);
+        if (!draw->trees)
+            return RH_ERR_FORMAT;
+    }
+    return RH_OK;
+}
+
+rh_status rh_i_answer_draw(rh_graph *graph, const rh_i_question *question, rh_i_buffer *reply)
+{
+    rh_i_bytes extra = question->extra;
+    const rh_i_draw_header *header = rh_i_bytes_take(&extra, 1, sizeof *header);
+    if (!header)
+        return RH_ERR_FORMAT;
+    rh_i_draw draw = {.rule = header->rule,
+                      .count = question->count,
+                      .rows = question->rows,
+                      .ban_count = header->ban_count};
+    rh_status status = find_edges(graph, question, &header->index, &draw.edges);
+    if (status == RH_OK)
+        status = read_lists(extra, &draw);
+    if (status != RH_OK)
+        return status;
+
+    double start = rh_i_now();
+    const rh_i_asker *asker = question->serving.asker;
+    status = rh_i_draw_edges(&draw, asker ? asker->crew : NULL, question->serving.scratch, reply);
+    rh_i_count_seconds(graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - start);
+    if (status == RH_ERR_FORMAT)
+        return rh_i_graph_damaged(graph, question->part->number, header->index.type);
+    return status;
+}

@@ -1,0 +1,227 @@
+#include "sample/sampler.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "sample/seeds.h"
+
+struct rh_sampler {
+    rh_graph *graph;
+    rh_i_plan plan;
+    rh_i_batch_pool *pool;
+    rh_i_member member;
+
+    /* The first stage's alone. */
+    rh_i_growth growth;
+    rh_i_negatives negatives;
+    rh_i_buffer votes;
+};
+
+static rh_i_call begin_call(rh_sampler *sampler, rh_i_channel *channel, const char *name)
+{
+    return (rh_i_call){.graph = sampler->graph,
+                       .channel = channel,
+                       .signature = {.call = name, .digest = sampler->plan.digest},
+                       .votes = &sampler->votes};
+}
+
+static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_sampler **out)
+{
+    rh_sampler *sampler = *out = rh_i_alloc(1, sizeof *sampler);
+    if (!sampler)
+        return RH_ERR_NOMEM;
+    rh_i_graph_retain(graph);
+    sampler->graph = graph;
+    rh_status status = rh_i_plan_make(graph, options, &sampler->plan);
+    if (status == RH_OK)
+        status = rh_i_batch_pool_create(&sampler->plan, &sampler->pool);
+    return status == RH_OK ? rh_i_growth_init(&sampler->growth, &sampler->plan) : status;
+}
+
+static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
+{
+    rh_i_call call = begin_call(sampler, channel, "rh_sampler_create");
+    rh_status status = rh_i_hops_prepare(&sampler->growth, &call);
+    if (status == RH_OK)
+        status = rh_i_negatives_prepare(&sampler->negatives, &sampler->plan, &call);
+    return rh_i_call_agree(&call, status);
+}
+
+rh_status rh_i_sampler_create(rh_graph *graph, const rh_sampler_options *options,
+                              rh_i_channel *channel, rh_status status, rh_sampler **out)
+{
+    rh_sampler *sampler = NULL;
+    if (status == RH_OK)
+        status = set_up(graph, options, &sampler);
+    if (rh_i_channel_is_collective(channel))
+        status = rh_i_agree_on(channel, "rh_sampler_create",
+                               status == RH_OK ? sampler->plan.settings.data : "", status);
+    if (status == RH_OK)
+        status = prepare(sampler, channel);
+    if (status != RH_OK)
+        rh_sampler_destroy(&sampler);
+    *out = sampler;
+    return status;
+}
+
+static void end_with_world(void *object)
+{
+    rh_sampler *sampler = object;
+    rh_sampler_destroy(&sampler);
+}
+
+rh_status rh_sampler_create(rh_graph *graph, const rh_sampler_options *options, rh_sampler **out)
+{
+    rh_sampler *sampler = NULL;
+    if (out)
+        *out = NULL;
+    if (!graph)
+        return rh_i_fail(RH_ERR_ARGUMENT, "rh_sampler_create: graph is NULL");
+    rh_status status = rh_i_world_check(graph->world);
+    if (!out)
+        status = rh_i_fail(RH_ERR_ARGUMENT, "rh_sampler_create: out is NULL");
+    status =
+        rh_i_sampler_create(graph, options, rh_i_world_channel(graph->world), status, &sampler);
+    if (status != RH_OK)
+        return status;
+    sampler->member = (rh_i_member){.destroy = end_with_world, .object = sampler};
+    rh_i_world_attach(graph->world, &sampler->member);
+    *out = sampler;
+    return RH_OK;
+}
+
+void rh_sampler_destroy(rh_sampler **sampler)
+{
+    if (!sampler || !*sampler)
+        return;
+    rh_sampler *self = *sampler;
+    rh_i_world_detach(self->graph->world, &self->member);
+    rh_i_negatives_free(&self->negatives);
+    rh_i_growth_free(&self->growth);
+    rh_i_buffer_free(&self->votes);
+    rh_i_batch_pool_close(&self->pool);
+    rh_i_plan_free(&self->plan);
+    rh_i_graph_release(self->graph);
+    free(self);
+    *sampler = NULL;
+}
+
+const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler)
+{
+    return &sampler->plan;
+}
+
+bool rh_i_sampler_exchanges(const rh_sampler *sampler)
+{
+    return sampler->growth.asks_others || rh_i_planting_exchanges(&sampler->plan);
+}
+
+static rh_status start(rh_sampler *sampler, rh_i_call *call, const rh_seeds *given, uint64_t key)
+{
+    rh_seeds seeds;
+    rh_status status = rh_i_seeds_read(&sampler->plan, given, &seeds);
+    if (status == RH_OK)
+        status = rh_i_batch_pool_take(sampler->pool, &sampler->growth.batch);
+    if (status != RH_OK)
+        return status;
+    sampler->growth.batch->info.key = key;
+    return rh_i_plant(&sampler->growth, &sampler->negatives, call, &seeds);
+}
+
+/* The work that follows a hop's exchange, or the seeds if hop is -1. */
+static rh_status take_in(rh_i_growth *growth, int hop)
+{
+    double began = rh_i_now();
+    rh_status status = hop >= 0 ? rh_i_hop_merge(growth, hop) : RH_OK;
+    if (status == RH_OK && hop + 1 == rh_i_hop_count(growth->plan))
+        status = rh_i_growth_finish(growth);
+    rh_i_count_seconds(growth->plan->graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - began);
+    return status;
+}
+
+rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *seeds,
+                                uint64_t key, rh_status status, rh_batch **out)
+{
+    rh_i_growth *growth = &sampler->growth;
+    rh_i_call call = begin_call(sampler, channel, "rh_sample");
+    int hops = rh_i_hop_count(&sampler->plan);
+    growth->batch = NULL;
+    if (status == RH_OK)
+        status = start(sampler, &call, seeds, key);
+    for (int hop = 0; hop < hops && status == RH_OK; hop++) {
+        status = rh_i_hop_draw(growth, &call, hop);
+        if (status == RH_OK && hop + 1 < hops)
+            status = take_in(growth, hop);
+    }
+    bool agreed = status == RH_OK && growth->asks_others;
+    if (!agreed && rh_i_sampler_exchanges(sampler))
+        status = rh_i_call_agree(&call, status);
+
+    if (status == RH_OK)
+        rh_i_failure_keep(&growth->batch->failure, take_in(growth, hops - 1));
+    else
+        rh_batch_release(&growth->batch);
+    *out = growth->batch;
+    return status;
+}
+
+static rh_status list_fetches(const rh_i_plan *plan, rh_batch *batch, rh_i_lookup *lookup)
+{
+    rh_fetch *fetches = rh_i_buffer_reset(&batch->fetches, 2 * plan->attr_count, sizeof *fetches);
+    if (!fetches)
+        return RH_ERR_NOMEM;
+    lookup->fetches = fetches;
+    for (size_t i = 0; i < plan->attr_count; i++) {
+        const rh_attr_info *attr = &plan->attrs[i]->info;
+        const rh_i_batch_type *type = &batch->types[attr->type->index];
+        size_t count = rh_i_batch_count(type);
+        void *rows = rh_i_buffer_reset(&batch->rows[i], count, attr->row_bytes);
+        if (!rows)
+            return RH_ERR_NOMEM;
+        const rh_i_buffer *ids = attr->type->kind == RH_NODE ? &type->ids : &type->addresses;
+        fetches[lookup->count++] = (rh_fetch){plan->attrs[i], rh_i_int64s(ids), count, rows};
+        if (plan->mirror_attrs[i])
+            fetches[lookup->count++] =
+                (rh_fetch){plan->mirror_attrs[i], rh_i_int64s(&type->mirrored), count, rows};
+    }
+    return RH_OK;
+}
+
+rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
+                            const struct rh_i_cache *cache, rh_status status, rh_batch *batch)
+{
+    rh_i_lookup lookup = {.graph = sampler->graph,
+                          .call = "rh_sample",
+                          .cache = cache,
+                          .edges_by_address = true,
+                          .distinct = !sampler->plan.options.disjoint};
+    if (status == RH_OK)
+        status = rh_i_failure_raise(&batch->failure);
+    if (status == RH_OK)
+        status = list_fetches(&sampler->plan, batch, &lookup);
+    status = rh_i_lookup_run(channel, &lookup, status);
+    if (status == RH_OK)
+        rh_i_count(sampler->graph->world, RH_COUNTER_BATCHES, 1);
+    return status;
+}
+
+rh_status rh_sample(rh_sampler *sampler, const rh_seeds *seeds, uint64_t key, rh_batch **out)
+{
+    rh_batch *batch = NULL;
+    if (out)
+        *out = NULL;
+    if (!sampler)
+        return rh_i_fail(RH_ERR_ARGUMENT, "rh_sample: sampler is NULL");
+    rh_i_channel *channel = rh_i_world_channel(sampler->graph->world);
+    rh_status status =
+        seeds && out ? RH_OK
+                     : rh_i_fail(RH_ERR_ARGUMENT, "rh_sample: %s is NULL", out ? "seeds" : "out");
+    status = rh_i_sample_structure(sampler, channel, seeds, key, status, &batch);
+    if (status == RH_OK || !rh_i_sampler_exchanges(sampler))
+        status = rh_i_sample_fetch(sampler, channel, NULL, status, batch);
+    if (status == RH_OK)
+        *out = batch;
+    else
+        rh_batch_release(&batch);
+    return status;
+}

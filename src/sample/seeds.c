@@ -1,0 +1,199 @@
+#include "sample/seeds.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/options.h"
+
+static const rh_seeds defaults = {.struct_size = sizeof defaults,
+                                  .label_width = 1,
+                                  .time_dtype = RH_INT64,
+                                  .label_dtype = RH_FLOAT32};
+
+void rh_seeds_init(rh_seeds *seeds, size_t size)
+{
+    rh_i_options_init(seeds, size, &defaults, sizeof defaults);
+}
+
+/* The attribute that times seeds which come without times, or NULL. */
+static const rh_attr *own_clock(const rh_i_plan *plan)
+{
+    return plan->seed_type->kind == RH_NODE ? plan->types[plan->seed_type->index].time : NULL;
+}
+
+bool rh_i_planting_exchanges(const rh_i_plan *plan)
+{
+    if (plan->options.negatives == RH_NEGATIVES_NONE)
+        return own_clock(plan) != NULL;
+    const rh_i_type_plan *source = &plan->types[plan->seed_type->source];
+    const rh_i_type_plan *target = &plan->types[plan->seed_type->target];
+    return plan->options.strict_negatives || source->weight || target->weight || source->time ||
+           target->time;
+}
+
+static const char *misfit(const rh_i_plan *plan, const rh_seeds *seeds)
+{
+    bool links = plan->seed_type->kind == RH_EDGE;
+    if (!links && (seeds->targets || seeds->labels))
+        return "the seeds have targets or labels, but the sampler's seed_kind is RH_NODE";
+    if (seeds->times && !plan->timed)
+        return "seed times need time_attr";
+    if (seeds->times && rh_dtype_size(seeds->time_dtype) == 0)
+        return "the seeds' time_dtype is not an element type";
+    if (seeds->labels && rh_dtype_size(seeds->label_dtype) == 0)
+        return "the seeds' label_dtype is not an element type";
+    if (seeds->labels && (seeds->label_width == 0 || seeds->label_width > INT32_MAX))
+        return "the seeds' label_width must be from 1 to 2^31 - 1";
+    if (seeds->count == 0)
+        return NULL;
+    if (!seeds->ids)
+        return "the seeds have a count, but no ids";
+    if (links && !seeds->targets)
+        return "the sampler's seeds are links, but these have no targets";
+    if (!plan->timed || seeds->times || own_clock(plan))
+        return NULL;
+    if (plan->time_kind == RH_EDGE)
+        return "sampling by edge time needs seed times";
+    return links ? "sampling links by time needs seed times"
+                 : "the seeds' type lacks time_attr, so it needs seed times";
+}
+
+rh_status rh_i_seeds_read(const rh_i_plan *plan, const rh_seeds *given, rh_seeds *seeds)
+{
+    *seeds = defaults;
+    rh_status status = rh_i_options_read(given, "rh_seeds", seeds, sizeof *seeds);
+    if (status != RH_OK)
+        return status;
+    const char *problem = misfit(plan, seeds);
+    return problem ? rh_i_fail(RH_ERR_ARGUMENT, "%s", problem) : RH_OK;
+}
+
+static rh_status check_times(const rh_seeds *seeds)
+{
+    bool may_be_nan = seeds->times && rh_i_dtype_is_float(seeds->time_dtype);
+    for (size_t i = 0; may_be_nan && i < seeds->count; i++)
+        if (isnan(rh_i_dtype_value(seeds->time_dtype, seeds->times, i)))
+            return rh_i_fail(RH_ERR_ARGUMENT, "the time of seed %zu is NaN", i);
+    return RH_OK;
+}
+
+rh_status rh_i_plant_roots(rh_i_growth *growth, int type, const rh_id *ids, size_t count)
+{
+    rh_i_batch_type *nodes = &growth->batch->types[type];
+    rh_status status = rh_i_buffer_append(&nodes->ids, ids, count * sizeof *ids);
+    if (status != RH_OK || !growth->plan->options.disjoint)
+        return status;
+
+    size_t first_tree = growth->seeds.size / sizeof(int64_t);
+    int64_t *trees = rh_i_buffer_extend(&nodes->trees, count, sizeof *trees);
+    int64_t *seeds = rh_i_buffer_extend(&growth->seeds, count, sizeof *seeds);
+    if (!trees || !seeds)
+        return RH_ERR_NOMEM;
+    for (size_t i = 0; i < count; i++) {
+        trees[i] = (int64_t)(first_tree + i);
+        seeds[i] = (int64_t)i % growth->batch->info.seed_count;
+    }
+    return RH_OK;
+}
+
+/* Record the time of each seed, and then of each binary negative. */
+static rh_status record_times(rh_i_growth *growth, rh_i_call *call, const rh_seeds *seeds)
+{
+    rh_batch *batch = growth->batch;
+    const rh_attr *clock = own_clock(growth->plan);
+    rh_dtype dtype = seeds->times ? seeds->time_dtype : growth->plan->time_dtype;
+    size_t size = rh_dtype_size(dtype);
+    size_t count = rh_i_max(seeds->count, (size_t)batch->links.count);
+    char *times = rh_i_buffer_reset(&batch->seed_times, count, size);
+    if (!times)
+        return RH_ERR_NOMEM;
+    batch->info.seed_time = times;
+    batch->info.time_dtype = dtype;
+    for (size_t done = 0; seeds->times && done < count; done += seeds->count)
+        memcpy(times + done * size, seeds->times, rh_i_min(seeds->count, count - done) * size);
+
+    /* Another rank may need the lookup, even if this one does not. */
+    return clock ? rh_i_call_lookup(call, clock, seeds->ids, seeds->times ? 0 : count, times)
+                 : RH_OK;
+}
+
+static rh_status set_periods(rh_i_growth *growth, int type)
+{
+    const rh_i_plan *plan = growth->plan;
+    const rh_attr *clock = rh_i_edge_clock(plan, type);
+    size_t trees = clock ? growth->seeds.size / sizeof(int64_t) : 0;
+    rh_i_period *periods = rh_i_buffer_reset(&growth->types[type].periods, trees, sizeof *periods);
+    if (!periods)
+        return RH_ERR_NOMEM;
+    const rh_batch_info *info = &growth->batch->info;
+    rh_i_time_rule rule = {plan->window, plan->windowed, plan->options.strict_time};
+    for (size_t tree = 0; tree < trees; tree++) {
+        size_t seed = (size_t)rh_i_int64s(&growth->seeds)[tree];
+        periods[tree] = rh_i_time_period(&rule, clock->info.dtype,
+                                         rh_i_dtype_value(info->time_dtype, info->seed_time, seed));
+    }
+    return RH_OK;
+}
+
+static rh_status plant_times(rh_i_growth *growth, rh_i_call *call, const rh_seeds *seeds)
+{
+    const rh_i_plan *plan = growth->plan;
+    rh_status status = record_times(growth, call, seeds);
+    for (int i = plan->graph->schema->node_type_count; i < plan->type_count && status == RH_OK; i++)
+        status = set_periods(growth, i);
+    return status;
+}
+
+static rh_status start_batch(rh_i_growth *growth, size_t seed_count)
+{
+    const rh_i_plan *plan = growth->plan;
+    rh_batch *batch = growth->batch;
+    if (seed_count > RH_I_MAX_BATCH_NODES)
+        return rh_i_fail(RH_ERR_LIMIT, "a batch has %zu seeds; the limit is %zu", seed_count,
+                         RH_I_MAX_BATCH_NODES);
+    int64_t *input_id = rh_i_buffer_reset(&batch->input_id, seed_count, sizeof *input_id);
+    if (!input_id)
+        return RH_ERR_NOMEM;
+    for (size_t i = 0; i < seed_count; i++)
+        input_id[i] = (int64_t)i;
+    batch->info.input_id = input_id;
+    batch->info.seed_count = batch->info.step_seed_count = (int64_t)seed_count;
+
+    growth->edge_count = growth->seeds.size = 0;
+    for (int i = 0; i < plan->type_count; i++) {
+        rh_i_growing_type *type = &growth->types[i];
+        type->bans.size = type->targets.size = 0;
+        rh_i_numbering_start(&type->numbering, plan->types[i].info->count, &batch->types[i].ids,
+                             plan->options.disjoint ? &batch->types[i].trees : NULL);
+    }
+    return RH_OK;
+}
+
+static rh_status plant_nodes(rh_i_growth *growth, const rh_seeds *seeds)
+{
+    const rh_type_info *type = growth->plan->seed_type;
+    rh_status status = rh_i_check_ids(type, seeds->ids, seeds->count);
+    return status == RH_OK ? rh_i_plant_roots(growth, type->index, seeds->ids, seeds->count)
+                           : status;
+}
+
+rh_status rh_i_plant(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
+                     const rh_seeds *seeds)
+{
+    const rh_i_plan *plan = growth->plan;
+    rh_status status = start_batch(growth, seeds->count);
+    if (status == RH_OK)
+        status = check_times(seeds);
+    if (status == RH_OK)
+        status = plan->seed_type->kind == RH_NODE
+                     ? plant_nodes(growth, seeds)
+                     : rh_i_plant_links(growth, negatives, call, seeds);
+    if (status == RH_OK && plan->timed)
+        status = plant_times(growth, call, seeds);
+    for (int i = 0; i < plan->graph->schema->node_type_count; i++) {
+        growth->types[i].begin = 0;
+        growth->types[i].end = rh_i_batch_count(&growth->batch->types[i]);
+        growth->batch->types[i].num_sampled[0] = (int64_t)growth->types[i].end;
+    }
+    return status;
+}

@@ -1,0 +1,23 @@
+/* Starting a batch from its seeds, which rh_i_seeds_read() has passed. */
+#ifndef RH_SAMPLE_SEEDS_H
+#define RH_SAMPLE_SEEDS_H
+
+#include "sample/growth.h"
+#include "sample/negatives.h"
+
+/* Whether rh_i_plant() may take exchanges: for nodes' times, or to weigh or test negatives. */
+bool rh_i_planting_exchanges(const rh_i_plan *plan);
+
+/* Set up an empty batch for its first hop. */
+rh_status rh_i_plant(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
+                     const rh_seeds *seeds);
+
+/* Append nodes to the batch, repeats and all. If disjoint, each is the root of a new tree, and root
+ * i belongs to seed i modulo the seeds. */
+rh_status rh_i_plant_roots(rh_i_growth *growth, int type, const rh_id *ids, size_t count);
+
+/* The share of rh_i_plant() that is special to links. */
+rh_status rh_i_plant_links(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
+                           const rh_seeds *seeds);
+
+#endif

@@ -1,0 +1,27 @@
+/* Comparing times exactly. A stored time becomes a stamp: an unsigned number that sorts as the
+ * times of its element type do. A seed's time, of any type, becomes a period of such stamps. */
+#ifndef RH_SAMPLE_TIMES_H
+#define RH_SAMPLE_TIMES_H
+
+#include "base/dtype.h"
+
+/* The stamps from first to last, both included. Empty if first is the greater. */
+typedef struct rh_i_period {
+    uint64_t first;
+    uint64_t last;
+} rh_i_period;
+
+/* Which times qualify, given a seed's. */
+typedef struct rh_i_time_rule {
+    long double window; /* Finite, and not negative. */
+    bool windowed;
+    bool strict;
+} rh_i_time_rule;
+
+/* time is a value of dtype, and not NaN. */
+uint64_t rh_i_stamp(rh_dtype dtype, long double time);
+
+/* The stamps of dtype that qualify. seed_time is not NaN. */
+rh_i_period rh_i_time_period(const rh_i_time_rule *rule, rh_dtype dtype, long double seed_time);
+
+#endif
