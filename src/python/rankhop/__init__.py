@@ -1,0 +1,38 @@
+"""Mini-batches for graph neural networks, from a graph spread over MPI ranks.
+
+A method is local unless it says Collective: then every compute rank calls it, and an error on one
+is raised on all. In a world whose requests are independent, lookups, queries and sampling are
+local too. PyG's loaders are in rankhop.pyg.
+"""
+
+from ._arrays import bfloat16
+from ._batch import Batch
+from ._builder import Builder
+from ._ffi import library_version as _library_version
+from ._future import Future
+from ._graph import Graph
+from ._graph import open_graph as open
+from ._import_pyg import import_pyg
+from ._loader import Loader
+from ._partition import partition
+from ._sampler import Sampler
+from ._schema import Attr
+from ._world import Summary, World
+
+__version__ = _library_version
+
+__all__ = [
+    "Attr",
+    "Batch",
+    "Builder",
+    "Future",
+    "Graph",
+    "Loader",
+    "Sampler",
+    "Summary",
+    "World",
+    "bfloat16",
+    "import_pyg",
+    "open",
+    "partition",
+]

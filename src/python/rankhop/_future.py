@@ -1,0 +1,67 @@
+"""Lookups and remote calls in progress."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from ._ffi import CData, address, check, ffi, lib
+
+if TYPE_CHECKING:
+    from ._world import World
+
+_T = TypeVar("_T")
+
+
+class Future(Generic[_T]):
+    """A request in progress. It advances only while rankhop is being called."""
+
+    def __init__(
+        self, world: "World", request: CData, borrowed: object, finish: Callable[[], _T]
+    ) -> None:
+        self._world = world
+        self._request = address(request)
+        self._borrowed = borrowed
+        self._finish = finish
+        self._error: BaseException | None = None
+        self._lock = threading.Lock()
+        self._results: list[_T] = []
+
+    def done(self) -> bool:
+        """Whether result() would return or raise at once."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            self._advance(lib.rh_test, ffi.new("bool *"))
+            return not self._request[0]
+        finally:
+            self._lock.release()
+
+    def result(self, timeout: float | None = None) -> _T:
+        """Wait, and return the result or raise the error. A request that times out has failed."""
+        with self._lock:
+            if timeout is None:
+                self._advance(lib.rh_wait)
+            else:
+                self._advance(lib.rh_wait_for, timeout)
+        if self._error:
+            raise self._error
+        return self._results[0]
+
+    def _advance(self, function: Callable[..., int], *arguments: Any) -> None:
+        if not self._request[0]:
+            return
+        try:
+            with self._world._handle:
+                check(function(self._request, *arguments))
+            if not self._request[0]:
+                self._results.append(self._finish())
+        except BaseException as error:
+            if not self._request[0]:
+                self._error = error
+            if self._request[0] or not isinstance(error, Exception):
+                raise
+
+    def __del__(self) -> None:
+        # The library still holds the buffers, so the world keeps them until it is done.
+        if self._request[0]:
+            self._world._dropped.append(self)

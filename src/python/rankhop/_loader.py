@@ -1,0 +1,165 @@
+"""Epochs of batches, made ahead of the trainer."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, ArrayLike
+from ._batch import Batch
+from ._ffi import CData, c_text, check, choice, ffi, lib, options, output
+from ._graph import Graph
+from ._handle import ClosedTogether, Handle
+from ._sampler import Fanout, Plan, Seeds
+from ._schema import TypeName, is_edge_type, type_name
+
+_POSITION = ("epoch", "batches", "layout")
+
+
+def _is_array(given: object) -> bool:
+    return given is not None and not isinstance(given, str)
+
+
+def _list_all(graph: Graph, seed_type: TypeName | None) -> Array:
+    if seed_type is not None and is_edge_type(type_name(seed_type)):
+        return graph.edge_ends(np.arange(graph.num_edges(seed_type)), seed_type)
+    return np.arange(graph.num_nodes(seed_type and type_name(seed_type)))
+
+
+class Loader(ClosedTogether):
+    """Batches of NumPy arrays, an epoch at each pass. Creating and iterating are Collective.
+
+    seeds are ids, a mask, the name of a node set, or None for all of seed_type. Where seed_type is
+    an edge type they are 2 x count ids, the name of a boolean edge attribute, or None for all its
+    edges. times and labels have a row for each seed, or name an attribute of seed_type. The other
+    options are those of rh_loader_options, and then a Sampler's.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        fanout: Fanout,
+        seeds: ArrayLike | str | None = None,
+        *,
+        seed_type: TypeName | None = None,
+        times: ArrayLike | str | None = None,
+        labels: ArrayLike | str | None = None,
+        batch_size: int = 1024,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        dealing: str = "local",
+        random_seed: int = 0,
+        prefetch: int = 2,
+        cache_bytes: int = 0,
+        solo: bool = False,
+        **sampling: Any,
+    ) -> None:
+        self.graph = graph
+        self.batch_size = batch_size
+        #: The epoch of the next pass.
+        self.epoch = 0
+        self._resume: CData = None
+        self._pass: object = None
+        self._seeds: Seeds | None = None
+        if seeds is None and any(_is_array(each) for each in (times, labels)):
+            seeds = _list_all(graph, seed_type)
+        with graph._handle as pointer:
+            with nullcontext() if solo else graph.world._together(always=True):
+                if seed_type is None and isinstance(seeds, str):
+                    seed_type = graph._set(seeds)[0]
+                self._plan = Plan(graph, fanout, seed_type=seed_type, **sampling)
+                seed_fields = self._take_seeds(seeds, times, labels)
+                settings = options(
+                    "rh_loader_options",
+                    **seed_fields,
+                    sampler=self._plan.options,
+                    batch_size=batch_size,
+                    shuffle=shuffle,
+                    drop_last=drop_last,
+                    dealing=choice("rh_dealing", dealing),
+                    random_seed=random_seed,
+                    prefetch=prefetch,
+                    cache_bytes=cache_bytes,
+                    solo=solo,
+                )
+            loader = output("rh_loader *", lib.rh_loader_create, pointer, settings)
+            self._handle = Handle("loader", loader, graph.world._handle)
+            self._steps: int = lib.rh_loader_steps(loader)
+        self._seeds = None
+
+    def _take_seeds(self, seeds: Any, times: Any, labels: Any) -> dict[str, Any]:
+        """The fields of rh_loader_options that give the seeds."""
+        named = {"seed_set": seeds, "seed_time_attr": times, "seed_label_attr": labels}
+        fields = {field: c_text(name) for field, name in named.items() if isinstance(name, str)}
+        arrays = [each if _is_array(each) else None for each in (seeds, times, labels)]
+        self._label_ndim = 0
+        self._seed_count: int | None = self._plan.seed_type_count
+        if isinstance(seeds, str):
+            is_set = not is_edge_type(self._plan.seed_type)
+            name = seeds if "." in seeds else f"{self._plan.seed_type}.{seeds}"
+            self._seed_count = self.graph._set(name)[1] if is_set else None
+        if arrays[0] is not None:
+            self._seeds = Seeds(self._plan, *arrays)
+            self._label_ndim, self._seed_count = self._seeds.label_ndim, self._seeds.count
+            fields["seeds"] = self._seeds.struct
+        elif arrays[1] is not None or arrays[2] is not None:
+            raise ValueError("times and labels must name attributes where the seeds are named")
+        if isinstance(labels, str):
+            self._label_ndim = 1 + len(self.graph.attr((self._plan.seed_type, labels)).row_shape)
+        return fields
+
+    def __len__(self) -> int:
+        """The steps in a whole epoch, the same on every rank."""
+        return self._steps
+
+    def __iter__(self) -> Iterator[Batch]:
+        """Begin the next epoch, or continue a loaded state. Any earlier pass ends."""
+        resume, self._resume, self._pass = self._resume, None, None
+        with self._handle as pointer:
+            if resume is None:
+                check(lib.rh_loader_start(pointer, self.epoch, 0))
+            else:
+                check(lib.rh_loader_resume(pointer, resume))
+        self.epoch += 1
+        self._pass = object()
+        return self._batches(self._pass)
+
+    def _batches(self, this_pass: object) -> Iterator[Batch]:
+        while self._pass is this_pass:
+            with self._handle as pointer:
+                batch = output("rh_batch *", lib.rh_loader_next, pointer)
+            if not batch:
+                self._pass = None
+                return
+            yield Batch(self._plan, batch, self._label_ndim)
+        raise RuntimeError("this pass over the loader was ended by a newer one")
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the next pass's epoch. If it is that of a loaded state, the state still holds."""
+        if epoch < 0:
+            raise ValueError(f"an epoch cannot be negative: {epoch}")
+        if epoch != self.epoch:
+            self.epoch, self._resume = epoch, None
+
+    def state_dict(self) -> dict[str, int]:
+        """The position after the last batch delivered, which is the same on every rank."""
+        with self._handle as pointer:
+            position = self._resume if self._pass is None else lib.rh_loader_position(pointer)
+        if position is None:
+            return dict.fromkeys(_POSITION, 0) | {"epoch": self.epoch}
+        return {name: getattr(position, name) for name in _POSITION}
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Make the next pass continue from a state_dict()."""
+        position = ffi.new("rh_position *", {name: state[name] for name in _POSITION})
+        self.epoch, self._pass = position.epoch, None
+        self._resume = position if position.batches else None
+
+    def close(self) -> None:
+        """Stop and free the loader, at any point of an epoch. Collective."""
+        self._handle.close(lib.rh_loader_destroy)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_handle"):
+            self._handle.close(lib.rh_loader_abandon)

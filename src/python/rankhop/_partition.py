@@ -1,0 +1,112 @@
+"""Cutting a graph in memory, or in files, into a data set."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arrays import ArrayLike, dtype_code, ids_memory, is_tensor, memory, to_array, to_ids
+from ._ffi import CData, Path, address, c_text, callback, check, ffi, lib, logger, output, text
+from ._schema import EDGE, NODE, type_name
+
+
+@callback(on_error=False)
+def on_partition_event(_user: CData, event: CData) -> bool:
+    if event.notice:
+        logger.warning(text(event.notice))
+    return True
+
+
+def partition(
+    data: Any,
+    out: Path,
+    parts: int,
+    *,
+    owners: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    **options: Any,
+) -> None:
+    """Write a graph to the folder out, in parts. One process calls it, and it needs no MPI.
+
+    data is a PyG Data or HeteroData; a dict of arrays, named as the files in a folder of arrays
+    are; a path; or None where the options name the files. owners gives each node's part, by type
+    if there are several. The options are those of `rankhop partition`, such as method="stream"
+    or force=True, and a list repeats one.
+    """
+    borrowed = []
+    with ffi.gc(
+        address(output("rh_partition *", lib.rh_partition_create)), lib.rh_partition_destroy
+    ) as cell:
+        job = cell[0]
+        for name, value in _settings({"parts": parts, **options}):
+            check(lib.rh_partition_set(job, c_text(name), c_text(value)))
+        if isinstance(data, str | os.PathLike):
+            check(lib.rh_partition_add_path(job, c_text(data)))
+        for name, values in _named_arrays(data):
+            array = to_array(values)
+            try:
+                layout = (dtype_code(array.dtype), array.ndim, array.shape)
+            except TypeError as error:
+                raise TypeError(f"{name}: {error}") from None
+            borrowed.append(memory(array))
+            check(lib.rh_partition_add_array(job, c_text(name), *layout, borrowed[-1]))
+        maps = owners if isinstance(owners, Mapping) else {None: owners}
+        for node_type, numbers in maps.items() if owners is not None else ():
+            borrowed.append(ids_memory(to_ids(numbers)))
+            check(lib.rh_partition_add_map(job, c_text(node_type), borrowed[-1], len(borrowed[-1])))
+        check(lib.rh_partition_run(job, c_text(out), lib.on_partition_event, ffi.NULL))
+
+
+def _settings(options: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+    for name, values in options.items():
+        for value in values if isinstance(values, list | tuple) else [values]:
+            if value is not None and value is not False:
+                yield name.replace("_", "-"), None if value is True else str(value)
+
+
+def _named_arrays(data: Any) -> Iterator[tuple[str, ArrayLike]]:
+    pyg = sys.modules.get("torch_geometric.data")
+    if pyg and isinstance(data, pyg.HeteroData):
+        for name in data._global_store:
+            _leave_out(name)
+        for key, store in data.node_items():
+            yield from _store_arrays(store, key, None)
+        for key, store in data.edge_items():
+            yield from _store_arrays(store, None, type_name(key))
+    elif pyg and isinstance(data, pyg.Data):
+        yield from _store_arrays(data.stores[0], NODE, EDGE)
+    elif isinstance(data, Mapping):
+        yield from data.items()
+    elif data is not None and not isinstance(data, str | os.PathLike):
+        raise TypeError(f"data must be a Data, a HeteroData, a dict or a path, not {type(data)}")
+
+
+def _store_arrays(
+    store: Any, node_type: str | None, edge_type: str | None
+) -> Iterator[tuple[str, ArrayLike]]:
+    """The arrays of a PyG storage, which holds nodes, edges or both, by their full names."""
+    if "adj_t" in store and "edge_index" not in store:
+        raise ValueError("the graph needs an edge_index, and has only an adj_t")
+    if node_type:
+        yield f"{node_type}.num_nodes", np.array(store.num_nodes, np.int64)
+    for name, value in store.items():
+        is_array = is_tensor(value) or (
+            isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+        )
+        if name == "num_nodes":
+            continue
+        if name.endswith("_idx") and f"{name.removesuffix('_idx')}_mask" in store:
+            logger.warning(f"{name} is left out: the mask of the same name gives that node set")
+        elif is_array and node_type and name.endswith("_idx"):
+            yield f"{node_type}.{name}", value
+        elif is_array and edge_type and (name == "edge_index" or store.is_edge_attr(name)):
+            yield f"{edge_type}.{name}", value
+        elif is_array and node_type and store.is_node_attr(name):
+            yield f"{node_type}.{name}", value
+        else:
+            _leave_out(name)
+
+
+def _leave_out(name: str) -> None:
+    logger.warning(f"{name} is left out: it is not an array with a row for each node or edge")

@@ -1,0 +1,56 @@
+"""Python functions behind the library's remote calls. An answer is a pair: a result and None, or
+the description of an exception and its traceback."""
+
+import traceback
+from typing import TYPE_CHECKING, Any
+
+from . import _values
+from ._ffi import CData, c_text, callback, describe, ffi, lib, output, rebuild
+from ._future import Future
+
+if TYPE_CHECKING:
+    from ._world import World
+
+
+class RemoteTraceback(Exception):
+    """The cause of an exception that came from a server, which shows where it arose there."""
+
+
+@callback(on_error=lib.RH_ERR_HANDLER)
+def on_call(user: CData, payload: CData, size: int, answer: CData) -> int:
+    try:
+        args, kwargs = _values.decode(ffi.buffer(payload, size) if size else b"")
+        message = _values.encode((ffi.from_handle(user)(*args, **kwargs), None))
+    except Exception as error:
+        message = _values.encode((describe(error), traceback.format_exc()))
+    return lib.rh_answer_append(answer, message, len(message))
+
+
+def _read_answer(reply: CData, index: int, origin: str) -> Any:
+    size = ffi.new("size_t *")
+    data = lib.rh_reply_data(reply, index, size)
+    value, trace = _values.decode(ffi.buffer(data, size[0]) if size[0] else b"")
+    if trace is not None:
+        raise rebuild(f"{origin}: {value}") from RemoteTraceback(f"\n{trace}")
+    return value
+
+
+def begin_call(world: "World", rank: int | None, name: str, arguments: object) -> Future[Any]:
+    if rank is not None and not 0 <= rank < world.storage_ranks:
+        raise IndexError(f"there is no server {rank} among {world.storage_ranks}")
+    payload = _values.encode(arguments)
+    reply = ffi.gc(ffi.new("rh_reply **"), lib.rh_reply_release)
+
+    def finish() -> Any:
+        ranks = range(world.storage_ranks) if rank is None else [rank]
+        with reply:
+            values = [
+                _read_answer(reply[0], index, f"{name} on server {server}")
+                for index, server in enumerate(ranks)
+            ]
+        return values if rank is None else values[0]
+
+    server = lib.RH_EVERY_SERVER if rank is None else rank
+    with world._handle as pointer:
+        call = (pointer, server, c_text(name), payload, len(payload), world.call_timeout, reply)
+        return world._future(output("rh_request *", lib.rh_call_begin, *call), reply, finish)

@@ -1,0 +1,54 @@
+"""A torch.distributed process group over a world's compute ranks."""
+
+import os
+import socket
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import torch
+import torch.distributed as dist
+
+if TYPE_CHECKING:
+    from ._world import World
+
+_LOOPBACK = "127.0.0.1"
+# Gloo counts milliseconds in 32 bits.
+_NO_DEADLINE = timedelta(days=24)
+
+
+def _host_store(host: str, size: int, timeout: timedelta) -> Any:
+    """Start the store through which the ranks find each other, on any free port unless told."""
+    port = int(os.environ.get("MASTER_PORT") or 0)
+    settings = {}
+    if host == _LOOPBACK:  # Left alone, torch would listen on every interface.
+        listener = socket.create_server((host, port))
+        port = listener.getsockname()[1]
+        settings["master_listen_fd"] = listener.detach()
+    return dist.TCPStore(host, port, size, True, timeout, wait_for_workers=False, **settings)
+
+
+def create(world: "World", backend: str | None, settings: dict[str, Any]) -> Any:
+    timeout = settings.pop("timeout", None) or timedelta(seconds=world.timeout) or _NO_DEADLINE
+    host = os.environ.get("MASTER_ADDR") or (
+        _LOOPBACK if world.compute_hosts == 1 else socket.gethostname()
+    )
+    with world._together(always=True):
+        if dist.is_initialized():
+            raise RuntimeError("torch.distributed already has a process group")
+        store: Any = _host_store(host, world.size, timeout) if world.rank == 0 else None
+    host, port = world.all_gather((host, store.port) if world.rank == 0 else None)[0]
+    if world.rank != 0:
+        store = dist.TCPStore(host, port, world.size, False, timeout, wait_for_workers=False)
+    if backend is None:
+        has_gpu = torch.cuda.is_available() and dist.is_nccl_available()
+        backend = "cpu:gloo,cuda:nccl" if has_gpu else "gloo"
+    dist.init_process_group(
+        backend, store=store, rank=world.rank, world_size=world.size, timeout=timeout, **settings
+    )
+    return dist.group.WORLD
+
+
+def destroy(group: Any) -> None:
+    """End the group, unless the caller has already."""
+    if dist.is_initialized() and dist.group.WORLD is group:
+        dist.destroy_process_group()

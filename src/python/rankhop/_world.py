@@ -1,0 +1,252 @@
+"""The ranks of a job."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from . import _remote, _runtime, _values
+from ._arrays import Array, memory
+from ._ffi import CData, c_text, check, choice, describe, ffi, lib, listed, options, output, text
+from ._future import Future
+from ._handle import ClosedTogether, Handle
+
+_T = TypeVar("_T")
+_COUNTERS = [text(name) for name in listed(lib.rh_counter_name)]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The counters of all the ranks in a role, and the rank that the others wait for."""
+
+    sum: dict[str, float]
+    max: dict[str, float]
+    slowest_rank: int
+    slowest_host: str
+
+
+class _Deadline:
+    """One of a world's deadlines, in seconds; 0 for none."""
+
+    def __init__(self, which: int) -> None:
+        self._which = which
+
+    def __get__(self, world: "World", _owner: object) -> float:
+        if world is None:
+            return self
+        with world._handle as pointer:
+            return lib.rh_world_timeout(pointer, self._which)
+
+    def __set__(self, world: "World", seconds: float) -> None:
+        with world._handle as pointer:
+            check(lib.rh_world_set_timeout(pointer, self._which, seconds))
+
+
+class World(ClosedTogether):
+    """The ranks of comm, an mpi4py communicator, or else all that were launched. Collective.
+
+    It starts MPI if nobody has. role is "auto", "storage", "compute" or "both". The settings are
+    those of rh_world_options, and None leaves one at the library's default.
+    """
+
+    timeout = _Deadline(lib.RH_TIMEOUT_WAIT)
+    open_timeout = _Deadline(lib.RH_TIMEOUT_OPEN)
+    call_timeout = _Deadline(lib.RH_TIMEOUT_CALL)
+
+    def __init__(
+        self,
+        comm: Any = None,
+        *,
+        role: str = "auto",
+        storage_ranks: int = 0,
+        serving_threads: int = 0,
+        group: str | None = None,
+        timeout: float | None = None,
+        open_timeout: float | None = None,
+        call_timeout: float | None = None,
+        round_bytes: int | None = None,
+        max_in_flight: int | None = None,
+    ) -> None:
+        group_name = c_text(group)
+        settings = options(
+            "rh_world_options",
+            role=choice("rh_role", role),
+            storage_ranks=storage_ranks,
+            serving_threads=serving_threads,
+            group=group_name,
+            timeout=timeout,
+            open_timeout=open_timeout,
+            call_timeout=call_timeout,
+            round_bytes=round_bytes,
+            max_in_flight=max_in_flight,
+            log=lib.on_log,
+            interrupted=lib.on_wait,
+        )
+        pointer = output("rh_world *", lib.glue_world_create, _runtime.join(comm), settings)
+        self._handle = Handle("world", pointer)
+        self._functions: list[CData] = []
+        self._dropped: deque[Future[Any]] = deque()
+        self._torch_group: Any = None
+        _runtime.shutdowns.append(self._shut_down)
+
+        info = lib.rh_world_describe(pointer)
+        self.role: str = ffi.typeof("rh_role").elements[info.role].removeprefix("RH_ROLE_").lower()
+        self.rank: int = info.rank
+        self.size: int = info.size
+        self.global_rank: int = info.global_rank
+        self.global_size: int = info.global_size
+        self.local_rank: int = info.local_rank
+        self.local_size: int = info.local_size
+        self.storage_ranks: int = info.storage_ranks
+        self.compute_ranks: int = info.compute_ranks
+        self.storage_hosts: int = info.storage_hosts
+        self.compute_hosts: int = info.compute_hosts
+        self.independent: bool = info.independent
+        self.group = text(info.group)
+        self.worker = text(info.worker)
+        self.host = text(info.host)
+
+    def __repr__(self) -> str:
+        return f"<rankhop.World: {self.role} rank {self.rank} of {self.size}>"
+
+    @property
+    def is_active(self) -> bool:
+        """False once closed, or broken by a timeout."""
+        if not self._handle.is_open:
+            return False
+        with self._handle as pointer:
+            return lib.rh_world_is_active(pointer)
+
+    @property
+    def comm(self) -> Any:
+        """An mpi4py communicator of the ranks in this one's role, valid until close()."""
+        with self._handle as pointer:
+            return _runtime.mpi4py().Comm.f2py(lib.glue_world_comm(pointer))
+
+    def barrier(self, timeout: float | None = None) -> None:
+        """Wait for every rank in this one's role. Collective."""
+        with self._handle as pointer:
+            check(lib.rh_world_barrier(pointer, self.timeout if timeout is None else timeout))
+
+    def all_gather(self, value: Any) -> list[Any]:
+        """Each rank's plain value or arrays, in rank order. Collective."""
+        with self._together(always=True):
+            message = _values.encode(value)
+        longest = int(self._gather(np.array(len(message))).max())
+        padded = np.frombuffer(message.ljust(longest), np.uint8)
+        return [_values.decode(each) for each in self._gather(padded)]
+
+    def init_torch_distributed(self, backend: str | None = None, **settings: Any) -> None:
+        """Form torch's default process group over the compute ranks, until close(). Collective.
+
+        The backend is Gloo, with NCCL where there is a GPU. Settings go to init_process_group.
+        """
+        if self.role == "storage":
+            raise RuntimeError("only compute ranks join the process group")
+        from . import _torch_group
+
+        self._torch_group = _torch_group.create(self, backend, settings)
+
+    def register(self, name: str, function: Callable[..., Any]) -> None:
+        """Offer a function to request_server(). Call it before this rank starts serving."""
+        user = ffi.new_handle(function)
+        with self._handle as pointer:
+            check(lib.rh_world_register(pointer, c_text(name), lib.on_call, user))
+        self._functions.append(user)
+
+    def serve(self) -> None:
+        """Start answering. On a storage rank it returns when the last client has left."""
+        with self._handle as pointer:
+            check(lib.rh_world_serve(pointer))
+
+    def request_server(self, rank: int | None, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Run a registered function on a server, and return its result or raise its error.
+
+        With rank None it runs on every server, and the result is a list.
+        """
+        return self.async_request_server(rank, name, *args, **kwargs).result()
+
+    def async_request_server(
+        self, rank: int | None, name: str, /, *args: Any, **kwargs: Any
+    ) -> Future[Any]:
+        """Begin request_server()."""
+        return _remote.begin_call(self, rank, name, (args, kwargs))
+
+    def counters(self) -> dict[str, float]:
+        """This rank's totals of time, rows and traffic."""
+        with self._handle as pointer:
+            return {name: lib.rh_world_counter(pointer, i) for i, name in enumerate(_COUNTERS)}
+
+    def reset_counters(self) -> None:
+        with self._handle as pointer:
+            lib.rh_world_reset_counters(pointer)
+
+    def summary(self) -> Summary:
+        """The counters over all ranks in this one's role. Collective."""
+        with self._handle as pointer:
+            found = output("rh_summary *", lib.rh_world_summarize, pointer)
+            return Summary(
+                sum={name: found.sum[i] for i, name in enumerate(_COUNTERS)},
+                max={name: found.max[i] for i, name in enumerate(_COUNTERS)},
+                slowest_rank=found.slowest_rank,
+                slowest_host=text(found.slowest_host),
+            )
+
+    def close(self) -> None:
+        """Close the world and all that is open on it; batches stay valid. Collective."""
+        if not self._handle.is_open:
+            return
+        self._handle.refuse_reentry()
+        try:
+            self._shut_down()
+        finally:
+            self._handle.close(lib.rh_world_destroy)
+            self._dropped.clear()
+
+    def _shut_down(self) -> None:
+        _runtime.shutdowns.remove(self._shut_down)
+        try:
+            if self._torch_group is not None and self.is_active:
+                from . import _torch_group
+
+                group, self._torch_group = self._torch_group, None
+                _torch_group.destroy(group)
+            with self._handle as pointer:
+                check(lib.rh_world_shutdown(pointer))
+        except BaseException:
+            _runtime.note_broken_world()
+            raise
+
+    def _gather(self, value: Array) -> Array:
+        gathered = np.empty((self.size, *value.shape), value.dtype)
+        with self._handle as pointer:
+            mine = (memory(value), value.nbytes)
+            check(lib.rh_world_all_gather(pointer, *mine, self.timeout, memory(gathered)))
+        return gathered
+
+    @contextmanager
+    def _together(self, always: bool = False) -> Iterator[None]:
+        """Around the Python that precedes a collective call: raise its errors on every rank.
+
+        Unless always, the call is one that is local where requests are independent.
+        """
+        try:
+            yield
+        except Exception as error:
+            if self.is_active and (always or not self.independent):
+                message = c_text(describe(error).replace("\0", " "))
+                with self._handle as pointer:
+                    lib.rh_world_refuse(pointer, lib.RH_ERR_HANDLER, message)
+            raise
+
+    def _future(self, request: CData, borrowed: object, finish: Callable[[], _T]) -> Future[_T]:
+        """A future for a request just begun. It also lets go of dropped ones that have finished."""
+        future = Future(self, request, borrowed, finish)
+        with suppress(IndexError):
+            while (oldest := self._dropped.popleft()).done():
+                pass
+            self._dropped.appendleft(oldest)
+        return future

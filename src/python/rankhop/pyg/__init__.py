@@ -1,0 +1,11 @@
+"""PyG's loaders and stores over a rankhop graph."""
+
+try:
+    import torch_geometric  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError("rankhop.pyg needs PyG: pip install torch torch_geometric") from error
+
+from ._loaders import LinkNeighborLoader, NeighborLoader
+from ._stores import FeatureStore, GraphStore
+
+__all__ = ["FeatureStore", "GraphStore", "LinkNeighborLoader", "NeighborLoader"]

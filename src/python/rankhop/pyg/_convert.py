@@ -1,0 +1,40 @@
+"""rankhop's arrays, names and batches as PyG's."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.data import Data, HeteroData
+
+from .._arrays import Array, bfloat16
+from .._batch import Batch
+from .._graph import Graph
+from .._schema import EDGE, NODE, end_types, is_edge_type
+
+
+def is_homogeneous(graph: Graph) -> bool:
+    return graph.node_types == (NODE,) and graph.edge_types in ((), (EDGE,))
+
+
+def pyg_type(name: str) -> str | tuple[str, str, str]:
+    if not is_edge_type(name):
+        return name
+    source, target = end_types(name)
+    return source, name[len(source) + 2 : -len(target) - 2], target
+
+
+def to_tensor(array: Array) -> torch.Tensor:
+    """A tensor over the array's memory, which it keeps alive."""
+    if array.dtype == bfloat16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def to_data(batch: Batch, homogeneous: bool) -> Any:
+    data = Data() if homogeneous else HeteroData()
+    for name, fields in batch.fields.items():
+        store = data if homogeneous else data[pyg_type(name)]
+        for field, value in fields.items():
+            store[field] = to_tensor(value) if isinstance(value, np.ndarray) else value
+    data.step_seed_count = batch.step_seed_count
+    return data

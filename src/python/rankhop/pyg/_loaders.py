@@ -1,0 +1,276 @@
+"""Loaders with the arguments and batches of PyG's NeighborLoader and LinkNeighborLoader."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.sampler import NegativeSampling, NumNeighbors
+
+from .._arrays import Array, to_array, to_ids
+from .._batch import Batch
+from .._ffi import lib, logger
+from .._graph import Graph
+from .._loader import Loader
+from ._convert import is_homogeneous, to_data
+from ._stores import GraphStore
+
+# They tune worker processes or promise an order of edges, and change no batch.
+_WITHOUT_EFFECT = (
+    "collate_fn",
+    "dataset",
+    "filter_per_worker",
+    "in_order",
+    "is_sorted",
+    "multiprocessing_context",
+    "persistent_workers",
+    "pin_memory_device",
+    "timeout",
+)
+_UNSUPPORTED = (
+    "batch_sampler",
+    "custom_cls",
+    "neighbor_sampler",
+    "sampler",
+    "transform_sampler_output",
+    "worker_init_fn",
+)
+
+
+def _graph_of(data: Any) -> Graph:
+    if isinstance(data, tuple) and isinstance(data[-1], GraphStore):
+        return data[-1].graph
+    if not isinstance(data, Graph):
+        raise TypeError(
+            f"data must be a graph from rankhop.open(), not {type(data).__name__}; "
+            "rankhop.partition() writes one"
+        )
+    return data
+
+
+def _together(graph: Graph, arguments: dict[str, Any]) -> AbstractContextManager[None]:
+    return nullcontext() if arguments.get("solo") else graph.world._together(always=True)
+
+
+def _word(value: Any) -> str:
+    """A string, or the value of one of PyG's enums."""
+    return getattr(value, "value", value)
+
+
+def _fanout(num_neighbors: Any) -> Any:
+    if not isinstance(num_neighbors, NumNeighbors):
+        return num_neighbors
+    if num_neighbors.default is None:
+        return num_neighbors.values
+    return {**num_neighbors.values, None: num_neighbors.default}
+
+
+def _loader_options(
+    *,
+    batch_size: int = 1,
+    shuffle: bool | None = None,
+    subgraph_type: Any = "directional",
+    directed: bool = True,
+    temporal_strategy: str = "uniform",
+    num_workers: int = 0,
+    prefetch_factor: int | None = None,
+    generator: torch.Generator | None = None,
+    **rest: Any,
+) -> dict[str, Any]:
+    """PyG's arguments under the names of rankhop.Loader, which takes the rest as they are."""
+    for name in _UNSUPPORTED:
+        if rest.pop(name, None) is not None:
+            raise NotImplementedError(f"rankhop's loaders cannot honour {name}")
+    for name in _WITHOUT_EFFECT:
+        rest.pop(name, None)
+    if prefetch_factor is not None:
+        rest["prefetch"] = prefetch_factor
+    if generator is not None:
+        rest["random_seed"] = generator.initial_seed()
+    return {
+        "batch_size": batch_size,
+        "shuffle": bool(shuffle),
+        "subgraph": _word(subgraph_type) if directed else "induced",
+        "temporal": temporal_strategy,
+        "threads": num_workers,
+        **rest,
+    }
+
+
+def _check_input_id(input_id: Array, seeds: Any) -> Array:
+    if seeds is None or isinstance(seeds, str) or input_id.shape != to_array(seeds).shape[-1:]:
+        raise ValueError("input_id needs listed seeds, and one value for each")
+    return input_id
+
+
+class _PyGLoader(Loader):
+    def _create(
+        self,
+        graph: Graph,
+        num_neighbors: Any,
+        take_seeds: Callable[[], dict[str, Any]],
+        arguments: dict[str, Any],
+    ) -> None:
+        self.data = graph
+        self.transform = arguments.pop("transform", None)
+        self._homogeneous = is_homogeneous(graph)
+        self._input_id: Array | None = None
+        self._pin_memory = arguments.pop("pin_memory", False)
+        if self._pin_memory and not torch.cuda.is_available():
+            logger.warning("pin_memory has no effect, as there is no GPU")
+            self._pin_memory = False
+        with _together(graph, arguments):
+            seeds = take_seeds()
+            if (input_id := arguments.pop("input_id", None)) is not None:
+                self._input_id = _check_input_id(to_ids(input_id), seeds["seeds"])
+            options = _loader_options(**arguments)
+        super().__init__(graph, _fanout(num_neighbors), **seeds, **options)
+        repeats = Counter(attr.name for attr in self._plan.attrs).most_common(1)
+        if self._homogeneous and repeats and repeats[0][1] > 1:
+            self.close()
+            raise ValueError(f"nodes and edges both have {repeats[0][0]}; choose one with attrs")
+
+    @property
+    def dataset(self) -> range:
+        """The positions of the seeds, over all ranks unless each has its own."""
+        if self._seed_count is None:
+            raise AttributeError("seeds chosen by an edge attribute are not counted")
+        return range(self._seed_count)
+
+    def __iter__(self) -> Iterator[Any]:
+        """Begin the next epoch, of Data or HeteroData batches."""
+        return map(self._to_data, super().__iter__())
+
+    def _to_data(self, batch: Batch) -> Any:
+        if self._input_id is not None:
+            seeds = batch.fields[self._plan.seed_type]
+            seeds["input_id"] = self._input_id[seeds["input_id"]]
+        data = to_data(batch, self._homogeneous)
+        if self.transform is not None:
+            data = self.transform(data)
+        return data.pin_memory() if self._pin_memory else data
+
+
+class NeighborLoader(_PyGLoader):
+    """torch_geometric.loader.NeighborLoader over a rankhop graph. Collective.
+
+    Every rank passes the same input_nodes and gets its share of them. They may also be the name of
+    a node set, and input_time that of an attribute. It takes rankhop.Loader's options too.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any,
+        input_nodes: Any = None,
+        input_time: Any = None,
+        replace: bool = False,
+        subgraph_type: Any = "directional",
+        disjoint: bool = False,
+        temporal_strategy: str = "uniform",
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        transform: Callable[[Any], Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs.update(replace=replace, subgraph_type=subgraph_type, disjoint=disjoint)
+        kwargs.update(temporal_strategy=temporal_strategy, time_attr=time_attr)
+        kwargs.update(weight_attr=weight_attr, transform=transform)
+        graph = _graph_of(data)
+
+        def take_seeds() -> dict[str, Any]:
+            if input_time is not None and time_attr is None:
+                raise ValueError("input_time needs time_attr")
+            return self._nodes(graph, input_nodes, input_time)
+
+        self._create(graph, num_neighbors, take_seeds, kwargs)
+
+    def _nodes(self, graph: Graph, nodes: Any, times: Any) -> dict[str, Any]:
+        node_type = None
+        if isinstance(nodes, str) and nodes in graph.node_types:
+            node_type, nodes = nodes, None
+        elif isinstance(nodes, tuple | list) and len(nodes) == 2 and isinstance(nodes[0], str):
+            node_type, nodes = nodes
+        if nodes is not None and not isinstance(nodes, str) and to_array(nodes).dtype == np.bool_:
+            # PyG reports the nodes of a mask by their ids, not by their positions.
+            nodes = self._input_id = to_ids(nodes, graph.num_nodes(node_type))
+        return {"seeds": nodes, "seed_type": node_type, "times": times}
+
+
+class LinkNeighborLoader(_PyGLoader):
+    """torch_geometric.loader.LinkNeighborLoader over a rankhop graph. Collective.
+
+    Every rank passes the same links and gets its share of them. They may also be the name of a
+    boolean edge attribute, and edge_label and edge_label_time those of edge attributes. It takes
+    rankhop.Loader's options too.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any,
+        edge_label_index: Any = None,
+        edge_label: Any = None,
+        edge_label_time: Any = None,
+        replace: bool = False,
+        subgraph_type: Any = "directional",
+        disjoint: bool = False,
+        temporal_strategy: str = "uniform",
+        neg_sampling: Any = None,
+        neg_sampling_ratio: float | None = None,
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        transform: Callable[[Any], Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs.update(replace=replace, subgraph_type=subgraph_type, disjoint=disjoint)
+        kwargs.update(temporal_strategy=temporal_strategy, time_attr=time_attr)
+        kwargs.update(weight_attr=weight_attr, transform=transform)
+        graph = _graph_of(data)
+
+        def take_seeds() -> dict[str, Any]:
+            if (edge_label_time is None) != (time_attr is None):
+                raise ValueError("edge_label_time and time_attr need each other")
+            negatives = NegativeSampling.cast(
+                ("binary", neg_sampling_ratio) if neg_sampling_ratio else neg_sampling
+            )
+            links = _links(graph, edge_label_index, edge_label, edge_label_time)
+            return links | _negatives(negatives, links["labels"])
+
+        self._create(graph, num_neighbors, take_seeds, kwargs)
+
+
+def _links(graph: Graph, links: Any, labels: Any, times: Any) -> dict[str, Any]:
+    edge_type: Any = None
+    if isinstance(links, str) and links in graph.edge_types:
+        edge_type, links = links, None
+    elif isinstance(links, tuple | list) and len(links) == 3 and isinstance(links[0], str):
+        edge_type, links = tuple(links), None
+    elif isinstance(links, tuple | list) and len(links) == 2 and _is_edge_type(links[0]):
+        edge_type, links = links
+    edge_type = graph._type(lib.RH_EDGE, edge_type)
+    return {"seeds": links, "seed_type": edge_type, "times": times, "labels": labels}
+
+
+def _is_edge_type(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, tuple) and isinstance(value[0], str))
+
+
+def _negatives(negatives: Any, labels: Any) -> dict[str, Any]:
+    if negatives is None:
+        return {}
+    if negatives.src_weight is not None or negatives.dst_weight is not None:
+        raise NotImplementedError(
+            "weights of negatives must be a node attribute: name it in negative_weight_attr"
+        )
+    options = {"negatives": _word(negatives.mode), "negative_ratio": negatives.amount}
+    if labels is not None and negatives.is_triplet():
+        raise ValueError("edge_label cannot be used with triplet negatives")
+    if labels is not None and not isinstance(labels, str):
+        values = to_array(labels)
+        # As in PyG, 0 is kept for the negatives.
+        if values.size and values.min() == 0:
+            options["labels"] = values + 1
+    return options
