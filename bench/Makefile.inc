@@ -33,6 +33,8 @@ EXTRA_DIST += \
 	bench/make_graph.py \
 	bench/plot.py \
 	bench/pyg_peer.py \
+	bench/python_epoch.py \
+	bench/python_loader.py \
 	bench/run \
 	bench/tables.py \
 	bench/trials.py \

@@ -122,7 +122,7 @@ def time_loader(rank: h.Rank, source: Any) -> None:
     rank.measure(h.SEEDS_PER_BATCH, ((len(b.x), b.edge_index.size(1)) for b in batches))
 
 
-def loader(rank: h.Rank) -> None:
+def dist_loader(rank: h.Rank) -> Any:
     from torch_geometric.distributed import (
         DistNeighborLoader,
         LocalFeatureStore,
@@ -134,7 +134,7 @@ def loader(rank: h.Rank) -> None:
     graph = LocalGraphStore.from_partition(str(args.parts), rank.index)
     features.labels = h.tensor(args, "y")  # PyG wants them all on every rank
     train = h.tensor(args, "train_idx")
-    source = DistNeighborLoader(
+    return DistNeighborLoader(
         (features, graph),
         input_nodes=train[graph.node_pb[train] == rank.index],
         master_addr=h.HOST,
@@ -145,7 +145,10 @@ def loader(rank: h.Rank) -> None:
         num_rpc_threads=args.rpc_threads,
         **loader_options(args),
     )
-    time_loader(rank, source)
+
+
+def loader(rank: h.Rank) -> None:
+    time_loader(rank, dist_loader(rank))
 
 
 def node_loader(args: h.Args, data: Any, seeds: Any, **options: Any) -> Any:
