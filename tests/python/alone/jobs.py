@@ -1,0 +1,88 @@
+"""Whole programs, for test_jobs.py to launch: jobs.py NAME FOLDER."""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+import rankhop
+
+
+def open_loader():
+    world = rankhop.World()
+    return world, rankhop.Loader(rankhop.open(sys.argv[2], world), [2], batch_size=1)
+
+
+def refusal(action):
+    try:
+        action()
+    except RuntimeError as error:
+        return error
+
+
+def leave_in_mid_epoch():
+    global batches, batch
+    world, loader = open_loader()
+    batches = iter(loader)
+    batch = next(batches)
+    loader.graph.async_lookup("x", [1])
+    if os.fork() == 0:
+        print(refusal(world.barrier), refusal(rankhop.World), batch.batch_size, sep="; ")
+        sys.exit()
+    assert os.wait()[1] == 0
+    world.barrier()
+
+
+def raise_on_one_rank():
+    world, loader = open_loader()
+    with world, loader:
+        if world.rank == 1:
+            raise ArithmeticError("only here")
+        time.sleep(600)
+
+
+def raise_under_another_hook():
+    world = rankhop.World()
+    sys.excepthook = sys.__excepthook__
+    time.sleep(600 * world.rank)
+    raise ArithmeticError("only here")
+
+
+def interrupt_a_wait():
+    world = rankhop.World(timeout=0)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    time.sleep(600 * world.rank)
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    world.barrier()
+
+
+def survive_a_timeout():
+    world = rankhop.World()
+    time.sleep(600 * world.rank)
+    try:
+        world.barrier(0.1)
+    except TimeoutError:
+        print("active:", world.is_active)
+
+
+def pretend_a_wrong_launcher():
+    os.environ["SLURM_STEP_NUM_TASKS"] = "8"
+    rankhop.World()
+
+
+def use_mpi4py():
+    import mpi4py
+
+    mpi4py.rc.thread_level = "single"
+    from mpi4py import MPI
+
+    with rankhop.World(MPI.COMM_WORLD.Split(MPI.COMM_WORLD.rank)) as world:
+        assert (world.size, world.comm.allreduce(5)) == (1, 5)
+        assert len(list(rankhop.Loader(rankhop.open(sys.argv[2], world), [2]))) == 1
+    MPI.Get_library_version = lambda: "Another MPI 9"
+    print(refusal(rankhop.World))
+    MPI.COMM_WORLD.Barrier()
+
+
+globals()[sys.argv[1]]()

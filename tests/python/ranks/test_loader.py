@@ -1,0 +1,198 @@
+import gc
+import itertools
+import os
+from pathlib import Path
+
+import numpy as np
+import plain
+import pytest
+from numpy.testing import assert_array_equal
+
+import rankhop
+
+
+def seeds_of(batch):
+    return batch.n_id[: batch.batch_size].tolist()
+
+
+def assert_true_to_graph(batch, arrays):
+    assert_array_equal(batch.n_id[batch.edge_index], arrays["edge_index"][:, batch.e_id])
+    assert_array_equal(batch.cube, arrays["cube"][batch.n_id])
+    assert_array_equal(batch.edge_time, arrays["edge_time"][batch.e_id])
+    assert sum(batch.num_sampled_nodes) == len(batch.n_id)
+
+
+def test_an_epoch_brings_each_seed_once(world, graph, arrays):
+    with rankhop.Loader(graph, [3, 2], "train", batch_size=4, shuffle=True) as loader:
+        first, second = list(loader), list(loader)
+    assert len(first) == len(loader) == 3
+    for batch in first:
+        assert_true_to_graph(batch, arrays)
+        assert_array_equal(arrays["train_idx"][batch.input_id], seeds_of(batch))
+        assert batch.step_seed_count == sum(world.all_gather(batch.seed_count))
+    orders = [
+        world.all_gather([*itertools.chain(*map(seeds_of, each))]) for each in (first, second)
+    ]
+    assert orders[0] != orders[1]
+    for order in orders:
+        assert sorted(itertools.chain(*order)) == sorted(arrays["train_idx"])
+
+
+def test_a_batch_is_the_sample_of_its_key(graph):
+    batch = next(iter(rankhop.Loader(graph, [3, 2], batch_size=5, random_seed=9)))
+    again = rankhop.Sampler(graph, [3, 2]).sample(seeds_of(batch), batch.key)
+    assert_array_equal(again.e_id, batch.e_id)
+
+
+def test_a_rank_without_seeds_gets_empty_batches(world, graph):
+    seeds = [[1, 2, 3, 4, 5], [6], []][world.rank]
+    (batch,) = rankhop.Loader(graph, [2], seeds, dealing="own", disjoint=True)
+    assert (seeds_of(batch), batch.step_seed_count) == (seeds, 6)
+    if not seeds:
+        assert (batch.x.shape, batch.edge_index.shape, batch.batch.shape) == ((0, 5), (2, 0), (0,))
+
+
+def test_arrays_are_views_that_outlive_everything(graph, arrays):
+    loader = rankhop.Loader(graph, [-1], batch_size=2, prefetch=1)
+    batch = next(iter(loader))
+    assert not batch.x.flags.owndata
+    kept, expected = batch.x[1:], arrays["x"][batch.n_id[1:]]
+    del batch
+    for other in loader:
+        other.x[:] = 0
+    del loader, other
+    gc.collect()
+    assert_array_equal(kept, expected)
+
+
+def test_memory_is_flat_over_1000_batches(world, write):
+    def resident():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+    wide = {"edge_index": np.zeros((2, 0), int), "x": np.ones((300, 16384), np.float32)}
+    gc.disable()
+    graph = rankhop.open(write("wide", wide, 3), world)
+    with graph, rankhop.Loader(graph, [], batch_size=1) as loader:
+        sizes = [sum(batch.x.nbytes for batch in loader) and resident() for _ in range(11)]
+    gc.enable()
+    assert len(loader) == 100
+    assert sizes[-1] - sizes[0] < 3 << 20  # The batches come to 62 MiB.
+
+
+def test_a_saved_state_resumes(graph):
+    def make():
+        return rankhop.Loader(graph, [2], batch_size=4, shuffle=True)
+
+    whole, stopped, resumed = make(), make(), make()
+    epochs = [[batch.e_id.tolist() for batch in whole] for _ in range(3)]
+    stopped.set_epoch(1)
+    for batch in stopped:
+        if batch.step == 1:
+            break
+    resumed.load_state_dict(stopped.state_dict())
+    assert resumed.state_dict() == stopped.state_dict()
+    resumed.set_epoch(1)
+    assert [batch.e_id.tolist() for batch in resumed] == epochs[1][2:]
+    stopped.load_state_dict(resumed.state_dict())
+    assert [batch.e_id.tolist() for batch in stopped] == epochs[2]
+
+
+def test_a_new_pass_ends_the_old_one(graph):
+    with rankhop.Loader(graph, [2], batch_size=2) as loader:
+        old = iter(loader)
+        next(old)
+        assert len(list(loader)) == 10
+        with pytest.raises(RuntimeError, match="newer"):
+            next(old)
+
+
+def test_types_have_their_own_fields(typed):
+    arrays = plain.heterogeneous()
+    fanout = {("item", "sold", "user"): [-1, 0], None: [0, 2]}
+    batch = next(iter(rankhop.Loader(typed, fanout, "train", attrs={"x": "float16"})))
+    assert_array_equal(batch["item"].x, arrays["item.x"][batch["item"].n_id].astype(np.float16))
+    assert batch[plain.SOLD].num_sampled_edges[1] == batch[plain.BUY].num_sampled_edges[0] == 0
+    assert len(batch[plain.SOLD].e_id) > 0
+    assert batch.batch_size == batch["user"].batch_size
+    with pytest.raises(AttributeError, match="several types"):
+        _ = batch.x
+    assert not hasattr(batch, "price")
+
+
+def test_times_weights_and_masks_reach_the_sampler(graph, arrays):
+    def edges(times=None, fanout=-1, **options):
+        return set(rankhop.Sampler(graph, [fanout], **options).sample([7], times=times).e_id)
+
+    def into_7(condition):
+        return set(np.flatnonzero((arrays["edge_index"][1] == 7) & condition))
+
+    time = arrays["edge_time"]
+    middle = int(np.sort(time[arrays["edge_index"][1] == 7])[3])
+    timed = {"times": [middle], "time_attr": "edge_time"}
+    assert edges(**timed) == into_7(time <= middle)
+    assert edges(**timed, strict_time=True) == into_7(time < middle)
+    assert edges(**timed, time_window=0) == into_7(time == middle)
+    assert edges(**timed, fanout=1, temporal="last") == into_7(time == middle)
+    assert edges(mask_attr="edge_open") == into_7(arrays["edge_open"])
+    assert edges(fanout=50, weight_attr="edge_weight") == into_7(arrays["edge_weight"] > 0)
+
+
+def test_links_with_binary_negatives(graph, arrays):
+    links, labels = arrays["edge_index"][:, :6], np.arange(1, 13, dtype=np.int32).reshape(6, 2)
+    options = {"negatives": "binary", "negative_ratio": 2, "strict_negatives": True}
+    sampler = rankhop.Sampler(graph, [2], seed_type="node__to__node", **options)
+    batch = sampler.sample(links, labels=labels)
+    pairs = batch.n_id[batch.edge_label_index]
+    assert_array_equal(pairs[:, :6], links)
+    assert_array_equal(batch.edge_label, np.concatenate([labels, np.zeros((12, 2))]))
+    assert not graph.has_edges(*pairs[:, 6:]).any()
+
+
+def test_stored_links_as_triplets(world, typed):
+    ends = plain.heterogeneous()[f"{plain.BUY}.edge_index"]
+    options = {"negatives": "triplet", "negative_ratio": 3}
+    excluding = {"exclude_targets": True, "reverse_type": plain.SOLD}
+    (batch,) = rankhop.Loader(typed, [-1], seed_type=plain.BUY, **options, **excluding)
+    assert_array_equal(batch["user"].n_id[batch.src_index], ends[0, batch.input_id])
+    assert_array_equal(batch["item"].n_id[batch.dst_pos_index], ends[1, batch.input_id])
+    assert batch.dst_neg_index.shape == (batch.seed_count, 3)
+    assert not set(batch.input_id) & {*batch[plain.BUY].e_id, *batch[plain.SOLD].e_id}
+    assert batch.step_seed_count == plain.BUYS
+
+
+def test_links_named_by_attributes(graph, arrays):
+    named = {"seeds": "edge_open", "times": "edge_time", "labels": "edge_weight"}
+    loader = rankhop.Loader(graph, [1], seed_type="node__to__node", time_attr="edge_time", **named)
+    (batch,) = loader
+    assert batch.step_seed_count == arrays["edge_open"].sum()
+    assert_array_equal(batch.edge_label, arrays["edge_weight"][batch.input_id])
+    assert_array_equal(batch.edge_label_time, arrays["edge_time"][batch.input_id])
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "text"),
+    [
+        ({"seeds": [0.5]}, TypeError, "integers"),
+        ({"seeds": [[1, 2]]}, ValueError, "one dimension"),
+        ({"seeds": "valid"}, KeyError, "valid"),
+        ({"seeds": [1], "times": [1, 2]}, ValueError, "times"),
+        ({"fanout": [1.5]}, TypeError, "fan-out"),
+        ({"fanout": [3]}, ValueError, "fan"),
+        ({"batch_size": -1}, ValueError, "batch_size"),
+        ({"subgraph": "round"}, ValueError, "induced"),
+        ({"attrs": ["z"]}, KeyError, "z"),
+        ({"colour": 1}, TypeError, "colour"),
+    ],
+)
+def test_one_ranks_bad_option_is_raised_on_all(world, graph, options, kind, text):
+    with pytest.raises(kind, match=text):
+        rankhop.Loader(graph, **{"fanout": [2], **(options if world.rank == 2 else {})})
+    world.barrier()
+
+
+def test_a_bad_seed_fails_its_own_step(world, graph):
+    seeds = [1, 2, 99 if world.rank == 0 else 3]
+    batches = iter(rankhop.Loader(graph, [2], seeds, dealing="own", batch_size=1))
+    assert [seeds_of(next(batches)) for _ in range(2)] == [[1], [2]]
+    with pytest.raises(IndexError, match="99"):
+        next(batches)

@@ -1,0 +1,88 @@
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import rankhop
+
+
+class TooShyError(LookupError):
+    pass
+
+
+def fail():
+    raise TooShyError("not today")
+
+
+def use_servers(world, graph, arrays):
+    server = graph.route(int(graph.owners([5])[0]))
+    assert_array_equal(world.request_server(server, "rows", "x", ids=[5]), arrays["x"][[5]])
+    assert world.request_server(None, "who") == list(range(world.storage_ranks))
+    assert world.request_server(0, "echo", 1, rank=2, name=None) == (
+        (1,),
+        {"rank": 2, "name": None},
+    )
+    futures = [world.async_request_server(0, "echo", np.full(3, i)) for i in range(100)]
+    for i in reversed(range(100)):
+        assert futures[i].result()[0][0].tolist() == [i] * 3
+
+    with pytest.raises(LookupError, match="fail on server 0: TooShyError: not today") as caught:
+        world.request_server(0, "fail")
+    assert "raise TooShyError" in str(caught.value.__cause__)
+    with pytest.raises(TypeError, match="only plain values"):
+        world.request_server(0, "object")
+    with pytest.raises(RuntimeError):
+        world.request_server(0, "communicate")
+    with pytest.raises(KeyError, match="absent"):
+        world.request_server(0, "absent")
+    with pytest.raises(IndexError):
+        world.request_server(-1, "who")
+    with pytest.raises(TypeError, match="float"):
+        graph.lookup("x", [0.5])
+
+
+@pytest.mark.parametrize(
+    "roles", [{"storage_ranks": 1}, {"storage_ranks": 2}, {"serving_threads": 1}]
+)
+def test_servers_answer_calls_and_loaders(folder, arrays, roles):
+    with rankhop.World(**roles) as world:
+        graph = rankhop.open(folder, world)
+        assert world.independent
+        if world.role != "compute":
+            world.register("rows", graph.lookup_local)
+            world.register("who", lambda: world.rank)
+            world.register("echo", lambda *args, **kwargs: (args, kwargs))
+            world.register("fail", fail)
+            world.register("object", object)
+            world.register("communicate", world.barrier)
+            world.serve()
+        if world.role == "storage":
+            return
+        use_servers(world, graph, arrays)
+        batches = list(rankhop.Loader(graph, [2], "train", batch_size=4))
+        assert sum(batch.step_seed_count for batch in batches) == 25
+        if world.rank == 0:
+            (batch,) = rankhop.Loader(graph, [2], "train", solo=True)
+            assert_array_equal(batch.x[:25], arrays["x"][arrays["train_idx"]])
+
+
+def test_a_slow_call_times_out_alone():
+    released = threading.Event()
+    with rankhop.World(storage_ranks=2, serving_threads=2) as world:
+        if world.role == "storage":
+            world.register("wait", lambda: released.wait(60))
+            world.register("release", released.set)
+            world.serve()
+            return
+        slow = world.async_request_server(0, "wait")
+        assert not slow.done()
+        with pytest.raises(TimeoutError):
+            slow.result(timeout=0.05)
+        world.request_server(0, "release")
+        assert world.request_server(0, "wait") is True
+
+
+def test_roles_that_do_not_fit_are_refused():
+    with pytest.raises(ValueError, match="compute"):
+        rankhop.World(role="storage")
