@@ -9,9 +9,7 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Any
 
-from ._ffi import ffi, lib, logger
-
-_LAUNCHER_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+from ._ffi import ffi, lib
 
 #: What ends each world that is still open, oldest first.
 shutdowns: list[Callable[[], None]] = []
@@ -67,18 +65,8 @@ def _start() -> None:
             raise RuntimeError("MPI cannot start")
         _owns_mpi = True
     _process = os.getpid()
-    _check_launcher()
     _abort_on_uncaught_exceptions()
     atexit.register(_finish)
-
-
-def _check_launcher() -> None:
-    name = next((name for name in _LAUNCHER_SIZES if name in os.environ), None)
-    if name and os.environ[name] != str(lib.glue_mpi_size()):
-        logger.warning(
-            f"the launcher started {os.environ[name]} processes ({name}), but MPI sees "
-            f"{lib.glue_mpi_size()}: use the mpirun of rankhop's own MPI, or srun --mpi=pmix"
-        )
 
 
 def _others_may_wait() -> bool:
