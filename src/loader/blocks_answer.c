@@ -112,14 +112,14 @@ rh_status rh_i_answer_seeds(rh_graph *graph, const rh_i_question *question, rh_i
     const rh_i_block_question *asked = rh_i_bytes_take(&extra, 1, sizeof *asked);
     block self = {.part = question->part};
     if (!asked || !resolve(graph->schema, asked, &self))
-        return rh_i_fail(RH_ERR_FORMAT, "malformed request: no such seeds");
+        return rh_i_malformed("no such seeds");
 
     size_t candidates = rh_i_block_candidates(graph->schema, asked, self.part->number);
     rh_status status = RH_OK;
     for (size_t item = 0; item < question->count && status == RH_OK; item++) {
         uint64_t number = rh_i_ids_at(question->rows, item);
         if (number >= rh_i_divide_up(candidates, RH_I_BLOCK_SIZE))
-            return rh_i_fail(RH_ERR_FORMAT, "malformed request: no such block of seeds");
+            return rh_i_malformed("no such block of seeds");
         self.first = number * RH_I_BLOCK_SIZE;
         self.end = rh_i_min(self.first + RH_I_BLOCK_SIZE, candidates);
         status = answer_block(graph, &self, asked->counting, reply);

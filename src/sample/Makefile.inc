@@ -1,18 +1,41 @@
 libcore_la_SOURCES += \
+	src/sample/batch.c \
 	src/sample/batch.h \
+	src/sample/bidirectional.c \
+	src/sample/call.c \
 	src/sample/call.h \
+	src/sample/crew.c \
 	src/sample/crew.h \
+	src/sample/draw.c \
 	src/sample/draw.h \
+	src/sample/entries.c \
 	src/sample/entries.h \
+	src/sample/growth.c \
 	src/sample/growth.h \
+	src/sample/hop.c \
+	src/sample/index.c \
 	src/sample/index.h \
+	src/sample/links.c \
+	src/sample/merge.c \
+	src/sample/negatives.c \
 	src/sample/negatives.h \
+	src/sample/numbering.c \
 	src/sample/numbering.h \
+	src/sample/pick.c \
 	src/sample/pick.h \
+	src/sample/plan.c \
 	src/sample/plan.h \
+	src/sample/question.c \
 	src/sample/question.h \
+	src/sample/retry.c \
 	src/sample/retry.h \
+	src/sample/reverses.c \
+	src/sample/sampler.c \
 	src/sample/sampler.h \
+	src/sample/seeds.c \
 	src/sample/seeds.h \
+	src/sample/settings.c \
+	src/sample/times.c \
 	src/sample/times.h \
+	src/sample/urn.c \
 	src/sample/urn.h

@@ -1,16 +1,39 @@
 libcore_la_SOURCES += \
+	src/store/assemble.c \
+	src/store/attrs.c \
 	src/store/attrs.h \
+	src/store/builder.c \
+	src/store/cache.c \
 	src/store/cache.h \
+	src/store/catalog.c \
+	src/store/directory.c \
 	src/store/directory.h \
+	src/store/errand.c \
 	src/store/errand.h \
+	src/store/fetch.c \
 	src/store/fetch.h \
+	src/store/graph.c \
 	src/store/graph.h \
+	src/store/holders.c \
 	src/store/holders.h \
+	src/store/inquiry.c \
 	src/store/inquiry.h \
+	src/store/join.c \
+	src/store/keys.c \
+	src/store/life.c \
 	src/store/life.h \
+	src/store/lookup.c \
 	src/store/lookup.h \
+	src/store/open.c \
+	src/store/pool.c \
 	src/store/pool.h \
+	src/store/results.c \
+	src/store/rows.c \
 	src/store/rows.h \
+	src/store/service.c \
 	src/store/service.h \
+	src/store/sets.c \
 	src/store/staged.h \
+	src/store/structure.c \
+	src/store/tables.c \
 	src/store/tables.h

@@ -26,7 +26,7 @@ static const struct {
     [RH_I_KIND_DRAW] = {rh_i_answer_draw, RH_I_REACH_STRUCTURE},
     [RH_I_KIND_DRAW_INDEXED] = {rh_i_answer_draw, RH_I_REACH_HOLDERS},
     [RH_I_KIND_INDEX] = {rh_i_answer_index, RH_I_REACH_SERVER},
-    [RH_I_KIND_SEEDS] = {NULL, RH_I_REACH_HOLDERS},
+    [RH_I_KIND_SEEDS] = {rh_i_answer_seeds, RH_I_REACH_HOLDERS},
 };
 
 rh_i_reach rh_i_kind_reach(rh_i_kind kind)

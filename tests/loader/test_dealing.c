@@ -67,7 +67,7 @@ static expected choose_nodes(rig *self, origin from, bool timed)
 static expected choose_links(rig *self, origin from, bool timed)
 {
     const plain_type *edges = seed_edges();
-    expected list = {(size_t)edges->count, edges->sources, edges->targets};
+    expected list = {(size_t)edges->count, edges->sources, .targets = edges->targets};
     self->sampler.seed_kind = RH_EDGE;
     self->sampler.seed_type = edges->name;
     self->sampler.negatives = (rh_negatives)rh_i_random_below(&dice, 3);
