@@ -80,10 +80,10 @@ static rh_status describe(rh_dataset *dataset)
     dataset->info.format_version = RH_I_FORMAT_VERSION;
     dataset->info.id = dataset->id;
     dataset->info.method = dataset->method;
-    dataset->info.book_bytes = (int64_t)rh_i_layout_bytes(&dataset->meta_layout, RH_I_META);
+    dataset->info.book_bytes = (int64_t)rh_i_layout_total(&dataset->meta_layout, RH_I_META);
     for (int part = 0; part < schema->part_count; part++)
         dataset->parts[part] = (rh_part_info){
-            .bytes = (int64_t)rh_i_layout_bytes(&dataset->part_layout, part),
+            .bytes = (int64_t)rh_i_layout_total(&dataset->part_layout, part),
             .counts = rh_i_schema_counts(schema, part),
             .set_counts = schema->set_counts + (size_t)part * (size_t)schema->set_count};
     return RH_OK;

@@ -185,7 +185,7 @@ rh_i_stored rh_i_layout_at(const rh_i_layout *layout, size_t index, int part)
     return array;
 }
 
-size_t rh_i_layout_bytes(const rh_i_layout *layout, int part)
+size_t rh_i_layout_total(const rh_i_layout *layout, int part)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < layout->count; i++) {

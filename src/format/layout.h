@@ -90,7 +90,7 @@ size_t rh_i_layout_find(const rh_i_layout *layout, rh_i_slot slot);
 rh_i_stored rh_i_layout_at(const rh_i_layout *layout, size_t index, int part);
 
 /* The bytes in all the arrays of one file. */
-size_t rh_i_layout_bytes(const rh_i_layout *layout, int part);
+size_t rh_i_layout_total(const rh_i_layout *layout, int part);
 
 /* The path of a part's file, or of meta.h5. To be freed; NULL for RH_ERR_NOMEM. */
 char *rh_i_layout_file(const char *folder, int part);

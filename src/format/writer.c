@@ -94,7 +94,7 @@ size_t rh_i_writer_bytes(const rh_i_writer *writer)
     size_t bytes = 0;
     for (int part = RH_I_META; part < writer->part_count; part++) {
         const rh_i_layout *layout = layout_of(writer, part);
-        bytes += rh_i_layout_bytes(layout, part);
+        bytes += rh_i_layout_total(layout, part);
         bytes += rh_i_skeleton_overhead(layout->arrays, layout->count);
     }
     return bytes;
