@@ -11,7 +11,6 @@ enum { EXIT_SKIPPED = 77, PATH_SLOTS = 16 };
 
 static SRunner *runner;
 static bool uses_mpi;
-static bool in_test;
 static int rank;
 static int size = 1;
 static char scratch[PATH_MAX];
@@ -93,19 +92,6 @@ static void abort_if_failed(void)
     _exit(EXIT_FAILURE);
 }
 
-/* Check leaves a failed test without its teardown. */
-static void enter_test(void)
-{
-    if (in_test)
-        abort_if_failed();
-    in_test = true;
-}
-
-static void leave_test(void)
-{
-    in_test = false;
-}
-
 static void make_scratch(void)
 {
     const char *parent = getenv("RANKHOP_SCRATCH");
@@ -133,7 +119,7 @@ int test_main(int argc, char **argv, const char *ranks, void (*add)(TCase *tests
 
     Suite *suite = suite_create(basename(argv[0]));
     TCase *tests = tcase_create("all");
-    tcase_add_checked_fixture(tests, enter_test, leave_test);
+    tcase_add_checked_fixture(tests, abort_if_failed, NULL);
     add(tests);
     suite_add_tcase(suite, tests);
     runner = srunner_create(suite);

@@ -1,0 +1,11 @@
+world_tests = tests/world/test_world tests/world/test_exchange tests/world/test_call \
+	tests/world/test_deadlines
+check_PROGRAMS += $(world_tests)
+TESTS += $(world_tests)
+
+check_LTLIBRARIES += tests/world/libecho.la
+tests_world_libecho_la_SOURCES = tests/world/echo.c tests/world/echo.h
+tests_world_test_world_LDADD = tests/world/libecho.la $(TEST_LIBS)
+tests_world_test_exchange_LDADD = tests/world/libecho.la $(TEST_LIBS)
+tests_world_test_call_LDADD = tests/world/libecho.la $(TEST_LIBS)
+tests_world_test_deadlines_LDADD = tests/world/libecho.la $(TEST_LIBS)
