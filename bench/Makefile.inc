@@ -8,7 +8,7 @@ bench_timing_sources = \
 	bench/program/usage.c \
 	bench/program/usage.h
 
-EXTRA_PROGRAMS = rankhop-bench bench/limit
+bin_PROGRAMS += rankhop-bench
 rankhop_bench_SOURCES = \
 	$(bench_timing_sources) \
 	bench/program/bench.c \
@@ -21,6 +21,7 @@ rankhop_bench_SOURCES = \
 	bench/program/witness.h
 rankhop_bench_LDADD = $(PROGRAM_LIBS)
 
+noinst_PROGRAMS += bench/limit
 bench_limit_SOURCES = $(bench_timing_sources) bench/program/limit.c
 bench_limit_LDADD = $(PROGRAM_LIBS)
 

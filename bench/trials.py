@@ -97,11 +97,12 @@ def kinds(s: Setup) -> Iterator[Trial]:
             0,
             "--time-attr edge_time --seed-time-attr seed_time --attrs x,y,edge_time",
         ),
-        "weighted": ("timed", 0, "--weight-attr edge_weight --attrs x,y,edge_weight"),
+        "weighted": ("timed", 2, "--weight-attr edge_weight --attrs x,y,edge_weight"),
         "link": ("small", 0, "--seed-type node__to__node --negatives binary"),
     }
     for kind, (graph, workers, options) in table.items():
-        yield Trial(kind, "PyG", s.peer("pyg", kind, graph, "--workers", workers))
+        crew = ("--workers", workers, "--threads", 1) if workers else ()
+        yield Trial(kind, "PyG", s.peer("pyg", kind, graph, *crew))
         yield Trial(kind, "rankhop", s.rankhop("loader", graph, *options.split()))
 
 
