@@ -30,6 +30,7 @@ typedef struct rank_result {
     double seconds;
     double startup_seconds;
     bench_usage usage;
+    double counters[BENCH_COUNTERS]; /* For one step. Sharing them is not counted. */
 } rank_result;
 
 typedef struct run {
@@ -125,6 +126,8 @@ static rh_status time_steps(const run *self)
         status = take_steps(self->work, self->steps, &mine.size, own);
     if (status != RH_OK)
         return status;
+    for (int i = 0; i < BENCH_COUNTERS; i++)
+        mine.counters[i] = rh_world_counter(self->world, (rh_counter)i) / (double)self->steps;
     for (size_t i = 0; i < self->steps; i++)
         mine.seconds += own[i];
     mine.usage = bench_own_usage();
@@ -171,6 +174,10 @@ static void sum_results(const run *self, bench_figure *figure)
         figure->peak_pss_mib += result->usage.pss_mib;
         figure->rank_peak_rss_mib = fmax(figure->rank_peak_rss_mib, result->usage.peak_rss_mib);
         figure->startup_seconds = fmax(figure->startup_seconds, result->startup_seconds);
+        for (int i = 0; i < BENCH_COUNTERS; i++) {
+            figure->counters[i] += result->counters[i] / self->ranks;
+            figure->highest_counters[i] = fmax(figure->highest_counters[i], result->counters[i]);
+        }
     }
     figure->peak_pss_mib = fmax(figure->peak_pss_mib, self->timing->peak_pss_mib);
     self->timing->peak_pss_mib = figure->peak_pss_mib;

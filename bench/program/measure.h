@@ -5,6 +5,8 @@
 #include "cli/common/list.h"
 #include "cli/common/random.h"
 
+enum { BENCH_COUNTERS = RH_COUNTER_BATCHES + 1 };
+
 #define BENCH_ROW_BATCHES "256,4096,65536"
 #define BENCH_SEED_BATCHES "1024"
 
@@ -49,7 +51,9 @@ typedef struct bench_figure {
     double peak_pss_mib; /* Summed, with that of any storage ranks of this program. */
     double rank_peak_rss_mib;
     double startup_seconds;
-    const rh_summary *summary; /* Valid until the next measurement. */
+    double counters[BENCH_COUNTERS];
+    double highest_counters[BENCH_COUNTERS]; /* Of any one rank. */
+    const rh_summary *summary; /* For the slowest rank; valid until the next measurement. */
 } bench_figure;
 
 /* Collective. */

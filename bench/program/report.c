@@ -14,11 +14,6 @@ static double rounded(double value, int decimals)
     return round(value * scale) / scale;
 }
 
-static double per_batch(const bench_figure *figure, int counter)
-{
-    return figure->summary->sum[counter] / (double)figure->timed_batches;
-}
-
 static void print_graph_name(cli_json *json, const char *path)
 {
     char *whole = realpath(path, NULL);
@@ -69,8 +64,8 @@ static void print_json(const bench_label *label, const bench_figure *figure)
     cli_json_integer(&json, "slowest_rank", figure->summary->slowest_rank);
     cli_json_string(&json, "slowest_host", figure->summary->slowest_host);
     cli_json_open(&json, "per_batch", '{');
-    for (int i = 0; i < figure->summary->counter_count; i++)
-        cli_json_real(&json, rh_counter_name((rh_counter)i), rounded(per_batch(figure, i), 8));
+    for (int i = 0; i < BENCH_COUNTERS; i++)
+        cli_json_real(&json, rh_counter_name((rh_counter)i), rounded(figure->counters[i], 8));
     cli_json_close(&json, '}');
     cli_json_close(&json, '}');
 }
@@ -79,12 +74,12 @@ static void print_counters(const bench_figure *figure)
 {
     const rh_summary *summary = figure->summary;
     printf("  %-24s %14s %14s\n", "for each batch", "mean of ranks", "highest rank");
-    for (int i = 0; i < summary->counter_count; i++) {
+    for (int i = 0; i < BENCH_COUNTERS; i++) {
         const char *name = rh_counter_name((rh_counter)i);
         const int decimals = strstr(name, "seconds") ? 6 : 1;
-        const double most = summary->max[i] * figure->ranks / (double)figure->timed_batches;
-        if (summary->sum[i] > 0)
-            printf("  %-24s %14.*f %14.*f\n", name, decimals, per_batch(figure, i), decimals, most);
+        const double most = figure->highest_counters[i];
+        if (most > 0)
+            printf("  %-24s %14.*f %14.*f\n", name, decimals, figure->counters[i], decimals, most);
     }
     if (figure->ranks > 1)
         printf("  the others wait for rank %d on %s\n", summary->slowest_rank,
