@@ -291,23 +291,17 @@ static rh_status store_edges(const assembly *making, edge_order *order)
     return status == RH_OK ? store_attrs(making, indexes) : status;
 }
 
-typedef struct numbering {
-    const assembly *making;
-    int64_t *degrees; /* By node id. */
-} numbering;
+typedef struct node_degree {
+    rh_id node;
+    int64_t degree;
+} node_degree;
 
-/* The bytes are a rank's offsets. */
-static rh_status take_degrees(void *user, int rank, rh_i_bytes bytes)
+static rh_status take_degrees(void *degrees, int rank, rh_i_bytes bytes)
 {
-    const numbering *all = user;
-    const rh_graph *graph = all->making->graph;
-    int type = all->making->type->target;
-    const int64_t *offsets = (const int64_t *)bytes.data;
-    for (rh_id node = 0; node < rh_i_graph_type(graph, type)->count; node++) {
-        rh_i_place place = rh_i_book_find(&graph->books[type], node);
-        if (place.part == rank)
-            all->degrees[node] = offsets[place.row + 1] - offsets[place.row];
-    }
+    (void)rank;
+    const node_degree *given = (const node_degree *)bytes.data;
+    for (size_t i = 0; i < bytes.size / sizeof *given; i++)
+        ((int64_t *)degrees)[given[i].node] = given[i].degree;
     return RH_OK;
 }
 
@@ -317,16 +311,21 @@ static rh_status number_edges(const assembly *making, edge_order *order)
     const rh_graph *graph = making->graph;
     int type = making->type->target;
     int64_t nodes = rh_i_graph_type(graph, type)->count;
-    numbering all = {making, rh_i_alloc((size_t)nodes, sizeof *all.degrees)};
-    rh_status status =
-        rh_i_take_turns(graph->world, bytes_of(order->offsets, target_count(making) + 1),
-                        take_degrees, &all, all.degrees ? RH_OK : RH_ERR_NOMEM);
-    for (rh_id node = 0, first = 0; status == RH_OK && node < nodes; first += all.degrees[node++]) {
+    int64_t *degrees = rh_i_alloc((size_t)nodes, sizeof *degrees);
+    node_degree *own = rh_i_alloc(target_count(making), sizeof *own);
+    for (size_t row = 0; own && row < target_count(making); row++)
+        own[row] = (node_degree){(rh_id)rh_i_ids_at(making->part->types[type].ids, row),
+                                 rh_i_in_edges(making->held, row).count};
+    rh_i_bytes bytes = {(const char *)own, target_count(making) * sizeof *own};
+    rh_status status = rh_i_take_turns(graph->world, bytes, take_degrees, degrees,
+                                       degrees && own ? RH_OK : RH_ERR_NOMEM);
+    for (rh_id node = 0, first = 0; status == RH_OK && node < nodes; first += degrees[node++]) {
         rh_i_place place = rh_i_book_find(&graph->books[type], node);
-        for (int64_t i = 0; place.part == graph->server && i < all.degrees[node]; i++)
+        for (int64_t i = 0; place.part == graph->server && i < degrees[node]; i++)
             order->ids[order->offsets[place.row] + i] = first + i;
     }
-    free(all.degrees);
+    free(own);
+    free(degrees);
     return status;
 }
 

@@ -69,8 +69,6 @@ static rh_status tell_servers(const char *call, const rh_attr *attr, rh_i_kind k
         servers[group.count++] = rh_i_address_of(server, 0);
     rh_status status = ask_tables(call, attr, group, NULL, servers ? RH_OK : RH_ERR_NOMEM);
     free(servers);
-    if (!world->independent)
-        return status;
     return rh_i_agree(rh_i_world_channel(graph->world), signature_of(call, attr), status);
 }
 
@@ -165,8 +163,6 @@ static rh_status save_block(saving *save, rh_id first, size_t count)
         save->ids[i] = first + (rh_id)i;
     rh_i_lookup lookup = {save->attr->graph, save->signature.call, &fetch, 1, .distinct = true};
     rh_status status = rh_i_lookup_run(save->channel, &lookup, RH_OK);
-    if (status != RH_OK && rh_i_channel_is_collective(save->channel))
-        return status;
     if (status == RH_OK && save->file)
         status = rh_i_export_append(save->file, save->rows, count);
     return rh_i_agree(save->channel, save->signature, status);

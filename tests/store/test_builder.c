@@ -1,0 +1,319 @@
+/* Graphs made from memory. */
+#include <stdio.h>
+
+#include "store/compare.h"
+
+enum { PART_NODES = 256, WIDTH = 1024 };
+
+static float feature_of(rh_id id)
+{
+    return id < PART_NODES / 2 ? 1.0F : id < PART_NODES ? 2.0F : 0.0F;
+}
+
+static void check_workers(rh_graph *graph)
+{
+    for (int part = 0; part < 2; part++) {
+        char name[32];
+        snprintf(name, sizeof name, "dist-feature-test-%d", part);
+        int count = 0;
+        int server = -1;
+        const int *holders = rh_graph_holders(graph, part, &count);
+        assert_ok(rh_graph_route(graph, part, &server));
+        ck_assert_int_eq(count, 1);
+        ck_assert_str_eq(rh_world_worker(rh_graph_world(graph), RH_ROLE_STORAGE, *holders), name);
+        ck_assert_str_eq(rh_world_worker(rh_graph_world(graph), RH_ROLE_STORAGE, server), name);
+    }
+}
+
+/* The case that PyG tests its own distributed feature lookup with, on either transport. */
+START_TEST(dist_feature_test)
+{
+    static rh_id ids[2][PART_NODES];
+    static float rows[2][PART_NODES][WIDTH];
+    static float found[2][PART_NODES][WIDTH];
+    for (rh_id id = 0; id < 2 * PART_NODES; id++) {
+        ids[id / PART_NODES][id % PART_NODES] = id;
+        for (int k = 0; k < WIDTH; k++)
+            rows[id / PART_NODES][id % PART_NODES][k] = feature_of(id);
+    }
+    memset(found, 0xff, sizeof found);
+
+    rh_world_options options;
+    rh_world_options_init(&options, sizeof options);
+    options.group = "dist-feature-test";
+    options.serving_threads = _i;
+    rh_world *world = NULL;
+    rh_builder *builder = NULL;
+    rh_graph *graph = NULL;
+    assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
+    assert_ok(rh_builder_create(world, &builder));
+    assert_ok(rh_builder_put_ids(builder, RH_NODE, NULL, ids[test_rank()], PART_NODES));
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "x", RH_FLOAT32, 2,
+                                  (int64_t[]){PART_NODES, WIDTH}, rows[test_rank()]));
+    assert_ok(rh_builder_finish(builder, NULL, &graph));
+    rh_builder_destroy(&builder);
+    check_workers(graph);
+
+    const rh_attr *x = attr_named(graph, "x");
+    rh_request *requests[2];
+    for (int part = 0; part < 2; part++)
+        assert_ok(rh_lookup_begin(x, ids[part], PART_NODES, found[part], &requests[part]));
+    for (int part = 0; part < 2; part++)
+        assert_ok(rh_wait(&requests[part]));
+    bool same = true;
+    for (rh_id id = 0; id < 2 * PART_NODES; id++)
+        for (int k = 0; k < WIDTH; k++)
+            same &= found[id / PART_NODES][id % PART_NODES][k] == feature_of(id);
+    ck_assert(same);
+
+    ck_assert(rh_world_is_active(world));
+    assert_ok(rh_world_shutdown(world));
+    ck_assert(!rh_world_is_active(world));
+    ck_assert_int_ne(rh_lookup(x, ids[0], 1, found), RH_OK);
+    assert_ok(rh_world_destroy(&world));
+}
+END_TEST
+
+/* Rank 0 owns no tag, and so puts nothing of that type. */
+static int owner_of(const plain_graph *plain, const plain_type *type, rh_id id, int ranks)
+{
+    if (type->kind == RH_EDGE)
+        return owner_of(plain, &plain->types[type->target], type->targets[id], ranks);
+    if (strcmp(type->name, "tag") == 0)
+        return ranks - 1;
+    return (int)(rh_i_scramble((uint64_t)id) % (uint64_t)ranks);
+}
+
+static void *pick_rows(const void *rows, size_t row_bytes, const rh_id *ids, size_t count)
+{
+    char *picked = must_alloc(count, row_bytes);
+    for (size_t i = 0; i < count; i++)
+        memcpy(picked + i * row_bytes, (const char *)rows + (size_t)ids[i] * row_bytes, row_bytes);
+    return picked;
+}
+
+static void put_rows(rh_builder *builder, const plain_type *type, const rh_id *ids, size_t count)
+{
+    assert_ok(rh_builder_put_ids(builder, type->kind, type->name, ids, count));
+    for (const plain_attr *attr = type->attrs; attr < type->attrs + type->attr_count; attr++) {
+        int64_t shape[] = {(int64_t)count, attr->shape[1], attr->shape[2]};
+        void *rows = pick_rows(attr->rows, attr->row_bytes, ids, count);
+        assert_ok(rh_builder_put_attr(builder, type->kind, type->name, attr->name, attr->dtype,
+                                      attr->ndim, shape, rows));
+        free(rows);
+    }
+    if (type->kind == RH_EDGE) {
+        rh_id *sources = pick_rows(type->sources, sizeof(rh_id), ids, count);
+        rh_id *targets = pick_rows(type->targets, sizeof(rh_id), ids, count);
+        assert_ok(rh_builder_put_edges(builder, type->name, sources, targets, count));
+        free(sources);
+        free(targets);
+    }
+}
+
+/* Ids are put falling, and each rank puts a stretch of each set, whoever owns its members. */
+static void put_type(rh_builder *builder, const plain_graph *plain, const plain_type *type,
+                     const rh_world_info *world)
+{
+    rh_id *ids = must_alloc((size_t)type->count, sizeof *ids);
+    size_t count = 0;
+    for (rh_id id = type->count - 1; id >= 0; id--)
+        if (owner_of(plain, type, id, world->size) == world->rank)
+            ids[count++] = id;
+    if (count > 0 || type->count == 0)
+        put_rows(builder, type, ids, count);
+    for (const plain_set *set = type->sets; set < type->sets + type->set_count; set++) {
+        int64_t first = set->count * world->rank / world->size;
+        int64_t end = set->count * (world->rank + 1) / world->size;
+        assert_ok(rh_builder_put_set(builder, type->name, set->name, set->ids + first,
+                                     (size_t)(end - first)));
+    }
+    free(ids);
+}
+
+START_TEST(a_built_graph_answers_as_the_plain_one_does)
+{
+    rh_world *world = test_world_create(&(test_setup){(test_layout)_i, .storage_ranks = 2});
+    if (!world)
+        return;
+    plain_graph *plain = plain_graph_create(PLAIN_HETERO, 70, 250, 5);
+    const rh_world_info *info = rh_world_describe(world);
+    rh_builder *builder = NULL;
+    rh_graph *graph = NULL;
+    if (info->role == RH_ROLE_COMPUTE) {
+        assert_fails(rh_builder_create(world, &builder), RH_ERR_STATE, "compute rank");
+        assert_ok(rh_graph_open(world, "shop", NULL, &graph));
+    } else {
+        assert_ok(rh_builder_create(world, &builder));
+        for (int i = plain->type_count - 1; i >= 0; i--)
+            put_type(builder, plain, &plain->types[i], info);
+        assert_ok(rh_builder_finish(builder, "shop", &graph));
+        rh_builder_destroy(&builder);
+    }
+    if (info->role == RH_ROLE_STORAGE)
+        assert_ok(rh_world_serve(world));
+    else
+        compare_everything(graph, plain);
+    assert_ok(rh_world_destroy(&world));
+    plain_graph_destroy(plain);
+}
+END_TEST
+
+static rh_world *world;
+static rh_builder *builder;
+static rh_id own[2];
+
+/* Rank r owns the nodes r + size and r. */
+static void put_two_nodes(void)
+{
+    if (!world)
+        world = test_world_create(&(test_setup){.layout = LAYOUT_COLLECTIVE});
+    own[0] = test_rank() + test_size();
+    own[1] = test_rank();
+    rh_builder_destroy(&builder);
+    assert_ok(rh_builder_create(world, &builder));
+    assert_ok(rh_builder_put_ids(builder, RH_NODE, NULL, own, 2));
+}
+
+static void end_world(void)
+{
+    rh_builder_destroy(&builder);
+    assert_ok(rh_world_destroy(&world));
+}
+
+START_TEST(edges_without_ids_are_numbered_by_target_and_then_as_given)
+{
+    put_two_nodes();
+    rh_id sources[] = {1, 1, 0};
+    rh_id targets[] = {own[0], own[1], own[0]};
+    int32_t marks[] = {10, 20, 30};
+    rh_graph *graph = NULL;
+    assert_ok(rh_builder_put_edges(builder, NULL, sources, targets, 3));
+    assert_ok(
+        rh_builder_put_attr(builder, RH_EDGE, NULL, "mark", RH_INT32, 1, (int64_t[]){3}, marks));
+    assert_ok(rh_builder_finish(builder, NULL, &graph));
+    int size = test_size();
+    for (rh_id edge = 0; edge < 3 * size; edge++) {
+        int given = edge < size ? 1 : (edge - size) % 2 ? 2 : 0;
+        rh_id ends[2];
+        int32_t mark = 0;
+        assert_ok(rh_graph_edge_ends(graph, NULL, &edge, 1, &ends[0], &ends[1]));
+        assert_ok(rh_lookup(attr_named(graph, "mark"), &edge, 1, &mark));
+        ck_assert_int_eq(ends[0], sources[given]);
+        ck_assert_int_eq(ends[1], edge < size ? edge : size + (edge - size) / 2);
+        ck_assert_int_eq(mark, marks[given]);
+    }
+    end_world();
+}
+END_TEST
+
+START_TEST(what_was_put_can_be_got_replaced_and_removed)
+{
+    put_two_nodes();
+    const rh_id *ids = NULL;
+    const void *rows = NULL;
+    const rh_attr_info *info = NULL;
+    size_t count = 0;
+    assert_ok(rh_builder_get_ids(builder, RH_NODE, "node", &ids, &count));
+    ck_assert(count == 2 && ids != own && ids[0] == own[0] && ids[1] == own[1]);
+    assert_fails(rh_builder_get_ids(builder, RH_EDGE, NULL, &ids, &count), RH_ERR_NOT_FOUND,
+                 "node__to__node");
+
+    int16_t values[] = {1, 2, 3, 4, 5, 6};
+    int64_t shape[] = {2, 3};
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT8, 1, shape, values));
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "b", RH_INT8, 1, shape, values));
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 2, shape, values));
+    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 2, shape, NULL),
+                 RH_ERR_ARGUMENT, "NULL");
+    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 0, shape, values),
+                 RH_ERR_ARGUMENT, "shape");
+    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_DTYPE_NONE, 1, shape, values),
+                 RH_ERR_ARGUMENT, "'a'");
+    assert_ok(rh_builder_get_attr(builder, RH_NODE, NULL, "a", &info, &rows, &count));
+    ck_assert(count == 2 && info->dtype == RH_INT16 && info->ndim == 1 && info->shape[0] == 3);
+    ck_assert(memcmp(rows, values, sizeof values) == 0);
+    assert_ok(rh_builder_remove_attr(builder, RH_NODE, NULL, "b"));
+    assert_fails(rh_builder_remove_attr(builder, RH_NODE, NULL, "b"), RH_ERR_NOT_FOUND, "'b'");
+
+    rh_graph *graph = NULL;
+    assert_ok(rh_builder_finish(builder, NULL, &graph));
+    ck_assert_int_eq(rh_schema_type(rh_graph_schema(graph), 0)->attr_count, 1);
+    assert_ok(rh_builder_remove_ids(builder, RH_NODE, NULL));
+    assert_fails(rh_builder_finish(builder, NULL, &graph), RH_ERR_ARGUMENT, "no rank puts the ids");
+    assert_ok(rh_builder_remove_attr(builder, RH_NODE, NULL, "a"));
+    assert_fails(rh_builder_finish(builder, NULL, &graph), RH_ERR_ARGUMENT, "no graph");
+    end_world();
+}
+END_TEST
+
+static void assert_refused(rh_status status, const char *text)
+{
+    rh_graph *graph = NULL;
+    assert_fails(rh_builder_finish(builder, NULL, &graph), status, text);
+    ck_assert_ptr_null(graph);
+    put_two_nodes();
+}
+
+/* Rank 1 alone makes each mistake. */
+static void put_mistaken_ids(rh_kind kind, rh_id mistake)
+{
+    rh_id ids[] = {own[0], test_rank() == 1 ? mistake : own[1]};
+    assert_ok(rh_builder_put_ids(builder, kind, NULL, ids, 2));
+}
+
+START_TEST(mistakes_on_one_rank_are_refused_on_all)
+{
+    bool culprit = test_rank() == 1;
+    put_two_nodes();
+    put_mistaken_ids(RH_NODE, 0);
+    assert_refused(RH_ERR_ARGUMENT, "node 0 of type 'node' is put twice: by ranks 0 and 1");
+    put_mistaken_ids(RH_NODE, 100);
+    assert_refused(RH_ERR_ARGUMENT, "node 1 of type 'node' has no owner");
+    put_mistaken_ids(RH_NODE, -4);
+    assert_refused(RH_ERR_RANGE, "id -4");
+
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "y", RH_INT64, 1,
+                                  (int64_t[]){culprit ? 1 : 2}, own));
+    assert_refused(RH_ERR_ARGUMENT, "rank 1 puts 2 nodes of type 'node', but 1 rows of y");
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "y", culprit ? RH_INT32 : RH_INT64, 1,
+                                  (int64_t[]){2}, own));
+    assert_refused(RH_ERR_ARGUMENT, "on rank 1");
+    assert_ok(rh_builder_put_set(builder, NULL, "train", &(rh_id){culprit ? 100 : 0}, 1));
+    assert_refused(RH_ERR_RANGE, "id 100");
+
+    assert_ok(rh_builder_put_edges(builder, NULL, own, &(rh_id){culprit ? 0 : own[0]}, 1));
+    assert_refused(RH_ERR_ARGUMENT, "owner, rank 0");
+    assert_ok(rh_builder_put_edges(builder, NULL, &(rh_id){culprit ? 100 : 0}, own, 1));
+    assert_refused(RH_ERR_RANGE, "id 100");
+    assert_ok(rh_builder_put_edges(builder, "node__to__shop", own, own, 2));
+    assert_refused(RH_ERR_ARGUMENT, "source__relation__target");
+    assert_ok(rh_builder_put_edges(builder, NULL, own, own, 2));
+    put_mistaken_ids(RH_EDGE, 0);
+    assert_refused(RH_ERR_ARGUMENT, "edge 0 of type 'node__to__node' is put twice");
+    assert_ok(rh_builder_put_edges(builder, NULL, own, own, 2));
+    if (!culprit)
+        put_mistaken_ids(RH_EDGE, 0);
+    assert_refused(RH_ERR_ARGUMENT, "rank 1 puts 2 edges of type 'node__to__node', but 0 ids");
+
+    rh_graph *graph = NULL;
+    assert_fails(rh_builder_finish(builder, NULL, culprit ? NULL : &graph), RH_ERR_ARGUMENT, "out");
+    assert_ok(rh_builder_finish(builder, NULL, &graph));
+    end_world();
+}
+END_TEST
+
+static void add(TCase *tests)
+{
+    if (test_size() == 2)
+        tcase_add_loop_test(tests, dist_feature_test, 0, 2);
+    tcase_add_loop_test(tests, a_built_graph_answers_as_the_plain_one_does, 0, LAYOUT_COUNT);
+    tcase_add_test(tests, edges_without_ids_are_numbered_by_target_and_then_as_given);
+    tcase_add_test(tests, what_was_put_can_be_got_replaced_and_removed);
+    tcase_add_test(tests, mistakes_on_one_rank_are_refused_on_all);
+}
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, "2 3", add);
+}

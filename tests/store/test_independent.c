@@ -1,0 +1,196 @@
+/* Lookups that no other rank joins, with storage ranks and with serving threads. */
+#include <pthread.h>
+
+#include "store/compare.h"
+#include "store/errand.h"
+
+enum { NODES = 200, EDGES = 400 };
+
+static void on_both_layouts(void (*body)(rh_graph *graph, void *plain))
+{
+    plain_graph *plain = plain_graph_create(PLAIN_RANDOM, NODES, EDGES, 8);
+    plain_graph_write(plain, test_path("graph"), 3, "random");
+    test_on_graph(&(test_setup){.layout = LAYOUT_THREADS}, test_path("graph"), body, plain);
+    test_on_graph(&(test_setup){.layout = LAYOUT_STORAGE}, test_path("graph"), body, plain);
+    plain_graph_destroy(plain);
+}
+
+static void ask_seven_times(rh_graph *graph, void *plain)
+{
+    rh_i_random random = {1};
+    for (int i = 0; i < 7 && rank_of(graph) == 1; i++) {
+        rh_id *ids = draw_ids(&random, NODES, 30);
+        compare_rows(plain, attr_named(graph, i % 2 ? "x" : "edge_attr"), ids, 30);
+        free(ids);
+    }
+}
+
+START_TEST(one_client_makes_seven_requests_and_the_others_none)
+{
+    on_both_layouts(ask_seven_times);
+}
+END_TEST
+
+static void ask_from_rank_zero(rh_graph *graph, void *plain)
+{
+    if (rank_of(graph) == 0)
+        compare_everything(graph, plain);
+    assert_ok(rh_world_barrier(rh_graph_world(graph), RH_DEFAULT_TIMEOUT));
+}
+
+START_TEST(rank_zero_asks_alone_while_the_others_wait)
+{
+    on_both_layouts(ask_from_rank_zero);
+}
+END_TEST
+
+static void keep_many_outstanding(rh_graph *graph, void *plain)
+{
+    enum { REQUESTS = 1000, COUNT = 6, STRIDE = 387 /* Coprime with REQUESTS. */ };
+    static rh_request *requests[REQUESTS];
+    static int64_t rows[REQUESTS][COUNT];
+    const rh_attr *attrs[] = {attr_named(graph, "big"), attr_named(graph, "edge_time")};
+    rh_i_random random = {(uint64_t)rank_of(graph)};
+    rh_id *ids = draw_ids(&random, NODES, (size_t)REQUESTS * COUNT);
+    for (int i = 0; i < REQUESTS; i++)
+        assert_ok(rh_lookup_begin(attrs[i % 2], ids + i * COUNT, COUNT, rows[i], &requests[i]));
+    int right = 0;
+    for (int turn = 1; turn <= REQUESTS; turn++) {
+        int i = turn * STRIDE % REQUESTS;
+        assert_ok(rh_wait(&requests[i]));
+        right += rows_match(plain_twin(plain, attrs[i % 2]), ids + i * COUNT, COUNT, rows[i]);
+    }
+    ck_assert_int_eq(right, REQUESTS);
+    free(ids);
+}
+
+START_TEST(a_thousand_requests_finish_in_any_order)
+{
+    on_both_layouts(keep_many_outstanding);
+}
+END_TEST
+
+enum { CALLS = 100 };
+
+typedef struct caller {
+    const rh_attr *attr;
+    const plain_attr *twin;
+    int right;
+} caller;
+
+static void *call_often(void *user)
+{
+    caller *self = user;
+    rh_i_random random = {self->twin->row_bytes};
+    for (size_t count = 1; count <= CALLS; count++) {
+        rh_id *ids = draw_ids(&random, NODES, count);
+        void *rows = must_alloc(count, self->twin->row_bytes);
+        self->right += rh_lookup(self->attr, ids, count, rows) == RH_OK &&
+                       rows_match(self->twin, ids, count, rows);
+        free(rows);
+        free(ids);
+    }
+    return NULL;
+}
+
+static void call_from_two_threads(rh_graph *graph, void *plain)
+{
+    caller callers[] = {{.attr = attr_named(graph, "x")}, {.attr = attr_named(graph, "edge_attr")}};
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++) {
+        callers[i].twin = plain_twin(plain, callers[i].attr);
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, call_often, &callers[i]), 0);
+    }
+    for (int i = 0; i < 2; i++) {
+        pthread_join(threads[i], NULL);
+        ck_assert_int_eq(callers[i].right, CALLS);
+    }
+}
+
+START_TEST(two_threads_call_at_once)
+{
+    on_both_layouts(call_from_two_threads);
+}
+END_TEST
+
+/* A question about one row, as an errand would write it, or with something wrong. */
+typedef struct flawed_question {
+    rh_i_question_header header;
+    uint32_t row[2];
+    int32_t extra[6];
+} flawed_question;
+
+static rh_status pack_flawed(void *question, int server, rh_i_buffer *request, bool *more)
+{
+    (void)more;
+    const flawed_question *flawed = question;
+    size_t bytes = offsetof(flawed_question, extra) +
+                   rh_i_round_up(rh_i_min(flawed->header.extra_bytes, sizeof flawed->extra), 8);
+    return server == 0 ? rh_i_buffer_append(request, question, bytes) : RH_OK;
+}
+
+static rh_status ask_flawed(rh_graph *graph, flawed_question question)
+{
+    static const rh_i_ask_steps steps = {.pack = pack_flawed};
+    rh_i_ask ask = {{.call = "test"}, &graph->service, &steps, .user = &question};
+    return rh_i_ask_run(rh_i_world_channel(graph->world), &ask, RH_OK);
+}
+
+static void send_malformed_requests(rh_graph *graph, void *plain)
+{
+    enum { NONE = RH_I_NO_TYPE, NODE, EDGE };
+    /* The header's fields are kind, wide, type, part, count and extra_bytes. */
+    static const flawed_question flawed[] = {
+        {{RH_I_KIND_COUNT, 0, NODE, 0, 1, 4}, {0}, {0}},
+        {{RH_I_KIND_ROWS, 0, 2, 0, 1, 4}, {0}, {0}},
+        {{RH_I_KIND_ROWS, 0, NONE, 0, 1, 4}, {0}, {0}},
+        {{RH_I_KIND_ROWS, 0, NODE, 1, 1, 4}, {0}, {0}},
+        {{RH_I_KIND_ROWS, 0, NODE, 3, 1, 4}, {0}, {0}},
+        {{RH_I_KIND_ROWS, 0, NODE, 0, 99, 4}, {0}, {0}},
+        {{RH_I_KIND_ROWS, 0, NODE, 0, 1, UINT64_MAX}, {0}, {0}},
+        {{RH_I_KIND_ROWS, 0, NODE, 0, 1, 4}, {NODES}, {0}},
+        {{RH_I_KIND_ROWS, 1, NODE, 0, 1, 4}, {0, 1}, {0}},
+        {{RH_I_KIND_ROWS, 0, NODE, 0, 1, 4}, {0}, {99}},
+        {{RH_I_KIND_BOOK, 0, NODE, 0, 1, 8}, {0}, {NODE}},
+        {{RH_I_KIND_BOOK, 0, NONE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_KIND_BOOK, 0, NONE, 0, 1, 8}, {1}, {NODE}},
+        {{RH_I_KIND_DIRECTORY, 0, NONE, 0, 1, 8}, {EDGES}, {EDGE}},
+        {{RH_I_KIND_DEGREES, 0, EDGE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_KIND_NEIGHBORS, 0, NODE, 0, 1, 0}, {0}, {0}},
+        {{RH_I_KIND_ENDS, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_KIND_HAS_EDGES, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_KIND_SET, 0, NONE, 0, 1, 8}, {0}, {NODE, 2}},
+        {{RH_I_KIND_KEYS, 0, NODE, 0, 1, 0}, {0}, {0}},
+        {{RH_I_KIND_KEY_IDS, 0, NONE, 0, 1, 12}, {0}, {NODE}},
+        {{RH_I_KIND_TABLE_CREATE, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, EDGE}},
+        {{RH_I_KIND_TABLE_GET, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
+        {{RH_I_KIND_TABLE_PUT, 0, NODE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
+    };
+    assert_ok(ask_flawed(graph, (flawed_question){{RH_I_KIND_ROWS, 0, NODE, 0, 1, 4}, {0}, {0}}));
+    for (size_t i = 0; i < RH_I_COUNT_OF(flawed); i++) {
+        rh_status status = ask_flawed(graph, flawed[i]);
+        ck_assert_msg(status == RH_ERR_FORMAT && strstr(rh_last_error(), "malformed"),
+                      "question %zu gave: %s", i, rh_status_string(status));
+    }
+    compare_lookups(graph, plain);
+}
+
+START_TEST(a_malformed_request_fails_alone)
+{
+    on_both_layouts(send_malformed_requests);
+}
+END_TEST
+
+static void add(TCase *tests)
+{
+    tcase_add_test(tests, one_client_makes_seven_requests_and_the_others_none);
+    tcase_add_test(tests, rank_zero_asks_alone_while_the_others_wait);
+    tcase_add_test(tests, a_thousand_requests_finish_in_any_order);
+    tcase_add_test(tests, two_threads_call_at_once);
+    tcase_add_test(tests, a_malformed_request_fails_alone);
+}
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, "4", add);
+}
