@@ -15,8 +15,8 @@ libcore_la_SOURCES += \
 	src/format/h5.h \
 	src/format/holdings.c \
 	src/format/holdings.h \
-	src/format/layout.c \
-	src/format/layout.h \
+	src/format/manifest.c \
+	src/format/manifest.h \
 	src/format/part.c \
 	src/format/part.h \
 	src/format/reader.c \

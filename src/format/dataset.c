@@ -72,18 +72,18 @@ static rh_status describe(rh_dataset *dataset)
     const rh_schema *schema = dataset->schema;
     dataset->parts = rh_i_alloc((size_t)schema->part_count, sizeof *dataset->parts);
     rh_status status =
-        dataset->parts ? rh_i_layout_of_meta(schema, &dataset->meta_layout) : RH_ERR_NOMEM;
+        dataset->parts ? rh_i_manifest_of_meta(schema, &dataset->meta_manifest) : RH_ERR_NOMEM;
     if (status == RH_OK)
-        status = rh_i_layout_of_parts(schema, &dataset->part_layout);
+        status = rh_i_manifest_of_parts(schema, &dataset->part_manifest);
     if (status != RH_OK)
         return status;
     dataset->info.format_version = RH_I_FORMAT_VERSION;
     dataset->info.id = dataset->id;
     dataset->info.method = dataset->method;
-    dataset->info.book_bytes = (int64_t)rh_i_layout_total(&dataset->meta_layout, RH_I_META);
+    dataset->info.book_bytes = (int64_t)rh_i_manifest_bytes(&dataset->meta_manifest, RH_I_META);
     for (int part = 0; part < schema->part_count; part++)
         dataset->parts[part] = (rh_part_info){
-            .bytes = (int64_t)rh_i_layout_total(&dataset->part_layout, part),
+            .bytes = (int64_t)rh_i_manifest_bytes(&dataset->part_manifest, part),
             .counts = rh_i_schema_counts(schema, part),
             .set_counts = schema->set_counts + (size_t)part * (size_t)schema->set_count};
     return RH_OK;
@@ -116,8 +116,8 @@ void rh_dataset_close(rh_dataset **dataset)
         return;
     rh_dataset *gone = *dataset;
     rh_i_holdings_free(&gone->holdings);
-    rh_i_layout_free(&gone->meta_layout);
-    rh_i_layout_free(&gone->part_layout);
+    rh_i_manifest_free(&gone->meta_manifest);
+    rh_i_manifest_free(&gone->part_manifest);
     rh_i_schema_destroy(&gone->schema);
     free(gone->parts);
     free(gone->path);
@@ -153,8 +153,8 @@ static rh_status blame(const rh_i_reader *reader, const rh_schema *schema, int t
 static rh_status load_book(rh_i_reader *reader, rh_dataset *dataset, int type, unsigned flags,
                            rh_i_book *book)
 {
-    size_t index = rh_i_layout_find(&dataset->meta_layout, (rh_i_slot){type, RH_I_BOOK, 0});
-    rh_i_stored array = rh_i_layout_at(&dataset->meta_layout, index, RH_I_META);
+    size_t index = rh_i_manifest_find(&dataset->meta_manifest, (rh_i_slot){type, RH_I_BOOK, 0});
+    rh_i_stored array = rh_i_manifest_at(&dataset->meta_manifest, index, RH_I_META);
     *book = rh_i_book_form(dataset->schema, type);
     rh_status status = rh_i_reader_load(reader, index, &array,
                                         flags & RH_I_LOAD_MAPPED ? RH_I_MAP_CHECKED : RH_I_READ,
@@ -216,12 +216,12 @@ static rh_i_access access_to(const rh_schema *schema, rh_i_slot slot, unsigned f
     return is_bulk && !checks_everything(flags) ? RH_I_MAP_UNCHECKED : RH_I_MAP_CHECKED;
 }
 
-static rh_status load_arrays(rh_i_reader *reader, const rh_i_layout *layout, unsigned flags,
+static rh_status load_arrays(rh_i_reader *reader, const rh_i_manifest *manifest, unsigned flags,
                              rh_i_part *part)
 {
     rh_status status = RH_OK;
-    for (size_t i = 0; status == RH_OK && i < layout->count; i++) {
-        rh_i_stored array = rh_i_layout_at(layout, i, part->number);
+    for (size_t i = 0; status == RH_OK && i < manifest->count; i++) {
+        rh_i_stored array = rh_i_manifest_at(manifest, i, part->number);
         if (flags & RH_I_LOAD_STRUCTURE && array.slot.content > RH_I_SOURCES)
             continue;
         const void *data = NULL;
@@ -243,7 +243,7 @@ rh_status rh_i_dataset_load_part(const rh_dataset *dataset, int number, unsigned
     rh_i_reader reader;
     status = rh_i_reader_open(dataset->path, number, dataset->id, &reader);
     if (status == RH_OK)
-        status = load_arrays(&reader, &dataset->part_layout, flags, *out);
+        status = load_arrays(&reader, &dataset->part_manifest, flags, *out);
     bool checks_edges = checks_everything(flags) || !(*out)->mapped;
     for (int type = 0; status == RH_OK && type < schema->type_count; type++) {
         const char *fault = rh_i_check_part_type(*out, type, dataset->books);

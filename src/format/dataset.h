@@ -4,7 +4,7 @@
 
 #include <rankhop/dataset.h>
 
-#include "format/layout.h"
+#include "format/manifest.h"
 #include "format/part.h"
 
 enum { RH_I_FORMAT_VERSION = 1, RH_I_LABEL_SIZE = 32 };
@@ -22,7 +22,7 @@ struct rh_dataset {
     rh_schema *schema;
     rh_i_book *books; /* By node type; NULL until loaded. */
     rh_part_info *parts;
-    rh_i_layout meta_layout, part_layout;
+    rh_i_manifest meta_manifest, part_manifest;
     char id[RH_I_LABEL_SIZE];
     char method[RH_I_LABEL_SIZE];
     struct rh_i_holdings *holdings;

@@ -27,7 +27,7 @@ struct rh_i_foreign {
 
 bool rh_i_is_hdf5(const char *path)
 {
-    static const char signature[8] = "\x89HDF\r\n\x1a\n";
+    static const unsigned char signature[] = {0x89, 'H', 'D', 'F', '\r', '\n', 0x1a, '\n'};
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
         return false;

@@ -134,7 +134,7 @@ static rh_status fetch(rh_i_reader *reader, const located *found, const rh_i_sto
 static rh_status load(rh_i_reader *reader, const rh_i_stored *array, rh_i_access access,
                       rh_i_holdings **holdings, const void **out, uint64_t *checksum)
 {
-    located found;
+    located found = {.offset = -1};
     rh_status status = locate(reader, array, &found);
     if (status == RH_OK)
         status = fetch(reader, &found, array, access, holdings, out, checksum);
@@ -183,8 +183,9 @@ static rh_status read_checksums(rh_i_reader *reader)
 
 static rh_status open_any_version(const char *folder, int part, rh_i_reader *reader)
 {
-    *reader = (rh_i_reader){
-        .path = rh_i_layout_file(folder, part), .file = H5I_INVALID_HID, .printer = rh_i_h5_mute()};
+    *reader = (rh_i_reader){.path = rh_i_manifest_file(folder, part),
+                            .file = H5I_INVALID_HID,
+                            .printer = rh_i_h5_mute()};
     rh_status status = reader->path ? rh_i_h5_open(reader->path, &reader->file) : RH_ERR_NOMEM;
     char format[RH_I_LABEL_SIZE];
     if (status == RH_OK &&

@@ -4,7 +4,7 @@
 
 #include "format/h5.h"
 #include "format/holdings.h"
-#include "format/layout.h"
+#include "format/manifest.h"
 
 typedef struct rh_i_reader {
     char *path;
@@ -38,7 +38,7 @@ rh_status rh_i_reader_damaged(const rh_i_reader *reader, const char *format, ...
 /* The length of a dataset of one dimension. */
 rh_status rh_i_reader_length(const rh_i_reader *reader, const char *path, int64_t *rows);
 
-/* Load the array at some index of the file's layout. holdings comes to own it; all calls that map
+/* Load the array at some index of the file's manifest. holdings comes to own it; all calls that map
  * must pass the same. */
 rh_status rh_i_reader_load(rh_i_reader *reader, size_t index, const rh_i_stored *array,
                            rh_i_access access, rh_i_holdings **holdings, const void **out);

@@ -10,7 +10,8 @@
 
 enum { ALIGNMENT = 64, ROOT_BYTES = 2048, ARRAY_BYTES = 768 };
 
-size_t rh_i_skeleton_overhead(const rh_i_stored *arrays, size_t count)
+/* About the most that HDF5 needs to describe these arrays. */
+static size_t metadata_bytes(const rh_i_stored *arrays, size_t count)
 {
     size_t bytes = ROOT_BYTES;
     for (size_t i = 0; i < count; i++)
@@ -112,7 +113,7 @@ static rh_status create_file(const char *path, size_t front_bytes, hid_t *file)
 
 rh_status rh_i_skeleton_write(const rh_i_skeleton *skeleton, const char *path, int64_t *offsets)
 {
-    size_t front_bytes = rh_i_skeleton_overhead(skeleton->arrays, skeleton->array_count);
+    size_t front_bytes = metadata_bytes(skeleton->arrays, skeleton->array_count);
     size_t bytes = 2 * front_bytes;
     for (size_t i = 0; i < skeleton->array_count; i++)
         bytes += rh_i_stored_bytes(&skeleton->arrays[i]);

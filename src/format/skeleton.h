@@ -5,7 +5,7 @@
 #ifndef RH_FORMAT_SKELETON_H
 #define RH_FORMAT_SKELETON_H
 
-#include "format/layout.h"
+#include "format/manifest.h"
 
 /* An attribute of the root group: text, or if that is NULL, number. */
 typedef struct rh_i_label {
@@ -24,8 +24,5 @@ typedef struct rh_i_skeleton {
 /* Create the file, and give each array's offset in it, a multiple of 64. After a failure the caller
  * removes the file. */
 rh_status rh_i_skeleton_write(const rh_i_skeleton *skeleton, const char *path, int64_t *offsets);
-
-/* The most that a file takes beyond the bytes of these arrays. */
-size_t rh_i_skeleton_overhead(const rh_i_stored *arrays, size_t count);
 
 #endif

@@ -74,7 +74,7 @@ static const char *audit_nodes(audit *tally, const rh_i_part *part, const rh_typ
 
 static rh_status at_fault(const rh_dataset *dataset, int part, int type, const char *fault)
 {
-    char *path = rh_i_layout_file(dataset->path, part);
+    char *path = rh_i_manifest_file(dataset->path, part);
     if (!path)
         return RH_ERR_NOMEM;
     rh_i_set_error("%s is damaged: in the type '%s', %s", path,

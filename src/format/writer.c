@@ -29,12 +29,12 @@ struct rh_i_writer {
     rh_i_origin origin;
     char id[RH_I_LABEL_SIZE];
     rh_i_buffer packed_schema;
-    rh_i_layout meta, parts;
+    rh_i_manifest meta, parts;
     int part_count;
     file_progress *files; /* meta.h5, and then the parts. */
 };
 
-static const rh_i_layout *layout_of(const rh_i_writer *writer, int part)
+static const rh_i_manifest *manifest_of(const rh_i_writer *writer, int part)
 {
     return part == RH_I_META ? &writer->meta : &writer->parts;
 }
@@ -59,9 +59,9 @@ rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, rh_i_o
     rh_status status =
         writer->files ? rh_i_schema_pack(schema, &writer->packed_schema) : RH_ERR_NOMEM;
     if (status == RH_OK)
-        status = rh_i_layout_of_meta(schema, &writer->meta);
+        status = rh_i_manifest_of_meta(schema, &writer->meta);
     if (status == RH_OK)
-        status = rh_i_layout_of_parts(schema, &writer->parts);
+        status = rh_i_manifest_of_parts(schema, &writer->parts);
     writer->meta.schema_bytes = writer->packed_schema.size;
     if (status != RH_OK)
         rh_i_writer_destroy(&writer);
@@ -76,13 +76,13 @@ void rh_i_writer_destroy(rh_i_writer **writer)
         return;
     for (int part = RH_I_META; gone->files && part < gone->part_count; part++) {
         file_progress *file = file_of(gone, part);
-        for (size_t i = 0; file->arrays && i < layout_of(gone, part)->count; i++)
+        for (size_t i = 0; file->arrays && i < manifest_of(gone, part)->count; i++)
             XXH3_freeState(file->arrays[i].hash);
         free(file->arrays);
         free(file->path);
     }
-    rh_i_layout_free(&gone->meta);
-    rh_i_layout_free(&gone->parts);
+    rh_i_manifest_free(&gone->meta);
+    rh_i_manifest_free(&gone->parts);
     rh_i_buffer_free(&gone->packed_schema);
     free(gone->files);
     free(gone);
@@ -92,12 +92,9 @@ void rh_i_writer_destroy(rh_i_writer **writer)
 size_t rh_i_writer_bytes(const rh_i_writer *writer)
 {
     size_t bytes = 0;
-    for (int part = RH_I_META; part < writer->part_count; part++) {
-        const rh_i_layout *layout = layout_of(writer, part);
-        bytes += rh_i_layout_total(layout, part);
-        bytes += rh_i_skeleton_overhead(layout->arrays, layout->count);
-    }
-    return bytes;
+    for (int part = RH_I_META; part < writer->part_count; part++)
+        bytes += rh_i_manifest_bytes(manifest_of(writer, part), part);
+    return bytes - writer->packed_schema.size;
 }
 
 size_t rh_i_writer_part_memory(size_t arrays)
@@ -121,23 +118,23 @@ static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_
                                     .label_count = RH_I_COUNT_OF(labels) -
                                                    (part == RH_I_META ? 0 : for_meta_alone),
                                     .arrays = arrays,
-                                    .array_count = layout_of(writer, part)->count + 1};
+                                    .array_count = manifest_of(writer, part)->count + 1};
     return rh_i_skeleton_write(&skeleton, file_of(writer, part)->path, offsets);
 }
 
 rh_status rh_i_writer_start(rh_i_writer *writer, int part)
 {
-    const rh_i_layout *layout = layout_of(writer, part);
-    size_t count = layout->count;
+    const rh_i_manifest *manifest = manifest_of(writer, part);
+    size_t count = manifest->count;
     file_progress *file = file_of(writer, part);
-    file->path = rh_i_layout_file(writer->folder, part);
+    file->path = rh_i_manifest_file(writer->folder, part);
     file->arrays = rh_i_alloc(count, sizeof *file->arrays);
     rh_i_stored *arrays = rh_i_alloc(count + 1, sizeof *arrays);
     int64_t *offsets = rh_i_alloc(count + 1, sizeof *offsets);
     rh_status status = RH_ERR_NOMEM;
     if (file->path && file->arrays && arrays && offsets) {
         for (size_t i = 0; i < count; i++)
-            arrays[i] = rh_i_layout_at(layout, i, part);
+            arrays[i] = rh_i_manifest_at(manifest, i, part);
         arrays[count] = rh_i_stored_list(RH_I_CHECKSUMS, RH_UINT64, (int64_t)count);
         status = write_skeleton(writer, part, arrays, offsets);
         for (size_t i = 0; i < count; i++)
@@ -147,7 +144,7 @@ rh_status rh_i_writer_start(rh_i_writer *writer, int part)
     free(arrays);
     free(offsets);
     if (status == RH_OK && part == RH_I_META)
-        status = rh_i_writer_append(writer, part, layout->arrays[0].slot,
+        status = rh_i_writer_append(writer, part, manifest->arrays[0].slot,
                                     writer->packed_schema.data, writer->packed_schema.size);
     return status;
 }
@@ -183,9 +180,9 @@ rh_status rh_i_writer_append(rh_i_writer *writer, int part, rh_i_slot slot, cons
 {
     if (bytes == 0)
         return RH_OK;
-    const rh_i_layout *layout = layout_of(writer, part);
-    size_t index = rh_i_layout_find(layout, slot);
-    rh_i_stored stored = rh_i_layout_at(layout, index, part);
+    const rh_i_manifest *manifest = manifest_of(writer, part);
+    size_t index = rh_i_manifest_find(manifest, slot);
+    rh_i_stored stored = rh_i_manifest_at(manifest, index, part);
     const file_progress *file = file_of(writer, part);
     array_progress *array = &file->arrays[index];
     if (bytes > rh_i_stored_bytes(&stored) - array->written)
@@ -198,19 +195,19 @@ rh_status rh_i_writer_append(rh_i_writer *writer, int part, rh_i_slot slot, cons
 
 rh_status rh_i_writer_finish(rh_i_writer *writer, int part)
 {
-    const rh_i_layout *layout = layout_of(writer, part);
+    const rh_i_manifest *manifest = manifest_of(writer, part);
     const file_progress *file = file_of(writer, part);
-    uint64_t *checksums = rh_i_alloc(layout->count, sizeof *checksums);
+    uint64_t *checksums = rh_i_alloc(manifest->count, sizeof *checksums);
     rh_status status = checksums ? RH_OK : RH_ERR_NOMEM;
-    for (size_t i = 0; status == RH_OK && i < layout->count; i++) {
-        rh_i_stored stored = rh_i_layout_at(layout, i, part);
+    for (size_t i = 0; status == RH_OK && i < manifest->count; i++) {
+        rh_i_stored stored = rh_i_manifest_at(manifest, i, part);
         checksums[i] = file->arrays[i].checksum;
         if (file->arrays[i].written != rh_i_stored_bytes(&stored))
             status = wrong_length(&stored);
     }
     if (status == RH_OK)
         status = rh_i_disk_patch(file->path, file->checksums_offset, checksums,
-                                 layout->count * sizeof *checksums);
+                                 manifest->count * sizeof *checksums);
     free(checksums);
     return status == RH_OK ? rh_i_disk_sync(file->path) : status;
 }

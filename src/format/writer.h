@@ -2,7 +2,7 @@
 #ifndef RH_FORMAT_WRITER_H
 #define RH_FORMAT_WRITER_H
 
-#include "format/layout.h"
+#include "format/manifest.h"
 
 typedef struct rh_i_writer rh_i_writer;
 
@@ -17,7 +17,7 @@ rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, rh_i_o
                              rh_i_writer **out);
 void rh_i_writer_destroy(rh_i_writer **writer);
 
-/* About how much all the files will take on disk. */
+/* The bytes that are to be appended. */
 size_t rh_i_writer_bytes(const rh_i_writer *writer);
 
 /* About how much memory a writer takes for each part, when types have so many arrays in all. */

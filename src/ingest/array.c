@@ -64,7 +64,7 @@ const char *rh_i_array_label(const rh_i_array *array)
     return array->label ? array->label : "the input";
 }
 
-const char *rh_i_array_locate(rh_i_array *array, int64_t row, rh_i_place *place)
+const char *rh_i_array_locate(rh_i_array *array, int64_t row, rh_i_whereabouts *place)
 {
     snprintf(place->text, sizeof place->text, "%s, index %" PRId64, rh_i_array_label(array), row);
     while (!array->locate && array->base)

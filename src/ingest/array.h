@@ -7,9 +7,9 @@
 typedef struct rh_i_array rh_i_array;
 
 /* Where a value came from, for a message. */
-typedef struct rh_i_place {
+typedef struct rh_i_whereabouts {
     char text[RH_I_MESSAGE_SIZE / 2];
-} rh_i_place;
+} rh_i_whereabouts;
 
 /* An implementation is a struct, from rh_i_array_create(), that opens with this one. Any range of
  * rows may be read, by one thread at a time; reading forwards in large blocks is fastest. */
@@ -35,7 +35,7 @@ struct rh_i_array {
     rh_status (*read_within)(rh_i_array *array, int64_t row, int64_t first, size_t count,
                              void *out);
     /* Say which file and line a row came from. */
-    void (*locate)(rh_i_array *array, int64_t row, rh_i_place *place);
+    void (*locate)(rh_i_array *array, int64_t row, rh_i_whereabouts *place);
 };
 
 /* A zeroed struct of size bytes that opens with a copy of head and has one reference. row_bytes
@@ -68,7 +68,7 @@ static inline size_t rh_i_array_width(const rh_i_array *array)
 const char *rh_i_array_label(const rh_i_array *array);
 
 /* Fill place, and return its text. */
-const char *rh_i_array_locate(rh_i_array *array, int64_t row, rh_i_place *place);
+const char *rh_i_array_locate(rh_i_array *array, int64_t row, rh_i_whereabouts *place);
 
 /* Receives the rows from first on, and may change them. */
 typedef rh_status (*rh_i_block_fn)(void *user, int64_t first, size_t count, void *rows);

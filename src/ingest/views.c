@@ -95,7 +95,7 @@ static rh_status read_row(rh_i_array *array, int64_t first, size_t count, void *
     return status;
 }
 
-static void locate_in_row(rh_i_array *array, int64_t row, rh_i_place *place)
+static void locate_in_row(rh_i_array *array, int64_t row, rh_i_whereabouts *place)
 {
     (void)row;
     if (array->base->locate)
@@ -194,7 +194,7 @@ static rh_status cast_rows(view *self, int64_t first, size_t count, void *in, vo
         if (status == RH_OK)
             continue;
         rh_i_failure failure;
-        rh_i_place place;
+        rh_i_whereabouts place;
         rh_i_failure_keep(&failure, status);
         bool is_missing = isnan(rh_i_dtype_value(self->head.base->dtype, in, i));
         return rh_i_fail(status, "%s: %s%s",
@@ -222,7 +222,7 @@ static rh_status read_ids(rh_i_array *array, int64_t first, size_t count, void *
     rh_status status = rh_i_array_read(array->base, first, count, out);
     for (size_t i = 0; status == RH_OK && i < count; i++)
         if ((uint64_t)ids[i] >= (uint64_t)self->index) {
-            rh_i_place place;
+            rh_i_whereabouts place;
             return rh_i_fail(RH_ERR_RANGE,
                              "%s: the id %" PRId64
                              " is not a row number of '%s', which has %" PRId64
@@ -254,7 +254,7 @@ static rh_status read_both(rh_i_array *array, int64_t first, size_t count, void 
                : status;
 }
 
-static void locate_in_both(rh_i_array *array, int64_t row, rh_i_place *place)
+static void locate_in_both(rh_i_array *array, int64_t row, rh_i_whereabouts *place)
 {
     int64_t border = array->base->rows;
     if (row < border)

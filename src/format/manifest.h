@@ -1,7 +1,7 @@
 /* Which files a data set has and which arrays each holds, in order. Writing and reading both follow
  * this one list. */
-#ifndef RH_FORMAT_LAYOUT_H
-#define RH_FORMAT_LAYOUT_H
+#ifndef RH_FORMAT_MANIFEST_H
+#define RH_FORMAT_MANIFEST_H
 
 #include "format/book.h"
 
@@ -71,29 +71,29 @@ static inline rh_dtype rh_i_id_dtype(bool wide)
 }
 
 /* The arrays of meta.h5, or those that every part has, by rising slot. Their rows are unset. */
-typedef struct rh_i_layout {
+typedef struct rh_i_manifest {
     const rh_schema *schema;
     size_t schema_bytes; /* The caller sets this for meta.h5. */
     size_t count;
     rh_i_stored *arrays;
-} rh_i_layout;
+} rh_i_manifest;
 
 /* The schema's counts must be filled in. The caller frees out, also after a failure. */
-rh_status rh_i_layout_of_meta(const rh_schema *schema, rh_i_layout *out);
-rh_status rh_i_layout_of_parts(const rh_schema *schema, rh_i_layout *out);
-void rh_i_layout_free(rh_i_layout *layout);
+rh_status rh_i_manifest_of_meta(const rh_schema *schema, rh_i_manifest *out);
+rh_status rh_i_manifest_of_parts(const rh_schema *schema, rh_i_manifest *out);
+void rh_i_manifest_free(rh_i_manifest *manifest);
 
-/* The index of a slot that the layout has. */
-size_t rh_i_layout_find(const rh_i_layout *layout, rh_i_slot slot);
+/* The index of a slot that the manifest has. */
+size_t rh_i_manifest_find(const rh_i_manifest *manifest, rh_i_slot slot);
 
 /* An array as it is in one file. */
-rh_i_stored rh_i_layout_at(const rh_i_layout *layout, size_t index, int part);
+rh_i_stored rh_i_manifest_at(const rh_i_manifest *manifest, size_t index, int part);
 
 /* The bytes in all the arrays of one file. */
-size_t rh_i_layout_total(const rh_i_layout *layout, int part);
+size_t rh_i_manifest_bytes(const rh_i_manifest *manifest, int part);
 
 /* The path of a part's file, or of meta.h5. To be freed; NULL for RH_ERR_NOMEM. */
-char *rh_i_layout_file(const char *folder, int part);
+char *rh_i_manifest_file(const char *folder, int part);
 
 /* Whether a name in a folder is one that a data set's file can have. */
 bool rh_i_is_dataset_file(const char *name);

@@ -1,4 +1,4 @@
-#include "format/layout.h"
+#include "format/manifest.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -62,12 +62,12 @@ static rh_dtype dtype_of(const rh_schema *schema, rh_i_slot slot)
     }
 }
 
-static int64_t rows_of(const rh_i_layout *layout, rh_i_slot slot, int part)
+static int64_t rows_of(const rh_i_manifest *manifest, rh_i_slot slot, int part)
 {
-    const rh_schema *schema = layout->schema;
+    const rh_schema *schema = manifest->schema;
     if (part == RH_I_META)
         return slot.content == RH_I_BOOK ? schema->types[slot.type].info.count
-                                         : (int64_t)layout->schema_bytes;
+                                         : (int64_t)manifest->schema_bytes;
     const int64_t *counts = rh_i_schema_counts(schema, part);
     const rh_i_key_sizes *keys = rh_i_schema_key_sizes(schema, part, slot.type);
     switch (slot.content) {
@@ -99,10 +99,10 @@ static int members_of(const rh_type_info *type, rh_i_content content)
     }
 }
 
-static rh_status add(rh_i_layout *layout, rh_i_slot slot)
+static rh_status add(rh_i_manifest *manifest, rh_i_slot slot)
 {
-    const rh_i_type *type = &layout->schema->types[slot.type];
-    rh_i_stored array = rh_i_stored_list(NULL, dtype_of(layout->schema, slot), 0);
+    const rh_i_type *type = &manifest->schema->types[slot.type];
+    rh_i_stored array = rh_i_stored_list(NULL, dtype_of(manifest->schema, slot), 0);
     const char *member = "";
     if (slot.content == RH_I_ATTR) {
         const rh_attr_info *attr = &type->attrs[slot.member];
@@ -115,17 +115,17 @@ static rh_status add(rh_i_layout *layout, rh_i_slot slot)
     }
     array.slot = slot;
     array.path = path_of(type, slot.content, member);
-    layout->arrays[layout->count++] = array;
+    manifest->arrays[manifest->count++] = array;
     return array.path ? RH_OK : RH_ERR_NOMEM;
 }
 
-static rh_status start(const rh_schema *schema, size_t capacity, rh_i_layout *out)
+static rh_status start(const rh_schema *schema, size_t capacity, rh_i_manifest *out)
 {
-    *out = (rh_i_layout){.schema = schema, .arrays = rh_i_alloc(capacity, sizeof *out->arrays)};
+    *out = (rh_i_manifest){.schema = schema, .arrays = rh_i_alloc(capacity, sizeof *out->arrays)};
     return out->arrays ? RH_OK : RH_ERR_NOMEM;
 }
 
-rh_status rh_i_layout_of_meta(const rh_schema *schema, rh_i_layout *out)
+rh_status rh_i_manifest_of_meta(const rh_schema *schema, rh_i_manifest *out)
 {
     rh_status status = start(schema, (size_t)schema->node_type_count + 1, out);
     if (status != RH_OK)
@@ -137,7 +137,7 @@ rh_status rh_i_layout_of_meta(const rh_schema *schema, rh_i_layout *out)
     return status;
 }
 
-rh_status rh_i_layout_of_parts(const rh_schema *schema, rh_i_layout *out)
+rh_status rh_i_manifest_of_parts(const rh_schema *schema, rh_i_manifest *out)
 {
     size_t capacity = 0;
     for (int type = 0; type < schema->type_count; type++)
@@ -154,12 +154,12 @@ rh_status rh_i_layout_of_parts(const rh_schema *schema, rh_i_layout *out)
     return status;
 }
 
-void rh_i_layout_free(rh_i_layout *layout)
+void rh_i_manifest_free(rh_i_manifest *manifest)
 {
-    for (size_t i = 0; i < layout->count; i++)
-        free((void *)layout->arrays[i].path);
-    free(layout->arrays);
-    *layout = (rh_i_layout){0};
+    for (size_t i = 0; i < manifest->count; i++)
+        free((void *)manifest->arrays[i].path);
+    free(manifest->arrays);
+    *manifest = (rh_i_manifest){0};
 }
 
 static int compare_slot(const void *wanted, const void *array)
@@ -171,31 +171,31 @@ static int compare_slot(const void *wanted, const void *array)
     return a->content != b->content ? (int)a->content - (int)b->content : a->member - b->member;
 }
 
-size_t rh_i_layout_find(const rh_i_layout *layout, rh_i_slot slot)
+size_t rh_i_manifest_find(const rh_i_manifest *manifest, rh_i_slot slot)
 {
     const rh_i_stored *found =
-        bsearch(&slot, layout->arrays, layout->count, sizeof *layout->arrays, compare_slot);
-    return (size_t)(found - layout->arrays);
+        bsearch(&slot, manifest->arrays, manifest->count, sizeof *manifest->arrays, compare_slot);
+    return (size_t)(found - manifest->arrays);
 }
 
-rh_i_stored rh_i_layout_at(const rh_i_layout *layout, size_t index, int part)
+rh_i_stored rh_i_manifest_at(const rh_i_manifest *manifest, size_t index, int part)
 {
-    rh_i_stored array = layout->arrays[index];
-    array.rows = rows_of(layout, array.slot, part);
+    rh_i_stored array = manifest->arrays[index];
+    array.rows = rows_of(manifest, array.slot, part);
     return array;
 }
 
-size_t rh_i_layout_total(const rh_i_layout *layout, int part)
+size_t rh_i_manifest_bytes(const rh_i_manifest *manifest, int part)
 {
     size_t bytes = 0;
-    for (size_t i = 0; i < layout->count; i++) {
-        rh_i_stored array = rh_i_layout_at(layout, i, part);
+    for (size_t i = 0; i < manifest->count; i++) {
+        rh_i_stored array = rh_i_manifest_at(manifest, i, part);
         bytes += rh_i_stored_bytes(&array);
     }
     return bytes;
 }
 
-char *rh_i_layout_file(const char *folder, int part)
+char *rh_i_manifest_file(const char *folder, int part)
 {
     if (part == RH_I_META)
         return rh_i_format("%s/" META_FILE, folder);

@@ -1,0 +1,209 @@
+/* What a job needs of memory and disk, worked out before the long work starts. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "ingest/spill.h"
+#include "partition/keys.h"
+#include "partition/methods.h"
+#include "partition/sorter.h"
+
+enum {
+    MIB = 1 << 20,
+    BASE_MEMORY = 28 * MIB, /* The program, its libraries, and the blocks being read. */
+    LEAST_SPARE = 1 * MIB,
+    ROW_COPIES = 4,    /* Of a row too wide for a block. */
+    PART_MEMORY = 512, /* A part's path, loads and counters. */
+    MOST_OWN_ARRAYS = 6,
+    ARRAY_DISK = 1024,
+    PATH_SIZE = 4096
+};
+
+/* Bytes are summed as doubles here, since an absurd input must not overflow them. */
+typedef struct needs {
+    double widest_row;
+    double arrays;   /* In each part. */
+    double to_write; /* Memory, beyond the owners. */
+    double output_disk;
+} needs;
+
+/* The number in a file, or infinity. */
+static double read_limit(const char *folder, const char *name)
+{
+    char path[2 * PATH_SIZE];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    uint64_t limit = 0;
+    bool found = file && fscanf(file, "%" SCNu64, &limit) == 1;
+    if (file)
+        fclose(file);
+    return found ? (double)limit : INFINITY;
+}
+
+/* Batch systems and containers limit memory on a control group, or on one above it. */
+static double group_limit(const char *root, const char *group, const char *name)
+{
+    char folder[PATH_SIZE];
+    snprintf(folder, sizeof folder, "%s%.*s", root, (int)strcspn(group, "\n"), group);
+    double limit = INFINITY;
+    for (; strlen(folder) >= strlen(root); *strrchr(folder, '/') = '\0')
+        limit = fmin(limit, read_limit(folder, name));
+    return limit;
+}
+
+static double machine_memory(void)
+{
+    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        memory = fmin(memory, (double)limit.rlim_cur);
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[PATH_SIZE]; groups && fgets(line, sizeof line, groups);) {
+        const char *group = strchr(line, '/');
+        if (group && strncmp(line, "0::", 3) == 0)
+            memory = fmin(memory, group_limit("/sys/fs/cgroup", group, "memory.max"));
+        else if (group && strstr(line, ":memory:"))
+            memory =
+                fmin(memory, group_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+    }
+    if (groups)
+        fclose(groups);
+    return memory;
+}
+
+rh_status rh_i_cut_limit_memory(rh_i_cut *cut)
+{
+    cut->memory = cut->wishes->memory ? cut->wishes->memory : (size_t)(0.75 * machine_memory());
+    if (cut->memory < BASE_MEMORY + 2 * LEAST_SPARE)
+        return rh_i_fail(RH_ERR_LIMIT, "--memory must be at least %dM, not %zu bytes",
+                         (BASE_MEMORY + 2 * LEAST_SPARE) / MIB, cut->memory);
+    cut->task.memory = cut->memory - BASE_MEMORY;
+    return RH_OK;
+}
+
+static double id_bytes(int64_t count)
+{
+    return (double)rh_i_id_size(rh_i_is_wide(count));
+}
+
+static rh_status add_node_needs(rh_i_cut *cut, const rh_i_whole_type *type, needs *sum)
+{
+    double count = (double)type->count;
+    sum->output_disk += 2 * count * id_bytes(type->count);
+    for (int i = 0; i < type->sets.count; i++)
+        sum->output_disk += 2 * (double)type->sets.items[i].array->rows * id_bytes(type->count);
+    if (!type->keys)
+        return RH_OK;
+    int64_t text_bytes = 0;
+    rh_status status = rh_i_keys_measure(&cut->gauge, type->keys, &text_bytes);
+    sum->to_write = fmax(sum->to_write, (double)text_bytes + count * RH_I_KEY_INDEX_BYTES);
+    sum->output_disk +=
+        2 * (double)text_bytes + count * (2 * sizeof(int64_t) + id_bytes(type->count));
+    return status;
+}
+
+static void add_edge_needs(const rh_i_cut *cut, const rh_i_whole_type *type, needs *sum)
+{
+    double offsets = (double)rh_i_cut_type(cut, type->target)->count * sizeof(int64_t);
+    double ids = id_bytes(rh_i_cut_type(cut, type->source)->count) + 2 * id_bytes(type->count);
+    sum->to_write = fmax(sum->to_write, offsets);
+    sum->output_disk += offsets + (double)type->count * ids;
+}
+
+static rh_status sum_needs(rh_i_cut *cut, needs *sum)
+{
+    rh_status status = rh_i_gauge_start(&cut->gauge, "planning", 0);
+    for (int index = 0; status == RH_OK && index < rh_i_cut_type_count(cut); index++) {
+        const rh_i_whole_type *type = rh_i_cut_type(cut, index);
+        sum->arrays += MOST_OWN_ARRAYS + type->attrs.count + 2 * type->sets.count;
+        for (int i = 0; i < type->attrs.count; i++) {
+            double row_bytes = (double)type->attrs.items[i].array->row_bytes;
+            sum->widest_row = fmax(sum->widest_row, row_bytes);
+            sum->output_disk += (double)type->count * row_bytes;
+        }
+        if (index < cut->whole.type_count[RH_NODE])
+            status = add_node_needs(cut, type, sum);
+        else
+            add_edge_needs(cut, type, sum);
+    }
+    sum->output_disk += sum->arrays * cut->part_count * ARRAY_DISK;
+    return status;
+}
+
+/* METIS, unless something stands in its way. room is the memory that it could have. */
+static rh_status settle_method(rh_i_cut *cut, double room)
+{
+    if (cut->method == RH_I_BY_METIS && !rh_i_has_metis())
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no METIS; use --method stream");
+    if (cut->method == RH_I_BY_AUTO && cut->part_count == 1)
+        cut->method = RH_I_BY_RANGE;
+    if (cut->method > RH_I_BY_METIS || cut->part_count == 1)
+        return RH_OK;
+    const char *obstacle = rh_i_metis_obstacle(cut);
+    cut->method = obstacle || rh_i_metis_memory(cut) > room ? RH_I_BY_STREAM : RH_I_BY_METIS;
+    if (obstacle)
+        return rh_i_task_notice(&cut->task, "%s, so the method is stream", obstacle);
+    if (cut->method == RH_I_BY_STREAM)
+        return rh_i_task_notice(&cut->task,
+                                "METIS could need --memory %.0fM, so the method is stream",
+                                ceil(((double)cut->memory - room + rh_i_metis_memory(cut)) / MIB));
+    return RH_OK;
+}
+
+/* Only one thing is sorted at a time. */
+static double sorting_disk(rh_i_cut *cut)
+{
+    rh_i_sorting how = {.memory = cut->spare_to_write};
+    double most = 0;
+    for (int index = 0; index < cut->whole.type_count[RH_EDGE]; index++) {
+        const rh_i_whole_type *type = cut->whole.types[RH_EDGE][index];
+        size_t widest = (size_t)id_bytes(type->count);
+        for (int i = 0; i < type->attrs.count; i++)
+            widest = rh_i_max(widest, type->attrs.items[i].array->row_bytes);
+        most = fmax(most, rh_i_sorter_disk(type->count, widest, how));
+    }
+    return most;
+}
+
+static rh_status check_disk(rh_i_cut *cut, const needs *sum)
+{
+    double bytes = sum->output_disk + sorting_disk(cut);
+    if (rh_i_cut_follows_edges(cut))
+        bytes = fmax(bytes, rh_i_sorter_disk(2 * cut->edge_count,
+                                             (size_t)id_bytes(rh_i_cut_node_count(cut)),
+                                             (rh_i_sorting){.memory = cut->spare_to_choose}));
+    return rh_i_spill_expect(&cut->task, (int64_t)fmin(bytes, 0x1p62), "the data set");
+}
+
+rh_status rh_i_cut_budget(rh_i_cut *cut)
+{
+    needs sum = {0};
+    rh_status status = sum_needs(cut, &sum);
+    double memory = (double)cut->memory;
+    double nodes = (double)rh_i_cut_node_count(cut);
+    double each_part = PART_MEMORY + (double)rh_i_writer_part_memory((size_t)sum.arrays);
+    double always = BASE_MEMORY + ROW_COPIES * sum.widest_row + cut->part_count * each_part +
+                    nodes * sizeof(rh_i_owner);
+    double to_choose = nodes * RH_I_NEIGHBOURS_NODE_BYTES;
+    if (status == RH_OK)
+        status = settle_method(cut, memory - always - to_choose - LEAST_SPARE);
+    if (status != RH_OK)
+        return status;
+    if (!rh_i_cut_follows_edges(cut))
+        to_choose = 0;
+    else if (cut->method == RH_I_BY_METIS)
+        to_choose += rh_i_metis_memory(cut);
+    double least = always + fmax(to_choose, sum.to_write) + LEAST_SPARE;
+    if (least > memory)
+        return rh_i_fail(RH_ERR_LIMIT,
+                         "cutting %.0f nodes into %d parts by %s needs --memory %.0fM, but the "
+                         "limit is %.0fM",
+                         nodes, cut->part_count, rh_i_method_name(cut->method), ceil(least / MIB),
+                         floor(memory / MIB));
+    cut->spare_to_choose = (size_t)(memory - always - to_choose);
+    cut->spare_to_write = (size_t)(memory - always - sum.to_write);
+    return check_disk(cut, &sum);
+}

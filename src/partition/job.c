@@ -1,0 +1,236 @@
+/* The public partitioning job: its options, and the order of its steps. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/dataset.h"
+#include "ingest/input.h"
+#include "partition/cut.h"
+#include "partition/output.h"
+
+struct rh_partition {
+    rh_i_wishes wishes;
+    rh_i_input *input;
+    char *dataset; /* The path of one that is input, or NULL. */
+};
+
+typedef enum own_option { PARTS, METHOD, BALANCE, RANDOM_SEED, MEMORY, FORCE } own_option;
+
+static const rh_partition_option options[] = {
+    [PARTS] = {"parts", "K", "the number of parts, from 1 to 65536"},
+    [METHOD] = {"method", "auto|metis|stream|random|range",
+                "how to choose each node's part; auto is metis where it fits, else stream"},
+    [BALANCE] = {"balance", "SET",
+                 "the node set that metis and stream spread evenly, or none (default: train)"},
+    [RANDOM_SEED] = {"random-seed", "S", "the same seed gives the same parts (default: 0)"},
+    [MEMORY] = {"memory", "SIZE",
+                "the most memory to use, such as 512M (default: three quarters of all)"},
+    [FORCE] = {"force", NULL, "replace the data set that is at the output's path"},
+};
+
+rh_status rh_partition_create(rh_partition **out)
+{
+    if (!out)
+        return rh_i_fail(RH_ERR_ARGUMENT, "creating a partitioning job needs a result");
+    *out = rh_i_alloc(1, sizeof **out);
+    rh_status status = *out ? rh_i_input_create(&(*out)->input) : RH_ERR_NOMEM;
+    if (status != RH_OK)
+        rh_partition_destroy(out);
+    return status;
+}
+
+void rh_partition_destroy(rh_partition **job)
+{
+    if (!job || !*job)
+        return;
+    rh_i_input_destroy(&(*job)->input);
+    free((*job)->wishes.balance);
+    free((*job)->dataset);
+    free(*job);
+    *job = NULL;
+}
+
+const rh_partition_option *rh_partition_option_at(int index)
+{
+    const int own = (int)RH_I_COUNT_OF(options);
+    if (index < 0)
+        return NULL;
+    return index < own ? &options[index] : rh_i_input_option_at(index - own);
+}
+
+/* Read the digits at the front of *text, and step past them. */
+static bool take_number(const char **text, uint64_t *number)
+{
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(*text, &end, 10);
+    bool good = isdigit((unsigned char)**text) && errno == 0;
+    *text = end;
+    return good;
+}
+
+static bool parse_number(const char *text, uint64_t *number)
+{
+    return take_number(&text, number) && !*text;
+}
+
+/* Such as 1048576, 512M, 512MiB or 1.5g. Units are powers of 1024. */
+static bool parse_size(const char *text, size_t *size)
+{
+    static const char units[] = "KMGT";
+    uint64_t whole = 0;
+    if (!take_number(&text, &whole))
+        return false;
+    double bytes = (double)whole;
+    double place = 1;
+    if (*text == '.')
+        for (text++; isdigit((unsigned char)*text); text++)
+            bytes += (*text - '0') * (place /= 10);
+    const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
+    if (unit) {
+        bytes *= (double)(UINT64_C(1024) << (10 * (unit - units)));
+        text += strcasecmp(text + 1, "iB") == 0 ? 2 : 1;
+    }
+    if ((*text && strcasecmp(text, "B") != 0) || bytes < 1 || bytes > 0x1p62)
+        return false;
+    *size = (size_t)bytes;
+    return true;
+}
+
+static bool parse_method(const char *text, rh_i_method *out)
+{
+    for (rh_i_method method = RH_I_BY_AUTO; method < RH_I_BY_MAP; method++) {
+        if (strcmp(text, rh_i_method_name(method)) == 0) {
+            *out = method;
+            return true;
+        }
+    }
+    return false;
+}
+
+static rh_status replace_text(char **text, const char *value)
+{
+    char *copy = rh_i_copy_text(value);
+    if (!copy)
+        return RH_ERR_NOMEM;
+    free(*text);
+    *text = copy;
+    return RH_OK;
+}
+
+static rh_status refuse(own_option option, const char *value, const char *wanted)
+{
+    return rh_i_fail(RH_ERR_ARGUMENT, "--%s takes %s, not '%.200s'", options[option].name, wanted,
+                     value);
+}
+
+static rh_status set_own(rh_i_wishes *wishes, own_option option, const char *value)
+{
+    uint64_t number = 0;
+    switch (option) {
+    case PARTS:
+        if (!parse_number(value, &number) || number < 1 || number > RH_I_MAX_PARTS)
+            return refuse(option, value, "a number from 1 to 65536");
+        wishes->part_count = (int)number;
+        return RH_OK;
+    case METHOD:
+        return parse_method(value, &wishes->method) ? RH_OK
+                                                    : refuse(option, value, options[option].value);
+    case BALANCE: return replace_text(&wishes->balance, value);
+    case RANDOM_SEED:
+        if (!parse_number(value, &number))
+            return refuse(option, value, "a whole number from 0 to 2^64 - 1");
+        wishes->random_seed = number;
+        return RH_OK;
+    case MEMORY:
+        return parse_size(value, &wishes->memory) ? RH_OK
+                                                  : refuse(option, value, "a size such as 512M");
+    default: wishes->force = true; return RH_OK;
+    }
+}
+
+static rh_status no_job(void)
+{
+    return rh_i_fail(RH_ERR_ARGUMENT, "the partitioning job, or a name or path for it, is NULL");
+}
+
+rh_status rh_partition_set(rh_partition *job, const char *option, const char *value)
+{
+    if (!job || !option)
+        return no_job();
+    for (own_option own = PARTS; own <= FORCE; own++) {
+        if (strcmp(option, options[own].name) != 0)
+            continue;
+        if (!value != !options[own].value)
+            return rh_i_fail(RH_ERR_ARGUMENT, "--%s %s value", option,
+                             value ? "takes no" : "needs a");
+        return set_own(&job->wishes, own, value);
+    }
+    return rh_i_input_set(job->input, option, value);
+}
+
+rh_status rh_partition_add_path(rh_partition *job, const char *path)
+{
+    if (!job || !path)
+        return no_job();
+    if (!rh_i_is_dataset(path))
+        return rh_i_input_add_path(job->input, path);
+    if (job->dataset)
+        return rh_i_fail(RH_ERR_ARGUMENT, "only one data set can be input, not both %s and %s",
+                         job->dataset, path);
+    return replace_text(&job->dataset, path);
+}
+
+rh_status rh_partition_add_array(rh_partition *job, const char *name, rh_dtype dtype, int ndim,
+                                 const int64_t *shape, const void *data)
+{
+    return job && name ? rh_i_input_add_array(job->input, name, dtype, ndim, shape, data)
+                       : no_job();
+}
+
+rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_t *parts,
+                               size_t count)
+{
+    return job ? rh_i_input_add_map(job->input, type, parts, count) : no_job();
+}
+
+static rh_status run_steps(const rh_partition *job, rh_i_cut *cut, const char *folder)
+{
+    rh_status status = job->dataset ? rh_i_cut_reopen(cut, job->dataset) : RH_OK;
+    if (status == RH_OK)
+        status = rh_i_input_resolve(job->input, &cut->task, &cut->whole);
+    if (status == RH_OK)
+        status = rh_i_cut_survey(cut);
+    if (status == RH_OK)
+        status = rh_i_cut_budget(cut);
+    if (status == RH_OK)
+        status = rh_i_cut_choose_owners(cut);
+    if (status == RH_OK)
+        status = rh_i_cut_tally(cut);
+    if (status == RH_OK)
+        status = rh_i_cut_write(cut, folder);
+    rh_i_writer_destroy(&cut->writer);
+    rh_i_schema_destroy(&cut->schema);
+    rh_i_whole_free(&cut->whole);
+    free(cut->first_nodes);
+    free(cut->owners);
+    return status;
+}
+
+rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn callback, void *user)
+{
+    if (!job || !out)
+        return no_job();
+    rh_i_cut cut = {.wishes = &job->wishes, .task = {.callback = callback, .user = user}};
+    cut.gauge.task = &cut.task;
+    rh_status status = rh_i_cut_limit_memory(&cut);
+    if (status != RH_OK)
+        return status;
+    rh_i_output output;
+    status = rh_i_output_begin(out, job->wishes.force, &output);
+    cut.task.spill_folder = output.draft;
+    if (status == RH_OK)
+        status = run_steps(job, &cut, output.draft);
+    return rh_i_output_end(&output, status);
+}

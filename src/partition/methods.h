@@ -1,0 +1,65 @@
+/* The methods that keep neighbours together, and what they share. */
+#ifndef RH_PARTITION_METHODS_H
+#define RH_PARTITION_METHODS_H
+
+#include "partition/cut.h"
+
+/* What is to be spread evenly. An edge weighs on its target, whose part stores it. */
+enum { RH_I_NODE_LOAD, RH_I_EDGE_LOAD, RH_I_SEED_LOAD, RH_I_LOAD_KINDS };
+
+typedef struct rh_i_loads {
+    int64_t of[RH_I_LOAD_KINDS];
+} rh_i_loads;
+
+/* The graph without its types, directions and self-loops, grouped by node. */
+typedef struct rh_i_neighbours {
+    int64_t node_count;
+    int64_t *ends;     /* By node: where its neighbours end in the list. */
+    rh_i_array *list;  /* Unsigned numbers of nodes, in memory or on disk. */
+    uint32_t *degrees; /* In-edges, saturating. */
+    bool *is_seed;
+} rh_i_neighbours;
+
+enum { RH_I_NEIGHBOURS_NODE_BYTES = sizeof(int64_t) + sizeof(uint32_t) + sizeof(bool) };
+
+static inline rh_i_loads rh_i_node_loads(const rh_i_neighbours *graph, int64_t node)
+{
+    return (rh_i_loads){{1, graph->degrees[node], graph->is_seed[node]}};
+}
+
+/* Hears of every node in order: its neighbours, in any number of pieces, and then its end. */
+typedef struct rh_i_sweeper {
+    void (*piece)(void *user, int64_t node, rh_i_ids neighbours, size_t count);
+    void (*end)(void *user, int64_t node);
+    void *user;
+} rh_i_sweeper;
+
+/* The caller frees out, also after a failure. */
+rh_status rh_i_neighbours_gather(rh_i_cut *cut, rh_i_neighbours *out);
+void rh_i_neighbours_free(rh_i_neighbours *graph);
+
+/* Each entry of the list counts 1 on the gauge. */
+rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_gauge *gauge,
+                                rh_i_sweeper sweeper);
+
+/* Fail if the option "balance" names no set. */
+rh_status rh_i_cut_check_balance(const rh_i_cut *cut);
+
+static inline bool rh_i_cut_follows_edges(const rh_i_cut *cut)
+{
+    return cut->part_count > 1 && (cut->method == RH_I_BY_METIS || cut->method == RH_I_BY_STREAM);
+}
+
+/* Choose the owners with METIS or by streaming, and then even out the loads. */
+rh_status rh_i_cut_along_edges(rh_i_cut *cut);
+
+/* NULL, or why METIS cannot take this graph however much memory there is. */
+const char *rh_i_metis_obstacle(const rh_i_cut *cut);
+bool rh_i_has_metis(void);
+double rh_i_metis_memory(const rh_i_cut *cut);
+rh_status rh_i_metis_cut(rh_i_cut *cut, const rh_i_neighbours *graph);
+
+/* How far from the mean a part's load may be. */
+#define RH_I_SLACK 0.03
+
+#endif

@@ -1,0 +1,151 @@
+/* Choosing owners with METIS, where the build has it. */
+#include "config.h"
+
+#include <stdlib.h>
+
+#include "partition/methods.h"
+
+#ifdef HAVE_METIS
+#include <metis.h>
+
+/* With fewer nodes a part, METIS prints complaints and leaves parts empty. */
+enum { LEAST_NODES_A_PART = 16 };
+
+/* The numbers that our copy and METIS's coarser graphs hold at their peak. A directed graph without
+ * communities, which coarsens worst, comes near these. */
+enum { WORDS_A_NODE = 48, WORDS_AN_EDGE = 36 };
+
+/* A symmetric graph without loops, in which repeated edges have become weights. */
+typedef struct metis_graph {
+    idx_t node_count, load_count, entry_count;
+    idx_t *starts, *neighbours, *weights, *loads;
+    idx_t *scratch; /* By node: its latest entry in neighbours, plus 1; later its part. */
+} metis_graph;
+
+bool rh_i_has_metis(void)
+{
+    return true;
+}
+
+const char *rh_i_metis_obstacle(const rh_i_cut *cut)
+{
+    int64_t nodes = rh_i_cut_node_count(cut);
+    if (nodes < (int64_t)LEAST_NODES_A_PART * cut->part_count || cut->edge_count == 0)
+        return "the graph is too small for METIS";
+    if (nodes > IDX_MAX / RH_I_LOAD_KINDS || cut->edge_count > IDX_MAX / 4)
+        return "the graph is too large for METIS's indices";
+    return NULL;
+}
+
+double rh_i_metis_memory(const rh_i_cut *cut)
+{
+    return sizeof(idx_t) * (WORDS_A_NODE * (double)rh_i_cut_node_count(cut) +
+                            WORDS_AN_EDGE * (double)cut->edge_count);
+}
+
+static void copy_neighbours(void *user, int64_t node, rh_i_ids neighbours, size_t count)
+{
+    metis_graph *copy = user;
+    for (size_t i = 0; i < count; i++) {
+        idx_t neighbour = (idx_t)rh_i_ids_at(neighbours, i);
+        if (copy->scratch[neighbour] <= copy->starts[node]) {
+            copy->neighbours[copy->entry_count++] = neighbour;
+            copy->scratch[neighbour] = copy->entry_count;
+        }
+        copy->weights[copy->scratch[neighbour] - 1]++;
+    }
+}
+
+static void end_neighbours(void *user, int64_t node)
+{
+    metis_graph *copy = user;
+    copy->starts[node + 1] = copy->entry_count;
+}
+
+/* METIS divides by the total of each load, so seeds are left out if there are none. */
+static void copy_loads(const rh_i_neighbours *graph, metis_graph *copy)
+{
+    copy->load_count = RH_I_SEED_LOAD;
+    for (int64_t node = 0; node < graph->node_count; node++)
+        if (graph->is_seed[node])
+            copy->load_count = RH_I_LOAD_KINDS;
+    for (int64_t node = 0; node < graph->node_count; node++)
+        for (idx_t kind = 0; kind < copy->load_count; kind++)
+            copy->loads[node * copy->load_count + kind] =
+                (idx_t)rh_i_node_loads(graph, node).of[kind];
+}
+
+static rh_status call_metis(const rh_i_cut *cut, metis_graph *copy)
+{
+    idx_t options[METIS_NOPTIONS];
+    METIS_SetDefaultOptions(options);
+    options[METIS_OPTION_SEED] = (idx_t)(cut->wishes->random_seed % INT32_MAX);
+    options[METIS_OPTION_UFACTOR] = (idx_t)(1000 * RH_I_SLACK);
+    idx_t part_count = cut->part_count;
+    idx_t cut_weight = 0;
+    int result = METIS_PartGraphKway(&copy->node_count, &copy->load_count, copy->starts,
+                                     copy->neighbours, copy->loads, NULL, copy->weights,
+                                     &part_count, NULL, NULL, options, &cut_weight, copy->scratch);
+    if (result == METIS_ERROR_MEMORY)
+        return rh_i_fail(RH_ERR_NOMEM, "METIS ran out of memory; try --method stream");
+    if (result != METIS_OK)
+        return rh_i_fail(RH_ERR_CANCELLED, "METIS failed or was stopped; try --method stream");
+    for (idx_t node = 0; node < copy->node_count; node++)
+        cut->owners[node] = (rh_i_owner)copy->scratch[node];
+    return RH_OK;
+}
+
+rh_status rh_i_metis_cut(rh_i_cut *cut, const rh_i_neighbours *graph)
+{
+    size_t nodes = (size_t)graph->node_count;
+    size_t entries = (size_t)graph->list->rows;
+    metis_graph copy = {.node_count = (idx_t)nodes,
+                        .starts = rh_i_alloc(nodes + 1, sizeof(idx_t)),
+                        .neighbours = rh_i_alloc(entries, sizeof(idx_t)),
+                        .weights = rh_i_alloc(entries, sizeof(idx_t)),
+                        .loads = rh_i_alloc(nodes * RH_I_LOAD_KINDS, sizeof(idx_t)),
+                        .scratch = rh_i_alloc(nodes, sizeof(idx_t))};
+    rh_status status = RH_ERR_NOMEM;
+    if (copy.starts && copy.neighbours && copy.weights && copy.loads && copy.scratch)
+        status = rh_i_gauge_start(&cut->gauge, "running METIS", 0);
+    if (status == RH_OK)
+        status = rh_i_neighbours_sweep(graph, &cut->gauge,
+                                       (rh_i_sweeper){copy_neighbours, end_neighbours, &copy});
+    if (status == RH_OK) {
+        copy_loads(graph, &copy);
+        status = call_metis(cut, &copy);
+    }
+    free(copy.starts);
+    free(copy.neighbours);
+    free(copy.weights);
+    free(copy.loads);
+    free(copy.scratch);
+    return status;
+}
+
+#else
+
+bool rh_i_has_metis(void)
+{
+    return false;
+}
+
+const char *rh_i_metis_obstacle(const rh_i_cut *cut)
+{
+    (void)cut;
+    return "this build has no METIS";
+}
+
+double rh_i_metis_memory(const rh_i_cut *cut)
+{
+    (void)cut;
+    return 0;
+}
+
+rh_status rh_i_metis_cut(rh_i_cut *cut, const rh_i_neighbours *graph)
+{
+    (void)graph;
+    return rh_i_fail(RH_ERR_UNSUPPORTED, "%s", rh_i_metis_obstacle(cut));
+}
+
+#endif

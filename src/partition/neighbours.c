@@ -1,0 +1,189 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "partition/methods.h"
+#include "partition/sorter.h"
+
+#define DEFAULT_SEED_SET "train"
+#define NO_SEED_SET "none"
+
+enum { PAIRS = 1024 };
+
+/* One pass over a type's edges, or over a set. */
+typedef struct gathering {
+    rh_i_neighbours *graph;
+    int64_t first_source, first_target;
+    rh_i_sorter *sorter;
+} gathering;
+
+/* A type's share of the seeds, or NULL. A name without a type means that set of every type. */
+static rh_i_array *seeds_of(const rh_i_cut *cut, int type)
+{
+    const char *wanted = cut->wishes->balance ? cut->wishes->balance : DEFAULT_SEED_SET;
+    const rh_i_whole_type *nodes = rh_i_cut_type(cut, type);
+    for (int i = 0; i < nodes->sets.count; i++) {
+        const rh_i_named *set = &nodes->sets.items[i];
+        if (strcmp(wanted, set->name) == 0 ||
+            rh_i_is_full_name(wanted, &(rh_type_info){.name = nodes->name}, set->name))
+            return set->array;
+    }
+    return NULL;
+}
+
+rh_status rh_i_cut_check_balance(const rh_i_cut *cut)
+{
+    const char *wanted = cut->wishes->balance;
+    if (!wanted || strcmp(wanted, NO_SEED_SET) == 0)
+        return RH_OK;
+    for (int type = 0; type < cut->whole.type_count[RH_NODE]; type++)
+        if (seeds_of(cut, type))
+            return RH_OK;
+    return rh_i_fail(RH_ERR_NOT_FOUND, "--balance names '%s', but there is no such node set",
+                     wanted);
+}
+
+static rh_status mark_seeds(void *user, const rh_i_span *span)
+{
+    const gathering *pass = user;
+    for (size_t i = 0; i < span->count; i++)
+        pass->graph->is_seed[pass->first_target + ((const rh_id *)span->rows[0])[i]] = true;
+    return RH_OK;
+}
+
+static rh_status count_ends(void *user, const rh_i_span *span)
+{
+    const gathering *pass = user;
+    int64_t *counts = pass->graph->ends;
+    uint32_t *degrees = pass->graph->degrees;
+    for (size_t i = 0; i < span->count; i++) {
+        int64_t source = pass->first_source + ((const rh_id *)span->rows[0])[i];
+        int64_t target = pass->first_target + ((const rh_id *)span->rows[1])[i];
+        degrees[target] += degrees[target] < UINT32_MAX;
+        counts[source] += source != target;
+        counts[target] += source != target;
+    }
+    return RH_OK;
+}
+
+/* Each node's entry in ends moves from the start of its neighbours to their end. */
+static rh_status list_ends(void *user, const rh_i_span *span)
+{
+    const gathering *pass = user;
+    int64_t *next = pass->graph->ends;
+    int64_t positions[2 * PAIRS];
+    int64_t nodes[2 * PAIRS];
+    rh_status status = RH_OK;
+    for (size_t first = 0; status == RH_OK && first < span->count; first += PAIRS) {
+        size_t count = 0;
+        for (size_t i = first; i < rh_i_min(first + PAIRS, span->count); i++) {
+            int64_t source = pass->first_source + ((const rh_id *)span->rows[0])[i];
+            int64_t target = pass->first_target + ((const rh_id *)span->rows[1])[i];
+            if (source == target)
+                continue;
+            positions[count] = next[source]++;
+            nodes[count++] = target;
+            positions[count] = next[target]++;
+            nodes[count++] = source;
+        }
+        status = rh_i_sorter_put(pass->sorter, positions, nodes, sizeof *nodes, count);
+    }
+    return status;
+}
+
+static rh_status walk_edges(rh_i_cut *cut, rh_i_span_fn visit, gathering *pass)
+{
+    rh_status status = RH_OK;
+    for (int i = 0; status == RH_OK && i < cut->whole.type_count[RH_EDGE]; i++) {
+        const rh_i_whole_type *edges = cut->whole.types[RH_EDGE][i];
+        pass->first_source = cut->first_nodes[edges->source];
+        pass->first_target = cut->first_nodes[edges->target];
+        status = rh_i_walk(&cut->gauge, 1, edges->sources, edges->targets, visit, pass);
+    }
+    return status;
+}
+
+static rh_status weigh_nodes(rh_i_cut *cut, gathering *pass)
+{
+    rh_status status = walk_edges(cut, count_ends, pass);
+    for (int type = 0; status == RH_OK && type < cut->whole.type_count[RH_NODE]; type++) {
+        rh_i_array *seeds = seeds_of(cut, type);
+        pass->first_target = cut->first_nodes[type];
+        if (seeds)
+            status = rh_i_walk(&cut->gauge, 0, seeds, NULL, mark_seeds, pass);
+    }
+    return status;
+}
+
+static rh_status list_neighbours(rh_i_cut *cut, gathering *pass)
+{
+    rh_i_neighbours *graph = pass->graph;
+    rh_i_array head = {.dtype = rh_i_id_dtype(rh_i_is_wide(graph->node_count))};
+    for (int64_t node = 0; node < graph->node_count; node++) {
+        int64_t count = graph->ends[node];
+        graph->ends[node] = head.rows;
+        head.rows += count;
+    }
+    const rh_i_sorting how = {&cut->gauge, cut->spare_to_choose, false};
+    rh_status status = rh_i_sorter_begin(&head, how, &pass->sorter);
+    if (status == RH_OK)
+        status = walk_edges(cut, list_ends, pass);
+    return rh_i_sorter_end(pass->sorter, status, &graph->list);
+}
+
+rh_status rh_i_neighbours_gather(rh_i_cut *cut, rh_i_neighbours *out)
+{
+    size_t count = (size_t)rh_i_cut_node_count(cut);
+    *out = (rh_i_neighbours){.node_count = (int64_t)count,
+                             .ends = rh_i_alloc_aligned(count, sizeof *out->ends),
+                             .degrees = rh_i_alloc(count, sizeof *out->degrees),
+                             .is_seed = rh_i_alloc(count, sizeof *out->is_seed)};
+    if (!out->ends || !out->degrees || !out->is_seed)
+        return RH_ERR_NOMEM;
+    memset(out->ends, 0, count * sizeof *out->ends);
+    gathering pass = {.graph = out};
+    rh_status status = rh_i_gauge_start(&cut->gauge, "listing neighbours", 2 * cut->edge_count);
+    if (status == RH_OK)
+        status = weigh_nodes(cut, &pass);
+    return status == RH_OK ? list_neighbours(cut, &pass) : status;
+}
+
+void rh_i_neighbours_free(rh_i_neighbours *graph)
+{
+    rh_i_array_release(&graph->list);
+    free(graph->ends);
+    free(graph->degrees);
+    free(graph->is_seed);
+}
+
+typedef struct sweep {
+    const rh_i_neighbours *graph;
+    rh_i_sweeper sweeper;
+    int64_t node; /* The first that has not ended. */
+} sweep;
+
+static rh_status sweep_span(void *user, const rh_i_span *span)
+{
+    sweep *state = user;
+    const rh_i_neighbours *graph = state->graph;
+    const rh_i_ids list = {span->rows[0], graph->list->dtype == RH_UINT64};
+    for (size_t at = 0; at < span->count && state->node < graph->node_count;) {
+        size_t end = (size_t)(graph->ends[state->node] - span->first);
+        size_t count = rh_i_min(end, span->count) - at;
+        state->sweeper.piece(state->sweeper.user, state->node,
+                             (rh_i_ids){rh_i_ids_address(list, at), list.wide}, count);
+        at += count;
+        if (at == end)
+            state->sweeper.end(state->sweeper.user, state->node++);
+    }
+    return RH_OK;
+}
+
+rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_gauge *gauge,
+                                rh_i_sweeper sweeper)
+{
+    sweep state = {graph, sweeper, 0};
+    rh_status status = rh_i_walk(gauge, 1, graph->list, NULL, sweep_span, &state);
+    while (status == RH_OK && state.node < graph->node_count)
+        sweeper.end(sweeper.user, state.node++);
+    return status;
+}

@@ -1,0 +1,278 @@
+/* Placing nodes one at a time, by where their neighbours are.
+ *
+ * The stream method is restreamed linear deterministic greedy (Nishimura and Ugander, 2013): each
+ * pass starts with empty parts, and gives each node to the part with the best product of its
+ * neighbours there and the room left. Refinement, which also follows METIS, then moves single
+ * nodes where that cuts fewer edges or evens out the loads. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "partition/methods.h"
+
+enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8 };
+
+/* The share of its neighbours that a node may lose for the sake of balance, in each pass of
+ * refinement. Passes end once the loads are even, so the cheapest moves are the ones made. */
+static const double sacrifices[] = {0, 0, 0.1, 0.25, 0.5, 1, 1, 1, 1};
+
+#define WORTH_A_NOTICE 1.05
+
+typedef struct placing {
+    const rh_i_neighbours *graph;
+    rh_i_owner *owners;
+    int part_count;
+    rh_i_random random;
+
+    rh_i_loads *loads; /* By part. */
+    rh_i_loads total, least, most;
+    double per_mean[RH_I_LOAD_KINDS], per_most[RH_I_LOAD_KINDS];
+
+    /* The node in hand. */
+    int64_t *links; /* Its neighbours, by part. */
+    int64_t link_count;
+    int *candidates; /* The parts with any. */
+    int candidate_count;
+
+    bool is_first_pass; /* Later nodes have no part yet. */
+    double sacrifice;
+    int64_t moves;
+} placing;
+
+static void add_loads(rh_i_loads *to, rh_i_loads loads, int sign)
+{
+    for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++)
+        to->of[kind] += sign * loads.of[kind];
+}
+
+/* A node heavier than a part's share lifts the upper bound and lowers the other parts' mean. */
+static void set_bounds(placing *state)
+{
+    rh_i_loads heaviest = {{0}};
+    for (int64_t node = 0; node < state->graph->node_count; node++) {
+        rh_i_loads loads = rh_i_node_loads(state->graph, node);
+        add_loads(&state->total, loads, 1);
+        for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++)
+            if (loads.of[kind] > heaviest.of[kind])
+                heaviest.of[kind] = loads.of[kind];
+    }
+    for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++) {
+        double mean = (double)state->total.of[kind] / state->part_count;
+        double rest = (double)(state->total.of[kind] - heaviest.of[kind]) / (state->part_count - 1);
+        double most = fmax(fmax(ceil(mean), mean * (1 + RH_I_SLACK)), (double)heaviest.of[kind]);
+        double least = fmin(mean, rest);
+        state->most.of[kind] = (int64_t)most;
+        state->least.of[kind] = (int64_t)fmin(floor(mean), ceil(least * (1 - RH_I_SLACK)));
+        state->per_mean[kind] = mean > 0 ? 1 / mean : 0;
+        state->per_most[kind] = mean > 0 ? 1 / floor(most) : 0;
+    }
+}
+
+static void count_links(void *user, int64_t node, rh_i_ids neighbours, size_t count)
+{
+    placing *state = user;
+    const rh_i_owner *owners = state->owners;
+    const uint64_t placed = (uint64_t)(state->is_first_pass ? node : state->graph->node_count);
+    int64_t *links = state->links;
+    int *candidates = state->candidates;
+    int found = state->candidate_count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t neighbour = rh_i_ids_at(neighbours, i);
+        if (neighbour >= placed)
+            continue;
+        int part = owners[neighbour];
+        candidates[found] = part;
+        found += links[part]++ == 0;
+    }
+    state->candidate_count = found;
+    state->link_count += (int64_t)count;
+}
+
+/* Looking at every part would be slow when they are many, so a node sees a few others by chance. */
+static void add_candidates(placing *state)
+{
+    int part = (int)rh_i_random_below(&state->random, (uint64_t)state->part_count);
+    for (int i = 0; i < EXTRA_CANDIDATES && i < state->part_count; i++) {
+        if (state->links[part] == 0)
+            state->candidates[state->candidate_count++] = part;
+        part = part + 1 < state->part_count ? part + 1 : 0;
+    }
+}
+
+static void forget_links(placing *state)
+{
+    for (int i = 0; i < state->candidate_count; i++)
+        state->links[state->candidates[i]] = 0;
+    state->candidate_count = 0;
+    state->link_count = 0;
+}
+
+/* With a node added, the fullest of the loads that it adds to: 1 is the upper bound. */
+static double fullness(const placing *state, int part, rh_i_loads node)
+{
+    double fullest = 0;
+    for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++) {
+        double full = (double)(state->loads[part].of[kind] + node.of[kind]) * state->per_most[kind];
+        if (node.of[kind] > 0 && full > fullest)
+            fullest = full;
+    }
+    return fullest;
+}
+
+static void place_node(void *user, int64_t node)
+{
+    placing *state = user;
+    rh_i_loads loads = rh_i_node_loads(state->graph, node);
+    int best = 0;
+    double best_score = -INFINITY;
+    add_candidates(state);
+    for (int i = 0; i < state->candidate_count; i++) {
+        int part = state->candidates[i];
+        double room = 1 - fullness(state, part, loads);
+        /* The room alone decides between parts without neighbours, and between overfull ones. */
+        double score = room > 0 ? ((double)state->links[part] + 0x1p-20) * room : room;
+        if (score > best_score) {
+            best = part;
+            best_score = score;
+        }
+    }
+    state->owners[node] = (rh_i_owner)best;
+    add_loads(&state->loads[best], loads, 1);
+    forget_links(state);
+}
+
+/* How far a part's loads lie outside their bounds. Being a sum of squares, it lets a heavy node
+ * leave for a part that is full of light ones, some of which then move back. */
+static double strain(const placing *state, rh_i_loads loads)
+{
+    double sum = 0;
+    for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++) {
+        int64_t over = loads.of[kind] - state->most.of[kind];
+        int64_t under = state->least.of[kind] - loads.of[kind];
+        double excess = (double)(over > 0 ? over : under > 0 ? under : 0) * state->per_mean[kind];
+        sum += excess * excess;
+    }
+    return sum;
+}
+
+static double added_strain(const placing *state, int part, rh_i_loads node, int sign)
+{
+    rh_i_loads changed = state->loads[part];
+    add_loads(&changed, node, sign);
+    return strain(state, changed) - strain(state, state->loads[part]);
+}
+
+static void refine_node(void *user, int64_t node)
+{
+    placing *state = user;
+    rh_i_loads loads = rh_i_node_loads(state->graph, node);
+    const int home = state->owners[node];
+    const double relief = -added_strain(state, home, loads, -1);
+    const double affordable = state->sacrifice * (double)state->link_count;
+    int best = home;
+    add_candidates(state);
+    for (int i = 0; i < state->candidate_count; i++) {
+        int part = state->candidates[i];
+        int64_t gain = state->links[part] - state->links[home];
+        if (part == home || (double)-gain > affordable ||
+            (best != home && state->links[part] <= state->links[best]))
+            continue;
+        double burden = added_strain(state, part, loads, 1);
+        if (burden < relief || (burden == relief && gain > 0))
+            best = part;
+    }
+    state->owners[node] = (rh_i_owner)best;
+    state->moves += best != home;
+    add_loads(&state->loads[home], loads, -1);
+    add_loads(&state->loads[best], loads, 1);
+    forget_links(state);
+}
+
+static rh_status stream(placing *state, rh_i_gauge *gauge)
+{
+    rh_status status =
+        rh_i_gauge_start(gauge, "choosing owners", STREAM_PASSES * state->graph->list->rows);
+    for (int pass = 0; status == RH_OK && pass < STREAM_PASSES; pass++) {
+        state->is_first_pass = pass == 0;
+        memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
+        status = rh_i_neighbours_sweep(state->graph, gauge,
+                                       (rh_i_sweeper){count_links, place_node, state});
+    }
+    return status;
+}
+
+static bool is_even(const placing *state)
+{
+    for (int part = 0; part < state->part_count; part++)
+        if (strain(state, state->loads[part]) > 0)
+            return false;
+    return true;
+}
+
+static rh_status refine(placing *state, rh_i_gauge *gauge)
+{
+    memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
+    for (int64_t node = 0; node < state->graph->node_count; node++)
+        add_loads(&state->loads[state->owners[node]], rh_i_node_loads(state->graph, node), 1);
+    state->is_first_pass = false;
+    rh_status status = rh_i_gauge_start(gauge, "balancing parts", 0);
+    for (size_t pass = 0; status == RH_OK && pass < RH_I_COUNT_OF(sacrifices); pass++) {
+        state->sacrifice = sacrifices[pass];
+        state->moves = 0;
+        status = rh_i_neighbours_sweep(state->graph, gauge,
+                                       (rh_i_sweeper){count_links, refine_node, state});
+        if (is_even(state) && (pass > 0 || state->moves == 0))
+            break;
+    }
+    return status;
+}
+
+static rh_status report_imbalance(const placing *state, const rh_i_task *task)
+{
+    static const char *const names[] = {"nodes", "edges", "seeds"};
+    rh_status status = RH_OK;
+    for (int kind = 0; status == RH_OK && kind < RH_I_LOAD_KINDS; kind++) {
+        double mean = (double)state->total.of[kind] / state->part_count;
+        double largest = 0;
+        for (int part = 0; part < state->part_count; part++)
+            largest = fmax(largest, (double)state->loads[part].of[kind]);
+        if (largest > fmax(ceil(mean), mean * WORTH_A_NOTICE))
+            status = rh_i_task_notice(task,
+                                      "the parts could not be balanced: one has %.0f %s, and "
+                                      "the mean is %.0f",
+                                      largest, names[kind], mean);
+    }
+    return status;
+}
+
+rh_status rh_i_cut_along_edges(rh_i_cut *cut)
+{
+    rh_i_neighbours graph;
+    size_t parts = (size_t)cut->part_count;
+    rh_status status = rh_i_neighbours_gather(cut, &graph);
+    placing state = {.graph = &graph,
+                     .owners = cut->owners,
+                     .part_count = cut->part_count,
+                     .random = {rh_i_subkey(cut->wishes->random_seed, 0)}};
+    if (status == RH_OK) {
+        state.loads = rh_i_alloc(parts, sizeof *state.loads);
+        state.links = rh_i_alloc(parts, sizeof *state.links);
+        state.candidates = rh_i_alloc(parts + 1, sizeof *state.candidates);
+        status = state.loads && state.links && state.candidates ? RH_OK : RH_ERR_NOMEM;
+    }
+    if (status == RH_OK) {
+        set_bounds(&state);
+        status = cut->method == RH_I_BY_METIS ? rh_i_metis_cut(cut, &graph)
+                                              : stream(&state, &cut->gauge);
+    }
+    if (status == RH_OK)
+        status = refine(&state, &cut->gauge);
+    if (status == RH_OK)
+        status = report_imbalance(&state, &cut->task);
+    free(state.loads);
+    free(state.links);
+    free(state.candidates);
+    rh_i_neighbours_free(&graph);
+    return status;
+}

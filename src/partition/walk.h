@@ -1,0 +1,36 @@
+/* Going through arrays in blocks, reporting progress. */
+#ifndef RH_PARTITION_WALK_H
+#define RH_PARTITION_WALK_H
+
+#include "ingest/array.h"
+#include "ingest/task.h"
+
+/* The progress of one stage, in any unit. */
+typedef struct rh_i_gauge {
+    const rh_i_task *task;
+    const char *stage;
+    int64_t done, total;
+} rh_i_gauge;
+
+/* These report, and so may return RH_ERR_CANCELLED. */
+rh_status rh_i_gauge_start(rh_i_gauge *gauge, const char *stage, int64_t total);
+rh_status rh_i_gauge_add(rh_i_gauge *gauge, int64_t work);
+rh_status rh_i_gauge_finish(rh_i_gauge *gauge);
+
+/* The same rows of one array or two. The visitor may change them. */
+typedef struct rh_i_span {
+    int64_t first;
+    size_t count;
+    void *rows[2];
+} rh_i_span;
+
+typedef rh_status (*rh_i_span_fn)(void *user, const rh_i_span *span);
+
+/* Read two arrays of one length in step; other may be NULL. Each row counts as row_work. */
+rh_status rh_i_walk(rh_i_gauge *gauge, size_t row_work, rh_i_array *array, rh_i_array *other,
+                    rh_i_span_fn visit, void *user);
+
+/* The RH_INT64 numbers from 0 to count - 1, or NULL for RH_ERR_NOMEM. */
+rh_i_array *rh_i_counting_array(int64_t count);
+
+#endif
