@@ -22,3 +22,36 @@ libprogram_la_SOURCES = \
 	src/cli/common/text.c \
 	src/cli/common/text.h
 PROGRAM_LIBS = libprogram.la librankhop.la -lm
+
+bin_PROGRAMS += rankhop
+rankhop_SOURCES = \
+	src/cli/batch_output.c \
+	src/cli/batch_output.h \
+	src/cli/commands.h \
+	src/cli/generate.c \
+	src/cli/info.c \
+	src/cli/interrupt.c \
+	src/cli/interrupt.h \
+	src/cli/lookup.c \
+	src/cli/main.c \
+	src/cli/partition.c \
+	src/cli/planted.c \
+	src/cli/planted.h \
+	src/cli/sample.c \
+	src/cli/serve.c \
+	src/cli/totals.c \
+	src/cli/totals.h \
+	src/cli/verify.c
+rankhop_LDADD = $(PROGRAM_LIBS)
+
+# A manual page is made from the --help of the program or command that it is named after.
+man1_MANS = rankhop.1 rankhop-generate.1 rankhop-partition.1 rankhop-info.1 rankhop-verify.1 \
+	rankhop-lookup.1 rankhop-sample.1 rankhop-serve.1 rankhop-train.1 rankhop-bench.1 \
+	rankhop-bench-lookup.1 rankhop-bench-loader.1 rankhop-bench-call.1
+$(man1_MANS): $(bin_PROGRAMS) src/cli/help_to_man.awk
+	$(AM_V_GEN)page=$(@:.1=); \
+	if test -f $$page; then ./$$page --help; else ./$${page%-*} $${page##*-} --help; fi | \
+		$(AWK) -v page=$$page -v version=$(VERSION) -v others='$(man1_MANS)' \
+		-f $(srcdir)/src/cli/help_to_man.awk >$@.tmp && mv $@.tmp $@
+EXTRA_DIST += src/cli/help_to_man.awk
+CLEANFILES += $(man1_MANS)

@@ -15,7 +15,6 @@ typedef struct partitioning {
     rh_partition *job;
     const char *out;
     bool quiet;
-    bool has_parts;
     cli_progress progress;
     FILE *notices; /* Gathers them in notices_text, for the closing summary. */
     char *notices_text;
@@ -28,12 +27,16 @@ static const cli_option own_options[] = {
     {0},
 };
 
+/* The job's arguments are the command line; a fault in a file has another status. */
+static rh_status as_usage(rh_status status)
+{
+    return status == RH_ERR_ARGUMENT ? cli_misuse("%s", rh_last_error()) : status;
+}
+
 static rh_status set_in_job(const cli_option *option, const char *text, void *field)
 {
     partitioning *run = field;
-    run->has_parts |= strcmp(option->name, "parts") == 0;
-    const rh_status status = rh_partition_set(run->job, option->name, text);
-    return status == RH_ERR_ARGUMENT ? cli_misuse("%s", rh_last_error()) : status;
+    return as_usage(rh_partition_set(run->job, option->name, text));
 }
 
 /* For the caller to free; NULL if memory ran out. */
@@ -69,10 +72,10 @@ static rh_status read_command_line(partitioning *run, int argc, char **argv)
         .max_operands = argc,
     };
     rh_status status = job_options && inputs ? cli_parse(&command, argc, argv) : cli_no_memory();
-    if (status == RH_OK && !(run->out && run->has_parts))
-        status = cli_misuse("%s is needed", run->out ? "--parts K" : "--out DIR");
+    if (status == RH_OK && !run->out)
+        status = cli_misuse("--out DIR is needed");
     for (int i = 0; status == RH_OK && inputs[i]; i++)
-        status = rh_partition_add_path(run->job, inputs[i]);
+        status = as_usage(rh_partition_add_path(run->job, inputs[i]));
     free(inputs);
     free(job_options);
     return status;
@@ -114,7 +117,7 @@ static rh_status run_job(partitioning *run)
         return cli_no_memory();
     cli_defer_interrupts();
     const double began = cli_now();
-    rh_status status = rh_partition_run(run->job, run->out, show_event, run);
+    rh_status status = as_usage(rh_partition_run(run->job, run->out, show_event, run));
     cli_progress_clear(&run->progress);
     if (status == RH_OK)
         status = print_summary(run, cli_now() - began);

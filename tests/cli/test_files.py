@@ -58,8 +58,7 @@ def test_help_version_and_manual_page(words):
         ("generate a --nodes 2 --classes 3", "3 classes need"),
         ("generate a --force=yes", "--force takes no value"),
         ("partition a --parts 2", "--out DIR is needed"),
-        ("partition a --out b", "--parts K is needed"),
-        ("partition --out b --parts 2", "no input"),
+        ("partition --out b --parts 2", "there is no graph"),
         ("partition a --out b --parts 0", "'0'"),
         ("partition a --out b --parts 2 --method magic", "'magic'"),
         ("partition a --out b --parts 2 --memory lots", "'lots'"),
@@ -149,6 +148,7 @@ def test_verify_names_the_file_at_fault(arrays, parts):
 
 
 def test_partition_replaces_only_a_data_set_and_only_by_force(arrays, parts, tmp_path):
+    assert "--parts" in complaint(RANKHOP, "partition", arrays, "--out", tmp_path / "a", status=2)
     again = [RANKHOP, "partition", arrays, "--parts", 2, "--out"]
     assert "force" in complaint(*again, parts)
     assert ask("info", parts)["parts"] == 3

@@ -108,7 +108,7 @@ static rh_status parse_option(const cli_command *command, int argc, char **argv,
         text = argv[++*at];
     }
     const rh_status status = option->parse(option, text, field);
-    if (status != RH_OK)
+    if (status != RH_OK && strncmp(cli_message(), "--", 2) != 0)
         cli_keep(cli_exit_status(status), "--%s: %s", option->name, cli_message());
     return status;
 }

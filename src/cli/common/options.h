@@ -6,8 +6,8 @@
 
 typedef struct cli_option cli_option;
 
-/* Store the meaning of text, which is NULL for a switch, in field. A failure's message need not
- * name the option. */
+/* Store the meaning of text, which is NULL for a switch, in field. A failure's message gains the
+ * option's name, unless it starts with one. */
 typedef rh_status cli_parser(const cli_option *option, const char *text, void *field);
 
 struct cli_option {
