@@ -1,0 +1,20 @@
+check_LTLIBRARIES += librig.la
+librig_la_SOURCES = tests/loader/rig.c tests/loader/rig.h
+RIG_LIBS = librig.la $(TEST_LIBS)
+
+LOADER_TESTS = \
+	tests/loader/test_arithmetic \
+	tests/loader/test_cache \
+	tests/loader/test_collegemsg \
+	tests/loader/test_dealing \
+	tests/loader/test_epochs \
+	tests/loader/test_layouts \
+	tests/loader/test_options
+check_PROGRAMS += $(LOADER_TESTS)
+TESTS += $(LOADER_TESTS)
+tests_loader_test_cache_LDADD = $(RIG_LIBS)
+tests_loader_test_collegemsg_LDADD = $(RIG_LIBS)
+tests_loader_test_dealing_LDADD = $(RIG_LIBS)
+tests_loader_test_epochs_LDADD = $(RIG_LIBS)
+tests_loader_test_layouts_LDADD = $(RIG_LIBS)
+tests_loader_test_options_LDADD = $(RIG_LIBS)
