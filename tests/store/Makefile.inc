@@ -1,0 +1,14 @@
+store_tests = \
+	tests/store/test_agreement \
+	tests/store/test_builder \
+	tests/store/test_costs \
+	tests/store/test_independent \
+	tests/store/test_lookup \
+	tests/store/test_open \
+	tests/store/test_results \
+	tests/store/test_rows
+check_PROGRAMS += $(store_tests)
+TESTS += $(store_tests)
+
+libtestsupport_la_SOURCES += tests/store/compare.c tests/store/compare.h
+tests_store_test_costs_LDFLAGS = -Wl,--wrap=calloc,--wrap=posix_memalign

@@ -65,12 +65,13 @@ static void look_up(rh_graph *graph, size_t count, const rh_i_cache *cache)
 static void count_one_exchange(rh_graph *graph, void *unused)
 {
     (void)unused;
+    look_up(graph, NODES, NULL); /* Growing the buffers takes handshakes of its own. */
     for (size_t times = 1; times <= 2; times++) {
         look_up(graph, times * NODES, NULL);
         int64_t to_a_peer = QUESTION_BYTES + SHARE * 4 + ANSWER_BYTES + SHARE * (X_BYTES + Y_BYTES);
         ck_assert_int_eq(counted(graph, RH_COUNTER_ROUNDS), 2);
         ck_assert_int_eq(counted(graph, RH_COUNTER_MESSAGES), 4);
-        ck_assert_int_le(counted(graph, RH_COUNTER_HANDSHAKES), 2);
+        ck_assert_int_eq(counted(graph, RH_COUNTER_HANDSHAKES), 2);
         ck_assert_int_eq(counted(graph, RH_COUNTER_BYTES_SENT), 2 * to_a_peer);
         ck_assert_int_eq(counted(graph, RH_COUNTER_BYTES_RECEIVED), 2 * to_a_peer);
         ck_assert_int_eq(counted(graph, RH_COUNTER_LOCAL_ROWS), (int64_t)times * 2 * SHARE);

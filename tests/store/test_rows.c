@@ -1,0 +1,92 @@
+/* The arithmetic under every lookup, at sizes that no test graph reaches. */
+#include "store/compare.h"
+#include "store/errand.h"
+#include "store/rows.h"
+
+enum { ROWS = 41, WIDEST = 2100 };
+
+/* Every width up to 140 bytes, and those around the longest that is copied in chunks. */
+START_TEST(rows_of_any_width_are_copied_exactly)
+{
+    static unsigned char from[ROWS * WIDEST + 1], to[ROWS * WIDEST + 1], wanted[ROWS * WIDEST + 1];
+    rh_i_random random = {1};
+    for (size_t i = 0; i < sizeof from; i++)
+        from[i] = (unsigned char)rh_i_random_bits(&random);
+    uint64_t from_rows[ROWS / 2];
+    uint32_t to_rows[ROWS / 2];
+    for (uint32_t i = 0; i < ROWS / 2; i++) {
+        from_rows[i] = ROWS - 1 - i * 7 % ROWS;
+        to_rows[i] = 2 * i + 1;
+    }
+    for (size_t width = 0; width <= WIDEST; width = width == 140 ? 2040 : width + 1) {
+        memset(to, 0, sizeof to);
+        memset(wanted, 0, sizeof wanted);
+        for (size_t i = 0; i < ROWS / 2; i++)
+            for (size_t at = 0; at < width; at++)
+                wanted[1 + to_rows[i] * width + at] = from[1 + from_rows[i] * width + at];
+        rh_i_rows_copy(width, ROWS / 2, from + 1, (rh_i_ids){from_rows, true}, to + 1,
+                       (rh_i_ids){to_rows, false});
+        ck_assert_msg(memcmp(to, wanted, sizeof to) == 0, "rows of %zu bytes", width);
+    }
+}
+END_TEST
+
+/* Rows past 2^32 in the second group, after an odd number of narrow ones. */
+static const int64_t group_rows[2][3] = {{5, UINT32_MAX, 0},
+                                         {7, INT64_C(1) << 32, RH_I_MAX_COUNT - 1}};
+
+typedef struct far_errand {
+    rh_i_errand errand;
+    int64_t seen[2][3];
+} far_errand;
+
+static rh_status plan_far_rows(void *user, int pass)
+{
+    (void)pass;
+    for (int number = 0; number < 2; number++) {
+        rh_i_address addresses[3];
+        for (int i = 0; i < 3; i++)
+            addresses[i] = rh_i_address_of(0, group_rows[number][i]);
+        rh_i_group group = {RH_I_KIND_ROWS, RH_I_NO_TYPE, 3, .addresses = addresses};
+        assert_ok(rh_i_errand_add(user, &group));
+    }
+    return RH_OK;
+}
+
+static rh_status note_far_rows(void *user, const rh_i_run *run)
+{
+    for (size_t i = 0; i < run->count; i++)
+        ((far_errand *)user)->seen[run->group][run->items[i]] = (int64_t)rh_i_ids_at(run->rows, i);
+    return RH_OK;
+}
+
+START_TEST(an_errand_keeps_rows_past_32_bits)
+{
+    static const rh_i_errand_steps steps = {plan_far_rows, .work = note_far_rows};
+    rh_world *world = test_world_create(&(test_setup){.layout = LAYOUT_COLLECTIVE});
+    rh_builder *builder = NULL;
+    far_errand far = {.errand = {.steps = &steps, .user = &far}};
+    assert_ok(rh_builder_create(world, &builder));
+    assert_ok(rh_builder_put_ids(builder, RH_NODE, NULL, NULL, 0));
+    assert_ok(rh_builder_finish(builder, NULL, &far.errand.graph));
+    assert_ok(rh_i_errand_run_here(&far.errand));
+    ck_assert(memcmp(far.seen, group_rows, sizeof group_rows) == 0);
+    rh_i_errand_free(&far.errand);
+    rh_builder_destroy(&builder);
+    assert_ok(rh_world_destroy(&world));
+
+    rh_i_place last = rh_i_address_place(rh_i_address_of(RH_I_MAX_PARTS - 1, RH_I_MAX_COUNT - 1));
+    ck_assert(last.part == RH_I_MAX_PARTS - 1 && last.row == RH_I_MAX_COUNT - 1);
+}
+END_TEST
+
+static void add(TCase *tests)
+{
+    tcase_add_test(tests, rows_of_any_width_are_copied_exactly);
+    tcase_add_test(tests, an_errand_keeps_rows_past_32_bits);
+}
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, "1", add);
+}
