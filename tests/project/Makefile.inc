@@ -1,6 +1,13 @@
 project_scripts = \
+	tests/project/test_bench.sh \
 	tests/project/test_exports.sh \
 	tests/project/test_headers.sh \
 	tests/project/test_layers.sh
 TESTS += $(project_scripts)
 EXTRA_DIST += $(project_scripts) tests/project/install.sh tests/support/two_hosts.sh
+
+project_programs = tests/project/test_short_options tests/project/test_witness
+check_PROGRAMS += $(project_programs)
+TESTS += $(project_programs)
+tests_project_test_witness_SOURCES = tests/project/test_witness.c bench/program/witness.c
+tests_project_test_witness_LDADD = libprogram.la $(TEST_LIBS)
