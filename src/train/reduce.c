@@ -36,10 +36,10 @@ rh_status reduce_in_time(const rh_world *world, void *values, int count, MPI_Dat
         if (code == MPI_SUCCESS && done)
             return RH_OK;
         if (deadline > 0 && waited > deadline)
-            return cli_fail(
-                RH_ERR_TIMEOUT,
-                "rank %d: waited %g s for the other ranks' %s; --timeout sets the limit", rank,
-                deadline, what);
+            return cli_fail(RH_ERR_TIMEOUT,
+                            "rank %d: timed out after %g s waiting for the other ranks' %s; "
+                            "--timeout sets the deadline",
+                            rank, deadline, what);
         pause_after(waited);
     }
     char cause[MPI_MAX_ERROR_STRING] = "";

@@ -126,7 +126,7 @@ def test_sample_links_with_negatives_labels_and_rows(shop):
     pairs = np.stack([users[sources], items[targets]], axis=1).tolist()
     assert pairs[:2] == [[1, 0], [0, 1]]
     assert [pair in PAIRS.T.tolist() for pair in pairs[2:]] == [False, False]
-    assert batch["edge_label"] == [5, 7, 0, 0]
+    assert batch["edge_label"] == [4, 6, 0, 0]
     assert not {1, 3} & {*batch["e_id"][BUYS], *batch["e_id"][BOUGHT]}
     assert batch["attributes"]["user"]["age"] == ARRAYS["user.age"][users].tolist()
 

@@ -103,10 +103,9 @@ def test_ranks_must_agree_on_the_model(graph):
 
 
 def test_a_stalled_rank_ends_the_job(graph, tmp_path):
-    """The other rank has a server to feed it, and so gets as far as summing gradients."""
-    words = [TRAIN, graph, "--epochs", 10**6, "--timeout", 3, "--open-timeout", 60]
+    words = [TRAIN, graph, "--epochs", 10**6, "--timeout", 2, "--open-timeout", 60]
     noting_its_id = ["sh", "-c", 'echo $$ >"$0"; exec "$@"', tmp_path / "pid", *words]
-    launch = [RANKHOP, "serve", graph, ":", "-n", 1, *words, ":", "-n", 1, *noting_its_id]
+    launch = [*words, ":", "-n", 1, *noting_its_id]
     job = subprocess.Popen(
         command(*launch, ranks=1), stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
@@ -117,4 +116,4 @@ def test_a_stalled_rank_ends_the_job(graph, tmp_path):
     finally:
         job.terminate()
     assert job.returncode != 0
-    assert "waited 3 s" in said and "timeout" in said
+    assert "timed out after 2 s" in said and "timeout" in said

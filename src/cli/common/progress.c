@@ -27,14 +27,14 @@ static int terminal_columns(void)
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-/* share is negative if it is unknown. */
-static void describe(char *text, double share, double seconds)
+/* share is negative if it is unknown, and has gained so much in so many seconds. */
+static void describe(char *text, double share, double gained, double seconds)
 {
     if (share < 0)
         snprintf(text, LINE_BYTES, "%s so far", cli_format_duration(seconds).text);
-    else if (share > 0 && seconds >= SECONDS_BETWEEN_BARS)
+    else if (gained > 0 && seconds >= SECONDS_BETWEEN_BARS)
         snprintf(text, LINE_BYTES, "%.0f%%, %s left", floor(100 * share),
-                 cli_format_duration(seconds * (1 - share) / share).text);
+                 cli_format_duration(seconds * (1 - share) / gained).text);
     else
         snprintf(text, LINE_BYTES, "%.0f%%", floor(100 * share));
 }
@@ -53,10 +53,12 @@ static void draw_bar(const char *stage, double share, const char *state)
 void cli_progress_show(cli_progress *progress, const char *stage, int64_t done, int64_t total)
 {
     const double now = cli_now();
+    const double share = total > 0 ? fmin((double)done / (double)total, 1) : -1;
     const bool is_new = strncmp(stage, progress->stage, sizeof progress->stage - 1) != 0;
     if (is_new) {
         snprintf(progress->stage, sizeof progress->stage, "%s", stage);
         progress->began = now;
+        progress->first_share = fmax(share, 0);
         progress->on_terminal = is_terminal();
     } else if (now - progress->shown <
                (progress->on_terminal ? SECONDS_BETWEEN_BARS : SECONDS_BETWEEN_LINES)) {
@@ -65,9 +67,8 @@ void cli_progress_show(cli_progress *progress, const char *stage, int64_t done, 
     progress->shown = now;
     progress->bar_is_up = progress->on_terminal;
 
-    const double share = total > 0 ? fmin((double)done / (double)total, 1) : -1;
     char state[LINE_BYTES];
-    describe(state, share, now - progress->began);
+    describe(state, share, share - progress->first_share, now - progress->began);
     if (progress->on_terminal)
         draw_bar(progress->stage, share, state);
     else if (is_new)

@@ -7,7 +7,8 @@
 /* Starts zeroed. */
 typedef struct cli_progress {
     char stage[80];
-    double began; /* When the stage did. */
+    double began;       /* When the stage did. */
+    double first_share; /* Done by then, since a stage may be taken up again. */
     double shown;
     bool on_terminal;
     bool bar_is_up;
