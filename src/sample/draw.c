@@ -340,10 +340,10 @@ static void lay_out(job *work, size_t chunks, const rh_i_buffer *scratch, char *
     work->records = answer + rh_i_degree_bytes(work->draw->count);
 }
 
-rh_status rh_i_too_many_edges(uint64_t edges)
+rh_status rh_i_too_large(double bytes)
 {
     return rh_i_fail(RH_ERR_LIMIT, "the batch needs at least %.0f bytes, over max_batch_bytes",
-                     (double)edges * RH_I_EDGE_BYTES);
+                     bytes);
 }
 
 rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *scratch,
@@ -364,7 +364,7 @@ rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *s
 
     chunk all = add_up(work.chunks, chunks);
     if (all.edges > draw->rule.max_edges)
-        return rh_i_too_many_edges(all.edges);
+        return rh_i_too_large((double)all.edges * RH_I_EDGE_BYTES);
     size_lanes(&work, all);
     size_t lanes = chunks > 1 ? (size_t)rh_i_crew_size(crew) : 1;
     if (!rh_i_buffer_extend(out, all.edges, rh_i_record_bytes(&draw->rule)) ||

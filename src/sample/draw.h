@@ -87,8 +87,8 @@ static inline size_t rh_i_degree_bytes(size_t nodes)
 rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *scratch,
                           rh_i_buffer *out);
 
-/* RH_ERR_LIMIT, for a batch found to have at least so many edges. */
-rh_status rh_i_too_many_edges(uint64_t edges);
+/* RH_ERR_LIMIT, for a batch found to need at least so many bytes. */
+rh_status rh_i_too_large(double bytes);
 
 /* What each edge adds to a batch: its id and both ends. */
 enum { RH_I_EDGE_BYTES = 3 * sizeof(int64_t) };

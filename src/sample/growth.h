@@ -44,6 +44,13 @@ typedef struct rh_i_growth {
     rh_i_buffer request, scratch, spare;
 } rh_i_growth;
 
+/* Work on a batch stops once it is known to need more bytes than this. A small max_batch_bytes is
+ * only checked at the end, when the error can give the exact size. */
+static inline size_t rh_i_working_limit(const rh_sampler_options *options)
+{
+    return options->max_batch_bytes > 0 ? rh_i_max(options->max_batch_bytes, 64 << 20) : SIZE_MAX;
+}
+
 /* growth starts zeroed, and is to be freed even on failure. */
 rh_status rh_i_growth_init(rh_i_growth *growth, const rh_i_plan *plan);
 void rh_i_growth_free(rh_i_growth *growth);

@@ -3,10 +3,6 @@
 #include "base/random.h"
 #include "sample/growth.h"
 
-/* Drawing stops at max_batch_bytes, but not below this, so that a batch which is too large can
- * usually still say how large. */
-enum { LEAST_DRAW_BYTES = 64 << 20 };
-
 const rh_attr *rh_i_edge_clock(const rh_i_plan *plan, int type)
 {
     return plan->types[plan->time_kind == RH_NODE ? plan->types[type].info->source : type].time;
@@ -64,12 +60,6 @@ rh_status rh_i_hops_prepare(rh_i_growth *growth, rh_i_call *call)
     return status == RH_OK ? rh_i_call_any(call, &growth->asks_others) : status;
 }
 
-static uint64_t max_edges(const rh_i_plan *plan)
-{
-    size_t limit = plan->options.max_batch_bytes;
-    return limit > 0 ? rh_i_max(limit, LEAST_DRAW_BYTES) / RH_I_EDGE_BYTES : UINT64_MAX;
-}
-
 static rh_i_draw_header header_of(const rh_i_growth *growth, int type, int hop)
 {
     const rh_i_plan *plan = growth->plan;
@@ -79,7 +69,7 @@ static rh_i_draw_header header_of(const rh_i_growth *growth, int type, int hop)
     header.rule = (rh_i_draw_rule){
         .key = rh_i_subkey(rh_i_subkey(growth->batch->info.key, (uint64_t)hop), (uint64_t)type),
         .fanout = inducing ? RH_I_EVERY_EDGE : (uint64_t)planned->fanout[hop],
-        .max_edges = inducing ? UINT64_MAX : max_edges(plan),
+        .max_edges = inducing ? UINT64_MAX : rh_i_working_limit(&plan->options) / RH_I_EDGE_BYTES,
         .replace = plan->options.replace,
         .last = plan->options.temporal == RH_TEMPORAL_LAST && header.index.time >= 0,
         .disjoint = plan->options.disjoint,
@@ -205,7 +195,7 @@ static rh_status note_answer(rh_i_growth *growth, const rh_i_run *run, size_t st
     edges->drawn_count += total;
     growth->edge_count += total;
     if (growth->edge_count > edges->header.rule.max_edges)
-        return rh_i_too_many_edges(growth->edge_count);
+        return rh_i_too_large((double)growth->edge_count * RH_I_EDGE_BYTES);
     return rh_i_buffer_pad(&growth->answers, sizeof(uint64_t));
 }
 

@@ -20,6 +20,10 @@ static rh_status count_negatives(const rh_sampler_options *options, size_t seeds
     if (2 * links > (double)RH_I_MAX_BATCH_NODES)
         return rh_i_fail(RH_ERR_LIMIT, "a batch has %.0f links and negatives; the limit is %zu",
                          links, RH_I_MAX_BATCH_NODES / 2);
+    /* Their two ends are the least that the links add to a batch. */
+    double bytes = 2 * links * sizeof(int64_t);
+    if (bytes > (double)rh_i_working_limit(options))
+        return rh_i_too_large(bytes);
     *out = (size_t)count;
     return RH_OK;
 }

@@ -1,0 +1,140 @@
+/* Holding a batch to the reference, field by field. */
+#include <inttypes.h>
+
+#include "sample/reference.h"
+
+/* Check's own assertions write to a file even when they pass. */
+#define require(ref, condition)                                                                    \
+    ((condition) ? (void)0 : ck_abort_msg("key %" PRIu64 ": %s", (ref)->recipe->key, #condition))
+
+static bool equals(const int64_t *got, list wanted)
+{
+    return got && (wanted.count == 0 || memcmp(got, wanted.at, wanted.count * sizeof *got) == 0);
+}
+
+static void check_nodes(const rh_batch *batch, const reference *ref, const reference_type *type)
+{
+    const rh_sampler_options *options = &ref->recipe->options;
+    const rh_batch_nodes *nodes = nodes_of(batch, type->info->name);
+    require(ref, equals(nodes->num_sampled, type->num_sampled));
+    require(ref, (size_t)nodes->count == type->ids.count && equals(nodes->n_id, type->ids));
+    require(ref, options->disjoint || options->time_attr ? equals(nodes->batch, type->batch)
+                                                         : !nodes->batch);
+}
+
+static void check_edges(const rh_batch *batch, const reference *ref, const reference_type *type)
+{
+    const rh_batch_edges *edges = edges_of(batch, type->info->name);
+    require(ref, ref->recipe->options.subgraph == RH_SUBGRAPH_DIRECTIONAL
+                     ? equals(edges->num_sampled, type->num_sampled)
+                     : !edges->num_sampled);
+    require(ref, (size_t)edges->count == type->ids.count && equals(edges->e_id, type->ids));
+    require(ref, equals(edges->edge_index, type->sources));
+    require(ref, equals(edges->edge_index + edges->count, type->targets));
+}
+
+static void check_rows(const rh_batch *batch, const reference *ref, size_t index)
+{
+    const rh_attr_info *attr = rh_attr_describe(ref->recipe->attrs[index]);
+    const reference_type *type = &ref->types[attr->type->index];
+    const char *rows = rh_batch_rows(batch, index);
+    require(ref, rows && (uintptr_t)rows % 64 == 0);
+    for (size_t i = 0; i < type->ids.count; i++, rows += attr->row_bytes) {
+        const reference_type *origin =
+            attr->type->kind == RH_EDGE ? &ref->types[type->origins.at[i]] : type;
+        const plain_attr *stored = plain_type_attr(origin->plain, attr->name);
+        char wanted[64];
+        size_t width = stored->row_bytes / rh_dtype_size(stored->dtype);
+        assert_ok(rh_dtype_convert(stored->dtype, plain_row(stored, type->ids.at[i]), width,
+                                   attr->dtype, wanted));
+        require(ref, memcmp(rows, wanted, attr->row_bytes) == 0);
+    }
+}
+
+static void check_triplets(const rh_batch_links *links, const reference *ref)
+{
+    size_t seeds = ref->recipe->seeds.count;
+    size_t each = (size_t)ref->recipe->options.negative_ratio;
+    require(ref, links->count == 0 && (size_t)links->negatives_per_seed == each);
+    require(ref, equals(links->src_index, ref->link_sources));
+    require(ref, equals(links->dst_pos_index, (list){ref->link_targets.at, seeds, 0}));
+    for (size_t seed = 0; seed < seeds; seed++)
+        for (size_t i = 0; i < each; i++)
+            require(ref, links->dst_neg_index[seed * each + i] ==
+                             ref->link_targets.at[(i + 1) * seeds + seed]);
+}
+
+static void check_labels(const rh_batch_links *links, const reference *ref)
+{
+    const recipe *r = ref->recipe;
+    if (r->seeds.labels) {
+        require(ref, links->label_dtype == RH_INT16 && links->label_width == 2);
+        for (size_t i = 0; i < 2 * ref->link_sources.count; i++)
+            require(ref, ((const int16_t *)links->edge_label)[i] ==
+                             (i < 2 * r->seeds.count ? r->labels[i] : 0));
+    } else if (r->options.negatives == RH_NEGATIVES_BINARY) {
+        require(ref, links->label_dtype == RH_FLOAT32 && links->label_width == 1);
+        for (size_t i = 0; i < ref->link_sources.count; i++)
+            require(ref, ((const float *)links->edge_label)[i] == (i < r->seeds.count ? 1 : 0));
+    } else {
+        require(ref, !links->edge_label);
+    }
+}
+
+static void check_links(const rh_batch_links *links, const reference *ref)
+{
+    require(ref, (links != NULL) == (ref->seed_type->kind == RH_EDGE));
+    if (!links)
+        return;
+    if (ref->recipe->options.negatives == RH_NEGATIVES_TRIPLET) {
+        check_triplets(links, ref);
+    } else {
+        require(ref, (size_t)links->count == ref->link_sources.count && !links->src_index);
+        require(ref, equals(links->edge_label_index, ref->link_sources));
+        require(ref, equals(links->edge_label_index + links->count, ref->link_targets));
+    }
+    check_labels(links, ref);
+}
+
+/* Every time in a recipe has 8 bytes. */
+static void check_times(const rh_batch_info *info, const reference *ref)
+{
+    const recipe *r = ref->recipe;
+    require(ref, (info->seed_time != NULL) == (r->options.time_attr != NULL));
+    size_t count = info->links ? ref->link_sources.count : r->seeds.count;
+    for (size_t i = 0; info->seed_time && i < count; i++) {
+        const plain_attr *own = plain_type_attr(ref->types[ref->seed_type->index].plain, "time");
+        const void *wanted = r->seeds.times ? (const void *)&r->times[i % r->seeds.count]
+                                            : plain_row(own, r->ids[i]);
+        require(ref, info->time_dtype == (r->seeds.times ? r->seeds.time_dtype : own->dtype));
+        require(ref, memcmp((const char *)info->seed_time + 8 * i, wanted, 8) == 0);
+    }
+}
+
+void assert_batch_is(const rh_batch *batch, const reference *ref)
+{
+    const recipe *r = ref->recipe;
+    const rh_batch_info *info = rh_batch_describe(batch);
+    require(ref, info->key == r->key && (size_t)info->hops == r->options.hops);
+    require(ref, (size_t)info->seed_count == r->seeds.count);
+    require(ref, strcmp(info->seed_type, ref->seed_type->name) == 0);
+    for (int64_t i = 0; i < info->seed_count; i++)
+        require(ref, info->input_id[i] == i);
+    check_links(info->links, ref);
+    check_times(info, ref);
+    for (const reference_type *type = ref->types; type < ref->types + ref->type_count; type++)
+        (type->info->kind == RH_NODE ? check_nodes : check_edges)(batch, ref, type);
+    for (size_t i = 0; i < r->options.attr_count; i++)
+        check_rows(batch, ref, i);
+    require(ref, !rh_batch_rows(batch, r->options.attr_count));
+}
+
+void assert_recipe_matches(rh_graph *graph, const plain_graph *plain, const recipe *r)
+{
+    reference ref;
+    reference_sample(&ref, plain, rh_graph_schema(graph), r);
+    rh_batch *batch = recipe_sample(graph, r);
+    assert_batch_is(batch, &ref);
+    rh_batch_release(&batch);
+    reference_free(&ref);
+}

@@ -1,0 +1,476 @@
+#include "sample/reference.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/dtype.h"
+#include "base/random.h"
+
+void list_add(list *to, int64_t value)
+{
+    if (to->count == to->room) {
+        to->room = 2 * to->room + 16;
+        to->at = reallocarray(to->at, to->room, sizeof *to->at);
+    }
+    if (!to->at)
+        abort();
+    to->at[to->count++] = value;
+}
+
+static const plain_attr *attr_of(const reference *ref, int type, const char *name)
+{
+    return name ? plain_type_attr(ref->types[type].plain, name) : NULL;
+}
+
+static double value_of(const plain_attr *attr, rh_id id)
+{
+    return (double)rh_i_dtype_value(attr->dtype, attr->rows, (size_t)id);
+}
+
+static bool is_disjoint(const reference *ref)
+{
+    return ref->recipe->options.disjoint || ref->recipe->options.time_attr;
+}
+
+static double time_of_seed(const reference *ref, size_t seed)
+{
+    const rh_seeds *seeds = &ref->recipe->seeds;
+    if (seeds->times)
+        return (double)rh_i_dtype_value(seeds->time_dtype, seeds->times, seed);
+    return value_of(attr_of(ref, ref->seed_type->index, ref->recipe->options.time_attr),
+                    seeds->ids[seed]);
+}
+
+static bool is_in_time(const reference *ref, double time, size_t seed)
+{
+    double bound = time_of_seed(ref, seed);
+    return ref->recipe->options.strict_time ? time < bound : time <= bound;
+}
+
+/* NaN if the edge has none. */
+static double time_of_edge(const reference *ref, int type, rh_id edge)
+{
+    const char *name = ref->recipe->options.time_attr;
+    const plain_attr *own = attr_of(ref, type, name);
+    const plain_attr *of_source = attr_of(ref, ref->types[type].info->source, name);
+    if (of_source)
+        return value_of(of_source, ref->types[type].plain->sources[edge]);
+    return own ? value_of(own, edge) : NAN;
+}
+
+static bool is_excluded(const reference *ref, int type, rh_id source, rh_id target)
+{
+    const recipe *r = ref->recipe;
+    bool forward = type == ref->seed_type->index;
+    bool backward = r->options.reverse_type
+                        ? strcmp(r->options.reverse_type, ref->types[type].info->name) == 0
+                        : forward && ref->seed_type->source == ref->seed_type->target;
+    for (size_t i = 0; r->options.exclude_targets && i < r->seeds.count; i++)
+        if ((forward && r->ids[i] == source && r->targets[i] == target) ||
+            (backward && r->ids[i] == target && r->targets[i] == source))
+            return true;
+    return false;
+}
+
+static bool may_follow(const reference *ref, int type, rh_id edge, int64_t tree)
+{
+    const rh_sampler_options *options = &ref->recipe->options;
+    const plain_type *edges = ref->types[type].plain;
+    const plain_attr *mask = attr_of(ref, type, options->mask_attr);
+    if ((mask && value_of(mask, edge) == 0) ||
+        is_excluded(ref, type, edges->sources[edge], edges->targets[edge]))
+        return false;
+    double time = time_of_edge(ref, type, edge);
+    if (isnan(time))
+        return true;
+    size_t seed = (size_t)ref->seed_of_tree.at[tree];
+    return is_in_time(ref, time, seed) &&
+           (!options->time_window || time_of_seed(ref, seed) - time <= ref->recipe->window);
+}
+
+/* A node's eligible in-edges, by time and then by id. */
+static list candidates_of(const reference *ref, int type, size_t node, const plain_attr *weight)
+{
+    const plain_type *edges = ref->types[type].plain;
+    const reference_type *targets = &ref->types[ref->types[type].info->target];
+    rh_id id = targets->ids.at[node];
+    list found = {0};
+    for (int64_t i = edges->offsets[id]; i < edges->offsets[id + 1]; i++) {
+        rh_id edge = edges->in_edges[i];
+        if (!may_follow(ref, type, edge, targets->trees.at[node]) ||
+            (weight && value_of(weight, edge) == 0))
+            continue;
+        list_add(&found, edge);
+        size_t at = found.count - 1;
+        double time = time_of_edge(ref, type, edge);
+        for (; at > 0 && time_of_edge(ref, type, found.at[at - 1]) > time; at--)
+            found.at[at] = found.at[at - 1];
+        found.at[at] = edge;
+    }
+    return found;
+}
+
+static int64_t position_in(const list *values, int64_t value)
+{
+    for (size_t i = 0; i < values->count; i++)
+        if (values->at[i] == value)
+            return (int64_t)i;
+    return -1;
+}
+
+/* One of count values, in proportion to them. */
+static size_t spin(rh_i_random *random, const double *weights, size_t count)
+{
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += weights[i];
+    double mark = rh_i_random_unit(random) * total;
+    size_t at = 0;
+    for (double sum = weights[0]; sum <= mark;)
+        sum += weights[++at];
+    return at;
+}
+
+static void draw_by_weight(const list *from, const plain_attr *weight, size_t k, bool replace,
+                           rh_i_random random, list *drawn)
+{
+    double *values = calloc(from->count, sizeof *values);
+    for (size_t i = 0; i < from->count; i++) {
+        values[i] = value_of(weight, from->at[i]);
+        if (!replace)
+            values[i] = -log1p(-rh_i_random_unit(&random)) / values[i];
+    }
+    while (replace && drawn->count < k)
+        list_add(drawn, from->at[spin(&random, values, from->count)]);
+    while (drawn->count < k) {
+        size_t lowest = 0;
+        for (size_t i = 0; i < from->count; i++)
+            lowest = values[i] < values[lowest] ? i : lowest;
+        list_add(drawn, from->at[lowest]);
+        values[lowest] = INFINITY;
+    }
+    free(values);
+}
+
+static void draw_uniformly(const list *from, size_t k, bool replace, rh_i_random random,
+                           list *drawn)
+{
+    while (replace && drawn->count < k)
+        list_add(drawn, from->at[rh_i_random_below(&random, from->count)]);
+    while (drawn->count < k) {
+        size_t last = from->count - k + drawn->count;
+        rh_id edge = from->at[rh_i_random_below(&random, last + 1)];
+        list_add(drawn, position_in(drawn, edge) < 0 ? edge : from->at[last]);
+    }
+}
+
+static int64_t fanout_of(const reference *ref, int type, size_t hop)
+{
+    const recipe *r = ref->recipe;
+    bool own = r->options.type_fanout_count > 0 &&
+               strcmp(r->type_fanout.edge_type, ref->types[type].info->name) == 0;
+    return own ? r->type_counts[hop] : r->fanout[hop];
+}
+
+static list draw(const reference *ref, int type, size_t node, size_t hop)
+{
+    const rh_sampler_options *options = &ref->recipe->options;
+    const reference_type *targets = &ref->types[ref->types[type].info->target];
+    const plain_attr *weight = attr_of(ref, type, options->weight_attr);
+    list from = candidates_of(ref, type, node, weight);
+    int64_t k = fanout_of(ref, type, hop);
+    if (k < 0 || from.count == 0 || (!options->replace && (size_t)k >= from.count))
+        return from;
+
+    uint64_t key = rh_i_subkey(rh_i_subkey(ref->recipe->key, hop), (uint64_t)type);
+    key = rh_i_subkey(key, (uint64_t)targets->ids.at[node]);
+    rh_i_random random = {is_disjoint(ref) ? rh_i_subkey(key, (uint64_t)targets->trees.at[node])
+                                           : key};
+    list drawn = {0};
+    if (options->temporal == RH_TEMPORAL_LAST && !isnan(time_of_edge(ref, type, from.at[0])))
+        for (size_t i = from.count - (size_t)k; i < from.count; i++)
+            list_add(&drawn, from.at[i]);
+    else if (weight)
+        draw_by_weight(&from, weight, (size_t)k, options->replace, random, &drawn);
+    else
+        draw_uniformly(&from, (size_t)k, options->replace, random, &drawn);
+    free(from.at);
+    return drawn;
+}
+
+static int64_t find_node(const reference_type *nodes, rh_id id, int64_t tree)
+{
+    for (size_t i = 0; i < nodes->ids.count; i++)
+        if (nodes->ids.at[i] == id && nodes->trees.at[i] == tree)
+            return (int64_t)i;
+    return -1;
+}
+
+static int64_t append_node(reference *ref, int type, rh_id id, int64_t tree)
+{
+    reference_type *nodes = &ref->types[type];
+    list_add(&nodes->ids, id);
+    list_add(&nodes->trees, tree);
+    if (is_disjoint(ref))
+        list_add(&nodes->batch, ref->seed_of_tree.at[tree]);
+    return (int64_t)nodes->ids.count - 1;
+}
+
+static int64_t find_or_append(reference *ref, int type, rh_id id, int64_t tree)
+{
+    int64_t position = find_node(&ref->types[type], id, tree);
+    return position >= 0 ? position : append_node(ref, type, id, tree);
+}
+
+static void append_edge(reference_type *edges, int64_t source, int64_t target, rh_id id,
+                        int64_t origin)
+{
+    list_add(&edges->sources, source);
+    list_add(&edges->targets, target);
+    list_add(&edges->ids, id);
+    list_add(&edges->origins, origin);
+}
+
+static void free_edges(reference_type *edges)
+{
+    free(edges->ids.at);
+    free(edges->sources.at);
+    free(edges->targets.at);
+    free(edges->origins.at);
+    edges->ids = edges->sources = edges->targets = edges->origins = (list){0};
+}
+
+static size_t sum_of_first(const list *counts, size_t count)
+{
+    size_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (size_t)counts->at[i];
+    return sum;
+}
+
+static void count_new(reference *ref, rh_kind kind)
+{
+    for (reference_type *type = ref->types; type < ref->types + ref->type_count; type++)
+        if (type->info->kind == kind)
+            list_add(&type->num_sampled,
+                     (int64_t)(type->ids.count -
+                               sum_of_first(&type->num_sampled, type->num_sampled.count)));
+}
+
+static void expand(reference *ref, int type, size_t hop)
+{
+    reference_type *edges = &ref->types[type];
+    const reference_type *targets = &ref->types[edges->info->target];
+    size_t end = sum_of_first(&targets->num_sampled, hop + 1);
+    for (size_t node = sum_of_first(&targets->num_sampled, hop); node < end; node++) {
+        list drawn = draw(ref, type, node, hop);
+        for (size_t i = 0; i < drawn.count; i++) {
+            int64_t source =
+                find_or_append(ref, edges->info->source, edges->plain->sources[drawn.at[i]],
+                               targets->trees.at[node]);
+            append_edge(edges, source, (int64_t)node, drawn.at[i], type);
+        }
+        free(drawn.at);
+    }
+}
+
+static void induce(reference *ref, int type)
+{
+    reference_type *edges = &ref->types[type];
+    const reference_type *targets = &ref->types[edges->info->target];
+    free_edges(edges);
+    for (size_t node = 0; node < targets->ids.count; node++) {
+        list all = candidates_of(ref, type, node, NULL);
+        for (size_t i = 0; i < all.count; i++) {
+            int64_t source = find_node(&ref->types[edges->info->source],
+                                       edges->plain->sources[all.at[i]], targets->trees.at[node]);
+            if (source >= 0)
+                append_edge(edges, source, (int64_t)node, all.at[i], type);
+        }
+        free(all.at);
+    }
+}
+
+/* In the plain graphs, at most one type runs against another. */
+static const reference_type *opposite_of(const reference *ref, const rh_type_info *type)
+{
+    for (const reference_type *other = ref->types; other < ref->types + ref->type_count; other++)
+        if (other->info->source == type->target && other->info->target == type->source)
+            return other;
+    return NULL;
+}
+
+static int compare_triples(const void *a, const void *b)
+{
+    const int64_t *left = a;
+    const int64_t *right = b;
+    for (int i = 0; i < 3; i++)
+        if (left[i] != right[i])
+            return left[i] < right[i] ? -1 : 1;
+    return 0;
+}
+
+static void add_reverses(reference_type *to, const reference_type *own, const reference_type *other)
+{
+    list all = {0}; /* Target, source and order of arrival. */
+    for (size_t i = 0; i < own->ids.count + other->ids.count; i++) {
+        size_t j = i - own->ids.count;
+        list_add(&all, i < own->ids.count ? own->targets.at[i] : other->sources.at[j]);
+        list_add(&all, i < own->ids.count ? own->sources.at[i] : other->targets.at[j]);
+        list_add(&all, (int64_t)i);
+    }
+    to->ids = to->sources = to->targets = to->origins = (list){0};
+    if (all.count > 0)
+        qsort(all.at, all.count / 3, 3 * sizeof *all.at, compare_triples);
+    for (size_t at = 0; at < all.count; at += 3) {
+        size_t i = (size_t)all.at[at + 2];
+        const reference_type *from = i < own->ids.count ? own : other;
+        if (at == 0 || all.at[at] != all.at[at - 3] || all.at[at + 1] != all.at[at - 2])
+            append_edge(to, all.at[at + 1], all.at[at],
+                        from->ids.at[i < own->ids.count ? i : i - own->ids.count],
+                        from->info->index);
+    }
+    free(all.at);
+}
+
+static void make_bidirectional(reference *ref)
+{
+    reference drawn = *ref;
+    bool replaced[PLAIN_MAX_TYPES] = {false};
+    for (int i = 0; i < ref->type_count; i++) {
+        const reference_type *own = &drawn.types[i];
+        replaced[i] = own->info->kind == RH_EDGE && opposite_of(&drawn, own->info);
+        if (replaced[i])
+            add_reverses(&ref->types[i], own, opposite_of(&drawn, own->info));
+    }
+    for (int i = 0; i < ref->type_count; i++)
+        if (replaced[i])
+            free_edges(&drawn.types[i]);
+}
+
+/* By weight, first one of the blocks of 32 ids, and then a node in it. */
+static rh_id any_node(const reference *ref, int type, uint64_t key)
+{
+    rh_i_random random = {key};
+    size_t count = (size_t)ref->types[type].info->count;
+    const plain_attr *weight = attr_of(ref, type, ref->recipe->options.negative_weight_attr);
+    if (!weight)
+        return (rh_id)rh_i_random_below(&random, count);
+    size_t blocks = count / 32 + 1;
+    double *weights = calloc(33 * blocks, sizeof *weights);
+    double *totals = weights + 32 * blocks;
+    for (size_t id = 0; id < count; id++)
+        totals[id / 32] += weights[id] = value_of(weight, (rh_id)id);
+    size_t first = 32 * spin(&random, totals, blocks);
+    size_t id = first + spin(&random, weights + first, 32);
+    free(weights);
+    return (rh_id)id;
+}
+
+static rh_id timely_node(const reference *ref, int type, uint64_t key, size_t seed)
+{
+    const plain_attr *time = attr_of(ref, type, ref->recipe->options.time_attr);
+    for (uint64_t attempt = 0;; attempt++) {
+        rh_id id = any_node(ref, type, rh_i_subkey(key, attempt));
+        if (!time || is_in_time(ref, value_of(time, id), seed) || attempt == 4095)
+            return id;
+    }
+}
+
+static bool is_true_negative(const reference *ref, rh_id source, rh_id target)
+{
+    const plain_type *edges = ref->types[ref->seed_type->index].plain;
+    for (int64_t i = edges->offsets[target]; i < edges->offsets[target + 1]; i++)
+        if (edges->sources[edges->in_edges[i]] == source)
+            return false;
+    return edges->source != edges->target || source != target;
+}
+
+static void add_negative(reference *ref, size_t number)
+{
+    const recipe *r = ref->recipe;
+    size_t seed = number % r->seeds.count;
+    bool triplet = r->options.negatives == RH_NEGATIVES_TRIPLET;
+    for (uint64_t attempt = 0; attempt < 32768; attempt++) {
+        uint64_t key = rh_i_subkey(rh_i_subkey(rh_i_subkey(r->key, UINT64_MAX), number), attempt);
+        rh_id source = triplet
+                           ? r->ids[seed]
+                           : timely_node(ref, ref->seed_type->source, rh_i_subkey(key, 0), seed);
+        rh_id target = timely_node(ref, ref->seed_type->target, rh_i_subkey(key, 1), seed);
+        if (r->options.strict_negatives && !is_true_negative(ref, source, target))
+            continue;
+        if (!triplet)
+            list_add(&ref->link_sources, source);
+        list_add(&ref->link_targets, target);
+        return;
+    }
+    ck_abort_msg("the recipe has no strict negative");
+}
+
+static int64_t plant(reference *ref, int type, rh_id id, size_t index)
+{
+    if (is_disjoint(ref)) {
+        list_add(&ref->seed_of_tree, (int64_t)(index % ref->recipe->seeds.count));
+        return append_node(ref, type, id, (int64_t)ref->seed_of_tree.count - 1);
+    }
+    return ref->seed_type->kind == RH_NODE ? append_node(ref, type, id, 0)
+                                           : find_or_append(ref, type, id, 0);
+}
+
+static void plant_links(reference *ref)
+{
+    const recipe *r = ref->recipe;
+    for (size_t i = 0; i < r->seeds.count; i++) {
+        list_add(&ref->link_sources, r->ids[i]);
+        list_add(&ref->link_targets, r->targets[i]);
+    }
+    double wanted = r->options.negatives ? (double)r->seeds.count * r->options.negative_ratio : 0;
+    for (size_t i = 0; (double)i < wanted; i++)
+        add_negative(ref, i);
+    for (size_t i = 0; i < ref->link_sources.count; i++)
+        ref->link_sources.at[i] = plant(ref, ref->seed_type->source, ref->link_sources.at[i], i);
+    for (size_t i = 0; i < ref->link_targets.count; i++)
+        ref->link_targets.at[i] = plant(ref, ref->seed_type->target, ref->link_targets.at[i], i);
+}
+
+void reference_sample(reference *out, const plain_graph *graph, const rh_schema *schema,
+                      const recipe *r)
+{
+    *out = (reference){.recipe = r, .type_count = rh_schema_type_count(schema)};
+    for (int i = 0; i < out->type_count; i++) {
+        out->types[i].info = rh_schema_type(schema, i);
+        out->types[i].plain = plain_graph_type(graph, out->types[i].info->name);
+    }
+    assert_ok(
+        rh_schema_find_type(schema, r->options.seed_kind, r->options.seed_type, &out->seed_type));
+    if (r->options.seed_kind == RH_EDGE)
+        plant_links(out);
+    for (size_t i = 0; r->options.seed_kind == RH_NODE && i < r->seeds.count; i++)
+        plant(out, out->seed_type->index, r->ids[i], i);
+    count_new(out, RH_NODE);
+
+    for (size_t hop = 0; hop < r->options.hops; hop++) {
+        for (int i = graph->node_type_count; i < out->type_count; i++)
+            expand(out, i, hop);
+        count_new(out, RH_NODE);
+        count_new(out, RH_EDGE);
+    }
+    if (r->options.subgraph == RH_SUBGRAPH_BIDIRECTIONAL)
+        make_bidirectional(out);
+    for (int i = graph->node_type_count; i < out->type_count; i++)
+        if (r->options.subgraph == RH_SUBGRAPH_INDUCED)
+            induce(out, i);
+}
+
+void reference_free(reference *ref)
+{
+    for (reference_type *type = ref->types; type < ref->types + ref->type_count; type++) {
+        free_edges(type);
+        free(type->num_sampled.at);
+        free(type->trees.at);
+        free(type->batch.at);
+    }
+    free(ref->seed_of_tree.at);
+    free(ref->link_sources.at);
+    free(ref->link_targets.at);
+}
