@@ -1,30 +1,12 @@
 #include "sample/call.h"
 
-static rh_status shared(rh_i_call *call, rh_status status)
-{
-    call->failure_known = status != RH_OK;
-    return status;
-}
-
-rh_status rh_i_call_errand(rh_i_call *call, rh_i_errand *errand)
-{
-    return shared(call, rh_i_errand_run(errand, call->channel, call->signature, RH_OK));
-}
-
 rh_status rh_i_call_lookup(rh_i_call *call, const rh_attr *attr, const rh_id *ids, size_t count,
                            void *rows)
 {
     rh_fetch fetch = {attr, ids, count, rows};
     rh_i_lookup lookup = {
         .graph = call->graph, .call = call->signature.call, .fetches = &fetch, .count = 1};
-    return shared(call, rh_i_lookup_run(call->channel, &lookup, RH_OK));
-}
-
-rh_status rh_i_call_has_edges(rh_i_call *call, int edge_type, const rh_id *sources,
-                              const rh_id *targets, size_t count, bool *found)
-{
-    return shared(call, rh_i_graph_has_edges(call->graph, call->channel, edge_type, sources,
-                                             targets, count, found, RH_OK));
+    return rh_i_lookup_run(call->channel, &lookup, RH_OK);
 }
 
 rh_status rh_i_call_any(rh_i_call *call, bool *flag)
@@ -39,12 +21,12 @@ rh_status rh_i_call_any(rh_i_call *call, bool *flag)
         rh_i_all_gather(call->channel, call->signature, RH_OK, flag, sizeof *flag, votes);
     for (size_t rank = 0; status == RH_OK && rank < ranks; rank++)
         *flag |= votes[rank];
-    return shared(call, status);
+    return status;
 }
 
 rh_status rh_i_call_agree(rh_i_call *call, rh_status status)
 {
-    if (call->failure_known || !rh_i_channel_is_collective(call->channel))
+    if (!rh_i_channel_is_collective(call->channel))
         return status;
-    return shared(call, rh_i_agree(call->channel, call->signature, status));
+    return rh_i_agree(call->channel, call->signature, status);
 }

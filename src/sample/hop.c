@@ -199,12 +199,19 @@ static rh_status note_answer(rh_i_growth *growth, const rh_i_run *run, size_t st
     return rh_i_buffer_pad(&growth->answers, sizeof(uint64_t));
 }
 
+/* A failure waits in the batch for the next exchange, so that this one needs no closing handshake.
+ */
 static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
 {
     rh_i_growth *growth = user;
+    if (growth->batch->failure.status != RH_OK)
+        return RH_OK;
     size_t start = growth->answers.size;
     rh_status status = rh_i_buffer_append(&growth->answers, answer.data, answer.size);
-    return status == RH_OK ? note_answer(growth, run, start) : status;
+    if (status == RH_OK)
+        status = note_answer(growth, run, start);
+    rh_i_failure_keep(&growth->batch->failure, status);
+    return RH_OK;
 }
 
 /* Answer this rank's own question straight into the pile. */
@@ -212,6 +219,8 @@ static rh_status work(void *user, const rh_i_run *run)
 {
     rh_i_growth *growth = user;
     rh_graph *graph = growth->plan->graph;
+    if (growth->batch->failure.status != RH_OK)
+        return RH_OK;
     growth->request.size = 0;
     rh_status status = pack(growth, run, &growth->request);
     if (status != RH_OK)
@@ -231,7 +240,7 @@ static rh_status work(void *user, const rh_i_run *run)
 rh_status rh_i_hop_draw(rh_i_growth *growth, rh_i_call *call, int hop)
 {
     static const rh_i_errand_steps steps = {
-        .plan = plan_groups, .pack = pack, .unpack = unpack, .work = work, .unpack_can_fail = true};
+        .plan = plan_groups, .pack = pack, .unpack = unpack, .work = work};
 
     const rh_i_plan *plan = growth->plan;
     for (int i = 0; i < plan->type_count; i++) {
@@ -247,6 +256,7 @@ rh_status rh_i_hop_draw(rh_i_growth *growth, rh_i_call *call, int hop)
     growth->errand.steps = &steps;
     growth->errand.user = growth;
     growth->errand.graph = plan->graph;
-    return growth->asks_others ? rh_i_call_errand(call, &growth->errand)
-                               : rh_i_errand_run_here(&growth->errand);
+    return growth->asks_others
+               ? rh_i_errand_run(&growth->errand, call->channel, call->signature, RH_OK)
+               : rh_i_errand_run_here(&growth->errand);
 }

@@ -218,7 +218,7 @@ static rh_status order_from_servers(rh_i_call *call, const rh_i_index_key *key)
     static const rh_i_errand_steps steps = {.plan = plan_order, .pack = pack_order, .nested = true};
     order self = {
         .errand = {.graph = call->graph, .steps = &steps, .user = &self}, .call = call, .key = key};
-    rh_status status = rh_i_call_errand(call, &self.errand);
+    rh_status status = rh_i_errand_run(&self.errand, call->channel, call->signature, RH_OK);
     rh_i_errand_free(&self.errand);
     return status;
 }

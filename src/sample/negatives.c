@@ -99,8 +99,8 @@ static rh_status reject_edges(const request *self, const rh_id *sources, const r
 {
     const rh_i_retry *pairs = &self->negatives->pairs;
     const rh_type_info *link = self->negatives->plan->seed_type;
-    rh_status status =
-        rh_i_call_has_edges(self->call, link->index, sources, targets, pairs->count, pairs->passed);
+    rh_status status = rh_i_graph_has_edges(self->call->graph, self->call->channel, link->index,
+                                            sources, targets, pairs->count, pairs->passed, RH_OK);
     for (size_t i = 0; i < pairs->count; i++)
         pairs->passed[i] =
             !pairs->passed[i] && (link->source != link->target || sources[i] != targets[i]);

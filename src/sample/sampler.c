@@ -132,7 +132,9 @@ static rh_status start(rh_sampler *sampler, rh_i_call *call, const rh_seeds *giv
 static rh_status take_in(rh_i_growth *growth, int hop)
 {
     double began = rh_i_now();
-    rh_status status = hop >= 0 ? rh_i_hop_merge(growth, hop) : RH_OK;
+    rh_status status = rh_i_failure_raise(&growth->batch->failure);
+    if (status == RH_OK && hop >= 0)
+        status = rh_i_hop_merge(growth, hop);
     if (status == RH_OK && hop + 1 == rh_i_hop_count(growth->plan))
         status = rh_i_growth_finish(growth);
     rh_i_count_seconds(growth->plan->graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - began);

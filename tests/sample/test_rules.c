@@ -357,13 +357,15 @@ static void count_traffic(rh_graph *graph, void *user)
     rh_sampler *sampler = NULL;
     rh_batch *batch = NULL;
     assert_ok(rh_sampler_create(graph, &r.options, &sampler));
+    assert_ok(rh_sample(sampler, &r.seeds, 0, &batch)); /* Buffers grow. */
+    rh_batch_release(&batch);
     rh_world_reset_counters(rh_graph_world(graph));
     assert_ok(rh_sample(sampler, &r.seeds, 0, &batch));
 
     /* Whatever the number of edge types, a hop is a round out and a round back. */
     bool alone = setup->replicate_structure || test_size() == 1;
     ck_assert_double_eq(total(graph, RH_COUNTER_ROUNDS), alone ? 0 : 6 * test_size());
-    ck_assert_double_le(total(graph, RH_COUNTER_HANDSHAKES), (alone ? 1 : 10) * test_size());
+    ck_assert_double_le(total(graph, RH_COUNTER_HANDSHAKES), (alone ? 1 : 7) * test_size());
 
     /* A node asked about costs 8 bytes and so does an edge; each question adds a header. */
     double most = 0;
