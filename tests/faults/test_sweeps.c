@@ -1,6 +1,6 @@
 /* Make each allocation and each HDF5 call fail in turn, on one rank of three.
  * Every point is tried on the collective transport, and a sample with storage ranks and serving
- * threads. With RANKHOP_SWEEP=all, every point is tried on every rank and transport. */
+ * threads. RANKHOP_SWEEP, set to 3 x a test_layout + a rank, tries every point there instead. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -279,10 +279,10 @@ static const scene scenes[] = {
 START_TEST(every_rank_gets_the_error_and_nothing_leaks)
 {
     playing = &scenes[_i];
-    if (getenv("RANKHOP_SWEEP")) {
-        for (test_layout layout = 0; layout < LAYOUT_COUNT; layout++)
-            for (int victim = 0; victim < RANKS; victim++)
-                sweep(layout, victim, 1);
+    const char *chosen = getenv("RANKHOP_SWEEP");
+    if (chosen) {
+        int number = (int)strtol(chosen, NULL, 10);
+        sweep((test_layout)(number / RANKS), number % RANKS, 1);
         return;
     }
     sweep(LAYOUT_COLLECTIVE, 1, 1);
