@@ -5,7 +5,7 @@
 
 export PKG_CONFIG_PATH=$RANKHOP_BUILD PYTHONDONTWRITEBYTECODE=1 OMP_NUM_THREADS=1
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
-export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTEST_ADDOPTS="-q -rs -p no:cacheprovider ${PYTEST_ADDOPTS:-}"
+export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTEST_ADDOPTS="-q -rs --color=no --tb=short -p no:cacheprovider ${PYTEST_ADDOPTS:-}"
 tests=$RANKHOP_SOURCE/tests/python
 
 # copy_package FOLDER: pip writes beside the source, which may be read-only.
