@@ -32,6 +32,7 @@ EXTRA_DIST += \
 	bench/harness.py \
 	bench/make_env.sh \
 	bench/make_graph.py \
+	bench/model.py \
 	bench/plot.py \
 	bench/pyg_peer.py \
 	bench/python_epoch.py \

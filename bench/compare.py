@@ -68,6 +68,7 @@ def run_trial(trial: Trial) -> list[Figure]:
         figures = [json.loads(line) for line in out]
     for figure in figures:
         figure.update(row=trial.row.format(**figure), contender=trial.contender)
+        figure["end_pss_mib"] = figure["peak_pss_mib"]  # as the ranks saw it, after timing
         figure["peak_pss_mib"] = max(figure["peak_pss_mib"], peak)
     return figures
 

@@ -37,6 +37,7 @@ def side_by_side(sections: Sequence[Section], contenders: Sequence[str], compare
         + [ratio(section, row, name, contenders[0]) for name in rated]
         for section in sections
         for row in section.rows
+        if any(section.runs(row, name) for name in contenders[1:])
     )
     return markdown(header, rows)
 
@@ -88,15 +89,12 @@ def profile(loader: Section) -> str:
     return markdown(header, map(line, shown))
 
 
-def roles(calls: Section, loader: Section) -> str:
-    apart = ("loader, small", "1 storage, 1 compute")
-    idle = calls.values("call-idle", "rankhop", "idle_cpu_percent")
+def calls(section: Section) -> str:
+    idle = section.values("call-idle", "rankhop", "idle_cpu_percent")
     rows = [
-        ["empty call to a busy server", cell(calls, "call-busy", "rankhop")],
-        ["empty call after 0.1 s of rest", cell(calls, "call-idle", "rankhop")],
+        ["empty call to a busy server", cell(section, "call-busy", "rankhop")],
+        ["empty call after 0.1 s of rest", cell(section, "call-idle", "rankhop")],
         ["an idle storage rank's use of a core", spread(idle, "%")],
-        [", ".join(apart), cell(loader, *apart)],
-        ["the same / DistDGL with 2 servers and 2 trainers", ratio(loader, *apart, "DistDGL")],
     ]
     return markdown(["Work", "rankhop"], rows)
 
@@ -114,7 +112,8 @@ def make_all(results: Results) -> dict[str, str]:
         "single": (lambda s: side_by_side([s], ("DGL", "rankhop"), 1), "single"),
         "kinds": (lambda s: side_by_side([s], ("PyG", "rankhop"), 1), "kinds"),
         "network": (lambda s: side_by_side([s], ("DistDGL", "rankhop", "cache 21M"), 2), "network"),
-        "roles": (roles, "calls", "loader"),
+        "storage": (lambda s: side_by_side([s], ("DistDGL", "1 storage, 1 compute"), 1), "loader"),
+        "calls": (calls, "calls"),
         "scale": (model.scale_table, "scale"),
         "check": (model.check_table, "costs"),
         "model": (model.papers_table, "scale", "costs"),

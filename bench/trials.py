@@ -14,6 +14,7 @@ TWO_HOSTS = BENCH.parent / "tests/support/two_hosts.sh"
 LINKS = {"TCP": [], "1 Gbit/s": ["--rate", "1gbit"]}
 SCALE_RANKS = (2, 4, 8, 16, 32, 64)
 SCALE_BATCH = 64
+SERIAL = ("--prefetch", 0, "--threads", 1)
 
 Words = list[object]
 
@@ -124,7 +125,7 @@ def calls(s: Setup) -> Iterator[Trial]:
 
 def scale(s: Setup) -> Iterator[Trial]:
     """Only counts are read from these, so the ranks may outnumber the cores."""
-    counted = ("--batches", SCALE_BATCH, "--steps", 8, "--prefetch", 0, "--threads", 1)
+    counted = ("--batches", SCALE_BATCH, "--steps", 4, *SERIAL)
     for ranks in SCALE_RANKS:
         command = s.rankhop("loader", "large", *counted, ranks=ranks, cut=SCALE_RANKS[-1])
         yield Trial("{ranks}", "rankhop", command)
@@ -134,7 +135,7 @@ def costs(s: Setup) -> Iterator[Trial]:
     """The model's costs, and the runs that it is checked against, with owners drawn at random."""
     cut = SCALE_RANKS[-1]
     for link, hosts in [("memory", []), *((k, [TWO_HOSTS, *v]) for k, v in LINKS.items())]:
-        sizes = ("--batches", "256,1024")
+        sizes = ("--batches", "1024" if link == "1 Gbit/s" else "256,1024", *SERIAL)
         yield Trial("{batch}", link, hosts + s.rankhop("loader", "large", *sizes, cut=cut))
         yield Trial("empty", link, hosts + s.rankhop("lookup", "small", "--batches", 16))
 

@@ -1,0 +1,185 @@
+"""A model of a rank's traffic, time and memory, where owners are drawn at random.
+
+It is checked against the sections `scale` and `costs`, and then applied to ogbn-papers100M.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+from figures import Figure, Section, digits, markdown
+from harness import FANOUT, SEEDS_PER_BATCH
+from make_graph import PRESETS
+
+MIB = 2**20
+HOPS = len(FANOUT)
+ID_BYTES = 4
+LABEL_BYTES = 8
+GIGABIT = 125e6 * 1448 / 1514  # bytes a second, less the headers of Ethernet, IP and TCP
+PAPERS_SEEDS = 1_207_179
+PAPERS_BANDWIDTH = 10 * GIGABIT
+PAPERS_BATCHES_HELD = 3  # two prefetched, and the trainer's
+
+
+@dataclass(frozen=True)
+class Job:
+    graph_nodes: int
+    graph_edges: int
+    row_bytes: int
+    ranks: int
+    nodes: float  # in one batch
+    edges: float
+
+    @property
+    def remote(self) -> float:
+        return (self.ranks - 1) / self.ranks
+
+    @property
+    def round_bytes(self) -> int:
+        """The default of rh_world_options."""
+        return min(max(self.ranks * MIB // 4, MIB), 64 * MIB)
+
+    @property
+    def bytes_sent(self) -> float:
+        """A node costs its id and row, an edge two ids, and a node expanded its id and a count."""
+        expanded = self.edges / FANOUT[-1]
+        sampling = 2 * ID_BYTES * (self.edges + expanded)
+        return self.remote * (self.nodes * (ID_BYTES + self.row_bytes) + sampling)
+
+    @property
+    def rounds(self) -> int:
+        """One out and one back for each hop, and for each wave of rows."""
+        return 2 * (HOPS + math.ceil(self.remote * self.nodes * self.row_bytes / self.round_bytes))
+
+    @property
+    def handshakes(self) -> int:
+        return self.rounds + HOPS
+
+    @property
+    def bytes_copied(self) -> float:
+        """A remote row is copied by its owner and again by the rank that asked."""
+        return self.nodes * self.row_bytes * (1 + self.remote)
+
+    def memory(self, batches_held: int) -> float:
+        parts = self.graph_nodes * (self.row_bytes + 12) + self.graph_edges * 3 * ID_BYTES
+        batch = self.nodes * (self.row_bytes + 8) + self.edges * 24
+        book = self.graph_nodes * ID_BYTES
+        return parts / self.ranks + book + batches_held * batch + 2 * self.round_bytes
+
+
+def job_of(figure: Figure) -> Job:
+    large = PRESETS["large"]
+    sizes = figure["ranks"], figure["mean_nodes"], figure["mean_edges"]
+    return Job(large.nodes, large.edges, 4 * large.features + LABEL_BYTES, *sizes)
+
+
+def rank_memory(figure: Figure) -> float:
+    return float(figure["end_pss_mib"] * MIB / figure["ranks"])
+
+
+def process_memory(scale: Section) -> float:
+    """What MPI and the program take: the part of the first run that the model leaves over."""
+    first = scale.figures[0]
+    return rank_memory(first) - job_of(first).memory(1)
+
+
+def scale_table(scale: Section) -> str:
+    def line(figure: Figure) -> list[str]:
+        job, counted = job_of(figure), figure["per_batch"]
+        pairs = [
+            (counted["bytes_sent"] / MIB, job.bytes_sent / MIB),
+            (counted["rounds"], job.rounds),
+            (counted["handshakes"], job.handshakes),
+            (counted["messages"], job.rounds * (job.ranks - 1)),
+            (rank_memory(figure) / MIB, (job.memory(1) + process_memory(scale)) / MIB),
+        ]
+        return [figure["row"], *(f"{digits(seen)} ({digits(model)})" for seen, model in pairs)]
+
+    header = ["Ranks", "MiB sent", "Rounds", "Handshakes", "Messages", "MiB of memory"]
+    return markdown(header, map(line, scale.figures))
+
+
+@dataclass(frozen=True)
+class Costs:
+    """In seconds."""
+
+    edge: float
+    copied_byte: float
+    sent_byte: float
+    message: float
+
+    def step(self, job: Job) -> dict[str, float]:
+        """Nothing overlaps, and every collective sends a message to each other rank."""
+        return {
+            "Sampling and copying": job.edges * self.edge + job.bytes_copied * self.copied_byte,
+            "On the wire": job.bytes_sent * self.sent_byte,
+            "Messages": job.rounds * (job.ranks - 1) * self.message,
+            "Handshakes": job.handshakes * (job.ranks - 1) * self.message,
+        }
+
+
+def seconds_of(figure: Figure) -> float:
+    return float(figure["batch"] * figure["ranks"] / figure["seeds_per_s"])
+
+
+def fit(costs: Section, link: str) -> Costs:
+    """From the batches of 256 seeds, and a lookup of almost nothing."""
+    (empty,), (figure,) = costs.runs("empty", link), costs.runs("256", link)
+    job, counted = job_of(figure), figure["per_batch"]
+    collectives = empty["per_batch"]["rounds"] + empty["per_batch"]["handshakes"]
+    known = Costs(
+        edge=counted["sample_seconds"] / job.edges,
+        copied_byte=counted["gather_seconds"] / job.bytes_copied,
+        sent_byte=0,
+        message=empty["median_ms"] / 1e3 / collectives,
+    )
+    rest = seconds_of(figure) - sum(known.step(job).values())
+    return replace(known, sent_byte=rest / job.bytes_sent)
+
+
+def check_table(costs: Section) -> str:
+    links = {link: fit(costs, link) for link in ("memory", "TCP")}
+    links["1 Gbit/s"] = replace(links["TCP"], sent_byte=1 / GIGABIT)
+
+    def line(link: str, fitted: Costs) -> list[str]:
+        (figure,) = costs.runs("1024", link)
+        predicted = sum(fitted.step(job_of(figure)).values())
+        unit_costs = [1e9 * fitted.edge, 1e-9 / fitted.copied_byte, 1e-9 / fitted.sent_byte]
+        values = [*unit_costs, 1e6 * fitted.message, 1e3 * predicted, 1e3 * seconds_of(figure)]
+        return [link, *map(digits, values)]
+
+    header = ["Link", "ns an edge", "Copying, GB/s", "Sending, GB/s", "µs a message"]
+    header += ["Predicted step, ms", "Measured step, ms"]
+    return markdown(header, itertools.starmap(line, links.items()))
+
+
+def papers_table(scale: Section, costs: Section) -> str:
+    """A seed reaches as many nodes as in the scale runs, whose trees seldom overlap."""
+    fitted = replace(fit(costs, "TCP"), sent_byte=1 / PAPERS_BANDWIDTH)
+    small = scale.figures[0]
+    sizes = [
+        small[name] * SEEDS_PER_BATCH / small["batch"] for name in ("mean_nodes", "mean_edges")
+    ]
+
+    def papers(ranks: int) -> Job:
+        return Job(111_059_956, 2 * 1_615_685_872, 4 * 128 + LABEL_BYTES, ranks, *sizes)
+
+    def line(ranks: int) -> list[str]:
+        parts = fitted.step(papers(ranks)).values()
+        steps = math.ceil(PAPERS_SEEDS / (SEEDS_PER_BATCH * ranks))
+        memory = papers(ranks).memory(PAPERS_BATCHES_HELD) + process_memory(scale)
+        values = [*(1e3 * part for part in parts), steps, steps * sum(parts), memory / 2**30]
+        return [f"{ranks:,}", *map(digits, values)]
+
+    def dominates(ranks: int) -> bool:
+        parts = fitted.step(papers(ranks))
+        return parts["Messages"] + parts["Handshakes"] > sum(parts.values()) / 2
+
+    header = ["Ranks", *(f"{name}, ms" for name in fitted.step(papers(2)))]
+    header += ["Steps", "Epoch, s", "GiB a rank"]
+    table = markdown(header, (line(2**power) for power in range(4, 11)))
+    crossing = next(filter(dominates, itertools.count(2)))
+    return (
+        f"{table}\n\nHandshakes and the fixed cost of messages take over half of a step from about "
+        f"{digits(float(f'{crossing:.2g}'))} ranks."
+    )
