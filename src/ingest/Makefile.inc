@@ -3,23 +3,70 @@ libcore_la_SOURCES += \
 	src/ingest/array.h \
 	src/ingest/assemble.c \
 	src/ingest/assemble.h \
+	src/ingest/cells.c \
+	src/ingest/cells.h \
+	src/ingest/census.c \
+	src/ingest/census.h \
+	src/ingest/cursor.c \
+	src/ingest/cursor.h \
+	src/ingest/dialect.c \
+	src/ingest/dialect.h \
+	src/ingest/dictionary.c \
+	src/ingest/dictionary.h \
 	src/ingest/draft.c \
 	src/ingest/draft.h \
+	src/ingest/edges.h \
+	src/ingest/edges_merge.c \
+	src/ingest/edges_reverse.c \
+	src/ingest/files.c \
+	src/ingest/files.h \
+	src/ingest/hdf5_arrays.c \
+	src/ingest/hdf5_arrays.h \
+	src/ingest/headings.c \
+	src/ingest/headings.h \
 	src/ingest/input.c \
 	src/ingest/input.h \
+	src/ingest/join.c \
+	src/ingest/join.h \
+	src/ingest/keys.c \
+	src/ingest/keys.h \
 	src/ingest/npy.c \
 	src/ingest/npy.h \
 	src/ingest/npz.c \
+	src/ingest/ogb.c \
+	src/ingest/paths.c \
+	src/ingest/paths.h \
+	src/ingest/repeat.c \
+	src/ingest/repeat.h \
+	src/ingest/scatter.c \
+	src/ingest/scatter.h \
 	src/ingest/settings.c \
 	src/ingest/settings.h \
+	src/ingest/source.c \
+	src/ingest/source.h \
+	src/ingest/sparse.c \
+	src/ingest/sparse.h \
+	src/ingest/sparse_market.c \
 	src/ingest/spill.c \
 	src/ingest/spill.h \
 	src/ingest/stored.c \
 	src/ingest/stored.h \
 	src/ingest/stream.c \
 	src/ingest/stream.h \
+	src/ingest/table.c \
+	src/ingest/table.h \
+	src/ingest/table_finish.c \
+	src/ingest/table_plan.c \
+	src/ingest/table_rows.c \
+	src/ingest/table_state.h \
 	src/ingest/task.c \
 	src/ingest/task.h \
+	src/ingest/text.c \
+	src/ingest/text.h \
+	src/ingest/text_encoding.c \
+	src/ingest/value.c \
+	src/ingest/value.h \
+	src/ingest/value_time.c \
 	src/ingest/views.c \
 	src/ingest/views.h \
 	src/ingest/whole.c \

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "ingest/census.h"
+#include "ingest/join.h"
 #include "ingest/spill.h"
 #include "ingest/views.h"
 
@@ -89,7 +91,7 @@ static int64_t rows_of(const rh_i_piece *piece)
 {
     if (piece->role == RH_I_ROLE_COUNT)
         return piece->count;
-    return piece->values ? piece->values->rows : -1;
+    return piece->values && !piece->order ? piece->values->rows : -1;
 }
 
 /* The first piece to tell how many nodes a type has, a map aside. */
@@ -103,42 +105,13 @@ static const rh_i_piece *find_counter(const rh_i_draft *draft, const rh_i_whole_
     return piece;
 }
 
-typedef struct id_scan {
-    const rh_i_task *task;
-    int64_t total;
-    int64_t largest;
-} id_scan;
-
-static rh_status find_largest(void *user, int64_t first, size_t count, void *rows)
-{
-    id_scan *scan = user;
-    const int64_t *ids = rows;
-    for (size_t i = 0; i < count; i++)
-        if (ids[i] > scan->largest)
-            scan->largest = ids[i];
-    return rh_i_task_progress(scan->task, "counting nodes", first + (int64_t)count, scan->total);
-}
-
 static rh_status count_nodes(rh_i_draft *draft, rh_i_whole_type *type)
 {
     const rh_i_piece *counter = find_counter(draft, type);
-    if (counter) {
-        type->count = rows_of(counter);
-        return RH_OK;
-    }
-    id_scan scan = {.task = draft->task, .largest = -1};
-    rh_status status = RH_OK;
-    rh_i_piece *piece = NULL;
-    for (size_t i = 0; (piece = rh_i_draft_at(draft, i)); i++)
-        for (int end = 0; status == RH_OK && end < 2; end++)
-            if (piece->ids[end] && rh_i_draft_end(draft, piece, end) == type) {
-                scan.total = piece->ids[end]->rows;
-                status = rh_i_view_cast(&piece->ids[end], RH_INT64, NULL);
-                if (status == RH_OK)
-                    status = rh_i_array_each(piece->ids[end], find_largest, &scan);
-            }
-    type->count = scan.largest + (scan.largest < INT64_MAX);
-    return status;
+    if (!counter)
+        return rh_i_census_count(draft, type);
+    type->count = rows_of(counter);
+    return RH_OK;
 }
 
 static rh_status check_length(const rh_i_draft *draft, const rh_i_piece *piece)
@@ -246,6 +219,9 @@ rh_status rh_i_draft_assemble(rh_i_draft *draft)
     for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(draft, i)); i++)
         if (piece->role == RH_I_ROLE_EDGES)
             status = add_edges(draft, piece);
+    for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(draft, i)); i++)
+        if (piece->role == RH_I_ROLE_NODE_TABLE)
+            status = rh_i_join(draft, piece);
     for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(draft, i)); i++)
         status = add_piece(draft, piece);
     return status == RH_OK ? check_maps(whole) : status;

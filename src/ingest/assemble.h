@@ -8,7 +8,7 @@
 rh_status rh_i_draft_place(rh_i_draft *draft);
 
 /* Settle each type's count, check every length against it, and add the pieces to their owners.
- * Ids are row numbers by now, and node attributes are in the order of their ids. */
+ * Ids are row numbers by now. */
 rh_status rh_i_draft_assemble(rh_i_draft *draft);
 
 #endif

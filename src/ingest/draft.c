@@ -1,8 +1,11 @@
 #include "ingest/draft.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "ingest/value.h"
 #include "ingest/views.h"
 
 static void free_piece(rh_i_piece *piece)
@@ -12,6 +15,7 @@ static void free_piece(rh_i_piece *piece)
     rh_i_array_release(&piece->values);
     rh_i_array_release(&piece->ids[0]);
     rh_i_array_release(&piece->ids[1]);
+    rh_i_array_release(&piece->order);
     rh_i_texts_free(piece->class_names, piece->class_count);
 }
 
@@ -26,6 +30,7 @@ rh_status rh_i_draft_add(rh_i_draft *draft, rh_i_piece piece)
     kept.type = piece.type ? rh_i_copy_text(piece.type) : NULL;
     kept.name = piece.name ? rh_i_copy_text(piece.name) : NULL;
     share_any(piece.values);
+    share_any(piece.order);
     share_any(piece.ids[0]);
     share_any(piece.ids[1]);
     rh_status status = !kept.type == !piece.type && !kept.name == !piece.name
@@ -42,6 +47,49 @@ rh_i_piece *rh_i_draft_at(const rh_i_draft *draft, size_t index)
     return index < draft->pieces.size / sizeof *pieces ? &pieces[index] : NULL;
 }
 
+rh_i_array *rh_i_draft_take_values(rh_i_draft *draft)
+{
+    draft->pieces.size -= sizeof(rh_i_piece);
+    rh_i_piece *last = (rh_i_piece *)(draft->pieces.data + draft->pieces.size);
+    rh_i_array *values = rh_i_array_share(last->values);
+    free_piece(last);
+    return values;
+}
+
+const rh_i_setting *rh_i_draft_setting(const rh_i_draft *draft, rh_i_option option,
+                                       const char *scope)
+{
+    const rh_i_setting *found = NULL;
+    const rh_i_setting *setting = NULL;
+    for (size_t i = 0; (setting = rh_i_setting_at(draft->input, i)); i++)
+        if (setting->option == option && rh_i_same_text(setting->scope, scope)) {
+            found = setting;
+            draft->used[i] = true;
+        }
+    return found;
+}
+
+const char *rh_i_draft_attr_setting(const rh_i_draft *draft, rh_i_option option, const char *type,
+                                    const char *name)
+{
+    char scope[RH_I_MESSAGE_SIZE];
+    snprintf(scope, sizeof scope, "%s.%s", type ? type : "", name);
+    const rh_i_setting *general = rh_i_draft_setting(draft, option, name);
+    const rh_i_setting *specific = rh_i_draft_setting(draft, option, scope);
+    return specific ? specific->value : general ? general->value : NULL;
+}
+
+bool rh_i_draft_fill(const rh_i_draft *draft, const char *type, const char *name, double *fill)
+{
+    const char *text = rh_i_draft_attr_setting(draft, RH_I_FILL, type, name);
+    if (!text)
+        return false;
+    rh_i_value value =
+        rh_i_value_read((rh_i_bytes){text, strlen(text)}, &(rh_i_style){.mark = '.'});
+    *fill = value.kind != RH_I_NUMBER ? NAN : value.is_real ? value.real : (double)value.integer;
+    return true;
+}
+
 rh_i_whole_type *rh_i_draft_end(const rh_i_draft *draft, const rh_i_piece *piece, int end)
 {
     if (piece->role != RH_I_ROLE_EDGES)
@@ -54,6 +102,8 @@ void rh_i_draft_free(rh_i_draft *draft)
     for (size_t i = 0; rh_i_draft_at(draft, i); i++)
         free_piece(rh_i_draft_at(draft, i));
     rh_i_buffer_free(&draft->pieces);
+    rh_i_dictionary_free(&draft->words);
+    free(draft->used);
 }
 
 static rh_status read_count(rh_i_array **array, int64_t *count)
@@ -85,6 +135,10 @@ static rh_status shape_for_role(rh_i_piece *piece, rh_i_array *views[2])
     case RH_I_ROLE_COUNT: return read_count(&views[0], &piece->count);
     case RH_I_ROLE_EDGE_ATTR:
     case RH_I_ROLE_NODE_ATTR: piece->values = views[0]; return RH_OK;
+    case RH_I_ROLE_NODE_TABLE:
+        status = rh_i_view_flat(&views[0]);
+        piece->order = piece->ids[0] = views[0];
+        return status;
     default:
         status = rh_i_view_flat(&views[0]);
         if (piece->role == RH_I_ROLE_MAP || views[0]->dtype == RH_BOOL)

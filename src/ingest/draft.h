@@ -2,17 +2,32 @@
 #ifndef RH_INGEST_DRAFT_H
 #define RH_INGEST_DRAFT_H
 
+#include "ingest/dictionary.h"
 #include "ingest/settings.h"
 
 typedef enum rh_i_role {
     RH_I_ROLE_EDGES,      /* ids[0] and ids[1] are sources and targets. */
     RH_I_ROLE_EDGE_ATTR,  /* values. */
     RH_I_ROLE_NODE_TABLE, /* ids[0] lists the nodes. */
-    RH_I_ROLE_NODE_ATTR,  /* values, in the order of a node table if it shares its ids[0]. */
+    RH_I_ROLE_NODE_ATTR,  /* values. */
     RH_I_ROLE_SET,        /* ids[0], or else values is a mask. */
     RH_I_ROLE_MAP,        /* As a node attribute. */
     RH_I_ROLE_COUNT       /* count nodes. */
 } rh_i_role;
+
+/* What to read a file as. */
+typedef struct rh_i_request {
+    rh_i_role role;
+    const char *type; /* NULL for the only one. */
+    const char *name;
+    bool is_bare; /* Its layout is fixed, so the options for tables pass it by. */
+} rh_i_request;
+
+/* How a column of ids was written. */
+typedef struct rh_i_spelling {
+    bool has_words;  /* Some are not row numbers. */
+    bool lost_zeros; /* Some had leading zeros, and were read as numbers. */
+} rh_i_spelling;
 
 typedef struct rh_i_piece {
     rh_i_role role;
@@ -20,6 +35,10 @@ typedef struct rh_i_piece {
     const char *name;
     rh_i_array *values;
     rh_i_array *ids[2];
+    rh_i_array *order; /* Shared by a node table and the pieces that follow its rows. */
+    bool has_tokens;   /* ids hold tokens (see keys.h), and not just integers. */
+    rh_i_spelling spellings[2];
+    int64_t extents[2]; /* The least count of nodes at each end of edges. */
     int64_t count;
     int64_t class_count;
     char **class_names;
@@ -31,6 +50,8 @@ typedef struct rh_i_draft {
     const rh_i_task *task;
     rh_i_whole *whole;
     rh_i_buffer pieces;
+    rh_i_dictionary words; /* Ids that are not plain integers. */
+    bool *used;            /* For each setting, whether anything has heeded it. */
 } rh_i_draft;
 
 /* Add a piece. Its texts are copied and its arrays shared; its class names are handed over, also
@@ -39,6 +60,20 @@ rh_status rh_i_draft_add(rh_i_draft *draft, rh_i_piece piece);
 
 /* The pieces in the order added, or NULL past the end. Adding one moves them. */
 rh_i_piece *rh_i_draft_at(const rh_i_draft *draft, size_t index);
+
+/* Remove the last piece, and hand over its values. */
+rh_i_array *rh_i_draft_take_values(rh_i_draft *draft);
+
+/* The last setting of an option with that scope, which may be NULL; or NULL. */
+const rh_i_setting *rh_i_draft_setting(const rh_i_draft *draft, rh_i_option option,
+                                       const char *scope);
+
+/* The value of an option for an attribute, set as TYPE.NAME or else as NAME; or NULL. */
+const char *rh_i_draft_attr_setting(const rh_i_draft *draft, rh_i_option option, const char *type,
+                                    const char *name);
+
+/* Whether --fill gives a value for an attribute, and which. */
+bool rh_i_draft_fill(const rh_i_draft *draft, const char *type, const char *name, double *fill);
 
 /* Add an array in a role: edges are 2 x E or E x 2, a set is ids or a mask, a count is one value.
  */

@@ -23,21 +23,21 @@ static const char *find_value(const char *header, const char *key)
     return at ? at + strlen(key) + strspn(at + strlen(key), "'\": ") : "";
 }
 
-static rh_status add_extent(rh_i_layout *layout, int64_t extent)
+static rh_status add_extent(rh_i_storage *storage, int64_t extent)
 {
-    if (layout->ndim > RH_MAX_ROW_DIMS)
+    if (storage->ndim > RH_MAX_ROW_DIMS)
         return rh_i_fail(RH_ERR_LIMIT, "it passes the limit of %d dimensions", RH_MAX_ROW_DIMS + 1);
-    layout->shape[layout->ndim++] = extent;
+    storage->shape[storage->ndim++] = extent;
     return RH_OK;
 }
 
-static rh_status parse_shape(const char *at, rh_i_layout *layout)
+static rh_status parse_shape(const char *at, rh_i_storage *storage)
 {
     if (*at++ != '(')
         return fail_header("shape");
     for (at += strspn(at, " "); isdigit((unsigned char)*at); at += strspn(at, "L, ")) {
         char *end = NULL;
-        rh_status status = add_extent(layout, strtoll(at, &end, 10));
+        rh_status status = add_extent(storage, strtoll(at, &end, 10));
         if (status != RH_OK)
             return status;
         at = end;
@@ -61,12 +61,12 @@ static rh_dtype dtype_of(char kind, long size)
     return rh_i_dtype_named(name);
 }
 
-static rh_status parse_descr(const char *at, rh_i_layout *layout, bool *is_text)
+static rh_status parse_descr(const char *at, rh_i_storage *storage, bool *is_text)
 {
     if (*at == '[')
         return rh_i_fail(RH_ERR_FORMAT, "it is a structured array; save each field by itself");
     if (*at && strchr("<>|=", *at))
-        layout->swapped = *at++ == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '<' : '>');
+        storage->swapped = *at++ == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '<' : '>');
     if (!*at)
         return fail_header("descr");
     if (*at == 'O')
@@ -75,33 +75,33 @@ static rh_status parse_descr(const char *at, rh_i_layout *layout, bool *is_text)
     long size = strtol(at + 1, NULL, 10);
     *is_text = *at == 'S' || *at == 'U';
     if (*is_text) {
-        layout->dtype = *at == 'S' ? RH_UINT8 : RH_UINT32;
-        return add_extent(layout, size);
+        storage->dtype = *at == 'S' ? RH_UINT8 : RH_UINT32;
+        return add_extent(storage, size);
     }
-    layout->dtype = dtype_of(*at, size);
-    if (!layout->dtype)
+    storage->dtype = dtype_of(*at, size);
+    if (!storage->dtype)
         return rh_i_fail(RH_ERR_FORMAT,
                          "its dtype '%.*s' is not bool, an integer or a float of up to 64 bits",
                          (int)rh_i_min(strcspn(at, "'\""), 16), at);
     return RH_OK;
 }
 
-static rh_status parse_header(const char *header, rh_i_layout *layout, bool *is_text)
+static rh_status parse_header(const char *header, rh_i_storage *storage, bool *is_text)
 {
     const char *order = find_value(header, "fortran_order");
-    layout->fortran = strncmp(order, "True", 4) == 0;
-    if (!layout->fortran && strncmp(order, "False", 5) != 0)
+    storage->fortran = strncmp(order, "True", 4) == 0;
+    if (!storage->fortran && strncmp(order, "False", 5) != 0)
         return fail_header("fortran_order");
-    rh_status status = parse_shape(find_value(header, "shape"), layout);
+    rh_status status = parse_shape(find_value(header, "shape"), storage);
     if (status != RH_OK)
         return status;
-    layout->fortran &= layout->ndim > 1;
-    bool is_scalar = layout->ndim == 0;
-    status = parse_descr(find_value(header, "descr"), layout, is_text);
+    storage->fortran &= storage->ndim > 1;
+    bool is_scalar = storage->ndim == 0;
+    status = parse_descr(find_value(header, "descr"), storage, is_text);
     if (status == RH_OK && *is_text && is_scalar) {
-        layout->shape[1] = layout->shape[0];
-        layout->shape[0] = 1;
-        layout->ndim = 2;
+        storage->shape[1] = storage->shape[0];
+        storage->shape[0] = 1;
+        storage->ndim = 2;
     }
     return status;
 }
@@ -133,10 +133,10 @@ static rh_status read_header(rh_i_array *bytes, int64_t offset, int64_t size, ch
                    : RH_ERR_NOMEM;
 }
 
-static rh_status check_size(const rh_i_layout *layout, int64_t size)
+static rh_status check_size(const rh_i_storage *storage, int64_t size)
 {
     int64_t needed = 0;
-    rh_status status = rh_i_layout_bytes(layout, &needed);
+    rh_status status = rh_i_storage_bytes(storage, &needed);
     if (status == RH_OK && needed != size)
         return rh_i_fail(RH_ERR_FORMAT,
                          "it is %s: its shape needs %" PRId64 " bytes, and it has %" PRId64,
@@ -149,17 +149,17 @@ rh_status rh_i_npy_open(rh_i_array *bytes, int64_t offset, int64_t size, const c
 {
     char *header = NULL;
     int64_t start = 0;
-    rh_i_layout layout = {0};
+    rh_i_storage storage = {0};
     bool is_text = false;
     rh_status status = read_header(bytes, offset, size, &header, &start);
     if (status == RH_OK)
-        status = parse_header(header, &layout, &is_text);
+        status = parse_header(header, &storage, &is_text);
     free(header);
     if (status == RH_OK)
-        status = check_size(&layout, size - start);
+        status = check_size(&storage, size - start);
     if (status != RH_OK)
         return rh_i_blame(status, label);
-    status = rh_i_stored_open(bytes, offset + start, &layout, label, out);
+    status = rh_i_stored_open(bytes, offset + start, &storage, label, out);
     if (status == RH_OK)
         (*out)->is_text = is_text;
     return status;

@@ -6,6 +6,7 @@
 
 #include "base/dtype.h"
 #include "ingest/stored.h"
+#include "ingest/value.h"
 
 enum { MAX_DIGITS = 18 };
 
@@ -25,23 +26,28 @@ static const rh_partition_option options[RH_I_PATH] = {
     [RH_I_MERGE_EDGES] = {"merge-edges", NULL, "keep only the first of edges with the same ends"},
     [RH_I_CAST] = {"cast", "[TYPE.]NAME=DTYPE", "store an attribute as, say, float16 or int64"},
     [RH_I_FILL] = {"fill", "[TYPE.]NAME=NUMBER", "what replaces NaN in an attribute"},
-    [RH_I_SOURCE] = {"source", "[TYPE=]COLUMN",
-                     "the column of sources: a name, or a number from 1"},
-    [RH_I_TARGET] = {"target", "[TYPE=]COLUMN", "the column of targets"},
-    [RH_I_ID] = {"id", "[TYPE=]COLUMN", "the column of a node table's ids"},
-    [RH_I_COLUMNS] = {"columns", "[TYPE.]NAME=COLUMNS",
-                      "take columns, such as 3 or 2-1434 or age,height, as one attribute"},
-    [RH_I_SKIP_COLUMNS] = {"skip-columns", "[TYPE=]COLUMNS", "columns to leave out"},
-    [RH_I_TEXT_COLUMNS] = {"text-columns", "[TYPE=]COLUMNS",
+    [RH_I_SOURCE] = {"source", "[TABLE=]COLUMN",
+                     "the column of sources, by name or by number from 1; TABLE, a type or a "
+                     "file's name, limits an option to that table"},
+    [RH_I_TARGET] = {"target", "[TABLE=]COLUMN", "the column of targets"},
+    [RH_I_ID] = {"id", "[TABLE=]COLUMN", "the column of a node table's ids"},
+    [RH_I_NODE_COLUMNS] =
+        {"node-columns", "[TYPE.]NAME=COLUMNS",
+         "take columns of a node table, such as 2-1434 or age,height, as one attribute"},
+    [RH_I_EDGE_COLUMNS] = {"edge-columns", "[TYPE.]NAME=COLUMNS", "the same for a table of edges"},
+    [RH_I_SKIP_COLUMNS] = {"skip-columns", "[TABLE=]COLUMNS", "columns to leave out"},
+    [RH_I_TEXT_COLUMNS] = {"text-columns", "[TABLE=]COLUMNS",
                            "columns to turn into class numbers, whatever they hold"},
-    [RH_I_SPLIT_TARGETS] = {"split-targets", "[TYPE=]CHAR",
+    [RH_I_SPLIT_TARGETS] = {"split-targets", "[TABLE=]CHAR",
                             "each target is a list divided by CHAR, and gives an edge per item"},
-    [RH_I_HEADER] = {"header", "[TYPE=]yes|no", "whether a table's first row names its columns"},
-    [RH_I_SKIP_LINES] = {"skip-lines", "[TYPE=]N", "the number of lines above a table"},
-    [RH_I_SEPARATOR] = {"separator", "[TYPE=]comma|tab|semicolon|space|pipe",
+    [RH_I_HEADER] = {"header", "[TABLE=]yes|no", "whether a table's first row names its columns"},
+    [RH_I_SKIP_LINES] = {"skip-lines", "[TABLE=]N", "the number of lines above a table"},
+    [RH_I_COMMENTS] = {"comments", "[TABLE=]yes|no",
+                       "whether lines that open with # or % are comments"},
+    [RH_I_SEPARATOR] = {"separator", "[TABLE=]comma|tab|semicolon|space|pipe",
                         "what divides a table's columns"},
-    [RH_I_DECIMAL] = {"decimal", "[TYPE=]point|comma", "the decimal mark of a table's numbers"},
-    [RH_I_DATE_ORDER] = {"date-order", "[TYPE=]dmy|mdy", "how to read a date such as 01/02/2024"},
+    [RH_I_DECIMAL] = {"decimal", "[TABLE=]point|comma", "the decimal mark of a table's numbers"},
+    [RH_I_DATE_ORDER] = {"date-order", "[TABLE=]dmy|mdy", "how to read a date such as 01/02/2024"},
     [RH_I_OGB_SPLIT] = {"ogb-split", "NAME", "which folder under an OGB data set's split/ to take"},
 };
 
@@ -90,23 +96,6 @@ const rh_i_setting *rh_i_setting_at(const rh_i_input *input, size_t index)
     return index < input->settings.size / sizeof *settings ? &settings[index] : NULL;
 }
 
-const rh_i_setting *rh_i_setting_find(const rh_i_input *input, rh_i_option option,
-                                      const char *scope)
-{
-    const rh_i_setting *found = NULL;
-    const rh_i_setting *setting = NULL;
-    for (size_t i = 0; (setting = rh_i_setting_at(input, i)); i++)
-        if (setting->option == option && rh_i_same_text(setting->scope, scope))
-            found = setting;
-    return found || !scope ? found : rh_i_setting_find(input, option, NULL);
-}
-
-const char *rh_i_setting_value(const rh_i_input *input, rh_i_option option, const char *scope)
-{
-    const rh_i_setting *setting = rh_i_setting_find(input, option, scope);
-    return setting ? setting->value : NULL;
-}
-
 /* Keep a setting, or free it if status or keeping it fails. */
 static rh_status add(rh_i_input *input, rh_status status, rh_i_setting setting)
 {
@@ -130,7 +119,6 @@ static bool is_choice(const char *choices, const char *value)
 
 static bool check_value(const char *form, const char *value)
 {
-    char *end = NULL;
     if (strchr(form, '|'))
         return is_choice(form, value);
     if (strcmp(form, "N") == 0)
@@ -138,8 +126,9 @@ static bool check_value(const char *form, const char *value)
     if (strcmp(form, "DTYPE") == 0)
         return rh_i_dtype_named(value) != RH_DTYPE_NONE;
     if (strcmp(form, "NUMBER") == 0) {
-        strtod(value, &end);
-        return end > value && !*end;
+        rh_i_bytes text = {value, strlen(value)};
+        return rh_i_bytes_are(text, "nan") ||
+               rh_i_value_read(text, &(rh_i_style){.mark = '.'}).kind == RH_I_NUMBER;
     }
     return strcmp(form, "CHAR") == 0 ? strlen(value) == 1 : *value != 0;
 }
@@ -187,11 +176,11 @@ rh_status rh_i_input_add_path(rh_i_input *input, const char *path)
 }
 
 static rh_status add_memory(rh_i_input *input, rh_i_option option, const char *scope,
-                            const rh_i_layout *layout, const void *data)
+                            const rh_i_storage *storage, const void *data)
 {
     const char *label = option == RH_I_MAP ? "the map" : scope;
     int64_t size = 0;
-    rh_status status = rh_i_blame(rh_i_layout_bytes(layout, &size), label);
+    rh_status status = rh_i_blame(rh_i_storage_bytes(storage, &size), label);
     if (status != RH_OK)
         return status;
     if (!data && size > 0)
@@ -199,7 +188,7 @@ static rh_status add_memory(rh_i_input *input, rh_i_option option, const char *s
     rh_i_setting setting = {.option = option, .scope = scope ? rh_i_copy_text(scope) : NULL};
     rh_i_array *bytes = rh_i_memory_bytes(label, data, size);
     status = bytes && (!scope || setting.scope)
-                 ? rh_i_stored_open(bytes, 0, layout, NULL, &setting.array)
+                 ? rh_i_stored_open(bytes, 0, storage, NULL, &setting.array)
                  : RH_ERR_NOMEM;
     rh_i_array_release(&bytes);
     return add(input, status, setting);
@@ -215,15 +204,15 @@ rh_status rh_i_input_add_array(rh_i_input *input, const char *name, rh_dtype dty
     if (ndim > RH_MAX_ROW_DIMS + 1)
         return rh_i_fail(RH_ERR_LIMIT, "the array '%s' passes the limit of %d dimensions", name,
                          RH_MAX_ROW_DIMS + 1);
-    rh_i_layout layout = {.dtype = dtype, .ndim = ndim};
+    rh_i_storage storage = {.dtype = dtype, .ndim = ndim};
     for (int i = 0; i < ndim; i++)
-        layout.shape[i] = shape[i];
-    return add_memory(input, RH_I_ARRAY, name, &layout, data);
+        storage.shape[i] = shape[i];
+    return add_memory(input, RH_I_ARRAY, name, &storage, data);
 }
 
 rh_status rh_i_input_add_map(rh_i_input *input, const char *type, const int64_t *parts,
                              size_t count)
 {
-    rh_i_layout layout = {.dtype = RH_INT64, .ndim = 1, .shape = {(int64_t)count}};
-    return add_memory(input, RH_I_MAP, type, &layout, parts);
+    rh_i_storage storage = {.dtype = RH_INT64, .ndim = 1, .shape = {(int64_t)count}};
+    return add_memory(input, RH_I_MAP, type, &storage, parts);
 }

@@ -21,12 +21,14 @@ typedef enum rh_i_option {
     RH_I_SOURCE,
     RH_I_TARGET,
     RH_I_ID,
-    RH_I_COLUMNS,
+    RH_I_NODE_COLUMNS,
+    RH_I_EDGE_COLUMNS,
     RH_I_SKIP_COLUMNS,
     RH_I_TEXT_COLUMNS,
     RH_I_SPLIT_TARGETS,
     RH_I_HEADER,
     RH_I_SKIP_LINES,
+    RH_I_COMMENTS,
     RH_I_SEPARATOR,
     RH_I_DECIMAL,
     RH_I_DATE_ORDER,
@@ -49,13 +51,6 @@ struct rh_i_input {
 
 /* The settings in the order given, or NULL past the end. */
 const rh_i_setting *rh_i_setting_at(const rh_i_input *input, size_t index);
-
-/* The last setting of an option for scope, which may be NULL, or else the last with no scope. */
-const rh_i_setting *rh_i_setting_find(const rh_i_input *input, rh_i_option option,
-                                      const char *scope);
-
-/* The value of that setting, or NULL. */
-const char *rh_i_setting_value(const rh_i_input *input, rh_i_option option, const char *scope);
 
 const char *rh_i_option_name(rh_i_option option);
 

@@ -1,6 +1,5 @@
 #include "ingest/spill.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "format/disk.h"
 #include "ingest/stored.h"
 
 enum { PENDING_BYTES = 1 << 16 };
@@ -16,8 +16,7 @@ static const char spill_label[] = "a temporary file";
 
 static rh_status fail_to_write(const rh_i_spill *spill)
 {
-    return rh_i_fail(RH_ERR_IO, "cannot write a temporary file in %s: %s",
-                     spill->task->spill_folder, strerror(errno));
+    return rh_i_disk_fail("write a temporary file in", spill->task->spill_folder);
 }
 
 rh_status rh_i_spill_expect(const rh_i_task *task, int64_t bytes, const char *what)
@@ -48,14 +47,8 @@ static rh_status open_file(rh_i_spill *spill)
 
 static rh_status write_all(rh_i_spill *spill, int64_t offset, const char *data, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t put = pwrite(spill->descriptor, data + done, size - done, offset + (off_t)done);
-        if (put > 0)
-            done += (size_t)put;
-        else if (errno != EINTR)
-            return fail_to_write(spill);
-    }
-    return RH_OK;
+    rh_status status = rh_i_disk_write(spill->descriptor, spill_label, offset, data, size);
+    return rh_i_blame(status, spill->task->spill_folder);
 }
 
 static rh_status flush(rh_i_spill *spill)
@@ -97,20 +90,20 @@ rh_status rh_i_spill_write_at(rh_i_spill *spill, int64_t offset, const void *dat
 rh_status rh_i_spill_read_at(rh_i_spill *spill, int64_t offset, size_t size, void *out)
 {
     rh_status status = flush(spill);
-    return status == RH_OK ? rh_i_read_at(spill->descriptor, spill_label, offset, size, out)
+    return status == RH_OK ? rh_i_disk_read(spill->descriptor, spill_label, offset, size, out)
                            : status;
 }
 
 static rh_status as_rows(rh_i_array *bytes, const rh_i_array *head, rh_i_array **out)
 {
-    rh_i_layout layout = {.dtype = head->dtype, .ndim = head->ndim + 1, .shape = {1}};
+    rh_i_storage storage = {.dtype = head->dtype, .ndim = head->ndim + 1, .shape = {1}};
     int64_t row_bytes = 0;
-    memcpy(layout.shape + 1, head->shape, sizeof head->shape);
-    rh_status status = rh_i_layout_bytes(&layout, &row_bytes);
+    memcpy(storage.shape + 1, head->shape, sizeof head->shape);
+    rh_status status = rh_i_storage_bytes(&storage, &row_bytes);
     if (status != RH_OK)
         return status;
-    layout.shape[0] = row_bytes > 0 ? bytes->rows / row_bytes : head->rows;
-    return rh_i_stored_open(bytes, 0, &layout, rh_i_array_label(head), out);
+    storage.shape[0] = row_bytes > 0 ? bytes->rows / row_bytes : head->rows;
+    return rh_i_stored_open(bytes, 0, &storage, rh_i_array_label(head), out);
 }
 
 rh_status rh_i_spill_finish(rh_i_spill *spill, rh_status status, const rh_i_array *head,

@@ -1,11 +1,11 @@
 #include "ingest/stored.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "format/disk.h"
 #include "ingest/task.h"
 
 #define MAX_BYTES (INT64_C(1) << 60)
@@ -23,12 +23,12 @@ typedef struct stored {
     bool fortran, swapped;
 } stored;
 
-rh_status rh_i_layout_bytes(const rh_i_layout *layout, int64_t *bytes)
+rh_status rh_i_storage_bytes(const rh_i_storage *storage, int64_t *bytes)
 {
-    int64_t bound = (int64_t)rh_dtype_size(layout->dtype);
+    int64_t bound = (int64_t)rh_dtype_size(storage->dtype);
     *bytes = bound;
-    for (int i = 0; i < layout->ndim; i++) {
-        int64_t extent = layout->shape[i];
+    for (int i = 0; i < storage->ndim; i++) {
+        int64_t extent = storage->shape[i];
         if (extent < 0 || extent > MAX_BYTES / bound)
             return rh_i_fail(RH_ERR_LIMIT, "no array can have an extent of %" PRId64, extent);
         bound *= extent > 0 ? extent : 1;
@@ -37,28 +37,15 @@ rh_status rh_i_layout_bytes(const rh_i_layout *layout, int64_t *bytes)
     return RH_OK;
 }
 
-rh_i_array rh_i_layout_head(const rh_i_layout *layout)
+rh_i_array rh_i_storage_head(const rh_i_storage *storage)
 {
-    rh_i_array head = {.dtype = layout->dtype, .rows = 1, .is_scalar = layout->ndim == 0};
+    rh_i_array head = {.dtype = storage->dtype, .rows = 1, .is_scalar = storage->ndim == 0};
     if (!head.is_scalar) {
-        head.rows = layout->shape[0];
-        head.ndim = layout->ndim - 1;
-        memcpy(head.shape, layout->shape + 1, sizeof head.shape);
+        head.rows = storage->shape[0];
+        head.ndim = storage->ndim - 1;
+        memcpy(head.shape, storage->shape + 1, sizeof head.shape);
     }
     return head;
-}
-
-rh_status rh_i_read_at(int descriptor, const char *label, int64_t offset, size_t size, void *out)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(descriptor, (char *)out + done, size - done, offset + (off_t)done);
-        if (got > 0)
-            done += (size_t)got;
-        else if (got == 0 || errno != EINTR)
-            return rh_i_fail(RH_ERR_IO, "cannot read %s: %s", label,
-                             got ? strerror(errno) : "it has become shorter");
-    }
-    return RH_OK;
 }
 
 static rh_status read_memory(rh_i_array *array, int64_t first, size_t count, void *out)
@@ -69,7 +56,7 @@ static rh_status read_memory(rh_i_array *array, int64_t first, size_t count, voi
 
 static rh_status read_file(rh_i_array *array, int64_t first, size_t count, void *out)
 {
-    return rh_i_read_at(((raw_bytes *)array)->descriptor, array->label, first, count, out);
+    return rh_i_disk_read(((raw_bytes *)array)->descriptor, array->label, first, count, out);
 }
 
 static void close_file(rh_i_array *array)
@@ -179,19 +166,19 @@ static void close_stored(rh_i_array *head)
     rh_i_array_release(&((stored *)head)->bytes);
 }
 
-rh_status rh_i_stored_open(rh_i_array *bytes, int64_t offset, const rh_i_layout *layout,
+rh_status rh_i_stored_open(rh_i_array *bytes, int64_t offset, const rh_i_storage *storage,
                            const char *label, rh_i_array **out)
 {
     int64_t size = 0;
     label = label ? label : rh_i_array_label(bytes);
-    rh_status status = rh_i_blame(rh_i_layout_bytes(layout, &size), label);
+    rh_status status = rh_i_blame(rh_i_storage_bytes(storage, &size), label);
     if (status != RH_OK)
         return status;
     if (size > bytes->rows - offset)
         return rh_i_fail(RH_ERR_FORMAT,
                          "%s is truncated: its shape needs %" PRId64 " bytes, and it has %" PRId64,
                          label, size, bytes->rows - offset);
-    rh_i_array head = rh_i_layout_head(layout);
+    rh_i_array head = rh_i_storage_head(storage);
     head.label = label;
     head.read = read_rows;
     head.read_within = read_within;
@@ -201,8 +188,8 @@ rh_status rh_i_stored_open(rh_i_array *bytes, int64_t offset, const rh_i_layout 
         return RH_ERR_NOMEM;
     array->bytes = rh_i_array_share(bytes);
     array->offset = offset;
-    array->fortran = layout->fortran;
-    array->swapped = layout->swapped;
+    array->fortran = storage->fortran;
+    array->swapped = storage->swapped;
     *out = &array->head;
     return RH_OK;
 }

@@ -4,19 +4,19 @@
 
 #include "ingest/array.h"
 
-typedef struct rh_i_layout {
+typedef struct rh_i_storage {
     rh_dtype dtype;
     int ndim; /* Of the whole array. */
     int64_t shape[RH_MAX_ROW_DIMS + 1];
     bool fortran; /* The first index varies fastest. */
     bool swapped; /* The bytes are in the other order than this machine's. */
-} rh_i_layout;
+} rh_i_storage;
 
 /* The size of the whole array; RH_ERR_LIMIT if an extent is negative or absurd. */
-rh_status rh_i_layout_bytes(const rh_i_layout *layout, int64_t *bytes);
+rh_status rh_i_storage_bytes(const rh_i_storage *storage, int64_t *bytes);
 
-/* A head for a layout that rh_i_layout_bytes() accepts. */
-rh_i_array rh_i_layout_head(const rh_i_layout *layout);
+/* A head for a storage that rh_i_storage_bytes() accepts. */
+rh_i_array rh_i_storage_head(const rh_i_storage *storage);
 
 /* These two give raw bytes, as rows of one RH_UINT8, or NULL for RH_ERR_NOMEM. The memory is
  * borrowed; the descriptor is handed over, also on failure. */
@@ -24,10 +24,7 @@ rh_i_array *rh_i_memory_bytes(const char *label, const void *data, int64_t size)
 rh_i_array *rh_i_file_bytes(const char *label, int descriptor, int64_t size);
 
 /* The array that raw bytes hold from offset on. label may be NULL. */
-rh_status rh_i_stored_open(rh_i_array *bytes, int64_t offset, const rh_i_layout *layout,
+rh_status rh_i_stored_open(rh_i_array *bytes, int64_t offset, const rh_i_storage *storage,
                            const char *label, rh_i_array **out);
-
-/* Read exactly size bytes. */
-rh_status rh_i_read_at(int descriptor, const char *label, int64_t offset, size_t size, void *out);
 
 #endif

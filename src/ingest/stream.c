@@ -1,6 +1,5 @@
 #include "ingest/stream.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,15 +8,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "format/disk.h"
 #include "ingest/spill.h"
 #include "ingest/stored.h"
 
 enum { ZLIB_BUFFER = 1 << 16 };
-
-static rh_status fail_to_read(const rh_i_stream *stream)
-{
-    return rh_i_fail(RH_ERR_IO, "cannot read %s: %s", stream->label, strerror(errno));
-}
 
 static rh_status read_file(rh_i_stream *stream, void *out, size_t size, size_t *got)
 {
@@ -25,7 +20,7 @@ static rh_status read_file(rh_i_stream *stream, void *out, size_t size, size_t *
     int code = Z_OK;
     gzerror(stream->file, &code);
     if (code == Z_ERRNO)
-        return fail_to_read(stream);
+        return rh_i_disk_fail("read", stream->label);
     if (code == Z_MEM_ERROR)
         return rh_i_fail(RH_ERR_NOMEM, "out of memory while unpacking %s", stream->label);
     if (code != Z_OK || count < 0)
@@ -42,7 +37,7 @@ rh_status rh_i_stream_open(const rh_i_task *task, const char *path, rh_i_stream 
     stream->descriptor =
         is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (stream->descriptor < 0)
-        return fail_to_read(stream);
+        return rh_i_disk_fail("read", stream->label);
     stream->file = gzdopen(stream->descriptor, "rb");
     if (!stream->file) {
         close(stream->descriptor);
@@ -97,6 +92,6 @@ rh_status rh_i_stream_bytes(rh_i_stream *stream, rh_i_array **out)
         return copy_bytes(stream, out);
     int descriptor = fcntl(stream->descriptor, F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0)
-        return fail_to_read(stream);
+        return rh_i_disk_fail("read", stream->label);
     return rh_i_array_replace(out, rh_i_file_bytes(stream->label, descriptor, stream->file_size));
 }

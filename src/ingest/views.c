@@ -19,13 +19,13 @@ struct view {
     int64_t index; /* A row or column of the base, or a count of nodes. */
     bool fills;
     double fill;
-    char *type;
+    void *held; /* The name of a node type, or a list of numbers. */
     rh_i_array *second;
 };
 
 static void close_view(rh_i_array *array)
 {
-    free(((view *)array)->type);
+    free(((view *)array)->held);
     rh_i_array_release(&((view *)array)->second);
 }
 
@@ -228,7 +228,7 @@ static rh_status read_ids(rh_i_array *array, int64_t first, size_t count, void *
                              " is not a row number of '%s', which has %" PRId64
                              " nodes, counted from 0; --keys numbers other ids",
                              rh_i_array_locate(array, first + (int64_t)i, &place), ids[i],
-                             self->type, self->index);
+                             (const char *)self->held, self->index);
         }
     return status;
 }
@@ -238,9 +238,27 @@ rh_status rh_i_view_ids(rh_i_array **array, const char *type, int64_t count)
     rh_status status = rh_i_view_cast(array, RH_INT64, NULL);
     if (status != RH_OK)
         return status;
-    view model = {.head = rh_i_array_like(*array), .index = count, .type = rh_i_copy_text(type)};
+    view model = {.head = rh_i_array_like(*array), .index = count, .held = rh_i_copy_text(type)};
     model.head.read = read_ids;
-    return model.type ? install(array, model) : RH_ERR_NOMEM;
+    return model.held ? install(array, model) : RH_ERR_NOMEM;
+}
+
+static rh_status read_renumbered(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    const int64_t *numbers = ((view *)array)->held;
+    rh_status status = rh_i_array_read(array->base, first, count, out);
+    for (int64_t *value = out; status == RH_OK && value < (int64_t *)out + count; value++)
+        if (*value >= 0)
+            *value = numbers[*value];
+    return status;
+}
+
+rh_status rh_i_view_renumbered(rh_i_array **array, const int64_t *numbers, size_t count)
+{
+    view model = {.head = rh_i_array_like(*array),
+                  .held = rh_i_copy(numbers, count, sizeof *numbers)};
+    model.head.read = read_renumbered;
+    return model.held ? install(array, model) : RH_ERR_NOMEM;
 }
 
 static rh_status read_both(rh_i_array *array, int64_t first, size_t count, void *out)

@@ -17,6 +17,9 @@ rh_status rh_i_view_cast(rh_i_array **array, rh_dtype dtype, const double *fill)
 /* RH_INT64 values, which fail to be read unless they are ids of a type of count nodes. */
 rh_status rh_i_view_ids(rh_i_array **array, const char *type, int64_t count);
 
+/* Of RH_INT64 values, each that is not negative becomes numbers[value]. The list is copied. */
+rh_status rh_i_view_renumbered(rh_i_array **array, const int64_t *numbers, size_t count);
+
 /* The rows of *array, which may be NULL, and then those of more, which must be alike. */
 rh_status rh_i_view_append(rh_i_array **array, rh_i_array *more);
 

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NAME = 255, MAX_ITEMS = 4096 };
+enum { MAX_NAME = 255 };
 
 static rh_status check_name(const char *name, int siblings)
 {
     if (!*name || strlen(name) > MAX_NAME)
         return rh_i_fail(RH_ERR_ARGUMENT, "a name must have 1 to %d bytes, unlike '%.300s'",
                          MAX_NAME, name);
-    if (siblings >= MAX_ITEMS)
+    if (siblings >= RH_I_MAX_ITEMS)
         return rh_i_fail(RH_ERR_LIMIT, "'%s' passes the limit of %d types, attributes or sets",
-                         name, MAX_ITEMS);
+                         name, RH_I_MAX_ITEMS);
     return RH_OK;
 }
 
@@ -62,7 +62,7 @@ static rh_status find_or_add(rh_i_whole *whole, rh_kind kind, const char *name, 
     return RH_OK;
 }
 
-static rh_status add_ends(rh_i_whole *whole, const char *name, int *source, int *target)
+rh_status rh_i_edge_type_ends(const char *name, char *ends[2])
 {
     const char *first = strstr(name, "__");
     const char *last = first;
@@ -71,11 +71,22 @@ static rh_status add_ends(rh_i_whole *whole, const char *name, int *source, int 
     if (!first || first == name || last - first < 3 || !last[2])
         return rh_i_fail(RH_ERR_ARGUMENT,
                          "the edge type '%s' is not of the form source__relation__target", name);
-    char *source_name = rh_i_format("%.*s", (int)(first - name), name);
-    rh_status status =
-        source_name ? find_or_add(whole, RH_NODE, source_name, source) : RH_ERR_NOMEM;
-    free(source_name);
-    return status == RH_OK ? find_or_add(whole, RH_NODE, last + 2, target) : status;
+    ends[0] = rh_i_format("%.*s", (int)(first - name), name);
+    ends[1] = rh_i_copy_text(last + 2);
+    return ends[0] && ends[1] ? RH_OK : RH_ERR_NOMEM;
+}
+
+static rh_status add_ends(rh_i_whole *whole, const char *name, int *source, int *target)
+{
+    char *ends[2] = {NULL, NULL};
+    rh_status status = rh_i_edge_type_ends(name, ends);
+    if (status == RH_OK)
+        status = find_or_add(whole, RH_NODE, ends[0], source);
+    if (status == RH_OK)
+        status = find_or_add(whole, RH_NODE, ends[1], target);
+    free(ends[0]);
+    free(ends[1]);
+    return status;
 }
 
 rh_status rh_i_whole_type_named(rh_i_whole *whole, rh_kind kind, const char *name,

@@ -6,6 +6,8 @@
 
 #include "ingest/array.h"
 
+enum { RH_I_MAX_ITEMS = 4096 }; /* Types of a kind, or attributes or sets of a type. */
+
 /* An attribute or a node set. */
 typedef struct rh_i_named {
     char *name;
@@ -48,6 +50,9 @@ int rh_i_whole_find(const rh_i_whole *whole, rh_kind kind, const char *name);
 /* The type of that name, added if new. A new edge type adds the node types that its name gives. */
 rh_status rh_i_whole_type_named(rh_i_whole *whole, rh_kind kind, const char *name,
                                 rh_i_whole_type **out);
+
+/* The node types in an edge type's name. The caller frees both, also after a failure. */
+rh_status rh_i_edge_type_ends(const char *name, char *ends[2]);
 
 /* The item of that name, or NULL. */
 rh_i_named *rh_i_named_find(const rh_i_named_list *list, const char *name);

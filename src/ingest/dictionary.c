@@ -1,0 +1,95 @@
+#include "ingest/dictionary.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+
+#define NUMBER_MASK ((UINT64_C(1) << 40) - 1)
+
+rh_i_bytes rh_i_dictionary_at(const rh_i_dictionary *dictionary, int64_t number)
+{
+    const size_t *ends = (const size_t *)dictionary->ends.data;
+    size_t start = number > 0 ? ends[number - 1] : 0;
+    return (rh_i_bytes){dictionary->bytes.data + start, ends[number] - start};
+}
+
+static int64_t number_in(uint64_t slot)
+{
+    return (int64_t)(slot & NUMBER_MASK) - 1;
+}
+
+/* The slot that holds an entry, or the free one where it belongs. */
+static uint64_t *probe(const rh_i_dictionary *dictionary, uint64_t hash, rh_i_bytes wanted)
+{
+    for (size_t at = hash;; at++) {
+        uint64_t *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
+        if (!*slot)
+            return slot;
+        if ((*slot ^ hash) > NUMBER_MASK)
+            continue;
+        rh_i_bytes entry = rh_i_dictionary_at(dictionary, number_in(*slot));
+        if (entry.size == wanted.size && memcmp(entry.data, wanted.data, entry.size) == 0)
+            return slot;
+    }
+}
+
+static uint64_t make_slot(uint64_t hash, int64_t number)
+{
+    return (hash & ~NUMBER_MASK) | (uint64_t)(number + 1);
+}
+
+static rh_status grow(rh_i_dictionary *dictionary)
+{
+    size_t slot_count = rh_i_max(dictionary->slot_count * 2, 16);
+    uint64_t *slots = rh_i_alloc_aligned(slot_count, sizeof *slots);
+    if (!slots)
+        return RH_ERR_NOMEM;
+    free(dictionary->slots);
+    dictionary->slots = memset(slots, 0, slot_count * sizeof *slots);
+    dictionary->slot_count = slot_count;
+    for (int64_t i = 0; i < dictionary->count; i++) {
+        rh_i_bytes entry = rh_i_dictionary_at(dictionary, i);
+        uint64_t hash = rh_i_hash(0, entry.data, entry.size);
+        *probe(dictionary, hash, entry) = make_slot(hash, i);
+    }
+    return RH_OK;
+}
+
+int64_t rh_i_dictionary_find(const rh_i_dictionary *dictionary, const void *data, size_t size)
+{
+    if (dictionary->count == 0)
+        return -1;
+    return number_in(*probe(dictionary, rh_i_hash(0, data, size), (rh_i_bytes){data, size}));
+}
+
+rh_status rh_i_dictionary_add(rh_i_dictionary *dictionary, const void *data, size_t size,
+                              int64_t *number)
+{
+    if ((size_t)dictionary->count >= dictionary->slot_count / 4 * 3 && grow(dictionary) != RH_OK)
+        return RH_ERR_NOMEM;
+    uint64_t hash = rh_i_hash(0, data, size);
+    uint64_t *slot = probe(dictionary, hash, (rh_i_bytes){data, size});
+    if (!*slot) {
+        if (rh_i_buffer_append(&dictionary->bytes, data, size) != RH_OK ||
+            rh_i_buffer_append(&dictionary->ends, &dictionary->bytes.size, sizeof(size_t)) != RH_OK)
+            return RH_ERR_NOMEM;
+        *slot = make_slot(hash, dictionary->count++);
+    }
+    *number = number_in(*slot);
+    return RH_OK;
+}
+
+size_t rh_i_dictionary_peak(const rh_i_dictionary *dictionary)
+{
+    size_t slots = dictionary->slot_count * sizeof *dictionary->slots;
+    size_t largest = rh_i_max(slots, rh_i_max(dictionary->bytes.size, dictionary->ends.size));
+    return dictionary->bytes.size + dictionary->ends.size + slots + largest;
+}
+
+void rh_i_dictionary_free(rh_i_dictionary *dictionary)
+{
+    rh_i_buffer_free(&dictionary->bytes);
+    rh_i_buffer_free(&dictionary->ends);
+    free(dictionary->slots);
+    *dictionary = (rh_i_dictionary){0};
+}

@@ -1,0 +1,179 @@
+#include "ingest/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ingest/source.h"
+#include "ingest/table.h"
+#include "ingest/views.h"
+
+/* What the shards read so far have given. */
+typedef struct gathering {
+    rh_i_draft *draft;
+    const rh_i_request *request;
+    rh_i_table *table;
+    rh_i_array *array;
+    bool has_others; /* Than tables. */
+} gathering;
+
+/* A file of several arrays, given as the map, holds one for each type. */
+static rh_status add_maps(rh_i_draft *draft, const rh_i_named_list *arrays)
+{
+    rh_status status = RH_OK;
+    for (int i = 0; status == RH_OK && i < arrays->count; i++)
+        status = rh_i_draft_add_array(draft, RH_I_ROLE_MAP, arrays->items[i].name, NULL,
+                                      arrays->items[i].array);
+    return status;
+}
+
+static rh_status gather_array(gathering *shards, const rh_i_source *source)
+{
+    const rh_i_request *request = shards->request;
+    bool is_edges = request->role == RH_I_ROLE_EDGES;
+    if (is_edges && source->kind == RH_I_SOURCE_MATRIX)
+        return rh_i_sparse_add_edges(shards->draft, request->type, &source->matrix);
+    if (request->role == RH_I_ROLE_MAP && !request->type && !source->member &&
+        source->kind == RH_I_SOURCE_ARRAYS && source->arrays.count > 1)
+        return add_maps(shards->draft, &source->arrays);
+    rh_i_array *array = NULL;
+    rh_status status = rh_i_source_array(source, is_edges ? "edge_index" : request->name, &array);
+    if (status == RH_OK)
+        status = is_edges ? rh_i_draft_add_array(shards->draft, request->role, request->type, NULL,
+                                                 array)
+                          : rh_i_view_append(&shards->array, array);
+    rh_i_array_release(&array);
+    return status;
+}
+
+static rh_status gather(gathering *shards, rh_i_source *source)
+{
+    bool is_table = source->kind == RH_I_SOURCE_TABLE;
+    if (is_table ? shards->has_others : shards->table != NULL)
+        return rh_i_fail(RH_ERR_FORMAT, "%s: shards must all be tables, or all be arrays",
+                         source->stream.label);
+    shards->has_others = !is_table;
+    if (!is_table)
+        return gather_array(shards, source);
+    rh_status status =
+        shards->table ? RH_OK : rh_i_table_create(shards->draft, shards->request, &shards->table);
+    return status == RH_OK ? rh_i_table_read(shards->table, &source->stream) : status;
+}
+
+static rh_status finish(gathering *shards, rh_status status)
+{
+    const rh_i_request *request = shards->request;
+    if (status == RH_OK && shards->table)
+        status = rh_i_table_finish(shards->table);
+    if (status == RH_OK && shards->array)
+        status = rh_i_draft_add_array(shards->draft, request->role, request->type, request->name,
+                                      shards->array);
+    rh_i_table_destroy(&shards->table);
+    rh_i_array_release(&shards->array);
+    return status;
+}
+
+rh_status rh_i_files_read(rh_i_draft *draft, const rh_i_request *request, char *const *paths,
+                          size_t count)
+{
+    gathering shards = {.draft = draft, .request = request};
+    rh_status status = RH_OK;
+    for (size_t i = 0; status == RH_OK && i < count; i++) {
+        rh_i_source source;
+        status = rh_i_source_open(draft->task, paths[i], &source);
+        if (status == RH_OK)
+            status = gather(&shards, &source);
+        rh_i_source_close(&source);
+    }
+    return finish(&shards, status);
+}
+
+/* In a folder, a matrix is what its file's name says. */
+static rh_status add_named_matrix(rh_i_draft *draft, const rh_i_source *source)
+{
+    char *type = NULL;
+    const char *name = NULL;
+    rh_i_array *dense = NULL;
+    rh_status status = rh_i_split_name(source->stem, &type, &name);
+    bool is_edges = strcmp(name, "edge_index") == 0 || strcmp(name, "adj") == 0;
+    if (status == RH_OK)
+        status = is_edges ? rh_i_sparse_add_edges(draft, type, &source->matrix)
+                          : rh_i_source_array(source, NULL, &dense);
+    if (dense)
+        status = rh_i_draft_add_named(draft, source->stem, dense);
+    rh_i_array_release(&dense);
+    free(type);
+    return status;
+}
+
+static rh_status add_source(rh_i_draft *draft, rh_i_source *source, bool is_alone)
+{
+    static const rh_i_request edges = {.role = RH_I_ROLE_EDGES};
+    const rh_i_named_list *arrays = &source->arrays;
+    gathering shards = {.draft = draft, .request = &edges};
+    if (is_alone && (source->kind != RH_I_SOURCE_ARRAYS || source->member))
+        return finish(&shards, gather(&shards, source));
+    if (source->kind == RH_I_SOURCE_MATRIX)
+        return add_named_matrix(draft, source);
+    if (source->kind == RH_I_SOURCE_TABLE)
+        return rh_i_fail(RH_ERR_FORMAT, "%s is truncated, or not what its name says", source->path);
+    rh_status status = RH_OK;
+    for (int i = 0; status == RH_OK && i < arrays->count; i++)
+        status = rh_i_draft_add_named(draft, arrays->items[i].name, arrays->items[i].array);
+    return status;
+}
+
+static rh_status read_file(rh_i_draft *draft, const char *path, bool is_alone)
+{
+    rh_i_source source;
+    rh_status status = rh_i_source_open(draft->task, path, &source);
+    if (status == RH_OK)
+        status = add_source(draft, &source, is_alone);
+    rh_i_source_close(&source);
+    return status;
+}
+
+static bool is_array_file(const char *path)
+{
+    static const char *const endings[] = {".npy",    ".npz", ".npy.gz", ".mtx",
+                                          ".mtx.gz", ".h5",  ".hdf5"};
+    for (size_t i = 0; i < RH_I_COUNT_OF(endings); i++)
+        if (rh_i_stem_length(path, endings[i]))
+            return true;
+    return false;
+}
+
+static rh_status read_folder(rh_i_draft *draft, const char *folder)
+{
+    rh_i_paths paths = {0};
+    rh_i_buffer skipped = {0};
+    bool has_arrays = false;
+    rh_status status = rh_i_paths_add_folder(&paths, folder);
+    for (size_t i = 0; status == RH_OK && i < paths.count; i++) {
+        const char *path = paths.items[i];
+        has_arrays |= is_array_file(path);
+        status = is_array_file(path) ? read_file(draft, path, false)
+                                     : rh_i_buffer_print(&skipped, "%s%s", skipped.size ? ", " : "",
+                                                         rh_i_base_name(path));
+    }
+    if (status == RH_OK && !has_arrays)
+        status =
+            rh_i_fail(RH_ERR_FORMAT,
+                      "the folder %s holds no .npy, .npz, .mtx or HDF5 files; name tables with "
+                      "--edges and --nodes",
+                      folder);
+    if (status == RH_OK && skipped.size > 0)
+        status = rh_i_task_notice(draft->task, "%s: read the arrays, and skipped %s", folder,
+                                  skipped.data);
+    rh_i_buffer_free(&skipped);
+    rh_i_paths_free(&paths);
+    return status;
+}
+
+rh_status rh_i_files_read_input(rh_i_draft *draft, const char *path)
+{
+    if (!rh_i_is_folder(path))
+        return read_file(draft, path, true);
+    bool is_ogb = false;
+    rh_status status = rh_i_ogb_read(draft, path, &is_ogb);
+    return status == RH_OK && !is_ogb ? read_folder(draft, path) : status;
+}

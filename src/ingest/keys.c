@@ -1,0 +1,299 @@
+#include "ingest/keys.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ingest/cursor.h"
+#include "ingest/spill.h"
+#include "ingest/value.h"
+#include "ingest/views.h"
+
+enum { INTEGER_TEXT = 24 };
+
+typedef struct numbering {
+    rh_i_draft *draft;
+    rh_i_whole_type *type;
+    rh_i_dictionary tokens;
+    bool is_closed; /* The keys are those of an existing data set. */
+} numbering;
+
+/* One array of ids on its way to becoming row numbers. */
+typedef struct translation {
+    rh_i_cursor cursor;
+    rh_i_spill spill;
+} translation;
+
+/* A view of row numbers that still knows where each came from. */
+typedef struct numbered {
+    rh_i_array head;
+    rh_i_array *numbers;
+} numbered;
+
+static rh_status check_memory(const rh_i_draft *draft, const rh_i_dictionary *tokens)
+{
+    const rh_i_dictionary *words = &draft->words;
+    size_t peak = rh_i_dictionary_peak(words) + (tokens ? rh_i_dictionary_peak(tokens) : 0);
+    if (peak > draft->task->memory / 4 * 3)
+        return rh_i_fail(RH_ERR_LIMIT,
+                         "%" PRId64 " keys are all that fit in %zu MiB; raise --memory",
+                         (tokens ? tokens : words)->count, draft->task->memory >> 20);
+    return RH_OK;
+}
+
+rh_status rh_i_token_make(rh_i_draft *draft, rh_i_bytes text, int64_t *token)
+{
+    size_t digits = 0;
+    for (*token = 0; digits < text.size && rh_i_is_digit(text.data[digits]); digits++)
+        if (__builtin_mul_overflow(*token, 10, token) ||
+            __builtin_add_overflow(*token, text.data[digits] - '0', token))
+            break;
+    if (digits == text.size && (digits == 1 || (digits > 1 && text.data[0] != '0')))
+        return RH_OK;
+    if (text.size > RH_I_MAX_KEY || memchr(text.data, 0, text.size))
+        return rh_i_fail(RH_ERR_LIMIT, "a key may have up to %d bytes, and none of them NUL",
+                         RH_I_MAX_KEY);
+    int64_t known = draft->words.count;
+    rh_status status = rh_i_dictionary_add(&draft->words, text.data, text.size, token);
+    *token = ~*token;
+    return status == RH_OK && draft->words.count > known ? check_memory(draft, NULL) : status;
+}
+
+static rh_i_bytes token_text(const rh_i_draft *draft, int64_t token, char room[INTEGER_TEXT])
+{
+    if (token < 0)
+        return rh_i_dictionary_at(&draft->words, ~token);
+    return (rh_i_bytes){room, (size_t)snprintf(room, INTEGER_TEXT, "%" PRId64, token)};
+}
+
+static rh_status add_token(numbering *keys, int64_t token, int64_t *number)
+{
+    int64_t known = keys->tokens.count;
+    rh_status status = rh_i_dictionary_add(&keys->tokens, &token, sizeof token, number);
+    return status == RH_OK && keys->tokens.count > known ? check_memory(keys->draft, &keys->tokens)
+                                                         : status;
+}
+
+/* Integers from arrays that have the sign bit set are spelled out, to tell them from words. */
+static rh_status next_token(numbering *keys, const rh_i_piece *piece, rh_i_cursor *cursor,
+                            int64_t *token)
+{
+    rh_status status = rh_i_cursor_integer(cursor, token);
+    if (status != RH_OK || *token >= 0 || piece->has_tokens)
+        return status;
+    char text[INTEGER_TEXT];
+    int size = cursor->array->dtype == RH_UINT64
+                   ? snprintf(text, sizeof text, "%" PRIu64, (uint64_t)*token)
+                   : snprintf(text, sizeof text, "%" PRId64, *token);
+    return rh_i_token_make(keys->draft, (rh_i_bytes){text, (size_t)size}, token);
+}
+
+static rh_status translate_row(numbering *keys, const rh_i_piece *piece, translation *ids,
+                               int64_t row)
+{
+    int64_t token = 0;
+    int64_t number = 0;
+    rh_status status = next_token(keys, piece, &ids->cursor, &token);
+    if (status != RH_OK)
+        return status;
+    if (keys->is_closed || piece->role == RH_I_ROLE_SET)
+        number = rh_i_dictionary_find(&keys->tokens, &token, sizeof token);
+    else
+        status = add_token(keys, token, &number);
+    if (number < 0) {
+        char room[INTEGER_TEXT];
+        rh_i_whereabouts place;
+        rh_i_bytes key = token_text(keys->draft, token, room);
+        return rh_i_fail(RH_ERR_NOT_FOUND, "%s: '%.*s' is not a key of '%s'",
+                         rh_i_array_locate(ids->cursor.array, row, &place), (int)key.size, key.data,
+                         keys->type->name);
+    }
+    return status == RH_OK ? rh_i_spill_append(&ids->spill, &number, sizeof number) : status;
+}
+
+static rh_status read_numbered(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    return rh_i_array_read(((numbered *)array)->numbers, first, count, out);
+}
+
+static void close_numbered(rh_i_array *array)
+{
+    rh_i_array_release(&((numbered *)array)->numbers);
+}
+
+static rh_status finish_translation(translation *ids, rh_status status, rh_i_array **array)
+{
+    rh_i_array head = {.dtype = RH_INT64,
+                       .rows = (*array)->rows,
+                       .read = read_numbered,
+                       .close = close_numbered,
+                       .base = *array};
+    rh_i_array *numbers = NULL;
+    rh_i_cursor_free(&ids->cursor);
+    status = rh_i_spill_finish(&ids->spill, status, &head, &numbers);
+    numbered *view = status == RH_OK ? rh_i_array_create(&head, sizeof *view) : NULL;
+    if (view)
+        view->numbers = numbers;
+    else
+        rh_i_array_release(&numbers);
+    return status == RH_OK ? rh_i_array_replace(array, (rh_i_array *)view) : status;
+}
+
+static bool refers_to(const numbering *keys, const rh_i_piece *piece, int end)
+{
+    return piece->ids[end] && rh_i_draft_end(keys->draft, piece, end) == keys->type;
+}
+
+/* The two ends of edges are read together, so that keys are numbered as they stand in the file. */
+static rh_status translate(numbering *keys, rh_i_piece *piece)
+{
+    const rh_i_task *task = keys->draft->task;
+    int first = refers_to(keys, piece, 0) ? 0 : 1;
+    int last = refers_to(keys, piece, 1) ? 1 : 0;
+    translation ends[2];
+    rh_status status = RH_OK;
+    for (int end = first; end <= last; end++) {
+        if (status == RH_OK && piece->ids[end]->dtype != RH_UINT64)
+            status = rh_i_view_cast(&piece->ids[end], RH_INT64, NULL);
+        ends[end] = (translation){
+            {.array = piece->ids[end], .task = task, .stage = "numbering keys"}, {.task = task}};
+    }
+    for (int64_t row = 0; status == RH_OK && first <= last && row < piece->ids[first]->rows; row++)
+        for (int end = first; status == RH_OK && end <= last; end++)
+            status = translate_row(keys, piece, &ends[end], row);
+    for (int end = first; end <= last; end++)
+        status = finish_translation(&ends[end], status, &piece->ids[end]);
+    return status;
+}
+
+static rh_status load_keys(numbering *keys)
+{
+    rh_i_cursor cursor = {.array = keys->type->keys};
+    rh_status status = RH_OK;
+    for (int64_t id = 0; status == RH_OK && id < keys->type->count; id++) {
+        const void *key = NULL;
+        int64_t token = 0;
+        status = rh_i_cursor_next(&cursor, &key);
+        if (status == RH_OK)
+            status = rh_i_token_make(
+                keys->draft, (rh_i_bytes){key, strnlen(key, cursor.array->row_bytes)}, &token);
+        if (status == RH_OK)
+            status = add_token(keys, token, &token);
+    }
+    rh_i_cursor_free(&cursor);
+    return status;
+}
+
+static int64_t token_at(const numbering *keys, int64_t number)
+{
+    return ((const int64_t *)keys->tokens.bytes.data)[number];
+}
+
+static rh_status store_keys(numbering *keys)
+{
+    static const char zeros[RH_I_MAX_KEY];
+    char room[INTEGER_TEXT];
+    size_t width = 1;
+    for (int64_t n = 0; n < keys->tokens.count; n++)
+        width = rh_i_max(width, token_text(keys->draft, token_at(keys, n), room).size);
+    rh_i_spill spill = {.task = keys->draft->task};
+    rh_status status =
+        rh_i_spill_expect(spill.task, keys->tokens.count * (int64_t)width, "the keys");
+    for (int64_t n = 0; status == RH_OK && n < keys->tokens.count; n++) {
+        rh_i_bytes key = token_text(keys->draft, token_at(keys, n), room);
+        status = rh_i_spill_append(&spill, key.data, key.size);
+        if (status == RH_OK)
+            status = rh_i_spill_append(&spill, zeros, width - key.size);
+    }
+    keys->type->count = keys->tokens.count;
+    rh_i_array head = {.dtype = RH_UINT8, .ndim = 1, .shape = {(int64_t)width}};
+    return rh_i_spill_finish(&spill, status, &head, &keys->type->keys);
+}
+
+/* The first piece of the type in a role, of those that follow no node table or are one. */
+static const rh_i_piece *find_piece(const numbering *keys, rh_i_role role)
+{
+    const rh_i_piece *piece = NULL;
+    for (size_t i = 0; (piece = rh_i_draft_at(keys->draft, i)); i++)
+        if (piece->owner == keys->type && piece->role == role &&
+            (!piece->order || role == RH_I_ROLE_NODE_TABLE))
+            break;
+    return piece;
+}
+
+/* Rows without ids follow the keys. Where the keys could just as well be numbers of those rows,
+ * either reading might pair nodes with the wrong ones. */
+static rh_status tell_order(const numbering *keys)
+{
+    const rh_i_piece *table = find_piece(keys, RH_I_ROLE_NODE_TABLE);
+    const rh_i_piece *attr = table ? NULL : find_piece(keys, RH_I_ROLE_NODE_ATTR);
+    bool are_rows = attr != NULL;
+    bool are_in_order = true;
+    for (int64_t n = 0; are_rows && n < keys->tokens.count; n++) {
+        are_rows = token_at(keys, n) >= 0 && token_at(keys, n) < attr->values->rows;
+        are_in_order &= token_at(keys, n) == n;
+    }
+    if (are_rows && !are_in_order)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "the ids of '%s' look like row numbers of %s, which --keys would pair "
+                         "with other rows; drop --keys, or list the nodes in order with --nodes",
+                         keys->type->name, rh_i_array_label(attr->values));
+    return rh_i_task_notice(
+        keys->draft->task, "the ids of '%s' are %" PRId64 " keys, numbered %s%s%s",
+        keys->type->name, keys->tokens.count, table ? "in the order of " : "by first appearance",
+        table ? rh_i_array_label(table->ids[0]) : "",
+        attr ? ", and its attributes are taken to be in that order" : "");
+}
+
+static rh_status number_type(numbering *keys)
+{
+    static const rh_i_role turns[] = {RH_I_ROLE_NODE_TABLE, RH_I_ROLE_EDGES, RH_I_ROLE_SET};
+    rh_i_whole_type *type = keys->type;
+    if (type->count >= 0 && !type->keys)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the nodes of '%s' have no keys; give their row numbers",
+                         type->name);
+    keys->is_closed = type->keys != NULL;
+    rh_status status = keys->is_closed ? load_keys(keys) : RH_OK;
+    rh_i_piece *piece = NULL;
+    for (size_t turn = 0; turn < RH_I_COUNT_OF(turns); turn++)
+        for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(keys->draft, i)); i++)
+            if (piece->role == turns[turn])
+                status = translate(keys, piece);
+    if (status == RH_OK && !keys->is_closed)
+        status = store_keys(keys);
+    return status == RH_OK && !keys->is_closed ? tell_order(keys) : status;
+}
+
+static rh_status needs_keys(const numbering *keys, bool *needs)
+{
+    bool is_asked = keys->type->keys || rh_i_draft_setting(keys->draft, RH_I_KEYS, NULL);
+    const rh_i_array *padded = NULL;
+    const rh_i_piece *piece = NULL;
+    for (size_t i = 0; (piece = rh_i_draft_at(keys->draft, i)); i++)
+        for (int end = 0; end < 2; end++)
+            if (refers_to(keys, piece, end)) {
+                *needs |= is_asked || piece->spellings[end].has_words;
+                padded = piece->spellings[end].lost_zeros ? piece->ids[end] : padded;
+            }
+    if (*needs && padded)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s has ids with leading zeros, which were read as numbers, but other ids "
+                         "of '%s' are text; pass --keys",
+                         rh_i_array_label(padded), keys->type->name);
+    return RH_OK;
+}
+
+rh_status rh_i_keys_number(rh_i_draft *draft)
+{
+    rh_status status = RH_OK;
+    for (int t = 0; status == RH_OK && t < draft->whole->type_count[RH_NODE]; t++) {
+        numbering keys = {.draft = draft, .type = draft->whole->types[RH_NODE][t]};
+        bool needs = false;
+        status = needs_keys(&keys, &needs);
+        if (status == RH_OK && needs)
+            status = number_type(&keys);
+        rh_i_dictionary_free(&keys.tokens);
+    }
+    rh_i_dictionary_free(&draft->words);
+    return status;
+}

@@ -1,0 +1,285 @@
+/* Making the pieces of a table that has been read, and saying what was assumed. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ingest/table_state.h"
+#include "ingest/views.h"
+
+/* Text with more distinct values than this, in most of its rows, is names and not labels. */
+enum { FEW_CLASSES = 100, WIDEST_PAIR_OF_EDGES = 8, LISTED_BYTES = 600 };
+
+typedef struct class_name {
+    char *name;
+    int64_t number;
+} class_name;
+
+static const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static int compare_classes(const void *a, const void *b)
+{
+    return strcmp(((const class_name *)a)->name, ((const class_name *)b)->name);
+}
+
+/* Number the classes in the order of their names, which the order of the rows cannot change. */
+static rh_status sort_classes(const rh_i_dictionary *classes, rh_i_piece *piece)
+{
+    size_t count = (size_t)classes->count;
+    class_name *sorted = rh_i_alloc(count, sizeof *sorted);
+    int64_t *numbers = rh_i_alloc(count, sizeof *numbers);
+    piece->class_names = rh_i_alloc(count, sizeof *piece->class_names);
+    rh_status status = sorted && numbers && piece->class_names ? RH_OK : RH_ERR_NOMEM;
+    for (int64_t i = 0; status == RH_OK && i < classes->count; i++) {
+        rh_i_bytes name = rh_i_dictionary_at(classes, i);
+        sorted[i] = (class_name){rh_i_format("%.*s", (int)name.size, name.data), i};
+        piece->class_names[piece->class_count++] = sorted[i].name;
+        status = sorted[i].name ? RH_OK : RH_ERR_NOMEM;
+    }
+    if (status == RH_OK) {
+        qsort(sorted, count, sizeof *sorted, compare_classes);
+        for (size_t i = 0; i < count; i++) {
+            piece->class_names[i] = sorted[i].name;
+            numbers[sorted[i].number] = (int64_t)i;
+        }
+        status = rh_i_view_renumbered(&piece->values, numbers, count);
+    }
+    free(numbers);
+    free(sorted);
+    return status;
+}
+
+/* The columns of a group, summed up as if they were one. */
+static rh_i_column merge_columns(const rh_i_table *table, const rh_i_group *group,
+                                 rh_i_reading *readings)
+{
+    rh_i_column all = table->columns[table->members[group->first]];
+    all.missing = 0;
+    for (size_t i = 0; i < group->width; i++) {
+        const rh_i_column *column = &table->columns[table->members[group->first + i]];
+        readings[i] = (rh_i_reading){.first_real = column->first_real, .absent = -1};
+        all.kind = column->kind == all.kind ? all.kind : RH_I_NUMBER;
+        all.first_real = column->first_real < all.first_real ? column->first_real : all.first_real;
+        all.missing += column->missing;
+        all.is_rounded |= column->is_rounded;
+        all.inexact_line = all.inexact_line ? all.inexact_line : column->inexact_line;
+    }
+    return all;
+}
+
+static rh_status tell_losses(const rh_i_table *table, const rh_i_piece *piece,
+                             const rh_i_column *all, bool is_filled)
+{
+    const rh_i_task *task = table->draft->task;
+    rh_status status = RH_OK;
+    if (all->missing > 0)
+        status = rh_i_task_notice(task, "%s: '%s' has %" PRId64 " missing value%s, stored as %s",
+                                  table->label, piece->name, all->missing, plural(all->missing),
+                                  all->use == RH_I_USE_CLASSES ? "class -1"
+                                  : is_filled                  ? "--fill says"
+                                                               : "NaN (see --fill)");
+    if (status == RH_OK && all->is_rounded)
+        status =
+            rh_i_task_notice(task, "%s: float64 holds the times of '%s' to the microsecond only",
+                             table->label, piece->name);
+    return status;
+}
+
+/* Integers with gaps stay integers only if --fill gives one for the gaps. */
+static rh_status make_values(rh_i_table *table, const rh_i_group *group, rh_i_reading *readings,
+                             rh_i_piece *piece)
+{
+    rh_i_column all = merge_columns(table, group, readings);
+    double fill = NAN;
+    bool is_filled = rh_i_draft_fill(table->draft, piece->type, piece->name, &fill);
+    bool is_whole = is_filled && fabs(fill) < (double)RH_I_EXACT_LIMIT && fill == floor(fill);
+    bool is_real = all.use != RH_I_USE_CLASSES &&
+                   (all.first_real < INT64_MAX || (all.missing > 0 && !is_whole));
+    if (is_real && all.inexact_line)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s, line %" PRId64 ": float64 would change an integer of '%s', which "
+                         "also has %s",
+                         table->label, all.inexact_line, piece->name,
+                         all.first_real < INT64_MAX ? "fractions; see --skip-columns"
+                                                    : "missing values; --fill keeps it int64");
+    for (size_t i = 0; is_whole && all.use != RH_I_USE_CLASSES && i < group->width; i++)
+        readings[i].absent = (int64_t)fill;
+    rh_status status = rh_i_cells_array(table->cells, all.start, group->width, group->is_vector,
+                                        is_real ? RH_FLOAT64 : RH_INT64, readings, &piece->values);
+    if (status == RH_OK && all.classes)
+        status = sort_classes(all.classes, piece);
+    if (status == RH_OK && all.kind == RH_I_TRUTH && all.missing == 0)
+        status = rh_i_view_cast(&piece->values, RH_BOOL, NULL);
+    return status == RH_OK ? tell_losses(table, piece, &all, is_filled) : status;
+}
+
+static rh_status describe_attr(const rh_i_table *table, const rh_i_group *group,
+                               const rh_i_piece *piece, rh_i_buffer *uses)
+{
+    const rh_i_column *first = &table->columns[table->members[group->first]];
+    const char *note = first->kind == RH_I_TIME   ? ", seconds since 1970 UTC"
+                       : first->style.mark == ',' ? ", decimal commas"
+                                                  : "";
+    if (uses->size > LISTED_BYTES)
+        return uses->data[uses->size - 1] == '.' ? RH_OK : rh_i_buffer_print(uses, ", ...");
+    rh_status status = rh_i_buffer_print(uses, "%s'%s' from ", uses->size ? ", " : "", piece->name);
+    if (status == RH_OK)
+        status = group->width > 1
+                     ? rh_i_buffer_print(uses, "%zu columns", group->width)
+                     : rh_i_buffer_print(uses, "column %d", table->members[group->first] + 1);
+    if (status == RH_OK && first->classes)
+        return rh_i_buffer_print(uses, " (%" PRId64 " classes)", first->classes->count);
+    const char *order = first->kind != RH_I_TIME || !first->style.first ? ""
+                        : first->style.first == 'd'                     ? ", day first"
+                                                                        : ", month first";
+    return status == RH_OK ? rh_i_buffer_print(uses, " (%s%s%s)",
+                                               rh_dtype_name(piece->values->dtype), note, order)
+                           : status;
+}
+
+static bool is_dropped(const rh_i_table *table, rh_i_column *column)
+{
+    int64_t rows = table->cells->head.rows;
+    if (column->is_wanted || column->use == RH_I_USE_NONE)
+        return column->use == RH_I_USE_NONE;
+    if (column->classes && column->classes->count > FEW_CLASSES &&
+        column->classes->count > rows / 2)
+        column->dropped = "its texts mostly differ; --text-columns keeps them as class numbers";
+    return column->dropped || (column->use == RH_I_USE_UNDECIDED && !*column->name);
+}
+
+static rh_status add_attr(rh_i_table *table, const rh_i_group *group, const rh_i_piece *ids,
+                          rh_i_buffer *uses)
+{
+    rh_i_role role = table->request->role;
+    if (is_dropped(table, &table->columns[table->members[group->first]]))
+        return RH_OK;
+    rh_i_piece piece = {.role = role == RH_I_ROLE_EDGES        ? RH_I_ROLE_EDGE_ATTR
+                                : role == RH_I_ROLE_NODE_TABLE ? RH_I_ROLE_NODE_ATTR
+                                                               : role,
+                        .type = ids->type,
+                        .name = group->name,
+                        .order = ids->order};
+    rh_i_reading *readings = rh_i_alloc(group->width, sizeof *readings);
+    rh_status status = readings ? make_values(table, group, readings, &piece) : RH_ERR_NOMEM;
+    if (status == RH_OK && role == RH_I_ROLE_MAP && (piece.class_names || group->width > 1))
+        status = rh_i_fail(RH_ERR_FORMAT, "%s must hold a part number on each line", table->label);
+    if (status == RH_OK)
+        status = describe_attr(table, group, &piece, uses);
+    if (status == RH_OK)
+        status = rh_i_draft_add(table->draft, piece);
+    else
+        rh_i_texts_free(piece.class_names, piece.class_count);
+    rh_i_array_release(&piece.values);
+    free(readings);
+    return status;
+}
+
+static rh_status add_ids(rh_i_table *table, rh_i_piece *piece, rh_i_buffer *uses)
+{
+    static const rh_i_reading as_written = {.first_real = INT64_MAX};
+    rh_status status = RH_OK;
+    for (int end = 0; status == RH_OK && end < 2 && table->ids[end] >= 0; end++) {
+        const rh_i_column *column = &table->columns[table->ids[end]];
+        const char *use = table->ids[1] < 0 ? "ids" : end ? ", targets" : "sources";
+        rh_i_whereabouts place;
+        piece->spellings[end] = column->spelling;
+        status = rh_i_cells_array(table->cells, column->start, 1, false, RH_INT64, &as_written,
+                                  &piece->ids[end]);
+        if (status == RH_OK)
+            status = rh_i_buffer_print(uses, "%s from %s", use,
+                                       rh_i_column_describe(table, column, &place));
+    }
+    piece->order = piece->role == RH_I_ROLE_NODE_TABLE ? piece->ids[0] : NULL;
+    return status == RH_OK && piece->ids[0] ? rh_i_draft_add(table->draft, *piece) : status;
+}
+
+static rh_status tell_layout(const rh_i_table *table)
+{
+    const rh_i_tally *tally = &table->tally;
+    const struct {
+        int64_t count;
+        const char *before, *after;
+    } counts[] = {{tally->shards - 1, "with", "more shard"},
+                  {tally->titles, "skipped", "title line"},
+                  {tally->comments, "skipped", "comment"},
+                  {tally->headers, "skipped", "repeated header"},
+                  {tally->empty_lists, "no edge from", "empty list"},
+                  {tally->broken_rows, "quoted line breaks in", "row"}};
+    int64_t rows = table->cells->head.rows;
+    rh_i_buffer line = {0};
+    rh_status status = rh_i_buffer_print(&line, "%" PRId64 " row%s", rows, plural(rows));
+    if (status == RH_OK && table->dialect.count > 1)
+        status = rh_i_buffer_print(&line, ", %s-separated", rh_i_separator_name(table->separator));
+    if (status == RH_OK && table->encoding)
+        status = rh_i_buffer_print(&line, ", %s", table->encoding);
+    if (status == RH_OK)
+        status = table->dialect.names ? rh_i_buffer_print(&line, ", header on line %" PRId64,
+                                                          table->dialect.header_line)
+                                      : rh_i_buffer_print(&line, ", no header (see --header)");
+    for (size_t i = 0; status == RH_OK && i < RH_I_COUNT_OF(counts); i++)
+        if (counts[i].count > 0)
+            status = rh_i_buffer_print(&line, ", %s %" PRId64 " %s%s", counts[i].before,
+                                       counts[i].count, counts[i].after, plural(counts[i].count));
+    if (status == RH_OK)
+        status = rh_i_task_notice(table->draft->task, "%s: %s", table->label, line.data);
+    rh_i_buffer_free(&line);
+    return status;
+}
+
+static rh_status tell_uses(const rh_i_table *table, const rh_i_buffer *uses)
+{
+    const rh_i_task *task = table->draft->task;
+    rh_status status = rh_i_task_notice(task, "%s: %s", table->label, uses->data);
+    for (int c = 0; status == RH_OK && c < table->dialect.count; c++) {
+        const rh_i_column *column = &table->columns[c];
+        rh_i_whereabouts place;
+        if (column->dropped)
+            status = rh_i_task_notice(task, "%s: skipped %s, as %s", table->label,
+                                      rh_i_column_describe(table, column, &place), column->dropped);
+    }
+    return status;
+}
+
+static rh_status check_shape(const rh_i_table *table)
+{
+    if (!table->columns)
+        return rh_i_fail(RH_ERR_FORMAT, "%s is empty: it has neither a row nor a header",
+                         table->label);
+    if (table->ids[1] >= 0 && table->cells->head.rows == 2 && !table->dialect.names &&
+        table->dialect.count > WIDEST_PAIR_OF_EDGES && !rh_i_table_setting(table, RH_I_SOURCE))
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s has 2 rows of %d columns; write one edge on each line, or pass "
+                         "--source 1 if it holds two edges",
+                         table->label, table->dialect.count);
+    return RH_OK;
+}
+
+rh_status rh_i_table_finish(rh_i_table *table)
+{
+    const rh_i_request *request = table->request;
+    bool keeps_role = request->role == RH_I_ROLE_EDGES || request->role == RH_I_ROLE_SET;
+    rh_i_piece ids = {.role = keeps_role ? request->role : RH_I_ROLE_NODE_TABLE,
+                      .type = request->type,
+                      .name = request->name,
+                      .has_tokens = true};
+    rh_i_buffer uses = {0};
+    rh_status status = check_shape(table);
+    if (status == RH_OK)
+        status = rh_i_cells_finish(table->cells);
+    if (status == RH_OK && !request->is_bare)
+        status = tell_layout(table);
+    if (status == RH_OK)
+        status = add_ids(table, &ids, &uses);
+    for (size_t g = 0; status == RH_OK && g < table->groups.size / sizeof(rh_i_group); g++)
+        status = add_attr(table, (rh_i_group *)table->groups.data + g, &ids, &uses);
+    if (status == RH_OK && !request->is_bare)
+        status = tell_uses(table, &uses);
+    rh_i_array_release(&ids.ids[0]);
+    rh_i_array_release(&ids.ids[1]);
+    rh_i_buffer_free(&uses);
+    return status;
+}

@@ -1,0 +1,101 @@
+/* What the files that read a table share. */
+#ifndef RH_INGEST_TABLE_STATE_H
+#define RH_INGEST_TABLE_STATE_H
+
+#include "ingest/cells.h"
+#include "ingest/dialect.h"
+#include "ingest/headings.h"
+#include "ingest/table.h"
+#include "ingest/value.h"
+
+enum { RH_I_MAX_CLASSES = 1 << 16 };
+
+typedef enum rh_i_use {
+    RH_I_USE_UNDECIDED,
+    RH_I_USE_NONE,
+    RH_I_USE_ID,
+    RH_I_USE_VALUES,
+    RH_I_USE_CLASSES
+} rh_i_use;
+
+typedef struct rh_i_column {
+    rh_i_use use;
+    bool takes_integers;     /* A field's plain integer is its cell. */
+    size_t start, width, at; /* Its array among the cells, and its place in that. */
+
+    const char *name;     /* "" without a header. */
+    const char *dropped;  /* Why it is not used, where that needs saying. */
+    rh_i_value_kind kind; /* RH_I_MISSING until it has a value. */
+    rh_i_style style;
+    bool is_wanted;         /* The user asked for it, so it may not be dropped. */
+    bool is_numeric;        /* Ids that are nearly all whole numbers. */
+    int64_t counts, others; /* Sampled ids that are whole numbers, and that are not. */
+
+    int64_t first_real;   /* The first row held as a real, or INT64_MAX. */
+    int64_t missing;      /* How many values are. */
+    int64_t inexact_line; /* Of the first integer that a float64 would change, or 0. */
+    bool is_rounded;
+    rh_i_spelling spelling;
+    rh_i_dictionary *classes;
+} rh_i_column;
+
+/* Columns that make one attribute. */
+typedef struct rh_i_group {
+    char *name; /* NULL for a map. */
+    bool is_vector;
+    size_t first, width; /* Within the table's members. */
+} rh_i_group;
+
+/* What was passed over, in all shards. */
+typedef struct rh_i_tally {
+    int64_t shards, titles, comments, headers, empty_lists, broken_rows;
+} rh_i_tally;
+
+struct rh_i_table {
+    rh_i_draft *draft;
+    const rh_i_request *request;
+    char *ends[2]; /* The node types of edges, where the request names them. */
+    char *label;   /* Of the first shard that is not empty, as are the next three. */
+    rh_i_dialect dialect;
+    char separator;
+    const char *encoding;
+
+    rh_i_column *columns; /* dialect.count of them. */
+    int ids[2];           /* Columns of ids, or RH_I_NO_COLUMN. */
+    char divider;         /* Of a list of targets, or 0. */
+    rh_i_buffer groups;
+    int *members; /* The columns of each group in turn. */
+    size_t member_count;
+    size_t class_bytes;
+    bool has_keys;
+    rh_i_cells *cells;
+    rh_i_tally tally;
+};
+
+/* Whether a setting applies to a table: it has no scope, or that is its type or its file. */
+bool rh_i_table_heeds(const rh_i_table *table, const rh_i_setting *setting);
+
+/* The value of the most specific setting of an option that applies, or NULL. */
+const char *rh_i_table_setting(const rh_i_table *table, rh_i_option option);
+
+/* The column that a name or a number from 1 gives among count names, which may be NULL. */
+int rh_i_column_find(char *const *names, int count, rh_i_bytes wanted);
+
+/* "column 3" or "column 3 (rating)". */
+const char *rh_i_column_describe(const rh_i_table *table, const rh_i_column *column,
+                                 rh_i_whereabouts *place);
+
+/* Decide what each column is for, from the settings and the surveyed kinds, and make the cells. */
+rh_status rh_i_table_plan(rh_i_table *table);
+
+/* Give a column the kind of its first value, and the use that follows from that. */
+void rh_i_column_decide(const rh_i_table *table, rh_i_column *column, rh_i_value_kind kind);
+
+/* Find each column's kind and style from the rows in the window, and stay where text is. */
+rh_status rh_i_table_survey(rh_i_table *table, rh_i_text *text);
+
+/* Parse the rest of a shard, whose fields go to the columns that order lists. */
+rh_status rh_i_table_parse(rh_i_table *table, rh_i_text *text, const rh_i_dialect *dialect,
+                           const int *order);
+
+#endif
