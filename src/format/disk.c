@@ -10,6 +10,9 @@
 
 #include "base/random.h"
 
+/* Writes this large are sent to the disk at once, so that the final sync has little to wait for. */
+enum { EAGER_BYTES = 128 << 10 };
+
 rh_status rh_i_disk_fail(const char *verb, const char *path)
 {
     return rh_i_fail(RH_ERR_IO, "cannot %s %s: %s", verb, path, strerror(errno));
@@ -45,6 +48,10 @@ rh_status rh_i_disk_patch(const char *path, int64_t offset, const void *data, si
     if (fd < 0)
         return rh_i_disk_fail("write", path);
     rh_status status = rh_i_disk_write(fd, path, offset, data, bytes);
+#ifdef SYNC_FILE_RANGE_WRITE
+    if (bytes >= EAGER_BYTES)
+        sync_file_range(fd, offset, (off_t)bytes, SYNC_FILE_RANGE_WRITE);
+#endif
     if (close(fd) != 0 && status == RH_OK)
         status = rh_i_disk_fail("write", path);
     return status;

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "partition/methods.h"
 #include "partition/sorter.h"
 
@@ -14,6 +15,9 @@ typedef struct gathering {
     rh_i_neighbours *graph;
     int64_t first_source, first_target;
     rh_i_sorter *sorter;
+    /* The hashes of the edges less those of their reverses. At 0 every edge has its reverse, and so
+     * need only be listed at its target. */
+    uint64_t asymmetry;
 } gathering;
 
 /* A type's share of the seeds, or NULL. A name without a type means that set of every type. */
@@ -50,9 +54,15 @@ static rh_status mark_seeds(void *user, const rh_i_span *span)
     return RH_OK;
 }
 
+static uint64_t pair_hash(int64_t source, int64_t target)
+{
+    return rh_i_scramble((uint64_t)source * RH_I_GOLDEN + (uint64_t)target);
+}
+
 static rh_status count_ends(void *user, const rh_i_span *span)
 {
-    const gathering *pass = user;
+    gathering *pass = user;
+    uint64_t asymmetry = 0;
     int64_t *counts = pass->graph->ends;
     uint32_t *degrees = pass->graph->degrees;
     for (size_t i = 0; i < span->count; i++) {
@@ -61,7 +71,9 @@ static rh_status count_ends(void *user, const rh_i_span *span)
         degrees[target] += degrees[target] < UINT32_MAX;
         counts[source] += source != target;
         counts[target] += source != target;
+        asymmetry += pair_hash(source, target) - pair_hash(target, source);
     }
+    pass->asymmetry += asymmetry;
     return RH_OK;
 }
 
@@ -80,10 +92,12 @@ static rh_status list_ends(void *user, const rh_i_span *span)
             int64_t target = pass->first_target + ((const rh_id *)span->rows[1])[i];
             if (source == target)
                 continue;
-            positions[count] = next[source]++;
-            nodes[count++] = target;
             positions[count] = next[target]++;
             nodes[count++] = source;
+            if (pass->asymmetry == 0)
+                continue;
+            positions[count] = next[source]++;
+            nodes[count++] = target;
         }
         status = rh_i_sorter_put(pass->sorter, positions, nodes, sizeof *nodes, count);
     }
@@ -119,7 +133,7 @@ static rh_status list_neighbours(rh_i_cut *cut, gathering *pass)
     rh_i_neighbours *graph = pass->graph;
     rh_i_array head = {.dtype = rh_i_id_dtype(rh_i_is_wide(graph->node_count))};
     for (int64_t node = 0; node < graph->node_count; node++) {
-        int64_t count = graph->ends[node];
+        int64_t count = graph->ends[node] / (pass->asymmetry == 0 ? 2 : 1);
         graph->ends[node] = head.rows;
         head.rows += count;
     }

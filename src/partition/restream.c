@@ -11,7 +11,7 @@
 #include "base/random.h"
 #include "partition/methods.h"
 
-enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8 };
+enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8, GATHERED = 256 };
 
 /* The share of its neighbours that a node may lose for the sake of balance, in each pass of
  * refinement. Passes end once the loads are even, so the cheapest moves are the ones made. */
@@ -77,13 +77,19 @@ static void count_links(void *user, int64_t node, rh_i_ids neighbours, size_t co
     int64_t *links = state->links;
     int *candidates = state->candidates;
     int found = state->candidate_count;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t neighbour = rh_i_ids_at(neighbours, i);
-        if (neighbour >= placed)
-            continue;
-        int part = owners[neighbour];
-        candidates[found] = part;
-        found += links[part]++ == 0;
+    for (size_t first = 0; first < count; first += GATHERED) {
+        /* Fetching first lets the cache misses overlap. */
+        rh_i_owner parts[GATHERED];
+        size_t known = 0;
+        for (size_t i = first; i < rh_i_min(first + GATHERED, count); i++) {
+            uint64_t neighbour = rh_i_ids_at(neighbours, i);
+            parts[known] = owners[neighbour];
+            known += neighbour < placed;
+        }
+        for (size_t i = 0; i < known; i++) {
+            candidates[found] = parts[i];
+            found += links[parts[i]]++ == 0;
+        }
     }
     state->candidate_count = found;
     state->link_count += (int64_t)count;
