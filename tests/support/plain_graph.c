@@ -226,19 +226,25 @@ static void add_type_to_job(rh_partition *job, const plain_type *type, bool homo
     }
 }
 
+rh_partition *plain_graph_job(const plain_graph *graph)
+{
+    rh_partition *job = NULL;
+    assert_ok(rh_partition_create(&job));
+    for (int i = 0; i < graph->type_count; i++)
+        add_type_to_job(job, &graph->types[i], graph->node_type_count == 1);
+    return job;
+}
+
 void plain_graph_write(const plain_graph *graph, const char *path, int parts, const char *method)
 {
     test_barrier();
     if (test_rank() == 0) {
         char number[16];
         snprintf(number, sizeof number, "%d", parts);
-        rh_partition *job = NULL;
-        assert_ok(rh_partition_create(&job));
+        rh_partition *job = plain_graph_job(graph);
         assert_ok(rh_partition_set(job, "parts", number));
         assert_ok(rh_partition_set(job, "method", method));
         assert_ok(rh_partition_set(job, "force", NULL));
-        for (int i = 0; i < graph->type_count; i++)
-            add_type_to_job(job, &graph->types[i], graph->node_type_count == 1);
         assert_ok(rh_partition_run(job, path, NULL, NULL));
         rh_partition_destroy(&job);
     }

@@ -80,6 +80,9 @@ static inline const void *plain_row(const plain_attr *attr, rh_id id)
     return (const char *)attr->rows + (size_t)id * attr->row_bytes;
 }
 
+/* A partitioning job that borrows the graph's arrays, with no option set. */
+rh_partition *plain_graph_job(const plain_graph *graph);
+
 /* Write a data set to path, replacing any. Every rank calls it; rank 0 writes while the others
  * wait. method is "random", "range" or any other that the partition job takes. */
 void plain_graph_write(const plain_graph *graph, const char *path, int parts, const char *method);
