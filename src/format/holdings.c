@@ -46,6 +46,20 @@ rh_status rh_i_holdings_map(rh_i_holdings **holdings, int fd, size_t size, const
     return RH_OK;
 }
 
+void rh_i_holdings_use_huge_pages(const rh_i_holdings *holdings, bool at_once)
+{
+#ifdef MADV_HUGEPAGE
+    enum { COLLAPSE = 25 }; /* MADV_COLLAPSE, which kernels had before C libraries named it. */
+    for (; holdings; holdings = holdings->next)
+        if (holdings->mapped_bytes > 0 &&
+            madvise(holdings->data, holdings->mapped_bytes, MADV_HUGEPAGE) == 0 && at_once)
+            madvise(holdings->data, holdings->mapped_bytes, COLLAPSE);
+#else
+    (void)holdings;
+    (void)at_once;
+#endif
+}
+
 void rh_i_holdings_drop_pages(const rh_i_holdings *holdings)
 {
     for (; holdings; holdings = holdings->next)

@@ -14,6 +14,10 @@ void *rh_i_holdings_alloc(rh_i_holdings **holdings, size_t count, size_t size);
 rh_status rh_i_holdings_map(rh_i_holdings **holdings, int fd, size_t size, const char *path,
                             const char **out);
 
+/* Ask for huge pages behind the mappings, where the system offers them for files. If at_once, also
+ * read the files and rearrange what is already cached, which lasts for every process. */
+void rh_i_holdings_use_huge_pages(const rh_i_holdings *holdings, bool at_once);
+
 /* Give back the memory behind the mappings, which stay valid. */
 void rh_i_holdings_drop_pages(const rh_i_holdings *holdings);
 

@@ -1,8 +1,10 @@
 /* Opening a data set: the ranks that store load their parts, and compute ranks join them. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/options.h"
 #include "format/dataset.h"
+#include "format/holdings.h"
 #include "store/life.h"
 
 static const rh_graph_options defaults = {.struct_size = sizeof defaults};
@@ -41,6 +43,23 @@ static rh_status agree_on_options(rh_world *world, const rh_graph *graph,
     return rh_i_agree_on(rh_i_world_channel(world), "rh_graph_open", settings, status);
 }
 
+/* Rows are read at random, so small pages would make shared parts slower than private ones. But
+ * where the parts may not stay in memory, each fault would then read megabytes. */
+static void use_huge_pages(const rh_graph *graph)
+{
+    double bytes = 0;
+    for (int i = 0; i < graph->held_count; i++)
+        bytes += (double)rh_dataset_part(graph->dataset, graph->held_parts[i])->bytes;
+    if (2 * bytes > (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE))
+        return;
+    int piles = graph->holders.piles;
+    for (int i = 0; i < graph->held_count; i++) {
+        int part = graph->held_parts[i];
+        rh_i_holdings_use_huge_pages(graph->parts[part]->holdings,
+                                     part % piles == graph->server % piles);
+    }
+}
+
 static rh_status load_parts(rh_graph *graph, const rh_graph_options *options)
 {
     rh_dataset *dataset = graph->dataset;
@@ -57,6 +76,8 @@ static rh_status load_parts(rh_graph *graph, const rh_graph_options *options)
             status = rh_i_dataset_load_part(dataset, part, flags | RH_I_LOAD_STRUCTURE,
                                             &graph->parts[part]);
     }
+    if (status == RH_OK && options->share == RH_SHARE_HOST)
+        use_huge_pages(graph);
     return status;
 }
 
