@@ -200,8 +200,7 @@ static rh_status load_split(feed *data, const recipe *plan, split which)
 rh_status feed_open(feed *data, rh_graph *graph, const recipe *plan)
 {
     data->graph = graph;
-    data->seed_labels = calloc(batch_size_of(plan, SPLIT_TEST), sizeof *data->seed_labels);
-    rh_status status = data->seed_labels ? check_types(rh_graph_schema(graph)) : cli_no_memory();
+    rh_status status = check_types(rh_graph_schema(graph));
     if (status == RH_OK)
         status = find_attrs(data, plan);
     if (status == RH_OK)
@@ -214,27 +213,39 @@ rh_status feed_open(feed *data, rh_graph *graph, const recipe *plan)
     return status;
 }
 
-static rh_status convert_features(feed *data, size_t rows, const float **out)
+static rh_status make_room(feed *data, size_t rows, bool for_features)
 {
-    const rh_dtype dtype = rh_attr_describe(data->features)->dtype;
-    *out = rh_batch_rows(data->batch, FEATURE_ROWS);
-    if (dtype == RH_FLOAT32 || rows == 0)
+    if (rows <= data->room)
         return RH_OK;
-    if (rows > data->converted_rows) {
-        free(data->converted);
-        data->converted_rows = rows + rows / 8;
-        data->converted = calloc(data->converted_rows, data->feature_count * sizeof(float));
-    }
-    if (!data->converted)
-        return cli_no_memory();
-    const void *stored = *out;
-    *out = data->converted;
-    return rh_dtype_convert(dtype, stored, rows * data->feature_count, RH_FLOAT32, data->converted);
+    free(data->seed_labels);
+    free(data->converted);
+    data->room = rows + rows / 8;
+    data->seed_labels = calloc(data->room, sizeof *data->seed_labels);
+    data->converted = for_features ? calloc(data->room, data->feature_count * sizeof(float)) : NULL;
+    return data->seed_labels && (data->converted || !for_features) ? RH_OK : cli_no_memory();
+}
+
+static rh_status convert_rows(feed *data, sage_batch *batch)
+{
+    const size_t nodes = (size_t)batch->nodes->count;
+    const rh_dtype feature_type = rh_attr_describe(data->features)->dtype;
+    const void *features = rh_batch_rows(data->batch, FEATURE_ROWS);
+    rh_status status = make_room(data, nodes, feature_type != RH_FLOAT32);
+    if (status == RH_OK && data->converted)
+        status = rh_dtype_convert(feature_type, features, nodes * data->feature_count, RH_FLOAT32,
+                                  data->converted);
+    if (status == RH_OK && nodes > 0)
+        status = rh_dtype_convert(
+            rh_attr_describe(data->labels)->dtype, rh_batch_rows(data->batch, LABEL_ROWS),
+            (size_t)batch->nodes->num_sampled[0], RH_FLOAT64, data->seed_labels);
+    batch->features = data->converted ? data->converted : features;
+    batch->labels = data->seed_labels;
+    return status;
 }
 
 rh_status feed_next(feed *data, split which, sage_batch *out)
 {
-    *out = (sage_batch){.labels = data->seed_labels};
+    *out = (sage_batch){0};
     rh_batch_release(&data->batch);
     rh_status status = rh_loader_next(data->loaders[which], &data->batch);
     if (status != RH_OK || !data->batch)
@@ -242,13 +253,7 @@ rh_status feed_next(feed *data, split which, sage_batch *out)
     status = rh_batch_get_nodes(data->batch, NULL, &out->nodes);
     if (status == RH_OK)
         status = rh_batch_get_edges(data->batch, NULL, &out->edges);
-    if (status == RH_OK)
-        status = convert_features(data, (size_t)out->nodes->count, &out->features);
-    if (status != RH_OK)
-        return status;
-    return rh_dtype_convert(rh_attr_describe(data->labels)->dtype,
-                            rh_batch_rows(data->batch, LABEL_ROWS),
-                            (size_t)out->nodes->num_sampled[0], RH_FLOAT64, data->seed_labels);
+    return status == RH_OK ? convert_rows(data, out) : status;
 }
 
 void feed_free(feed *data)

@@ -15,8 +15,8 @@ typedef struct feed {
     rh_loader *loaders[SPLIT_COUNT]; /* NULL for a split that the graph lacks. */
     rh_batch *batch;                 /* The one last delivered. */
     double *seed_labels;
-    float *converted; /* Its features, unless they come as float32. */
-    size_t converted_rows;
+    float *converted;     /* Its features, unless they come as float32. */
+    size_t room;          /* Rows in each of those two. */
     double label_scan[2]; /* Here because a reduction may outlive its caller. */
 } feed;
 
