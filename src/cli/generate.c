@@ -40,13 +40,14 @@ typedef struct array_file {
 } array_file;
 
 static const cli_option options[] = {
-    {"nodes", "N", cli_parse_count, offsetof(generation, graph.nodes), "(default: 20000)"},
+    {"nodes", "N", cli_parse_count, offsetof(generation, graph.nodes),
+     "how many nodes (default: 20000)"},
     {"edges", "E", cli_parse_count, offsetof(generation, graph.edges),
      "directed edges, which come in opposite pairs (default: 10 for each node)"},
     {"features", "F", cli_parse_positive, offsetof(generation, graph.features),
      "float32 values for each node (default: 64)"},
     {"classes", "C", cli_parse_positive, offsetof(generation, graph.classes),
-     "(default: 8, or N if that is less)"},
+     "how many labels (default: 8, or N if that is less)"},
     {"random-seed", "S", cli_parse_unsigned, offsetof(generation, graph.random_seed),
      "the same seed and sizes give the same files (default: 0)"},
     {"force", NULL, cli_parse_switch, offsetof(generation, force),

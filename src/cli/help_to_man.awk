@@ -68,5 +68,5 @@ END {
     count = split(others, names, " ")
     for (i = 1; i <= count; i++)
         if (sub(/\.1$/, "", names[i]) && names[i] != page)
-            print ".BR " names[i] " (1)"
+            print ".BR " escaped(names[i]) " (1)"
 }

@@ -145,12 +145,6 @@ static void run_forward(const layer *at, const float *parameters)
     memset(at->rows->output_gradients, 0, at->nodes * at->outputs * sizeof(float));
 }
 
-bool sage_keeps(sage_dropout dropout, int layer_number, size_t index)
-{
-    const uint64_t key = cli_random(dropout.key, (uint64_t)layer_number);
-    return cli_random_unit(key, index) >= dropout.share;
-}
-
 static float kept_scale(sage_dropout dropout)
 {
     return (float)(1 / (1 - dropout.share));

@@ -7,6 +7,8 @@
 
 #include <rankhop.h>
 
+#include "cli/common/random.h"
+
 enum { SAGE_MAX_LAYERS = 16 };
 
 typedef struct sage_shape {
@@ -60,6 +62,10 @@ rh_status sage_run(sage_model *model, const sage_batch *batch, sage_dropout drop
                    sage_score *score, float *gradient);
 
 /* Whether dropout keeps the index-th output of a layer. */
-bool sage_keeps(sage_dropout dropout, int layer_number, size_t index);
+static inline bool sage_keeps(sage_dropout dropout, int layer_number, size_t index)
+{
+    const uint64_t key = cli_random(dropout.key, (uint64_t)layer_number);
+    return cli_random_unit(key, index) >= dropout.share;
+}
 
 #endif
