@@ -1,0 +1,8 @@
+format_tests = \
+	tests/format/test_arrays \
+	tests/format/test_damage \
+	tests/format/test_schema
+check_PROGRAMS += $(format_tests)
+TESTS += $(format_tests)
+tests_format_test_arrays_LDADD = $(JOB_TEST_LIBS)
+tests_format_test_damage_LDADD = $(JOB_TEST_LIBS)

@@ -1,0 +1,197 @@
+/* How well each method chooses, on graphs whose best cut is known. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "partition/jobs.h"
+#include "partition/methods.h"
+
+enum { NODES = 4800, EDGES = 48000, GROUPS = 24, SEEDS = 600 };
+
+static rh_id edge_index[2][EDGES];
+static rh_id seeds[SEEDS];
+
+/* Node n is in group n % GROUPS, and nine edges in ten stay within a group. */
+static rh_partition *planted_job(bool skewed)
+{
+    rh_i_random random = {7};
+    for (int i = 0; i < EDGES; i++) {
+        double place = rh_i_random_unit(&random);
+        rh_id target = (rh_id)(NODES * (skewed ? place * place * place : place));
+        rh_id source = (rh_id)rh_i_random_below(&random, NODES);
+        edge_index[0][i] = i % 10 ? source - source % GROUPS + target % GROUPS : source;
+        edge_index[1][i] = target;
+    }
+    for (rh_id i = 0; i < SEEDS; i++) /* If skewed, they fill three groups. */
+        seeds[i] = skewed ? i / 3 * GROUPS + i % 3 : i;
+    rh_partition *job = NULL;
+    assert_ok(rh_partition_create(&job));
+    assert_ok(
+        rh_partition_add_array(job, "edge_index", RH_INT64, 2, (int64_t[]){2, EDGES}, edge_index));
+    assert_ok(rh_partition_add_array(job, "train_idx", RH_INT64, 1, (int64_t[]){SEEDS}, seeds));
+    assert_ok(set_options(job, "force node-count=4800"));
+    return job;
+}
+
+typedef struct outcome {
+    char method[RH_I_LABEL_SIZE];
+    double cut;
+    double spread[3]; /* The farthest that a part's nodes, edges or seeds lie from the mean. */
+    int owners[NODES];
+} outcome;
+
+static outcome cut_with(rh_partition *job, const char *options)
+{
+    assert_ok(run_job(job, test_path("out"), options));
+    loaded data;
+    assert_ok(load_all(test_path("out"), RH_I_LOAD_MAPPED, &data));
+    const double edges = (double)data.schema->types[1].info.count;
+    const int parts = data.schema->part_count;
+    outcome result = {.cut = (double)data.dataset->info.cut_edges / edges};
+    memcpy(result.method, data.dataset->method, sizeof result.method);
+    for (int part = 0; part < parts; part++) {
+        const rh_part_info *info = rh_dataset_part(data.dataset, part);
+        const double shares[] = {(double)info->counts[0] / NODES, (double)info->counts[1] / edges,
+                                 (double)info->set_counts[0] / SEEDS};
+        for (int kind = 0; kind < 3; kind++) {
+            double distance = fabs(shares[kind] * parts - 1);
+            result.spread[kind] = fmax(result.spread[kind], distance);
+        }
+    }
+    for (rh_id node = 0; node < NODES; node++)
+        result.owners[node] = rh_i_book_find(data.dataset->books, node).part;
+    unload(&data);
+    return result;
+}
+
+static const char *clever_method(int index)
+{
+    return index % 2 && rh_i_has_metis() ? "metis" : "stream";
+}
+
+START_TEST(communities_are_found)
+{
+    char options[64];
+    snprintf(options, sizeof options, "parts=4 method=%s%s", clever_method(_i),
+             _i < 2 ? "" : " undirected");
+    outcome result = cut_with(planted_job(false), options);
+    ck_assert_str_eq(result.method, clever_method(_i));
+    ck_assert_double_lt(result.cut, 0.15); /* The planted cut is 0.075, and a random one 0.75. */
+}
+END_TEST
+
+START_TEST(nodes_edges_and_seeds_are_balanced)
+{
+    static const int parts[] = {2, 3, 7, 12};
+    char options[64];
+    snprintf(options, sizeof options, "parts=%d method=%s", parts[_i / 2], clever_method(_i));
+    outcome result = cut_with(planted_job(true), options);
+    for (int kind = 0; kind < 3; kind++)
+        ck_assert_double_le(result.spread[kind], 0.05);
+    ck_assert_double_lt(result.cut, 0.6 * (1 - 1.0 / parts[_i / 2]));
+    ck_assert_msg(!strstr(job_notices, "balanced"), "%s", job_notices);
+}
+END_TEST
+
+START_TEST(the_seed_set_can_be_named_or_left_out)
+{
+    ck_assert_double_gt(cut_with(planted_job(true), "parts=4 balance=none").spread[2], 0.3);
+    ck_assert_double_le(cut_with(planted_job(true), "parts=4 balance=node.train").spread[2], 0.05);
+    assert_fails(run_job(planted_job(true), test_path("out"), "parts=4 balance=tran"),
+                 RH_ERR_NOT_FOUND, "'tran'");
+}
+END_TEST
+
+START_TEST(a_hub_that_outweighs_a_part_is_reported)
+{
+    rh_partition *job = planted_job(false);
+    for (int i = 0; i < EDGES / 2; i++)
+        edge_index[1][i] = 5;
+    outcome result = cut_with(job, "parts=8 method=stream");
+    ck_assert_msg(strstr(job_notices, "could not be balanced"), "%s", job_notices);
+    ck_assert_double_le(result.spread[0], 0.25);
+}
+END_TEST
+
+START_TEST(a_seed_repeats_its_result)
+{
+    const char *method = _i == 2 ? "random" : clever_method(_i);
+    char options[64];
+    snprintf(options, sizeof options, "parts=5 method=%s random-seed=1", method);
+    outcome first = cut_with(planted_job(false), options);
+    outcome again = cut_with(planted_job(false), options);
+    options[strlen(options) - 1] = '2';
+    outcome other = cut_with(planted_job(false), options);
+    ck_assert_mem_eq(first.owners, again.owners, sizeof first.owners);
+    ck_assert(memcmp(first.owners, other.owners, sizeof first.owners) != 0);
+}
+END_TEST
+
+START_TEST(range_and_random_are_even)
+{
+    outcome range = cut_with(planted_job(false), "parts=4 method=range");
+    for (int node = 0; node < NODES; node++)
+        ck_assert_int_eq(range.owners[node], node / (NODES / 4));
+    outcome random = cut_with(planted_job(false), "parts=4 method=random");
+    ck_assert_double_eq(random.spread[0], 0);
+    ck_assert_double_eq_tol(random.cut, 0.75, 0.02);
+}
+END_TEST
+
+static rh_partition *mapped_job(const int64_t *map, size_t count)
+{
+    rh_partition *job = planted_job(false);
+    assert_ok(rh_partition_add_map(job, NULL, map, count));
+    return job;
+}
+
+START_TEST(a_map_is_followed_and_checked)
+{
+    static int64_t map[NODES];
+    for (int node = 0; node < NODES; node++)
+        map[node] = node % 7 % 3;
+    outcome result = cut_with(mapped_job(map, NODES), "");
+    ck_assert_str_eq(result.method, "map");
+    ck_assert_int_eq(count_entries(test_path("out")), 4);
+    for (int node = 0; node < NODES; node++)
+        ck_assert_int_eq(result.owners[node], map[node]);
+    const char *out = test_path("out");
+    assert_ok(run_job(mapped_job(map, NODES), out, "parts=5"));
+    ck_assert_int_eq(count_entries(out), 6);
+    assert_fails(run_job(mapped_job(map, NODES), out, "parts=2"), RH_ERR_RANGE, "node 2 in part 2");
+    assert_fails(run_job(mapped_job(map, NODES), out, "method=range"), RH_ERR_ARGUMENT, "not both");
+    ck_assert_int_ne(run_job(mapped_job(map, NODES - 1), out, ""), RH_OK);
+    map[9] = -1;
+    assert_fails(run_job(mapped_job(map, NODES), out, ""), RH_ERR_RANGE, "node 9 in part -1");
+}
+END_TEST
+
+START_TEST(auto_takes_metis_where_it_can)
+{
+    ck_assert_str_eq(cut_with(planted_job(false), "parts=2").method, clever_method(1));
+    ck_assert_str_eq(cut_with(planted_job(false), "parts=1").method, "range");
+    ck_assert_str_eq(cut_with(planted_job(false), "parts=2 memory=30M").method, "stream");
+    ck_assert_msg(strstr(job_notices, "so the method is stream"), "%s", job_notices);
+    if (!rh_i_has_metis())
+        assert_fails(run_job(planted_job(false), test_path("out"), "parts=2 method=metis"),
+                     RH_ERR_UNSUPPORTED, "no METIS");
+}
+END_TEST
+
+static void add(TCase *tests)
+{
+    tcase_add_loop_test(tests, communities_are_found, 0, 4);
+    tcase_add_loop_test(tests, nodes_edges_and_seeds_are_balanced, 0, 8);
+    tcase_add_test(tests, the_seed_set_can_be_named_or_left_out);
+    tcase_add_test(tests, a_hub_that_outweighs_a_part_is_reported);
+    tcase_add_loop_test(tests, a_seed_repeats_its_result, 0, 3);
+    tcase_add_test(tests, range_and_random_are_even);
+    tcase_add_test(tests, a_map_is_followed_and_checked);
+    tcase_add_test(tests, auto_takes_metis_where_it_can);
+}
+
+int main(int argc, char **argv)
+{
+    return test_main(argc, argv, "serial", add);
+}
