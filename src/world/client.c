@@ -234,13 +234,29 @@ void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter)
     }
 }
 
+/* Servers wait for notes with no deadline, so one that finds no memory waits a while for a letter
+ * to come free. The mutex is held. */
+static rh_i_letter *await_letter(rh_i_post *post, int peer)
+{
+    rh_i_waiter waiter = {.world = post->world, .seconds = 1};
+    rh_i_letter *letter = NULL;
+    for (rh_status status = RH_OK;
+         status == RH_OK && !(letter = rh_i_post_letter(post, peer, RH_I_TAG_PLAIN));) {
+        rh_i_post_poll(post);
+        pthread_mutex_unlock(&post->mutex);
+        status = rh_i_waiter_pause(&waiter);
+        pthread_mutex_lock(&post->mutex);
+    }
+    return letter;
+}
+
 rh_status rh_i_client_tell_all(rh_world *world, uint32_t service, uint32_t subject)
 {
     rh_i_post *post = world->post;
     rh_status status = RH_OK;
     pthread_mutex_lock(&post->mutex);
     for (int server = 0; server < world->info.storage_ranks && status == RH_OK; server++) {
-        rh_i_letter *note = rh_i_post_letter(post, world->roster.storage[server], RH_I_TAG_PLAIN);
+        rh_i_letter *note = await_letter(post, world->roster.storage[server]);
         if (note) {
             *rh_i_letter_envelope(note) = (rh_i_envelope){.service = service, .ticket = subject};
             rh_i_post_send(post, note);
