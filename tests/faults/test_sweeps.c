@@ -204,9 +204,9 @@ static void open_and_play(trial *self)
         arm(self);
     if (info->role == RH_ROLE_STORAGE)
         settle(self, rh_world_serve(self->world), false);
-    else if (playing->play)
+    else if (!self->failed && playing->play)
         playing->play(self);
-    else if (self->kind == HOOK_HDF5 && !self->failed)
+    else if (!self->failed && self->kind == HOOK_HDF5)
         look_up(self);
 }
 
