@@ -12,7 +12,7 @@ for python in ${PYTHON:-/usr/bin/python3 python3}; do
     "$python" -c 'import cffi, h5py, numpy, pip, pytest, setuptools, wheel' || continue
     install_package "$python"
     run_ranks 3 "$python" -m pytest "$tests/ranks"
-    limited "$python" -m pytest "$tests/alone"
+    limited "$python" -m pytest "$tests/alone" -k "not torch_group"
     exit
 done
 echo "skipped: no Python with cffi, h5py, numpy, pip, pytest, setuptools and wheel; set PYTHON"

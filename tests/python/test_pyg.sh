@@ -18,6 +18,7 @@ installed_trains() {
 (
     install_package "$PYG_PYTHON"
     run_ranks 3 "$PYG_PYTHON" -m pytest "$tests/pyg"
+    limited "$PYG_PYTHON" -m pytest "$tests/alone" -k torch_group
 )
 
 cd "$RANKHOP_SCRATCH"

@@ -53,7 +53,7 @@ class Handle:
             self._parent.__exit__()
 
     def refuse_reentry(self) -> None:
-        """A signal's handler may run in the middle of a C call."""
+        """A handler, of a signal or of a remote call, runs in the middle of a C call."""
         if get_ident() in self._users:
             raise RuntimeError(f"a {self._what} cannot be closed from inside one of its own calls")
 

@@ -23,7 +23,7 @@ def _host_store(host: str, size: int, timeout: timedelta) -> Any:
     if host == _LOOPBACK:  # Left alone, torch would listen on every interface.
         listener = socket.create_server((host, port))
         port = listener.getsockname()[1]
-        settings["master_listen_fd"] = listener.detach()
+        settings = {"master_listen_fd": listener.detach(), "use_libuv": False}
     return dist.TCPStore(host, port, size, True, timeout, wait_for_workers=False, **settings)
 
 

@@ -152,7 +152,12 @@ class World(ClosedTogether):
 
     def register(self, name: str, function: Callable[..., Any]) -> None:
         """Offer a function to request_server(). Call it before this rank starts serving."""
-        user = ffi.new_handle(function)
+
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with self._handle:
+                return function(*args, **kwargs)
+
+        user = ffi.new_handle(run)
         with self._handle as pointer:
             check(lib.rh_world_register(pointer, c_text(name), lib.on_call, user))
         self._functions.append(user)

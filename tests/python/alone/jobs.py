@@ -49,6 +49,20 @@ def raise_under_another_hook():
     raise ArithmeticError("only here")
 
 
+def raise_in_a_torch_group():
+    world = rankhop.World()
+    world.init_torch_distributed()
+    time.sleep(600 * world.rank)
+    raise ArithmeticError("only here")
+
+
+def exit_on_one_rank():
+    world, loader = open_loader()
+    for _ in loader:
+        if world.rank == 1:
+            sys.exit(3)
+
+
 def interrupt_a_wait():
     world = rankhop.World(timeout=0)
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -49,6 +49,16 @@ def test_an_uncaught_exception_ends_the_job(launch, job, text):
     assert text in done.stderr
 
 
+def test_an_exception_in_a_torch_group_is_printed(launch):
+    done = launch("raise_in_a_torch_group")
+    assert done.returncode != 0
+    assert "ArithmeticError: only here" in done.stderr
+
+
+def test_an_exit_on_one_rank_ends_the_job(launch):
+    assert launch("exit_on_one_rank").returncode != 0
+
+
 def test_a_broken_world_ends_the_job_at_exit(launch):
     done = launch("survive_a_timeout")
     assert done.returncode != 0

@@ -92,7 +92,9 @@ def assert_same(ours, theirs, ignoring=()):
 )
 def test_node_batches_equal_pygs(world, either, options):
     seeds = typed(either[0], "user", own_seeds(world))
-    assert_same(*both(either, "NeighborLoader", input_nodes=seeds, **options))
+    # PyG reports seed times only if they were given.
+    ignoring = [] if "input_time" in options else ["seed_time"]
+    assert_same(*both(either, "NeighborLoader", input_nodes=seeds, **options), ignoring)
 
 
 def test_a_mask_reports_ids_as_input_id(either):
@@ -184,7 +186,9 @@ def test_models_give_the_same_outputs(world, homogeneous, make_model):
     assert_close(trimmed[:4], expected)
 
 
-def test_to_hetero_and_trim_to_layer_give_the_same_outputs(world, heterogeneous):
+def test_to_hetero_and_trim_to_layer_give_the_same_outputs(world, heterogeneous, monkeypatch):
+    # PyG 2.6's tracer reads List from a module of torch that, in 2.7, lacks it.
+    monkeypatch.setattr(torch.fx._symbolic_trace, "List", list, raising=False)
     batches = both(heterogeneous, "NeighborLoader", input_nodes=("user", own_seeds(world)))
     model = to_hetero(GraphSAGE(6, 8, 2), (["user", "item"], heterogeneous[0].edge_types))
     assert_close(*(model(each.x_dict, each.edge_index_dict)["user"][:4] for each in batches))

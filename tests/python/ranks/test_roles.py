@@ -34,6 +34,8 @@ def use_servers(world, graph, arrays):
         world.request_server(0, "object")
     with pytest.raises(RuntimeError):
         world.request_server(0, "communicate")
+    with pytest.raises(RuntimeError, match="cannot be closed"):
+        world.request_server(0, "close")
     with pytest.raises(KeyError, match="absent"):
         world.request_server(0, "absent")
     with pytest.raises(IndexError):
@@ -56,6 +58,7 @@ def test_servers_answer_calls_and_loaders(folder, arrays, roles):
             world.register("fail", fail)
             world.register("object", object)
             world.register("communicate", world.barrier)
+            world.register("close", world.close)
             world.serve()
         if world.role == "storage":
             return
@@ -69,12 +72,13 @@ def test_servers_answer_calls_and_loaders(folder, arrays, roles):
 
 def test_a_slow_call_times_out_alone():
     released = threading.Event()
-    with rankhop.World(storage_ranks=2, serving_threads=2) as world:
+    with rankhop.World(storage_ranks=2, serving_threads=3) as world:
         if world.role == "storage":
             world.register("wait", lambda: released.wait(60))
             world.register("release", released.set)
             world.serve()
             return
+        world.call_timeout = 30
         slow = world.async_request_server(0, "wait")
         assert not slow.done()
         with pytest.raises(TimeoutError):
