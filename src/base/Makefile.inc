@@ -2,6 +2,8 @@ libcore_la_SOURCES += \
 	src/base/buffer.c \
 	src/base/buffer.h \
 	src/base/clock.h \
+	src/base/crew.c \
+	src/base/crew.h \
 	src/base/dtype.c \
 	src/base/dtype.h \
 	src/base/half.c \

@@ -4,8 +4,6 @@ libcore_la_SOURCES += \
 	src/sample/bidirectional.c \
 	src/sample/call.c \
 	src/sample/call.h \
-	src/sample/crew.c \
-	src/sample/crew.h \
 	src/sample/draw.c \
 	src/sample/draw.h \
 	src/sample/entries.c \

@@ -3,8 +3,8 @@
 #ifndef RH_SAMPLE_DRAW_H
 #define RH_SAMPLE_DRAW_H
 
+#include "base/crew.h"
 #include "format/book.h"
-#include "sample/crew.h"
 #include "sample/times.h"
 
 /* The edges that can be drawn, as entries grouped by target. Without an index, an entry is a stored

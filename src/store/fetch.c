@@ -46,11 +46,20 @@ static void count_rows(const rh_i_fetching *fetching, const route *way, rh_count
     rh_i_count_seconds(world, RH_COUNTER_GATHER_SECONDS, rh_i_now() - start);
 }
 
-static void deliver(const rh_fetch *fetch, size_t count, const void *stored, rh_i_ids rows,
-                    const uint32_t *items)
+static void deliver(const rh_i_fetching *fetching, const rh_fetch *fetch, size_t count,
+                    const void *stored, rh_i_ids rows, const uint32_t *items)
 {
     const rh_attr *attr = fetch->attr;
-    rh_i_rows_convert(attr->stored, &attr->info, count, stored, rows, fetch->rows, narrow(items));
+    rh_i_rows_move(&(rh_i_move){attr->stored, &attr->info, count, stored, rows, fetch->rows,
+                                narrow(items), fetch->count, fetching->lookup.crew});
+}
+
+static void fill_repeats(const rh_i_fetching *fetching, const route *way, const rh_fetch *fetch)
+{
+    const rh_attr_info *form = &fetch->attr->info;
+    rh_i_rows_move(&(rh_i_move){form, form, way->repeat_count, fetch->rows, narrow(way->originals),
+                                fetch->rows, narrow(way->repeats), fetch->count,
+                                fetching->lookup.crew});
 }
 
 /* List the items that another rank must answer for. */
@@ -87,7 +96,8 @@ static rh_status use_cache(rh_i_fetching *fetching, route *way, uint32_t *remote
 
     double start = rh_i_now();
     for (const rh_fetch *fetch = way->fetches; fetch < way->fetches + way->fetch_count; fetch++)
-        deliver(fetch, hit_count, rh_i_cache_rows(cache, fetch->attr), narrow(rows), hits);
+        deliver(fetching, fetch, hit_count, rh_i_cache_rows(cache, fetch->attr), narrow(rows),
+                hits);
     count_rows(fetching, way, RH_COUNTER_CACHED_ROWS, hit_count, start);
     return RH_OK;
 }
@@ -220,17 +230,19 @@ rh_status rh_i_answer_rows(rh_graph *graph, const rh_i_question *question, rh_i_
         return rh_i_malformed("rows of no type");
     const rh_i_type *type = &graph->schema->types[question->type];
     const rh_i_part_type *held = &question->part->types[question->type];
+    const rh_i_fetching *asker = question->serving.asker;
     const uint32_t *indexes = (const uint32_t *)question->extra.data;
     double start = rh_i_now();
     for (size_t i = 0; i < question->extra.size / sizeof *indexes; i++) {
         if (indexes[i] >= (uint32_t)type->info.attr_count)
             return rh_i_malformed("no such attribute");
-        size_t row_bytes = type->attrs[indexes[i]].row_bytes;
-        void *out = rh_i_buffer_extend(reply, question->count, row_bytes);
+        const rh_attr_info *form = &type->attrs[indexes[i]];
+        void *out = rh_i_buffer_extend(reply, question->count, form->row_bytes);
         if (!out)
             return RH_ERR_NOMEM;
-        rh_i_rows_copy(row_bytes, question->count, held->attrs[indexes[i]], question->rows, out,
-                       RH_I_IN_ORDER);
+        rh_i_rows_move(&(rh_i_move){form, form, question->count, held->attrs[indexes[i]],
+                                    question->rows, out,
+                                    .crew = asker ? asker->lookup.crew : NULL});
         if (rh_i_buffer_pad(reply, RH_I_WORD) != RH_OK)
             return RH_ERR_NOMEM;
     }
@@ -251,23 +263,24 @@ static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
         const void *rows = rh_i_bytes_take(&answer, words, RH_I_WORD);
         if (!rows)
             return RH_ERR_FORMAT;
-        deliver(fetch, run->count, rows, RH_I_IN_ORDER, run->items);
+        deliver(fetching, fetch, run->count, rows, RH_I_IN_ORDER, run->items);
         if (last)
-            rh_i_rows_copy(fetch->attr->info.row_bytes, way->repeat_count, fetch->rows,
-                           narrow(way->originals), fetch->rows, narrow(way->repeats));
+            fill_repeats(fetching, way, fetch);
     }
     count_rows(fetching, way, RH_COUNTER_REMOTE_ROWS, run->count, start);
     return RH_OK;
 }
 
-static rh_status deliver_created(const rh_graph *graph, const rh_fetch *fetch, const rh_i_run *run)
+static rh_status deliver_created(const rh_i_fetching *fetching, const rh_fetch *fetch,
+                                 const rh_i_run *run)
 {
+    const rh_graph *graph = fetching->lookup.graph;
     rh_i_table_key key = rh_i_table_key_of(fetch->attr);
     void *rows = NULL;
     rh_status status = rh_i_table_lock(graph, &key, run->part, false, &rows);
     if (status != RH_OK)
         return status;
-    deliver(fetch, run->count, rows, run->rows, run->items);
+    deliver(fetching, fetch, run->count, rows, run->rows, run->items);
     rh_i_table_unlock(graph);
     return RH_OK;
 }
@@ -284,9 +297,10 @@ static rh_status work(void *user, const rh_i_run *run)
     double start = rh_i_now();
     for (const rh_fetch *fetch = way->fetches; fetch < way->fetches + way->fetch_count; fetch++) {
         if (way->kind == RH_I_KIND_TABLE_GET)
-            status = deliver_created(graph, fetch, run);
+            status = deliver_created(fetching, fetch, run);
         else
-            deliver(fetch, run->count, held->attrs[fetch->attr->index], run->rows, run->items);
+            deliver(fetching, fetch, run->count, held->attrs[fetch->attr->index], run->rows,
+                    run->items);
     }
     count_rows(fetching, way, RH_COUNTER_LOCAL_ROWS, run->count, start);
     return status;

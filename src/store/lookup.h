@@ -5,6 +5,7 @@
 
 #include <rankhop/lookup.h>
 
+#include "base/crew.h"
 #include "store/graph.h"
 
 /* Copies of some nodes' rows. It never changes, so any thread may read it. */
@@ -17,6 +18,7 @@ typedef struct rh_i_lookup {
     const rh_fetch *fetches;
     size_t count;
     const rh_i_cache *cache; /* May be NULL. */
+    rh_i_crew *crew;         /* Shares the copying, and does nothing else meanwhile. May be NULL. */
     /* The ids of edge attributes are each an rh_i_address, which saves asking the directory. */
     bool edges_by_address;
     bool distinct; /* Ids seldom repeat, so it does not pay to look for repeats. */

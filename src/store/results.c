@@ -43,8 +43,8 @@ static rh_status pack(void *user, const rh_i_run *run, rh_i_buffer *request)
     void *out = rh_i_buffer_extend(request, run->count, key.row_bytes);
     if (!out)
         return RH_ERR_NOMEM;
-    rh_i_rows_convert(&attr->info, attr->stored, run->count, inquiry->rows, rh_i_run_items(run),
-                      out, RH_I_IN_ORDER);
+    rh_i_rows_move(&(rh_i_move){&attr->info, attr->stored, run->count, inquiry->rows,
+                                rh_i_run_items(run), .to = out});
     return RH_OK;
 }
 

@@ -1,4 +1,5 @@
 /* The arithmetic under every lookup, at sizes that no test graph reaches. */
+#include "base/dtype.h"
 #include "store/compare.h"
 #include "store/errand.h"
 #include "store/rows.h"
@@ -28,6 +29,37 @@ START_TEST(rows_of_any_width_are_copied_exactly)
                        (rh_i_ids){to_rows, false});
         ck_assert_msg(memcmp(to, wanted, sizeof to) == 0, "rows of %zu bytes", width);
     }
+}
+END_TEST
+
+/* Into an array that is written past the cache, or that is not aligned for it; as stored and as
+ * doubles; scattered and gathered. */
+START_TEST(a_crew_moves_rows_into_a_large_array)
+{
+    enum { WIDTH = 100, COUNT = 1500, TO_COUNT = 30000 };
+    rh_attr_info floats = {.dtype = RH_FLOAT32, .row_bytes = WIDTH * sizeof(float)};
+    rh_attr_info doubles = {.dtype = RH_FLOAT64, .row_bytes = WIDTH * sizeof(double)};
+    const rh_attr_info *form = _i == 2 ? &doubles : &floats;
+    bool gathers = _i % 2;
+    static float from[COUNT * WIDTH];
+    static uint32_t reversed[COUNT];
+    for (size_t i = 0; i < RH_I_COUNT_OF(from); i++)
+        from[i] = (float)i + 1;
+    for (uint32_t i = 0; i < COUNT; i++)
+        reversed[i] = COUNT - 1 - i;
+    char *memory = must_alloc(TO_COUNT, form->row_bytes);
+    char *to = memory + (_i == 3 ? sizeof(float) : 0);
+    rh_i_move move = {&floats, form, COUNT, from, .to = to, .to_count = TO_COUNT};
+    *(gathers ? &move.from_rows : &move.to_rows) = (rh_i_ids){reversed, false};
+    assert_ok(rh_i_crew_create(3, &move.crew));
+    rh_i_rows_move(&move);
+    bool same = rh_i_dtype_value(form->dtype, to, RH_I_COUNT_OF(from)) == 0;
+    for (size_t i = 0; i < RH_I_COUNT_OF(from); i++)
+        same &=
+            rh_i_dtype_value(form->dtype, to, i) == from[reversed[i / WIDTH] * WIDTH + i % WIDTH];
+    ck_assert(same);
+    rh_i_crew_destroy(&move.crew);
+    free(memory);
 }
 END_TEST
 
@@ -83,6 +115,7 @@ END_TEST
 static void add(TCase *tests)
 {
     tcase_add_test(tests, rows_of_any_width_are_copied_exactly);
+    tcase_add_loop_test(tests, a_crew_moves_rows_into_a_large_array, 0, 4);
     tcase_add_test(tests, an_errand_keeps_rows_past_32_bits);
 }
 

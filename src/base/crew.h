@@ -1,6 +1,6 @@
 /* A few threads that help their caller through a list of tasks, and sleep in between. */
-#ifndef RH_SAMPLE_CREW_H
-#define RH_SAMPLE_CREW_H
+#ifndef RH_BASE_CREW_H
+#define RH_BASE_CREW_H
 
 #include "base/status.h"
 
