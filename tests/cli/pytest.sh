@@ -9,11 +9,11 @@ run_pytest() {
     local python
     cd "$RANKHOP_SOURCE"
     for python in python3 /usr/bin/python3; do
-        "$python" -c 'import numpy, pytest' 2>/dev/null || continue
+        "$python" -c 'import h5py, numpy, pytest' 2>/dev/null || continue
         PYTHONPATH=tests/cli limited "$python" -B -m pytest -q -p no:cacheprovider \
             --basetemp "$RANKHOP_SCRATCH/pytest" "$@"
         return
     done
-    echo "skipped: no Python with NumPy and pytest"
+    echo "skipped: no Python with NumPy, h5py and pytest"
     exit 77
 }

@@ -1,0 +1,53 @@
+"""Part files are plain HDF5, as docs/format.md describes them."""
+
+import re
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from programs import RANKHOP, ask, run
+
+FROZEN = Path("partitions/format-1")
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    run(RANKHOP, "partition", FROZEN, "--out", tmp_path / "fresh", "--parts", 1)
+    return tmp_path / "fresh"
+
+
+def test_the_manual_s_reader_gives_what_it_says(capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", Path("docs/format.md").read_text(), re.DOTALL)
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"  # (.*)", code)
+
+
+def test_h5py_reads_every_element_type(fresh):
+    with h5py.File(fresh / "part-00000.h5") as part:
+        attrs = part["nodes/item/attrs"]
+        assert len(attrs) == 13
+        for name, array in attrs.items():
+            assert array.chunks is None and array.id.get_offset() % 64 == 0
+            assert array.dtype == ("uint16" if name == "bfloat16" else name)
+        assert attrs["bfloat16"].attrs["dtype"] == b"bfloat16"
+        assert attrs["float16"][1].tolist() == [20, 25]
+        assert attrs["bool"][0].tolist() == [True, False]
+
+
+def test_a_compressed_big_endian_copy_is_read_in_place_of_mapped(fresh):
+    def copy_array(name, item):
+        if isinstance(item, h5py.Dataset):
+            values = item[()].astype(item.dtype.newbyteorder(">" if "int" in name else "="))
+            chunked = {"compression": "gzip"} if values.size and "uint" not in name else {}
+            new.create_dataset(name, data=values, **chunked).attrs.update(item.attrs)
+
+    shutil.move(fresh / "part-00000.h5", fresh.parent / "old.h5")
+    with h5py.File(fresh.parent / "old.h5") as old, h5py.File(fresh / "part-00000.h5", "w") as new:
+        new.attrs.update(old.attrs)
+        old.visititems(copy_array)
+    run(RANKHOP, "verify", fresh)
+    for name, first in [("int32", 4), ("uint64", 9)]:
+        rows = ask("lookup", fresh, "--attr", name, "--ids", "0,1", "--load", "map")["rows"]
+        assert rows == (first + 5 * np.arange(4)).reshape(2, 2).tolist()
