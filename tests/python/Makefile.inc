@@ -1,0 +1,26 @@
+TESTS += tests/python/test_numpy.sh
+
+# The tests that need PyTorch and PyG.
+PYG_PYTHON = python3
+check-pyg: all
+	$(AM_TESTS_ENVIRONMENT) PYG_PYTHON='$(PYG_PYTHON)' bash $(srcdir)/tests/python/test_pyg.sh
+.PHONY: check-pyg
+
+EXTRA_DIST += \
+	tests/python/alone/jobs.py \
+	tests/python/alone/test_jobs.py \
+	tests/python/alone/test_package.py \
+	tests/python/conftest.py \
+	tests/python/package.sh \
+	tests/python/plain.py \
+	tests/python/pyg/conftest.py \
+	tests/python/pyg/test_batches.py \
+	tests/python/pyg/test_interface.py \
+	tests/python/pyg/test_training.py \
+	tests/python/ranks/conftest.py \
+	tests/python/ranks/test_graph.py \
+	tests/python/ranks/test_import_pyg.py \
+	tests/python/ranks/test_loader.py \
+	tests/python/ranks/test_roles.py \
+	tests/python/test_numpy.sh \
+	tests/python/test_pyg.sh

@@ -9,7 +9,7 @@ if [ ! -e "$RANKHOP_BUILD/.libs/librankhop.so" ]; then
     exit 77
 fi
 for python in ${PYTHON:-/usr/bin/python3 python3}; do
-    "$python" -c 'import cffi, h5py, numpy, pip, pytest, setuptools, wheel' || continue
+    "$python" -c 'import setuptools, cffi, h5py, numpy, pytest, wheel, pip' 2>/dev/null || continue
     install_package "$python"
     run_ranks 3 "$python" -m pytest "$tests/ranks"
     limited "$python" -m pytest "$tests/alone" -k "not torch_group"
