@@ -1,9 +1,8 @@
 TESTS += tests/python/test_numpy.sh
 
-# The tests that need PyTorch and PyG.
-PYG_PYTHON = python3
+# The tests that need PyTorch and PyG: make check-pyg PYG_PYTHON=a-python-with-them.
 check-pyg: all
-	$(AM_TESTS_ENVIRONMENT) PYG_PYTHON='$(PYG_PYTHON)' bash $(srcdir)/tests/python/test_pyg.sh
+	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/python/test_pyg.sh
 .PHONY: check-pyg
 
 EXTRA_DIST += \

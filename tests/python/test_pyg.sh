@@ -2,7 +2,7 @@
 # The tests against PyG itself, with $PYG_PYTHON. Then a wheel and a git URL must each install into
 # a new virtual environment, as a package that trains.
 set -euo pipefail
-: "${RANKHOP_TEST_TIMEOUT:=1200}"
+: "${RANKHOP_TEST_TIMEOUT:=1200}" "${PYG_PYTHON:=python3}"
 # shellcheck source=tests/python/package.sh
 . "$RANKHOP_SOURCE/tests/python/package.sh"
 [ "${CI:-}" != true ] || need_data
