@@ -51,10 +51,11 @@ compile_flags.txt: Makefile
 	$(AM_V_GEN)printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \
 		$$($(MPICC) -show | tr ' ' '\n' | sed -n 's/^-I/-isystem/p') >$@
 
-if !HAVE_CHECK
-$(libtestsupport_la_OBJECTS): need-check
-need-check:
-	@echo 'The tests need Check: install it (Debian: check) and configure again.' >&2; exit 1
+if !HAVE_TEST_LIBS
+$(libtestsupport_la_OBJECTS): need-test-libs
+need-test-libs:
+	@echo 'The tests need Check and Jansson (Debian: check, libjansson-dev).' \
+		'Install them and configure again.' >&2; exit 1
 endif
 
 include src/base/Makefile.inc

@@ -27,13 +27,13 @@ RH_HDF5
 RH_REQUIRED([XXHASH], [libxxhash], [xxhash.h], [XXH3_64bits], [-lxxhash], [xxHash (libxxhash-dev)])
 RH_REQUIRED([ZLIB], [zlib], [zlib.h], [inflate], [-lz], [zlib (zlib1g-dev)])
 RH_REQUIRED([LIBZIP], [libzip], [zip.h], [zip_open], [-lzip], [libzip (libzip-dev)])
-RH_REQUIRED([JANSSON], [jansson], [jansson.h], [json_dumps], [-ljansson], [Jansson (libjansson-dev)])
 RH_OPTIONAL([metis], [METIS], [metis], [metis.h], [METIS_PartGraphKway], [-lmetis],
             [METIS (libmetis-dev)])
 RH_OPTIONAL([cblas], [BLAS], [openblas cblas blas], [cblas.h], [cblas_sgemm], [-lopenblas],
             [CBLAS (libopenblas-dev)])
 RH_LIBRARY([CHECK], [check], [check.h], [srunner_create], [-lcheck])
-AM_CONDITIONAL([HAVE_CHECK], [test "$rh_have_CHECK" = yes])
+RH_LIBRARY([JANSSON], [jansson], [jansson.h], [json_dumps], [-ljansson])
+AM_CONDITIONAL([HAVE_TEST_LIBS], [test "$rh_have_CHECK" = yes && test "$rh_have_JANSSON" = yes])
 RH_STOP_IF_MISSING
 
 AC_SUBST([DEPS_CFLAGS], ["$XXHASH_CFLAGS $ZLIB_CFLAGS $LIBZIP_CFLAGS $METIS_CFLAGS"])
@@ -51,4 +51,5 @@ rankhop $PACKAGE_VERSION, to be installed in $prefix
   METIS         ${METIS_LIBS:-no: partitioning uses the other methods}
   CBLAS         ${BLAS_LIBS:-no: rankhop-train multiplies with its own loops}
   Check         ${CHECK_LIBS:-no: make check needs it}
+  Jansson       ${JANSSON_LIBS:-no: make check needs it}
 ])
