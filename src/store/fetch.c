@@ -107,7 +107,7 @@ static rh_status find_repeats(rh_i_fetching *fetching, route *way, const uint32_
                               size_t count)
 {
     const uint32_t empty = UINT32_MAX;
-    unsigned shift = (unsigned)__builtin_clzll(count) - 2; /* So that under a quarter fills. */
+    unsigned shift = (unsigned)__builtin_clzll(count) - 1; /* So that under half fills. */
     size_t mask = UINT64_MAX >> shift;
     uint32_t *table = rh_i_buffer_reset(&fetching->scratch, mask + 1, sizeof *table);
     if (!table)

@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include "store/compare.h"
+#include "store/graph.h"
+
+enum { NODES = 100, EDGES = 300 };
 
 static plain_graph *plain;
 
@@ -119,6 +122,74 @@ START_TEST(a_file_at_fault_is_named_on_every_rank)
 }
 END_TEST
 
+/* Mapping leaves the arrays of edges unchecked. Spoiling them in memory has the same effect. */
+START_TEST(a_damaged_edge_array_is_named_where_it_is_used)
+{
+    rh_world *world = test_world_create(&(test_setup){.layout = LAYOUT_COLLECTIVE});
+    rh_graph *graph = open_graph(world, write_graph("graph", 3), RH_SHARE_RANK);
+    const char *file = test_path("graph/part-00001.h5");
+    rh_id ids[EDGES];
+    rh_id out[2][EDGES];
+    rh_id *sources = NULL;
+    for (rh_id id = 0; id < EDGES; id++)
+        ids[id] = id;
+    rh_i_part_type *edges = test_rank() == 1 ? &graph->parts[1]->types[1] : NULL;
+    if (edges) {
+        size_t count = EDGES;
+        rh_i_ids_put((void *)edges->ids.data, false, 0, EDGES);
+        rh_i_ids_put((void *)edges->sources.data, false, 0, NODES);
+        assert_fails(rh_graph_held_ids(graph, 1, RH_EDGE, NULL, out[0], &count), RH_ERR_FORMAT,
+                     file);
+    }
+    assert_fails(rh_graph_in_neighbors(graph, NULL, ids, NODES, out[0], &sources, NULL),
+                 RH_ERR_FORMAT, file);
+    assert_fails(rh_graph_edge_ends(graph, NULL, ids, EDGES, out[0], out[1]), RH_ERR_FORMAT, file);
+    assert_ok(rh_lookup(attr_named(graph, "edge_time"), ids, EDGES, out[0]));
+    if (edges)
+        rh_i_ids_put((void *)edges->directory.entries.data, false, 0, UINT32_MAX);
+    assert_fails(rh_lookup(attr_named(graph, "edge_time"), ids, EDGES, out[0]), RH_ERR_FORMAT,
+                 file);
+    assert_ok(rh_world_destroy(&world));
+}
+END_TEST
+
+START_TEST(a_missing_graph_is_refused)
+{
+    rh_id id = 0;
+    int part = 0;
+    const rh_attr *attr = NULL;
+    rh_graph *graph = NULL;
+    const rh_status results[] = {
+        rh_graph_open(NULL, "graph", NULL, &graph),
+        rh_graph_node_attr(NULL, NULL, "x", &attr),
+        rh_graph_find_attr(NULL, "x", &attr),
+        rh_graph_owners(NULL, NULL, &id, 1, &part),
+        rh_graph_held_ids(NULL, 0, RH_NODE, NULL, NULL, NULL),
+        rh_graph_route(NULL, 0, &part),
+        rh_graph_in_degrees(NULL, NULL, &id, 1, &id),
+        rh_graph_in_neighbors(NULL, NULL, &id, 1, NULL, NULL, NULL),
+        rh_graph_edge_ends(NULL, NULL, &id, 1, &id, &id),
+        rh_graph_has_edges(NULL, NULL, &id, &id, 1, NULL),
+        rh_graph_set_ids(NULL, "train", &id),
+        rh_graph_keys_to_ids(NULL, NULL, NULL, 0, &id),
+        rh_graph_ids_to_keys(NULL, NULL, &id, 1, NULL),
+        rh_graph_create_attr(NULL, NULL, "z", RH_INT8, 0, NULL, &attr),
+        rh_attr_as(NULL, RH_FLOAT16, &attr),
+        rh_attr_put(NULL, &id, 1, &id),
+        rh_attr_drop(NULL),
+        rh_attr_save(NULL, "x.npy"),
+        rh_lookup_local(NULL, &id, 1, &id),
+        rh_lookup_begin(NULL, &id, 1, &id, NULL),
+        rh_builder_create(NULL, NULL),
+        rh_builder_put_ids(NULL, RH_NODE, NULL, &id, 1),
+        rh_builder_finish(NULL, NULL, &graph),
+    };
+    for (size_t i = 0; i < RH_I_COUNT_OF(results); i++)
+        ck_assert_msg(results[i] == RH_ERR_ARGUMENT, "call %zu gave %d", i, results[i]);
+    assert_ok(rh_graph_close(&graph));
+}
+END_TEST
+
 START_TEST(ranks_must_open_one_data_set_in_one_way)
 {
     rh_world *world = test_world_create(&(test_setup){.layout = LAYOUT_COLLECTIVE});
@@ -212,11 +283,13 @@ static void add(TCase *tests)
 {
     tcase_add_test(tests, parts_and_ranks_are_dealt_to_one_another);
     tcase_add_loop_test(tests, a_file_at_fault_is_named_on_every_rank, 0, 2);
+    tcase_add_test(tests, a_damaged_edge_array_is_named_where_it_is_used);
+    tcase_add_test(tests, a_missing_graph_is_refused);
     tcase_add_test(tests, ranks_must_open_one_data_set_in_one_way);
     tcase_add_test(tests, clients_wait_for_late_storage_and_can_open_again);
     tcase_add_test(tests, clients_hear_of_a_failed_load_and_of_a_wrong_name);
     tcase_add_loop_test(tests, a_request_outlives_the_close_of_its_graph, 0, LAYOUT_COUNT);
-    plain = plain_graph_create(PLAIN_RANDOM, 100, 300, 6);
+    plain = plain_graph_create(PLAIN_RANDOM, NODES, EDGES, 6);
 }
 
 int main(int argc, char **argv)
