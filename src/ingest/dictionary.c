@@ -4,6 +4,8 @@
 
 #include "base/hash.h"
 
+enum { VECTOR_BYTES = 32 };
+
 #define NUMBER_MASK ((UINT64_C(1) << 40) - 1)
 
 rh_i_bytes rh_i_dictionary_at(const rh_i_dictionary *dictionary, int64_t number)
@@ -18,15 +20,23 @@ static int64_t number_in(uint64_t slot)
     return (int64_t)(slot & NUMBER_MASK) - 1;
 }
 
+/* The first slot from *at on that is free, or agrees with a hash. */
+static uint64_t *next_candidate(const rh_i_dictionary *dictionary, uint64_t hash, size_t *at)
+{
+    for (;;) {
+        uint64_t *slot = &dictionary->slots[(*at)++ & (dictionary->slot_count - 1)];
+        if (!*slot || (*slot ^ hash) <= NUMBER_MASK)
+            return slot;
+    }
+}
+
 /* The slot that holds an entry, or the free one where it belongs. */
 static uint64_t *probe(const rh_i_dictionary *dictionary, uint64_t hash, rh_i_bytes wanted)
 {
-    for (size_t at = hash;; at++) {
-        uint64_t *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
+    for (size_t at = hash;;) {
+        uint64_t *slot = next_candidate(dictionary, hash, &at);
         if (!*slot)
             return slot;
-        if ((*slot ^ hash) > NUMBER_MASK)
-            continue;
         rh_i_bytes entry = rh_i_dictionary_at(dictionary, number_in(*slot));
         if (entry.size == wanted.size && memcmp(entry.data, wanted.data, entry.size) == 0)
             return slot;
@@ -38,6 +48,16 @@ static uint64_t make_slot(uint64_t hash, int64_t number)
     return (hash & ~NUMBER_MASK) | (uint64_t)(number + 1);
 }
 
+/* Hash some entries, and start to fetch their first slots. */
+static void hash_ahead(const rh_i_dictionary *dictionary, const rh_i_bytes *entries, size_t count,
+                       uint64_t *hashes)
+{
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = rh_i_hash(0, entries[i].data, entries[i].size);
+        __builtin_prefetch(&dictionary->slots[hashes[i] & (dictionary->slot_count - 1)]);
+    }
+}
+
 static rh_status grow(rh_i_dictionary *dictionary)
 {
     size_t slot_count = rh_i_max(dictionary->slot_count * 2, 16);
@@ -47,12 +67,41 @@ static rh_status grow(rh_i_dictionary *dictionary)
     free(dictionary->slots);
     dictionary->slots = memset(slots, 0, slot_count * sizeof *slots);
     dictionary->slot_count = slot_count;
-    for (int64_t i = 0; i < dictionary->count; i++) {
-        rh_i_bytes entry = rh_i_dictionary_at(dictionary, i);
-        uint64_t hash = rh_i_hash(0, entry.data, entry.size);
-        *probe(dictionary, hash, entry) = make_slot(hash, i);
+    for (int64_t first = 0; first < dictionary->count; first += RH_I_WARM_ENTRIES) {
+        rh_i_bytes entries[RH_I_WARM_ENTRIES];
+        uint64_t hashes[RH_I_WARM_ENTRIES];
+        size_t count = rh_i_min(RH_I_WARM_ENTRIES, (size_t)(dictionary->count - first));
+        for (size_t i = 0; i < count; i++)
+            entries[i] = rh_i_dictionary_at(dictionary, first + (int64_t)i);
+        hash_ahead(dictionary, entries, count, hashes);
+        for (size_t i = 0; i < count; i++)
+            *probe(dictionary, hashes[i], entries[i]) = make_slot(hashes[i], first + (int64_t)i);
     }
     return RH_OK;
+}
+
+void rh_i_dictionary_warm(const rh_i_dictionary *dictionary, const rh_i_bytes *entries,
+                          size_t count)
+{
+    uint64_t hashes[RH_I_WARM_ENTRIES];
+    int64_t numbers[RH_I_WARM_ENTRIES];
+    size_t found = 0;
+    if (dictionary->count == 0)
+        return;
+    hash_ahead(dictionary, entries, count, hashes);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = hashes[i];
+        uint64_t slot = *next_candidate(dictionary, hashes[i], &at);
+        if (slot) {
+            numbers[found++] = number_in(slot);
+            __builtin_prefetch((const size_t *)dictionary->ends.data + number_in(slot));
+        }
+    }
+    for (size_t i = 0; i < found; i++) {
+        const char *entry = rh_i_dictionary_at(dictionary, numbers[i]).data;
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + VECTOR_BYTES - 1); /* memcmp() loads a whole vector. */
+    }
 }
 
 int64_t rh_i_dictionary_find(const rh_i_dictionary *dictionary, const void *data, size_t size)

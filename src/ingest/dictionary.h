@@ -20,6 +20,13 @@ int64_t rh_i_dictionary_find(const rh_i_dictionary *dictionary, const void *data
 rh_status rh_i_dictionary_add(rh_i_dictionary *dictionary, const void *data, size_t size,
                               int64_t *number);
 
+enum { RH_I_WARM_ENTRIES = 64 };
+
+/* Bring what a search for each of up to RH_I_WARM_ENTRIES entries will read into the processor's
+ * cache. A search misses it three times in a row; these overlap. */
+void rh_i_dictionary_warm(const rh_i_dictionary *dictionary, const rh_i_bytes *entries,
+                          size_t count);
+
 /* Valid until the next addition. */
 rh_i_bytes rh_i_dictionary_at(const rh_i_dictionary *dictionary, int64_t number);
 

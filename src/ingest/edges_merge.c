@@ -11,7 +11,13 @@
 #include "ingest/repeat.h"
 #include "ingest/spill.h"
 
-enum { BYTES_PER_EDGE = 160, MEMORY_SHARE = 4, BUCKET_EDGES = 1 << 17, MOST_QUEUED = 1 << 12 };
+enum {
+    BYTES_PER_EDGE = 160,
+    MEMORY_SHARE = 4,
+    BUCKET_EDGES = 1 << 14,
+    FEWEST_QUEUED = 256,
+    MOST_QUEUED = 1024
+};
 
 typedef struct pair {
     int64_t source, target;
@@ -154,7 +160,8 @@ rh_status rh_i_edges_merge(const rh_i_task *task, rh_i_whole_type *type)
     size_t edges = (size_t)type->count;
     size_t queued = task->memory / MEMORY_SHARE / sizeof(pair);
     size_t fewest = edges / (1 + task->memory / BYTES_PER_EDGE);
-    self.bucket_count = 1 + rh_i_max(fewest, rh_i_min(edges / BUCKET_EDGES, queued / MOST_QUEUED));
+    self.bucket_count =
+        1 + rh_i_max(fewest, rh_i_min(edges / BUCKET_EDGES, queued / FEWEST_QUEUED));
     self.queue_size = 1 + rh_i_min(queued / self.bucket_count, MOST_QUEUED);
     self.buckets = rh_i_alloc(self.bucket_count, sizeof *self.buckets);
     self.queues = rh_i_alloc_aligned(self.bucket_count * self.queue_size, sizeof *self.queues);

@@ -15,6 +15,7 @@ typedef struct numbering {
     rh_i_draft *draft;
     rh_i_whole_type *type;
     rh_i_dictionary tokens;
+    rh_i_word_queue queue;
     bool is_closed; /* The keys are those of an existing data set. */
 } numbering;
 
@@ -41,7 +42,8 @@ static rh_status check_memory(const rh_i_draft *draft, const rh_i_dictionary *to
     return RH_OK;
 }
 
-rh_status rh_i_token_make(rh_i_draft *draft, rh_i_bytes text, int64_t *token)
+rh_status rh_i_token_make(rh_i_draft *draft, rh_i_word_queue *queue, rh_i_bytes text,
+                          int64_t *token)
 {
     size_t digits = 0;
     for (*token = 0; digits < text.size && rh_i_is_digit(text.data[digits]); digits++)
@@ -53,10 +55,33 @@ rh_status rh_i_token_make(rh_i_draft *draft, rh_i_bytes text, int64_t *token)
     if (text.size > RH_I_MAX_KEY || memchr(text.data, 0, text.size))
         return rh_i_fail(RH_ERR_LIMIT, "a key may have up to %d bytes, and none of them NUL",
                          RH_I_MAX_KEY);
-    int64_t known = draft->words.count;
-    rh_status status = rh_i_dictionary_add(&draft->words, text.data, text.size, token);
-    *token = ~*token;
-    return status == RH_OK && draft->words.count > known ? check_memory(draft, NULL) : status;
+    *token = -1;
+    queue->tokens[queue->count] = token;
+    queue->sizes[queue->count++] = text.size;
+    rh_status status = rh_i_buffer_append(&queue->texts, text.data, text.size);
+    return status == RH_OK && queue->count == RH_I_WARM_ENTRIES ? rh_i_token_flush(draft, queue)
+                                                                : status;
+}
+
+rh_status rh_i_token_flush(rh_i_draft *draft, rh_i_word_queue *queue)
+{
+    rh_i_bytes words[RH_I_WARM_ENTRIES] = {{0}};
+    for (size_t i = 0, start = 0; i < queue->count; start += queue->sizes[i++])
+        words[i] = (rh_i_bytes){queue->texts.data + start, queue->sizes[i]};
+    rh_i_dictionary_warm(&draft->words, words, queue->count);
+    rh_status status = RH_OK;
+    for (size_t i = 0; status == RH_OK && i < queue->count; i++) {
+        status = rh_i_dictionary_add(&draft->words, words[i].data, words[i].size, queue->tokens[i]);
+        *queue->tokens[i] = ~*queue->tokens[i];
+    }
+    queue->count = queue->texts.size = 0;
+    return status == RH_OK ? check_memory(draft, NULL) : status;
+}
+
+static rh_status make_token_now(numbering *keys, rh_i_bytes text, int64_t *token)
+{
+    rh_status status = rh_i_token_make(keys->draft, &keys->queue, text, token);
+    return status == RH_OK ? rh_i_token_flush(keys->draft, &keys->queue) : status;
 }
 
 static rh_i_bytes token_text(const rh_i_draft *draft, int64_t token, char room[INTEGER_TEXT])
@@ -85,7 +110,18 @@ static rh_status next_token(numbering *keys, const rh_i_piece *piece, rh_i_curso
     int size = cursor->array->dtype == RH_UINT64
                    ? snprintf(text, sizeof text, "%" PRIu64, (uint64_t)*token)
                    : snprintf(text, sizeof text, "%" PRId64, *token);
-    return rh_i_token_make(keys->draft, (rh_i_bytes){text, (size_t)size}, token);
+    return make_token_now(keys, (rh_i_bytes){text, (size_t)size}, token);
+}
+
+/* Prepare for the tokens that a cursor will give next. */
+static void look_ahead(const numbering *keys, const rh_i_cursor *cursor)
+{
+    rh_i_bytes tokens[RH_I_WARM_ENTRIES] = {{0}};
+    size_t count = 0;
+    for (const char *at = cursor->at; at < cursor->end && count < RH_I_WARM_ENTRIES;
+         at += sizeof(int64_t))
+        tokens[count++] = (rh_i_bytes){at, sizeof(int64_t)};
+    rh_i_dictionary_warm(&keys->tokens, tokens, count);
 }
 
 static rh_status translate_row(numbering *keys, const rh_i_piece *piece, translation *ids,
@@ -94,6 +130,8 @@ static rh_status translate_row(numbering *keys, const rh_i_piece *piece, transla
     int64_t token = 0;
     int64_t number = 0;
     rh_status status = next_token(keys, piece, &ids->cursor, &token);
+    if (row % RH_I_WARM_ENTRIES == 0)
+        look_ahead(keys, &ids->cursor);
     if (status != RH_OK)
         return status;
     if (keys->is_closed || piece->role == RH_I_ROLE_SET)
@@ -175,8 +213,8 @@ static rh_status load_keys(numbering *keys)
         int64_t token = 0;
         status = rh_i_cursor_next(&cursor, &key);
         if (status == RH_OK)
-            status = rh_i_token_make(
-                keys->draft, (rh_i_bytes){key, strnlen(key, cursor.array->row_bytes)}, &token);
+            status = make_token_now(keys, (rh_i_bytes){key, strnlen(key, cursor.array->row_bytes)},
+                                    &token);
         if (status == RH_OK)
             status = add_token(keys, token, &token);
     }
@@ -293,6 +331,7 @@ rh_status rh_i_keys_number(rh_i_draft *draft)
         if (status == RH_OK && needs)
             status = number_type(&keys);
         rh_i_dictionary_free(&keys.tokens);
+        rh_i_buffer_free(&keys.queue.texts);
     }
     rh_i_dictionary_free(&draft->words);
     return status;

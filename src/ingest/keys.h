@@ -8,7 +8,18 @@
 
 enum { RH_I_MAX_KEY = 4096 };
 
-rh_status rh_i_token_make(rh_i_draft *draft, rh_i_bytes text, int64_t *token);
+/* Words that wait for their tokens, since looking up many at once is faster. Zeroed means empty. */
+typedef struct rh_i_word_queue {
+    size_t count;
+    size_t sizes[RH_I_WARM_ENTRIES];
+    int64_t *tokens[RH_I_WARM_ENTRIES];
+    rh_i_buffer texts;
+} rh_i_word_queue;
+
+/* Set *token for an id. For a word it is -1 until the queue is flushed. */
+rh_status rh_i_token_make(rh_i_draft *draft, rh_i_word_queue *queue, rh_i_bytes text,
+                          int64_t *token);
+rh_status rh_i_token_flush(rh_i_draft *draft, rh_i_word_queue *queue);
 
 /* For each node type that needs keys: number its ids, those of node tables first; set its keys
  * and count; and put the numbers in the pieces. */

@@ -36,16 +36,15 @@ static bool opens_with(const rh_i_stream *stream, rh_i_bytes magic)
     return stream->head_size >= magic.size && memcmp(stream->head, magic.data, magic.size) == 0;
 }
 
-/* The banner may follow a byte-order mark, and be in UTF-16. */
+/* Read as a table, such a file would give a wrong graph, so the banner is looked for anywhere near
+ * the start, also in UTF-16. */
 static bool is_market(const rh_i_stream *stream)
 {
-    const char *wanted = RH_I_MARKET_BANNER;
-    for (const char *at = stream->head; *wanted && at < stream->head + stream->head_size; at++)
-        if ((*at | ' ') == *wanted)
-            wanted++;
-        else if ((signed char)*at > 0)
-            break;
-    return !*wanted;
+    char plain[RH_I_HEAD_BYTES + 1] = "";
+    for (size_t i = 0, size = 0; i < stream->head_size; i++)
+        if (stream->head[i])
+            plain[size++] = stream->head[i];
+    return strcasestr(plain, "%MatrixMarket") != NULL;
 }
 
 static rh_status open_npy(rh_i_source *source)

@@ -5,8 +5,6 @@
 #include "ingest/draft.h"
 #include "ingest/stream.h"
 
-#define RH_I_MARKET_BANNER "%%matrixmarket"
-
 /* Zeroed means empty. It owns one reference to each array. */
 typedef struct rh_i_sparse {
     int64_t extents[2];

@@ -37,6 +37,7 @@ void rh_i_table_destroy(rh_i_table **table)
     rh_i_array *cells = (rh_i_array *)gone->cells;
     rh_i_array_release(&cells);
     rh_i_buffer_free(&gone->groups);
+    rh_i_buffer_free(&gone->words.texts);
     rh_i_dialect_free(&gone->dialect);
     free(gone->members);
     free(gone->columns);

@@ -207,6 +207,7 @@ static rh_status tell_layout(const rh_i_table *table)
                   {tally->titles, "skipped", "title line"},
                   {tally->comments, "skipped", "comment"},
                   {tally->headers, "skipped", "repeated header"},
+                  {tally->empty_rows, "ignored at the end", "empty row"},
                   {tally->empty_lists, "no edge from", "empty list"},
                   {tally->broken_rows, "quoted line breaks in", "row"}};
     int64_t rows = table->cells->head.rows;

@@ -5,7 +5,7 @@
 #include "ingest/table_state.h"
 
 /* Ids count as numbers if at least this many are for each that is not. */
-enum { NUMERIC_MAJORITY = 3 };
+enum { NUMERIC_MAJORITY = 2 };
 
 static bool is_of_edges(const rh_i_table *table)
 {

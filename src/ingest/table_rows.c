@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ingest/keys.h"
 #include "ingest/table_state.h"
 
 enum { SURVEY_BYTES = 1 << 20, SURVEY_ROWS = 20, MAX_CLASS_NAME = 255, CLASS_SHARE = 8 };
@@ -93,6 +92,7 @@ typedef struct parser {
     const rh_i_dialect *dialect;
     const int *order;
     bool doubts_comments; /* A row of data might open with # or %. */
+    int64_t empty_rows;   /* Since the last that had a value. */
 } parser;
 
 static rh_status fail_field(const parser *self, const rh_i_column *column, const rh_i_field *field,
@@ -150,7 +150,7 @@ static rh_status store_id(const parser *self, rh_i_column *column, const rh_i_fi
         return fail_field(
             self, column, field,
             "is not a row number, as the other ids are; --keys takes any text as an id");
-    status = rh_i_token_make(table->draft, id, &cell->integer);
+    status = rh_i_token_make(table->draft, &table->words, id, &cell->integer);
     column->spelling.has_words |= cell->integer < 0;
     if (status != RH_OK)
         rh_i_text_blame(self->text);
@@ -252,7 +252,9 @@ static rh_status store_row(const parser *self)
         if (status != RH_OK)
             return status;
     }
-    return rh_i_cells_end_row(table->cells, row->line);
+    bool ends_group = table->cells->filled + 1 == table->cells->group_rows;
+    rh_status status = ends_group ? rh_i_token_flush(table->draft, &table->words) : RH_OK;
+    return status == RH_OK ? rh_i_cells_end_row(table->cells, row->line) : status;
 }
 
 /* Store the row once for each item in its list of targets. */
@@ -308,16 +310,30 @@ static rh_status skip_comment(const parser *self)
     return RH_OK;
 }
 
-static rh_status parse_record(const parser *self)
+/* Where rows are matched by position, one of bare separators is a row of missing values. It waits
+ * for a row with a value, since spreadsheets leave such rows below their data. */
+static rh_status store_empty_rows(parser *self)
+{
+    rh_i_record *row = &self->text->record;
+    size_t count = row->count;
+    rh_status status = RH_OK;
+    for (row->count = 0; status == RH_OK && self->empty_rows > 0; self->empty_rows--)
+        status = store_row(self);
+    row->count = count;
+    return status;
+}
+
+static rh_status parse_record(parser *self)
 {
     rh_i_table *table = self->table;
     const rh_i_record *row = &self->text->record;
     if (row->is_comment)
         return skip_comment(self);
     size_t filled = rh_i_record_filled(row);
-    /* Where rows are matched by position, one of missing values counts. */
-    if (filled == 0 && (table->ids[0] >= 0 || row->count != (size_t)table->dialect.count))
+    if (filled == 0 && (table->ids[0] >= 0 || !row->fields[0].is_quoted)) {
+        self->empty_rows += table->ids[0] < 0 && row->count == (size_t)table->dialect.count;
         return RH_OK;
+    }
     if (row->count < (size_t)table->dialect.needed || filled > (size_t)table->dialect.count)
         return rh_i_text_fail(self->text, RH_ERR_FORMAT,
                               "the row is ragged: it has %zu column%s, and the table has %d, in "
@@ -329,20 +345,28 @@ static rh_status parse_record(const parser *self)
         return RH_OK;
     }
     table->tally.broken_rows += self->text->next.line > row->line + 1;
+    rh_status status = self->empty_rows > 0 ? store_empty_rows(self) : RH_OK;
+    if (status != RH_OK)
+        return status;
     return table->divider ? store_list(self) : store_row(self);
 }
 
 rh_status rh_i_table_parse(rh_i_table *table, rh_i_text *text, const rh_i_dialect *dialect,
                            const int *order)
 {
-    parser self = {table, text, dialect, order,
+    parser self = {table,
+                   text,
+                   dialect,
+                   order,
                    table->columns[order[0]].kind == RH_I_WORDS &&
-                       !rh_i_table_setting(table, RH_I_COMMENTS)};
+                       !rh_i_table_setting(table, RH_I_COMMENTS),
+                   0};
     rh_status status = rh_i_text_next(text);
     while (status == RH_OK && text->record.count > 0) {
         status = parse_record(&self);
         if (status == RH_OK)
             status = rh_i_text_next(text);
     }
-    return status;
+    table->tally.empty_rows += self.empty_rows;
+    return status == RH_OK ? rh_i_token_flush(table->draft, &table->words) : status;
 }

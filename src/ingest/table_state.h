@@ -5,6 +5,7 @@
 #include "ingest/cells.h"
 #include "ingest/dialect.h"
 #include "ingest/headings.h"
+#include "ingest/keys.h"
 #include "ingest/table.h"
 #include "ingest/value.h"
 
@@ -48,7 +49,7 @@ typedef struct rh_i_group {
 
 /* What was passed over, in all shards. */
 typedef struct rh_i_tally {
-    int64_t shards, titles, comments, headers, empty_lists, broken_rows;
+    int64_t shards, titles, comments, headers, empty_rows, empty_lists, broken_rows;
 } rh_i_tally;
 
 struct rh_i_table {
@@ -67,6 +68,7 @@ struct rh_i_table {
     int *members; /* The columns of each group in turn. */
     size_t member_count;
     size_t class_bytes;
+    rh_i_word_queue words;
     bool has_keys;
     rh_i_cells *cells;
     rh_i_tally tally;

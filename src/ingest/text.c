@@ -98,6 +98,17 @@ static bool next_field(scan *state, bool has_comments)
     return !ends_line(*state->at);
 }
 
+/* A spreadsheet's error value, such as #DIV/0!, is data. */
+static bool opens_comment(const char *at)
+{
+    static const char *const errors[] = {"#N/A",   "#DIV/0!", "#REF!", "#VALUE!",
+                                         "#NAME?", "#NUM!",   "#NULL!"};
+    for (size_t i = 0; *at == '#' && i < RH_I_COUNT_OF(errors); i++)
+        if (strncmp(at, errors[i], strlen(errors[i])) == 0)
+            return false;
+    return *at == '#' || *at == '%';
+}
+
 static rh_status make_room(rh_i_text *text, size_t count)
 {
     if (count >= RH_I_MAX_COLUMNS)
@@ -116,7 +127,7 @@ static rh_status scan_record(rh_i_text *text, scan *state)
     size_t count = 0;
     state->at = past_blanks(state->at, state->separator);
     record->count = 0;
-    record->is_comment = text->has_comments && (*state->at == '#' || *state->at == '%');
+    record->is_comment = text->has_comments && opens_comment(state->at);
     if (record->is_comment)
         state->at = past_blanks(state->at + 1, ' ');
     else if (ends_line(*past_blanks(state->at, ' ')) && *state->at != '\t')
