@@ -121,6 +121,27 @@ static rh_status convert_each(rh_dtype from, const void *values, size_t count, r
     return RH_OK;
 }
 
+/* Integer features are widened for every batch, so they get plain loops. */
+static bool integers_to_float32(rh_dtype from, const char *values, size_t count, char *out)
+{
+#define WIDEN(type)                                                                                \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        type value;                                                                                \
+        memcpy(&value, values + i * sizeof value, sizeof value);                                   \
+        memcpy(out + i * sizeof(float), &(float){(float)value}, sizeof(float));                    \
+    }                                                                                              \
+    return true
+    switch (from) {
+    case RH_INT8: WIDEN(int8_t);
+    case RH_INT16: WIDEN(int16_t);
+    case RH_INT32: WIDEN(int32_t);
+    case RH_INT64: WIDEN(int64_t);
+    case RH_UINT8: WIDEN(uint8_t);
+    default: return false;
+    }
+#undef WIDEN
+}
+
 static bool is_half(rh_dtype dtype)
 {
     return dtype == RH_FLOAT16 || dtype == RH_BFLOAT16;
@@ -139,7 +160,7 @@ rh_status rh_dtype_convert(rh_dtype from, const void *values, size_t count, rh_d
         rh_i_half_widen(from, values, count, out);
     else if (from == RH_FLOAT32 && is_half(to))
         rh_i_half_narrow(to, values, count, out);
-    else
+    else if (to != RH_FLOAT32 || !integers_to_float32(from, values, count, out))
         return convert_each(from, values, count, to, out);
     return RH_OK;
 }

@@ -26,6 +26,20 @@ START_TEST(integers_convert_exactly_or_fail)
 }
 END_TEST
 
+START_TEST(integers_widen_to_float32)
+{
+    const rh_dtype dtype = (rh_dtype)_i;
+    const bool is_signed = dtype <= RH_INT64;
+    const float values[] = {0, is_signed ? -128 : 255, 127};
+    uint64_t stored[3];
+    float widened[3];
+    assert_ok(rh_dtype_convert(RH_FLOAT32, values, 3, dtype, stored));
+    assert_ok(rh_dtype_convert(dtype, stored, 3, RH_FLOAT32, widened));
+    for (int i = 0; i < 3; i++)
+        ck_assert_float_eq(widened[i], values[i]);
+}
+END_TEST
+
 /* Every finite value survives a round trip, and each midpoint goes to its even neighbour. */
 START_TEST(halves_round_to_nearest_even)
 {
@@ -96,6 +110,7 @@ END_TEST
 static void add_tests(TCase *tests)
 {
     tcase_add_test(tests, integers_convert_exactly_or_fail);
+    tcase_add_loop_test(tests, integers_widen_to_float32, RH_INT8, RH_UINT64 + 1);
     tcase_add_loop_test(tests, halves_round_to_nearest_even, 0, 2);
     tcase_add_test(tests, buffers_grow_and_refuse_overflow);
     tcase_add_test(tests, options_may_be_shorter_or_longer);
