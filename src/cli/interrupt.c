@@ -1,14 +1,30 @@
 #include "cli/interrupt.h"
 
 #include <signal.h>
+#include <time.h>
 
 #include "cli/common/outcome.h"
 
 static volatile sig_atomic_t noted_signal;
+static volatile sig_atomic_t noted_second;
 
+static void end_by(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* Launchers and timeout(1) send one signal twice, so a quick repeat does not count. */
 static void note(int number)
 {
-    noted_signal = number;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (!noted_signal) {
+        noted_second = (sig_atomic_t)now.tv_sec;
+        noted_signal = number;
+    } else if (now.tv_sec - noted_second > 1) {
+        end_by(number);
+    }
 }
 
 void cli_defer_interrupts(void)
@@ -19,7 +35,7 @@ void cli_defer_interrupts(void)
         if (sigaction(numbers[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
             continue;
         action.sa_handler = note;
-        action.sa_flags = (int)SA_RESETHAND;
+        action.sa_flags = 0; /* A read that waits for input is not resumed. */
         sigaction(numbers[i], &action, NULL);
     }
     /* A limit on file size then fails the write, as a full disk does. */
@@ -36,7 +52,6 @@ int cli_report_or_resignal(rh_status status)
     if (status == RH_OK || !noted_signal)
         return cli_report(status);
     cli_notice("interrupted; the output is as it was");
-    signal(noted_signal, SIG_DFL);
-    raise(noted_signal);
+    end_by(noted_signal);
     return CLI_EXIT_FAILURE;
 }

@@ -4,7 +4,7 @@
 
 #include <rankhop.h>
 
-/* From here on a first signal is only noted, and a second ends the program. */
+/* From here on a first signal is only noted, and another, 2 s later, ends the program. */
 void cli_defer_interrupts(void);
 
 bool cli_is_interrupted(void);

@@ -188,7 +188,7 @@ def test_a_full_disk_leaves_the_old_output(arrays, parts, tmp_path):
 
 
 def start(*words):
-    """Return once the program has reported on its work."""
+    """Return once the program is at work."""
     process = subprocess.Popen(
         command(RANKHOP, *words),
         stdin=subprocess.PIPE,
@@ -197,7 +197,8 @@ def start(*words):
     )
     if "-" in words:
         process.stdin.write(b"1,2\n" * 1_000_000)
-    process.stderr.readline()
+    else:
+        process.stderr.readline()
     return process
 
 

@@ -57,7 +57,7 @@ def test_names_stay_text(shop):
 def test_lookup_translates_keys_both_ways(tmp_path):
     (tmp_path / "nodes.csv").write_text('id,kind\n"a,""b""",cat\nZoë,dog\n007,cat\n', "utf-8")
     (tmp_path / "edges.csv").write_text("source,target\nZoë,007\n", "utf-8")
-    flags = ["--nodes", tmp_path / "nodes.csv", "--columns", "y=kind"]
+    flags = ["--nodes", tmp_path / "nodes.csv", "--node-columns", "y=kind"]
     out = partition(tmp_path / "edges.csv", tmp_path / "parts", 2, *flags)
     answer = ask("lookup", out, "--attr", "y", "--keys", 'Zoë,"a,""b"""', ranks=2)
     assert (answer["ids"], answer["keys"]) == ([1, 0], ["Zoë", 'a,"b"'])

@@ -27,7 +27,7 @@ def test_cora(ranks, storage_ranks, tmp_path):
 
 def test_the_raw_files_train(tmp_path):
     raw = DATA / "cora-raw"
-    flags = ["--keys", "--undirected", "--columns", "x=2-1434", "--columns", "y=1435"]
+    flags = ["--source", 2, "--target", 1, "--keys", "--undirected"]
     parts = partition(
         raw / "cora.cites", tmp_path / "a", 2, "--nodes", raw / "cora.content.gz", *flags
     )
