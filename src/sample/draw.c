@@ -7,6 +7,8 @@
 
 #include "sample/pick.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 enum {
     CHUNK_NODES = 1024,
     LOOK_AHEAD = 12,  /* Nodes between a prefetch and its use. */
@@ -31,7 +33,8 @@ typedef struct lane {
     uint64_t *picks;
     void *spare;     /* For the picking functions. */
     uint64_t *kept;  /* The candidates that are not banned. */
-    double *weights; /* Of those, or running totals. */
+    double *weights; /* Of those. */
+    double *sums;
 } lane;
 
 typedef struct job {
@@ -55,7 +58,7 @@ static size_t bans_before(bans list, rh_id target, rh_id source)
     size_t first = 0;
     for (size_t count = list.count; count > 0; count /= 2) {
         bool before = rh_i_ban_precedes(list.first[first + count / 2], (rh_i_ban){target, source});
-        first += before ? count - count / 2 : 0;
+        first += (count - count / 2) & (0 - (size_t)before);
     }
     return first;
 }
@@ -71,11 +74,18 @@ static bans bans_of(const rh_i_draw *draw, size_t row)
     return (bans){all.first + first, end - first};
 }
 
+static ALWAYS_INLINE uint64_t read_field(const rh_i_adjacency *edges, size_t entry, int field)
+{
+    if (edges->entries.records.data)
+        return rh_i_ids_at(edges->entries.records, entry * RH_I_FIELDS + (size_t)field);
+    if (field == RH_I_POSITION)
+        return entry;
+    return rh_i_ids_at(field == RH_I_SOURCE ? edges->sources : edges->edge_ids, entry);
+}
+
 static bool is_banned(const rh_i_adjacency *edges, bans list, size_t entry)
 {
-    rh_i_ids positions = edges->entries.positions;
-    size_t position = positions.data ? rh_i_ids_at(positions, entry) : entry;
-    rh_id source = (rh_id)rh_i_ids_at(edges->sources, position);
+    rh_id source = (rh_id)read_field(edges, entry, RH_I_SOURCE);
     size_t at = bans_before(list, list.first->target, source);
     return at < list.count && list.first[at].source == source;
 }
@@ -99,7 +109,7 @@ static size_t stamps_up_to(const uint64_t *stamps, size_t count, uint64_t last)
 {
     size_t first = 0;
     for (; count > 0; count /= 2)
-        first += stamps[first + count / 2] <= last ? count - count / 2 : 0;
+        first += (count - count / 2) & (0 - (size_t)(stamps[first + count / 2] <= last));
     return first;
 }
 
@@ -110,7 +120,7 @@ static candidates within(const uint64_t *stamps, candidates all, rh_i_period per
     return (candidates){all.first + old, end - old};
 }
 
-static size_t chunk_end(const rh_i_draw *draw, size_t index)
+static inline size_t chunk_end(const rh_i_draw *draw, size_t index)
 {
     return rh_i_min((index + 1) * CHUNK_NODES, draw->count);
 }
@@ -137,7 +147,7 @@ static void narrow_by_time(const rh_i_draw *draw, size_t begin, size_t end, cand
     }
 }
 
-static bool replaces(const rh_i_draw_rule *rule)
+static inline bool replaces(const rh_i_draw_rule *rule)
 {
     return rule->replace && !rule->last && rule->fanout != RH_I_EVERY_EDGE;
 }
@@ -173,9 +183,10 @@ static rh_status measure_chunk(void *user, int lane_number, size_t index)
     return RH_OK;
 }
 
-static inline rh_i_random stream_of(const rh_i_draw *draw, size_t node, size_t row)
+static ALWAYS_INLINE rh_i_random stream_of(const rh_i_draw *draw, size_t node)
 {
-    uint64_t key = rh_i_subkey(draw->rule.key, rh_i_ids_at(draw->edges.targets, row));
+    uint64_t id = rh_i_ids_at(draw->edges.targets, rh_i_ids_at(draw->rows, node));
+    uint64_t key = rh_i_subkey(draw->rule.key, id);
     return (rh_i_random){draw->trees ? rh_i_subkey(key, draw->trees[node]) : key};
 }
 
@@ -184,127 +195,146 @@ static void pick_by_weight(const rh_i_draw *draw, const lane *own, size_t node, 
                            size_t n, size_t k, uint64_t *picks)
 {
     const rh_i_entries *entries = &draw->edges.entries;
-    size_t row = rh_i_ids_at(draw->rows, node);
-    rh_i_random random = stream_of(draw, node, row);
     const double *weights = entries->weights + found.first;
+    const double *sums = entries->sums + found.first;
     if (n < found.count) {
         for (size_t i = 0; i < n; i++)
             own->weights[i] = weights[own->kept[i]];
         weights = own->weights;
     }
-    if (!replaces(&draw->rule)) {
-        rh_i_pick_weighted(random, weights, n, k, own->spare, picks);
-        return;
+    bool from_first =
+        !draw->periods || found.first == (size_t)entries->offsets[rh_i_ids_at(draw->rows, node)];
+    if (n < found.count || !from_first) {
+        rh_i_running_sums(weights, n, own->sums);
+        sums = own->sums;
     }
-    bool stored = entries->sums && n == found.count && found.first == (size_t)entries->offsets[row];
-    if (!stored)
-        rh_i_running_sums(weights, n, own->weights);
-    for (size_t i = 0; i < k; i++)
-        picks[i] =
-            rh_i_pick_by_sums(&random, stored ? entries->sums + found.first : own->weights, n);
+    rh_i_random random = stream_of(draw, node);
+    if (!replaces(&draw->rule))
+        rh_i_pick_weighted(random, weights, sums, n, k, own->spare, picks);
+    for (size_t i = 0; replaces(&draw->rule) && i < k; i++)
+        picks[i] = rh_i_pick_by_sums(&random, sums, n);
 }
 
-/* Pick k > 0 of a node's candidates, numbered from 0. */
-static inline void pick(const rh_i_draw *draw, const lane *own, size_t node, candidates found,
-                        size_t k, uint64_t *picks)
+/* Pick k of a node's candidates, numbered from 0. draw is a copy of shared. */
+static ALWAYS_INLINE void pick(const rh_i_draw *draw, const rh_i_draw *shared, const lane *own,
+                               size_t node, candidates found, size_t k, uint64_t *picks)
 {
-    size_t row = rh_i_ids_at(draw->rows, node);
-    size_t n = draw->ban_count > 0 ? keep_allowed(draw, row, found, own->kept) : found.count;
+    size_t n = found.count;
+    if (draw->ban_count > 0)
+        n = keep_allowed(shared, rh_i_ids_at(draw->rows, node), found, own->kept);
     bool replace = replaces(&draw->rule);
-    if (!replace && (k == n || draw->rule.last)) {
+    if (k == 0 || (!replace && (k == n || draw->rule.last))) {
         for (size_t i = 0; i < k; i++)
             picks[i] = n - k + i;
     } else if (draw->edges.entries.weights) {
-        pick_by_weight(draw, own, node, found, n, k, picks);
+        pick_by_weight(shared, own, node, found, n, k, picks);
     } else if (replace) {
-        rh_i_pick_replacing(stream_of(draw, node, row), n, k, picks);
-    } else if (k <= 32) {
-        rh_i_pick_few(stream_of(draw, node, row), n, k, picks);
+        rh_i_pick_replacing(stream_of(draw, node), n, k, picks);
+    } else if (k <= RH_I_FEW_PICKS) {
+        rh_i_pick_few(stream_of(draw, node), n, k, picks);
     } else {
-        rh_i_pick_subset(stream_of(draw, node, row), n, k, own->spare, picks);
+        rh_i_pick_subset(stream_of(draw, node), n, k, own->spare, picks);
     }
     for (size_t i = 0; n < found.count && i < k; i++)
         picks[i] = own->kept[picks[i]];
 }
 
-static inline void prefetch_edge(rh_i_ids sources, rh_i_ids edge_ids, size_t position)
+/* Turn picks into entries, and start loading them. */
+static ALWAYS_INLINE void stage(const rh_i_adjacency *edges, size_t first, uint64_t *picks,
+                                size_t count)
 {
-    __builtin_prefetch(rh_i_ids_address(sources, position));
-    __builtin_prefetch(rh_i_ids_address(edge_ids, position));
-}
-
-/* Turn picks into entries, and start loading what they lead to. */
-static inline void stage(const rh_i_adjacency *edges, size_t first, uint64_t *picks, size_t count)
-{
-    rh_i_ids positions = edges->entries.positions;
-    rh_i_ids sources = edges->sources;
-    rh_i_ids edge_ids = edges->edge_ids;
     for (size_t i = 0; i < count; i++) {
-        picks[i] += first;
-        if (positions.data)
-            __builtin_prefetch(rh_i_ids_address(positions, picks[i]));
-        else
-            prefetch_edge(sources, edge_ids, picks[i]);
+        size_t entry = picks[i] += first;
+        if (edges->entries.records.data) {
+            __builtin_prefetch(rh_i_ids_address(edges->entries.records, entry * RH_I_FIELDS));
+        } else {
+            __builtin_prefetch(rh_i_ids_address(edges->sources, entry));
+            __builtin_prefetch(rh_i_ids_address(edges->edge_ids, entry));
+        }
     }
 }
 
 /* False if an id is out of range. */
-static bool write_records(const rh_i_draw *draw, uint64_t *picks, size_t count, void *records)
+static ALWAYS_INLINE bool write_records(const rh_i_draw *draw, const uint64_t *entries,
+                                        size_t count, void *records)
 {
-    rh_i_adjacency edges = draw->edges;
-    for (size_t i = 0; edges.entries.positions.data && i < count; i++) {
-        picks[i] = rh_i_ids_at(edges.entries.positions, picks[i]);
-        prefetch_edge(edges.sources, edges.edge_ids, picks[i]);
-    }
+    const rh_i_adjacency *edges = &draw->edges;
     size_t fields = rh_i_record_fields(&draw->rule);
     bool wide = draw->rule.wide;
-    bool sound = true;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t source = rh_i_ids_at(edges.sources, picks[i]);
-        uint64_t id = rh_i_ids_at(edges.edge_ids, picks[i]);
-        sound &= (source < edges.source_count) & (id < edges.edge_count);
-        rh_i_ids_put(records, wide, i * fields, source);
-        rh_i_ids_put(records, wide, i * fields + 1, id);
-        if (fields > 2)
-            rh_i_ids_put(records, wide, i * fields + 2, picks[i]);
+    for (size_t i = 0, at = 0; i < count; i++, at += fields) {
+        uint64_t source = read_field(edges, entries[i], RH_I_SOURCE);
+        uint64_t id = read_field(edges, entries[i], RH_I_EDGE_ID);
+        if (source >= edges->source_count || id >= edges->edge_count)
+            return false;
+        rh_i_ids_put(records, wide, at + RH_I_SOURCE, source);
+        rh_i_ids_put(records, wide, at + RH_I_EDGE_ID, id);
+        if (draw->rule.positions)
+            rh_i_ids_put(records, wide, at + RH_I_POSITION,
+                         read_field(edges, entries[i], RH_I_POSITION));
     }
-    return sound;
+    return true;
 }
 
 static lane lane_of(const job *work, int number)
 {
     uint64_t *picks = work->lanes + (size_t)number * work->lane_words;
     uint64_t *kept = picks + work->pick_words + work->spare_words;
-    return (lane){picks, picks + work->pick_words, kept, (double *)(kept + work->list_words)};
+    double *weights = (double *)(kept + work->list_words);
+    return (lane){picks, picks + work->pick_words, kept, weights, weights + work->list_words};
 }
 
+static ALWAYS_INLINE void prefetch_node(const rh_i_draw *draw, size_t node, candidates found)
+{
+    __builtin_prefetch(rh_i_ids_address(draw->edges.targets, rh_i_ids_at(draw->rows, node)));
+    for (size_t quarter = 0; draw->edges.entries.sums && quarter <= 4; quarter++)
+        __builtin_prefetch(&draw->edges.entries.sums[found.first + found.count * quarter / 4]);
+}
+
+static ALWAYS_INLINE rh_status fill(const job *work, const rh_i_draw *draw, int lane_number,
+                                    size_t index)
+{
+    const lane own = lane_of(work, lane_number);
+    const candidates *found = work->found;
+    const uint32_t *degrees = work->degrees;
+    uint64_t *picks = own.picks;
+    size_t record_bytes = rh_i_record_bytes(&draw->rule);
+    char *records = work->records + work->chunks[index].before * record_bytes;
+    for (size_t node = index * CHUNK_NODES, end = chunk_end(draw, index); node < end;) {
+        size_t staged = 0;
+        for (; node < end && staged < STAGE_PICKS; staged += degrees[node++]) {
+            if (node + LOOK_AHEAD < end)
+                prefetch_node(draw, node + LOOK_AHEAD, found[node + LOOK_AHEAD]);
+            pick(draw, work->draw, &own, node, found[node], degrees[node], picks + staged);
+            stage(&draw->edges, found[node].first, picks + staged, degrees[node]);
+        }
+        if (!write_records(draw, picks, staged, records))
+            return RH_ERR_FORMAT;
+        records += staged * record_bytes;
+    }
+    return RH_OK;
+}
+
+static inline bool is_plain(const rh_i_draw *draw)
+{
+    const rh_i_adjacency *edges = &draw->edges;
+    return !(draw->rows.wide || edges->targets.wide || edges->sources.wide ||
+             edges->edge_ids.wide || edges->entries.records.data || draw->rule.wide ||
+             draw->rule.replace || draw->rule.last || draw->ban_count > 0);
+}
+
+/* The usual case gets a copy of the loop, in which all that is_plain() found is constant. */
 static rh_status fill_chunk(void *user, int lane_number, size_t index)
 {
     const job *work = user;
-    const rh_i_draw *draw = work->draw;
-    lane own = lane_of(work, lane_number);
-    size_t record_bytes = rh_i_record_bytes(&draw->rule);
-    char *records = work->records + work->chunks[index].before * record_bytes;
-    size_t staged = 0;
-    for (size_t node = index * CHUNK_NODES, end = chunk_end(draw, index); node < end; node++) {
-        size_t ahead = rh_i_min(node + LOOK_AHEAD, end - 1);
-        __builtin_prefetch(rh_i_ids_address(draw->edges.targets, rh_i_ids_at(draw->rows, ahead)));
-        if (draw->edges.entries.weights)
-            __builtin_prefetch(draw->edges.entries.weights + work->found[ahead].first);
-
-        size_t count = work->degrees[node];
-        if (count > 0)
-            pick(draw, &own, node, work->found[node], count, own.picks + staged);
-        stage(&draw->edges, work->found[node].first, own.picks + staged, count);
-        staged += count;
-        if (staged < STAGE_PICKS && node + 1 < end)
-            continue;
-        if (!write_records(draw, own.picks, staged, records))
-            return RH_ERR_FORMAT;
-        records += staged * record_bytes;
-        staged = 0;
-    }
-    return RH_OK;
+    rh_i_draw draw = *work->draw;
+    if (!is_plain(&draw))
+        return fill(work, &draw, lane_number, index);
+    draw.rows.wide = draw.edges.targets.wide = false;
+    draw.edges.sources.wide = draw.edges.edge_ids.wide = false;
+    draw.edges.entries = (rh_i_entries){0};
+    draw.rule.wide = draw.rule.replace = draw.rule.last = false;
+    draw.ban_count = 0;
+    return fill(work, &draw, lane_number, index);
 }
 
 static chunk add_up(chunk *chunks, size_t count)
@@ -322,12 +352,12 @@ static chunk add_up(chunk *chunks, size_t count)
 static void size_lanes(job *work, chunk all)
 {
     const rh_i_draw *draw = work->draw;
-    bool lists = draw->ban_count > 0 || (draw->edges.entries.weights && draw->rule.replace);
+    bool weighs = draw->edges.entries.weights != NULL;
     work->pick_words = STAGE_PICKS + all.most_drawn;
-    work->spare_words = rh_i_max(all.most_drawn, all.most_candidates / 64 + 1);
-    work->list_words = lists ? all.most_candidates : 0;
+    work->spare_words = all.most_drawn + all.most_candidates / (weighs ? 1 : 64) + 1;
+    work->list_words = draw->ban_count > 0 || (weighs && draw->periods) ? all.most_candidates : 0;
     /* The margin keeps lanes off each other's cache lines. */
-    work->lane_words = work->pick_words + work->spare_words + 2 * work->list_words + 16;
+    work->lane_words = work->pick_words + work->spare_words + 3 * work->list_words + 16;
 }
 
 /* Point a job at its buffers, which move as they grow. */

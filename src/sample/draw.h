@@ -11,11 +11,14 @@
  * position. The arrays by entry are NULL where they do not apply. */
 typedef struct rh_i_entries {
     const int64_t *offsets; /* By the target's row. */
-    rh_i_ids positions;     /* Where each is stored. */
+    rh_i_ids records;       /* With all their fields, so that a draw reads one cache line. */
     const uint64_t *stamps; /* Rising for each target. */
     const double *weights;  /* Positive. */
     const double *sums;     /* Running totals of each target's weights. */
 } rh_i_entries;
+
+/* The numbers in an edge's record. */
+enum { RH_I_SOURCE, RH_I_EDGE_ID, RH_I_POSITION, RH_I_FIELDS };
 
 /* One edge type of one part. */
 typedef struct rh_i_adjacency {
@@ -46,7 +49,7 @@ typedef struct rh_i_draw_rule {
     uint8_t replace;
     uint8_t last;      /* Take the last entries. */
     uint8_t disjoint;  /* Nodes come with trees. */
-    uint8_t positions; /* Records have a third number. */
+    uint8_t positions; /* Records end with the stored position. */
     uint8_t wide;      /* The numbers in records have 8 bytes. */
     uint8_t unused[3];
 } rh_i_draw_rule;
@@ -64,10 +67,9 @@ typedef struct rh_i_draw {
     size_t ban_count;
 } rh_i_draw;
 
-/* The numbers in a drawn edge's record: source, edge id and perhaps stored position. */
 static inline size_t rh_i_record_fields(const rh_i_draw_rule *rule)
 {
-    return rule->positions ? 3 : 2;
+    return rule->positions ? RH_I_FIELDS : RH_I_POSITION;
 }
 
 static inline size_t rh_i_record_bytes(const rh_i_draw_rule *rule)

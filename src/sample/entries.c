@@ -17,7 +17,7 @@ typedef struct entry {
 /* The arrays of an rh_i_entries, while they can be written. */
 typedef struct draft {
     int64_t *offsets;
-    void *positions;
+    void *records;
     bool wide;
     uint64_t *stamps;
     double *weights;
@@ -63,7 +63,7 @@ static rh_status list_in_edges(const rh_i_part_type *edges, size_t row,
     for (size_t at = (size_t)span.first; at < (size_t)(span.first + span.count); at++) {
         *next = (entry){.position = at, .weight = 1};
         if (columns->times.attr)
-            next->stamp = rh_i_stamp(columns->times.attr->dtype, value_at(columns->times, at));
+            next->stamp = rh_i_stamp(columns->times.attr->dtype, columns->times.values, at);
         rh_id id = (rh_id)rh_i_ids_at(edges->ids, at);
         if (columns->weights.attr &&
             rh_i_read_weight(columns->weights, at, id, &next->weight) != RH_OK)
@@ -110,21 +110,27 @@ static void store_weights(const entry *list, size_t count, double *weights)
     }
 }
 
-static void store_target(const draft *index, size_t row, entry *list, size_t count)
+static void store_target(const draft *index, const rh_i_part_type *edges, size_t row, entry *list,
+                         size_t count)
 {
     size_t first = (size_t)index->offsets[row];
     index->offsets[row + 1] = (int64_t)(first + count);
     if (index->stamps)
         sort_by_time(list, count);
     for (size_t i = 0; i < count; i++) {
-        rh_i_ids_put(index->positions, index->wide, first + i, list[i].position);
+        size_t at = list[i].position;
+        uint64_t record[RH_I_FIELDS] = {rh_i_ids_at(edges->sources, at),
+                                        rh_i_ids_at(edges->ids, at), at};
+        for (size_t field = 0; field < RH_I_FIELDS; field++)
+            rh_i_ids_put(index->records, index->wide, (first + i) * RH_I_FIELDS + field,
+                         record[field]);
         if (index->stamps)
             index->stamps[first + i] = list[i].stamp;
     }
-    if (index->weights)
+    if (index->weights) {
         store_weights(list, count, index->weights + first);
-    if (index->weights && index->sums)
         rh_i_running_sums(index->weights + first, count, index->sums + first);
+    }
 }
 
 static void *array_if(bool wanted, size_t count, size_t size, rh_status *status)
@@ -140,14 +146,14 @@ rh_status rh_i_entries_build(const rh_i_part_type *edges, size_t target_count,
 {
     rh_status status = RH_OK;
     size_t count = (size_t)edges->count;
-    draft index = {.wide = rh_i_is_wide(edges->count)};
+    draft index = {.wide = edges->sources.wide || edges->ids.wide};
     index.offsets = array_if(true, target_count + 1, sizeof(int64_t), &status);
-    index.positions = array_if(true, count, rh_i_id_size(index.wide), &status);
+    index.records = array_if(true, count, RH_I_FIELDS * rh_i_id_size(index.wide), &status);
     index.stamps = array_if(columns->times.attr, count, sizeof(uint64_t), &status);
     index.weights = array_if(columns->weights.attr, count, sizeof(double), &status);
-    index.sums = array_if(columns->weights.attr && columns->sums, count, sizeof(double), &status);
+    index.sums = array_if(columns->weights.attr, count, sizeof(double), &status);
     *out = (rh_i_entries){
-        index.offsets, {index.positions, index.wide}, index.stamps, index.weights, index.sums};
+        index.offsets, {index.records, index.wide}, index.stamps, index.weights, index.sums};
     if (status != RH_OK)
         return status;
 
@@ -156,7 +162,7 @@ rh_status rh_i_entries_build(const rh_i_part_type *edges, size_t target_count,
     for (size_t row = 0; row < target_count && status == RH_OK; row++) {
         status = list_in_edges(edges, row, columns, &list);
         if (status == RH_OK)
-            store_target(&index, row, (entry *)list.data, list.size / sizeof(entry));
+            store_target(&index, edges, row, (entry *)list.data, list.size / sizeof(entry));
     }
     rh_i_buffer_free(&list);
     return status;
@@ -165,7 +171,7 @@ rh_status rh_i_entries_build(const rh_i_part_type *edges, size_t target_count,
 void rh_i_entries_free(rh_i_entries *entries)
 {
     free((void *)entries->offsets);
-    free((void *)entries->positions.data);
+    free((void *)entries->records.data);
     free((void *)entries->stamps);
     free((void *)entries->weights);
     free((void *)entries->sums);

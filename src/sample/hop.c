@@ -19,15 +19,14 @@ static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
 {
     const rh_i_type_plan *planned = &plan->types[type];
     if (planned->info->kind == RH_NODE)
-        return (rh_i_index_key){type, place_of(planned->time), -1, -1, false, false};
+        return (rh_i_index_key){type, place_of(planned->time), -1, -1, false};
     const rh_attr *clock = rh_i_edge_clock(plan, type);
     const rh_attr *weight = inducing ? NULL : planned->weight;
     return (rh_i_index_key){.type = type,
                             .time = place_of(clock),
                             .weight = place_of(weight),
                             .mask = place_of(planned->mask),
-                            .node_time = clock && plan->time_kind == RH_NODE,
-                            .sums = weight && plan->options.replace};
+                            .node_time = clock && plan->time_kind == RH_NODE};
 }
 
 static rh_i_kind kind_of(const rh_i_index_key *key)
@@ -77,7 +76,7 @@ static rh_i_draw_header header_of(const rh_i_growth *growth, int type, int hop)
         .wide = planned->wide};
     /* The ends of seed links are seeds, which only other trees expand a second time. */
     if (hop == 0 || inducing || plan->options.disjoint)
-        header.ban_count = growth->types[type].bans.size / sizeof(rh_i_ban);
+        header.ban_count = (uint32_t)(growth->types[type].bans.size / sizeof(rh_i_ban));
     return header;
 }
 

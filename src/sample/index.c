@@ -93,8 +93,7 @@ static rh_status build_part(const rh_i_part *part, const rh_i_index_key *key,
 {
     const rh_type_info *type = &part->schema->types[key->type].info;
     rh_i_index_inputs columns = {.weights = column_of(part, key->type, key->weight),
-                                 .mask = column_of(part, key->type, key->mask),
-                                 .sums = key->sums};
+                                 .mask = column_of(part, key->type, key->mask)};
     if (source_times) {
         columns.times.attr = &part->schema->types[type->source].attrs[key->time];
         columns.times.values = source_times;

@@ -13,7 +13,7 @@ typedef struct rh_i_index_key {
     int32_t weight;
     int32_t mask;
     int32_t node_time; /* Whether time is an attribute of the sources. */
-    int32_t sums;      /* Whether to keep running totals of the weights. */
+
 } rh_i_index_key;
 
 static inline bool rh_i_needs_index(const rh_i_index_key *key)

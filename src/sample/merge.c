@@ -40,12 +40,12 @@ static void unpack_records(const rh_i_growth *growth, int type, lists out)
     for (size_t target = begin; target < end; target++, drawn++) {
         rh_i_ids records = {growth->answers.data + drawn->offset, edges->header.rule.wide};
         for (size_t i = 0, count = drawn->count; i < count; i++, at++) {
-            out.sources[at] = (int64_t)rh_i_ids_at(records, i * fields);
-            out.ids[at] = (rh_id)rh_i_ids_at(records, i * fields + 1);
+            out.sources[at] = (int64_t)rh_i_ids_at(records, i * fields + RH_I_SOURCE);
+            out.ids[at] = (rh_id)rh_i_ids_at(records, i * fields + RH_I_EDGE_ID);
             out.targets[at] = (uint32_t)target;
             if (out.addresses)
-                out.addresses[at] =
-                    rh_i_address_of(drawn->part, (int64_t)rh_i_ids_at(records, i * fields + 2));
+                out.addresses[at] = rh_i_address_of(
+                    drawn->part, (int64_t)rh_i_ids_at(records, i * fields + RH_I_POSITION));
         }
     }
     const int64_t *trees = rh_i_int64s(&growth->batch->types[target_type].trees);

@@ -6,13 +6,16 @@
 
 /* Either table holds a node's number plus one, and 0 where there is none. A hashed slot has half
  * of the hash above that, so that most probes need not look at the lists. */
-enum { LOOK_AHEAD = 16, SLOTS_PER_NODE = 2 };
+enum { LOOK_AHEAD = 32, SLOTS_PER_NODE = 2 };
 
 void rh_i_numbering_start(rh_i_numbering *numbering, int64_t id_count, rh_i_buffer *ids,
                           rh_i_buffer *trees)
 {
-    *numbering = (rh_i_numbering){
-        .ids = ids, .trees = trees, .id_count = (size_t)id_count, .table = numbering->table};
+    *numbering = (rh_i_numbering){.ids = ids,
+                                  .trees = trees,
+                                  .id_count = (size_t)id_count,
+                                  .expected = numbering->needed,
+                                  .table = numbering->table};
 }
 
 void rh_i_numbering_free(rh_i_numbering *numbering)
@@ -91,7 +94,8 @@ static uint32_t add_indexed(uint32_t *table, rh_id *list, uint32_t known, int64_
                             size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&table[ids[rh_i_min(i + LOOK_AHEAD, count - 1)]], 1);
+        if (i + LOOK_AHEAD < count)
+            __builtin_prefetch(&table[ids[i + LOOK_AHEAD]], 1);
         rh_id id = ids[i];
         uint32_t entry = table[id];
         uint32_t is_new = entry == 0;
@@ -136,8 +140,14 @@ static rh_status make_room(rh_i_numbering *numbering, size_t known, size_t count
     rh_status status = rh_i_buffer_reserve(numbering->ids, most + 1, sizeof(rh_id));
     if (status == RH_OK && numbering->trees)
         status = rh_i_buffer_reserve(numbering->trees, most + 1, sizeof(int64_t));
+    /* Room for a batch like the last saves entering the known nodes again after each hop. */
+    size_t room =
+        rh_i_max(most > numbering->expected ? most + most / 4
+                                            : numbering->expected + numbering->expected / 8,
+                 2 * numbering->room);
     if (status == RH_OK && most > numbering->room)
-        status = rebuild(numbering, known, rh_i_max(most, 2 * numbering->room));
+        status = rebuild(numbering, known, room);
+    numbering->needed = rh_i_max(numbering->needed, most);
     return status;
 }
 

@@ -14,6 +14,8 @@ typedef struct rh_i_numbering {
     rh_i_buffer *trees; /* int64_t for each, if trees are disjoint; else NULL. */
     size_t id_count;    /* Ids are below this. */
     size_t room;        /* The nodes that the table has room for. */
+    size_t expected;    /* The room that the last batch needed. */
+    size_t needed;      /* Likewise for this one, so far. */
     size_t slots;       /* Of the hashed table; 0 for one indexed by id. */
     rh_i_buffer table;
 } rh_i_numbering;

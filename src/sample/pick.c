@@ -1,5 +1,6 @@
 #include "sample/pick.h"
 
+#include <math.h>
 #include <string.h>
 
 void rh_i_pick_subset(rh_i_random random, size_t n, size_t k, uint64_t *taken, uint64_t *picks)
@@ -95,13 +96,15 @@ static void sort_heap(heap best)
     }
 }
 
-/* Each candidate's key is an exponential variate over its weight, and the k lowest win. */
-void rh_i_pick_weighted(rh_i_random random, const double *weights, size_t n, size_t k, double *keys,
-                        uint64_t *picks)
+/* The method of Efraimidis and Spirakis: each candidate's key is an exponential variate over its
+ * weight, and the k lowest win. At least k have weight. */
+static void pick_by_keys(rh_i_random random, const double *weights, size_t n, size_t k,
+                         double *keys, uint64_t *picks)
 {
     heap best = {keys, picks, k};
     for (size_t i = 0; i < k; i++) {
-        keys[i] = exponential(rh_i_random_unit(&random)) / weights[i];
+        double unit = rh_i_random_unit(&random);
+        keys[i] = weights[i] > 0 ? exponential(unit) / weights[i] : INFINITY;
         picks[i] = i;
     }
     for (size_t i = k / 2; i-- > 0;)
@@ -109,13 +112,34 @@ void rh_i_pick_weighted(rh_i_random random, const double *weights, size_t n, siz
 
     for (size_t i = k; i < n; i++) {
         double unit = rh_i_random_unit(&random);
-        if (unit / weights[i] >= keys[0]) /* Most lose without needing their logarithm. */
+        /* Most lose without needing their logarithm. */
+        if (weights[i] == 0 || unit / weights[i] >= keys[0])
             continue;
         double key = exponential(unit) / weights[i];
         if (key < keys[0])
             sink(best, 0, key, i);
     }
     sort_heap(best);
+}
+
+/* Independent draws with their repeats dropped have the same distribution, and need not visit every
+ * candidate. Where a few heavy ones keep repeating, keys make the remaining picks. */
+void rh_i_pick_weighted(rh_i_random random, const double *weights, const double *sums, size_t n,
+                        size_t k, double *spare, uint64_t *picks)
+{
+    uint64_t seen = 0;
+    size_t count = 0;
+    for (size_t tries = k <= RH_I_FEW_PICKS ? 2 * k : 0; tries > 0 && count < k; tries--) {
+        uint64_t pick = picks[count] = rh_i_pick_by_sums(&random, sums, n);
+        count += !rh_i_is_picked(seen, picks, count, n, pick);
+        seen |= UINT64_C(1) << (pick % 64);
+    }
+    if (count == k)
+        return;
+    memcpy(spare, weights, n * sizeof *spare);
+    for (size_t i = 0; i < count; i++)
+        spare[picks[i]] = 0;
+    pick_by_keys(random, spare, n, k - count, spare + n, picks + count);
 }
 
 void rh_i_running_sums(const double *weights, size_t n, double *sums)
@@ -125,17 +149,4 @@ void rh_i_running_sums(const double *weights, size_t n, double *sums)
         total += weights[i];
         sums[i] = total;
     }
-}
-
-size_t rh_i_pick_by_sums(rh_i_random *random, const double *sums, size_t n)
-{
-    /* A unit is at most 1 - 2^-53, so the rounded product stays below the total. */
-    double mark = rh_i_random_unit(random) * sums[n - 1];
-    size_t first = 0;
-    while (n > 1) {
-        size_t half = n / 2;
-        first += sums[first + half - 1] <= mark ? half : 0;
-        n -= half;
-    }
-    return first;
 }

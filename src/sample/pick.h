@@ -12,20 +12,32 @@
 /* Lighter weights are raised to this, which keeps the arithmetic within range. */
 #define RH_I_LEAST_WEIGHT 0x1p-900
 
-/* A uniform subset, by Floyd's method, for k < n. It suits a small k, as it searches its picks. */
+/* The most picks for which it pays to search those already made. */
+enum { RH_I_FEW_PICKS = 32 };
+
+/* Whether a number is among count picks. seen has a bit for each of them, modulo 64. */
+static inline bool rh_i_is_picked(uint64_t seen, const uint64_t *picks, size_t count, size_t n,
+                                  uint64_t number)
+{
+    uint64_t found = (seen >> (number % 64)) & 1;
+    if (__builtin_expect((found & (n > 64)) != 0, 0)) {
+        found = 0;
+        for (size_t i = 0; i < count; i++)
+            found |= picks[i] == number;
+    }
+    return found;
+}
+
+/* A uniform subset, by Floyd's method, for k < n. It suits a small k. */
 static inline void rh_i_pick_few(rh_i_random random, size_t n, size_t k, uint64_t *picks)
 {
-    uint64_t seen = 0; /* The picks so far, modulo 64. */
+    uint64_t seen = 0;
     for (size_t i = 0, last = n - k; i < k; i++, last++) {
         uint64_t pick = rh_i_random_below(&random, last + 1);
-        bool taken = (seen >> (pick % 64)) & 1;
-        if (n > 64 && taken) {
-            taken = false;
-            for (size_t j = 0; j < i; j++)
-                taken |= picks[j] == pick;
-        }
-        picks[i] = taken ? last : pick;
-        seen |= UINT64_C(1) << (picks[i] % 64);
+        /* Arithmetic, since a compiler would branch, and the outcome cannot be predicted. */
+        pick ^= (pick ^ last) & (0 - (uint64_t)rh_i_is_picked(seen, picks, i, n, pick));
+        picks[i] = pick;
+        seen |= UINT64_C(1) << (pick % 64);
     }
 }
 
@@ -35,16 +47,24 @@ void rh_i_pick_subset(rh_i_random random, size_t n, size_t k, uint64_t *taken, u
 /* Independent uniform draws. */
 void rh_i_pick_replacing(rh_i_random random, size_t n, size_t k, uint64_t *picks);
 
-/* A subset by the method of Efraimidis and Spirakis, for 0 < k < n: each pick is in proportion to
- * its weight among those left. Weights are positive. keys is room for k. */
-void rh_i_pick_weighted(rh_i_random random, const double *weights, size_t n, size_t k, double *keys,
-                        uint64_t *picks);
+/* A subset in which each pick is in proportion to its weight among those left, for 0 < k < n.
+ * Weights are positive, and sums are their running totals. spare is room for n + k. */
+void rh_i_pick_weighted(rh_i_random random, const double *weights, const double *sums, size_t n,
+                        size_t k, double *spare, uint64_t *picks);
 
 /* Write the running totals of n weights. sums may be weights. */
 void rh_i_running_sums(const double *weights, size_t n, double *sums);
 
 /* One draw in proportion to weight, given running totals whose last is positive. It never falls
  * on a weight of zero. */
-size_t rh_i_pick_by_sums(rh_i_random *random, const double *sums, size_t n);
+static inline size_t rh_i_pick_by_sums(rh_i_random *random, const double *sums, size_t n)
+{
+    /* A unit is at most 1 - 2^-53, so the rounded product stays below the total. */
+    double mark = rh_i_random_unit(random) * sums[n - 1];
+    size_t first = 0;
+    for (size_t half = n / 2; half > 0; n -= half, half = n / 2)
+        first += half & (0 - (size_t)(sums[first + half - 1] <= mark));
+    return first;
+}
 
 #endif

@@ -8,7 +8,7 @@
 typedef struct rh_i_draw_header {
     rh_i_draw_rule rule;
     rh_i_index_key index;
-    uint64_t ban_count;
+    uint32_t ban_count;
 } rh_i_draw_header;
 
 /* The first member of the user of every errand that asks such questions. On the collective

@@ -10,7 +10,7 @@ _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every 64-bit intege
 
 static const rh_i_period EMPTY = {1, 0};
 
-uint64_t rh_i_stamp(rh_dtype dtype, long double time)
+static uint64_t stamp_of(rh_dtype dtype, long double time)
 {
     if (dtype == RH_UINT64)
         return (uint64_t)time;
@@ -20,6 +20,13 @@ uint64_t rh_i_stamp(rh_dtype dtype, long double time)
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     return bits & TOP_BIT ? 0 - bits : bits | TOP_BIT; /* The two zeros share a stamp. */
+}
+
+uint64_t rh_i_stamp(rh_dtype dtype, const void *times, size_t index)
+{
+    if (dtype == RH_INT64) /* The usual type, for which a long double is a slow way round. */
+        return (uint64_t)((const int64_t *)times)[index] ^ TOP_BIT;
+    return stamp_of(dtype, rh_i_dtype_value(dtype, times, index));
 }
 
 /* A value that has a stamp, with no other between it and time. */
@@ -45,7 +52,7 @@ static long double error_of_sum(long double a, long double b)
 rh_i_period rh_i_time_period(const rh_i_time_rule *rule, rh_dtype dtype, long double seed_time)
 {
     long double newest = nearby(dtype, seed_time);
-    rh_i_period period = {0, rh_i_stamp(dtype, newest)};
+    rh_i_period period = {0, stamp_of(dtype, newest)};
     if (newest > seed_time || (newest == seed_time && rule->strict)) {
         if (period.last == 0)
             return EMPTY;
@@ -57,7 +64,7 @@ rh_i_period rh_i_time_period(const rh_i_time_rule *rule, rh_dtype dtype, long do
     long double bound = seed_time - rule->window;
     bool rounded_down = isfinite(bound) && error_of_sum(seed_time, -rule->window) > 0;
     long double oldest = nearby(dtype, bound);
-    period.first = rh_i_stamp(dtype, oldest);
+    period.first = stamp_of(dtype, oldest);
     if (oldest < bound || (oldest == bound && rounded_down)) {
         if (period.first == UINT64_MAX)
             return EMPTY;

@@ -18,8 +18,8 @@ typedef struct rh_i_time_rule {
     bool strict;
 } rh_i_time_rule;
 
-/* time is a value of dtype, and not NaN. */
-uint64_t rh_i_stamp(rh_dtype dtype, long double time);
+/* The stamp of times[index], which is aligned and not NaN. */
+uint64_t rh_i_stamp(rh_dtype dtype, const void *times, size_t index);
 
 /* The stamps of dtype that qualify. seed_time is not NaN. */
 rh_i_period rh_i_time_period(const rh_i_time_rule *rule, rh_dtype dtype, long double seed_time);

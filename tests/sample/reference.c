@@ -131,22 +131,26 @@ static size_t spin(rh_i_random *random, const double *weights, size_t count)
     return at;
 }
 
+/* Without replacement: a few draws whose repeats are dropped, and then the lowest keys. */
 static void draw_by_weight(const list *from, const plain_attr *weight, size_t k, bool replace,
                            rh_i_random random, list *drawn)
 {
     double *values = calloc(from->count, sizeof *values);
-    for (size_t i = 0; i < from->count; i++) {
+    for (size_t i = 0; i < from->count; i++)
         values[i] = value_of(weight, from->at[i]);
-        if (!replace)
-            values[i] = -log1p(-rh_i_random_unit(&random)) / values[i];
+    for (size_t tries = 0; drawn->count < k && (replace || (k <= 32 && tries < 2 * k)); tries++) {
+        rh_id edge = from->at[spin(&random, values, from->count)];
+        if (replace || position_in(drawn, edge) < 0)
+            list_add(drawn, edge);
     }
-    while (replace && drawn->count < k)
-        list_add(drawn, from->at[spin(&random, values, from->count)]);
+    for (size_t i = 0; i < from->count; i++)
+        values[i] = -log1p(-rh_i_random_unit(&random)) / values[i];
     while (drawn->count < k) {
         size_t lowest = 0;
         for (size_t i = 0; i < from->count; i++)
             lowest = values[i] < values[lowest] ? i : lowest;
-        list_add(drawn, from->at[lowest]);
+        if (position_in(drawn, from->at[lowest]) < 0)
+            list_add(drawn, from->at[lowest]);
         values[lowest] = INFINITY;
     }
     free(values);

@@ -10,7 +10,9 @@
 static bool qualifies(rh_i_time_rule rule, rh_dtype dtype, long double seed, long double time)
 {
     rh_i_period period = rh_i_time_period(&rule, dtype, seed);
-    uint64_t stamp = rh_i_stamp(dtype, time);
+    uint64_t stamp = dtype == RH_INT64    ? rh_i_stamp(dtype, &(int64_t){(int64_t)time}, 0)
+                     : dtype == RH_UINT64 ? rh_i_stamp(dtype, &(uint64_t){(uint64_t)time}, 0)
+                                          : rh_i_stamp(dtype, &(double){(double)time}, 0);
     return stamp >= period.first && stamp <= period.last;
 }
 

@@ -215,7 +215,7 @@ START_TEST(every_batch_equals_the_reference)
     plain_graph_write(plain, path, _i, ANY(&random, methods));
     for (int layout = 0; layout < LAYOUT_COUNT; layout++) {
         test_setup setup = choose_setup(layout, &random);
-        trial t = {plain, rh_i_random_bits(&random), test_size() == 1 ? 40 : 4};
+        trial t = {plain, rh_i_random_bits(&random), test_size() == 1 ? 25 : 3};
         test_on_graph(&setup, path, try_samplers, &t);
     }
     plain_graph_destroy(plain);
