@@ -2,27 +2,14 @@
 
 #include <stdlib.h>
 
-/* Beyond this, more threads mostly wait for the steps that one does alone. */
-enum { MAX_DEFAULT_THREADS = 8 };
-
-static int thread_count(const rh_i_plan *plan)
-{
-    const rh_world *world = plan->graph->world;
-    if (plan->options.threads > 0)
-        return plan->options.threads;
-    if (!rh_i_world_has_threads(world))
-        return 1;
-    return (int)rh_i_min((size_t)rh_i_world_cores(world), MAX_DEFAULT_THREADS);
-}
-
-rh_status rh_i_growth_init(rh_i_growth *growth, const rh_i_plan *plan)
+rh_status rh_i_growth_init(rh_i_growth *growth, const rh_i_plan *plan, int threads)
 {
     growth->plan = plan;
     growth->types = rh_i_alloc((size_t)plan->type_count, sizeof *growth->types);
     growth->groups = rh_i_alloc((size_t)plan->type_count, sizeof *growth->groups);
     if (!growth->types || !growth->groups)
         return RH_ERR_NOMEM;
-    return rh_i_crew_create(thread_count(plan), &growth->asker.crew);
+    return rh_i_crew_create(threads, &growth->asker.crew);
 }
 
 void rh_i_growth_free(rh_i_growth *growth)

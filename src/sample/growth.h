@@ -52,7 +52,7 @@ static inline size_t rh_i_working_limit(const rh_sampler_options *options)
 }
 
 /* growth starts zeroed, and is to be freed even on failure. */
-rh_status rh_i_growth_init(rh_i_growth *growth, const rh_i_plan *plan);
+rh_status rh_i_growth_init(rh_i_growth *growth, const rh_i_plan *plan, int threads);
 void rh_i_growth_free(rh_i_growth *growth);
 
 /* Give a grown batch its public form, and check its size. Local. */

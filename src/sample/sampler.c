@@ -5,11 +5,15 @@
 #include "base/clock.h"
 #include "sample/seeds.h"
 
+/* Beyond this, more threads mostly wait for the steps that one does alone. */
+enum { MAX_DEFAULT_THREADS = 8 };
+
 struct rh_sampler {
     rh_graph *graph;
     rh_i_plan plan;
     rh_i_batch_pool *pool;
     rh_i_member member;
+    rh_i_crew *copiers; /* The second stage's threads. */
 
     /* The first stage's alone. */
     rh_i_growth growth;
@@ -25,6 +29,16 @@ static rh_i_call begin_call(rh_sampler *sampler, rh_i_channel *channel, const ch
                        .votes = &sampler->votes};
 }
 
+static int thread_count(const rh_i_plan *plan)
+{
+    const rh_world *world = plan->graph->world;
+    if (plan->options.threads > 0)
+        return plan->options.threads;
+    if (!rh_i_world_has_threads(world))
+        return 1;
+    return (int)rh_i_min((size_t)rh_i_world_cores(world), MAX_DEFAULT_THREADS);
+}
+
 static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_sampler **out)
 {
     rh_sampler *sampler = *out = rh_i_alloc(1, sizeof *sampler);
@@ -35,7 +49,11 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_s
     rh_status status = rh_i_plan_make(graph, options, &sampler->plan);
     if (status == RH_OK)
         status = rh_i_batch_pool_create(&sampler->plan, &sampler->pool);
-    return status == RH_OK ? rh_i_growth_init(&sampler->growth, &sampler->plan) : status;
+    if (status != RH_OK)
+        return status;
+    int threads = thread_count(&sampler->plan);
+    status = rh_i_crew_create(threads, &sampler->copiers);
+    return status == RH_OK ? rh_i_growth_init(&sampler->growth, &sampler->plan, threads) : status;
 }
 
 static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
@@ -98,6 +116,7 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_i_world_detach(self->graph->world, &self->member);
     rh_i_negatives_free(&self->negatives);
     rh_i_growth_free(&self->growth);
+    rh_i_crew_destroy(&self->copiers);
     rh_i_buffer_free(&self->votes);
     rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
@@ -195,6 +214,7 @@ rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
     rh_i_lookup lookup = {.graph = sampler->graph,
                           .call = "rh_sample",
                           .cache = cache,
+                          .crew = sampler->copiers,
                           .edges_by_address = true,
                           .distinct = !sampler->plan.options.disjoint};
     if (status == RH_OK)
