@@ -1,6 +1,6 @@
 #!/bin/bash
 # The tests against PyG itself, with $PYG_PYTHON. Then a wheel and a git URL must each install into
-# a new virtual environment, as a package that trains.
+# a new virtual environment, as a package that trains and runs the programs of the manual.
 set -euo pipefail
 : "${RANKHOP_TEST_TIMEOUT:=1200}" "${PYG_PYTHON:=python3}"
 # shellcheck source=tests/python/package.sh
@@ -34,3 +34,11 @@ git -C repository -c user.name=test -c user.email=test@localhost commit --quiet 
 "$PYG_PYTHON" -m pip wheel --quiet --no-deps --wheel-dir wheels ./repository/src/python
 installed_trains from-wheel wheels/rankhop-*.whl
 installed_trains from-git "git+file://$PWD/repository#subdirectory=src/python"
+
+# Each program in the manual, as written. The first partitions, so it runs alone.
+awk '/^```/ { inside = $0 == "```python"; count += inside; next }
+    inside { print >("manual-" count ".py") }' "$RANKHOP_SOURCE/docs/python.md"
+limited from-git/bin/python manual-1.py
+for program in manual-[2-9].py; do
+    run_ranks 3 from-git/bin/python "$program"
+done

@@ -61,7 +61,8 @@ class Batch:
         for index, attr in enumerate(plan.attrs):
             shape = (counts[attr.type], *attr.row_shape)
             rows = memory.array(lib.rh_batch_rows(pointer, index), shape, attr.dtype)
-            self.fields[attr.type][attr.name] = rows
+            if attr.name != "batch" or not plan.disjoint:
+                self.fields[attr.type][attr.name] = rows
 
         seeds = self.fields[plan.seed_type]
         seeds["input_id"] = memory.array(info.input_id, [info.seed_count])

@@ -275,7 +275,6 @@ class Graph(ClosedTogether):
             with self.world._together(always=True):
                 shape = to_ids(row_shape)
                 asked = (c_text(node_type), c_text(name), dtype_code(dtype), shape.size)
-            self._bound.clear()
             output("rh_attr *", lib.rh_graph_create_attr, pointer, *asked, ids_memory(shape))
 
     def put(self, name: AttrName, ids: ArrayLike, rows: ArrayLike) -> None:
@@ -305,7 +304,6 @@ class Graph(ClosedTogether):
         with self._handle:
             with self.world._together(always=True):
                 pointer = self._bind(name).pointer
-            self._bound.clear()
             check(lib.rh_attr_drop(pointer))
 
     # Names
@@ -333,7 +331,11 @@ class Graph(ClosedTogether):
             if dtype is not None and dtype_code(dtype) != lib.rh_attr_describe(pointer).dtype:
                 pointer = output("rh_attr *", lib.rh_attr_as, pointer, dtype_code(dtype))
             bound = Bound(pointer, read_attr(lib.rh_attr_describe(pointer)))
-            self._bound[name, dtype] = bound
+            # A created attribute may be dropped, and its name used again.
+            if any(
+                (each.type, each.name) == (bound.attr.type, bound.attr.name) for each in self.attrs
+            ):
+                self._bound[name, dtype] = bound
         return bound
 
     def _find(self, name: AttrName) -> CData:

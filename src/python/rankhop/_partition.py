@@ -88,7 +88,7 @@ def _store_arrays(
     """The arrays of a PyG storage, which holds nodes, edges or both, by their full names."""
     if "adj_t" in store and "edge_index" not in store:
         raise ValueError("the graph needs an edge_index, and has only an adj_t")
-    if node_type:
+    if node_type and store.num_nodes is not None:
         yield f"{node_type}.num_nodes", np.array(store.num_nodes, np.int64)
     for name, value in store.items():
         is_array = is_tensor(value) or (
@@ -100,12 +100,17 @@ def _store_arrays(
             logger.warning(f"{name} is left out: the mask of the same name gives that node set")
         elif is_array and node_type and name.endswith("_idx"):
             yield f"{node_type}.{name}", value
-        elif is_array and edge_type and (name == "edge_index" or store.is_edge_attr(name)):
+        elif is_array and edge_type and (name == "edge_index" or _is_by_edge(store, name)):
             yield f"{edge_type}.{name}", value
-        elif is_array and node_type and store.is_node_attr(name):
+        elif is_array and node_type and store.is_node_attr(name) and len(value) == store.num_nodes:
             yield f"{node_type}.{name}", value
         else:
             _leave_out(name)
+
+
+def _is_by_edge(store: Any, name: str) -> bool:
+    """To PyG, an edge_label_index that has a column for each edge is an edge attribute too."""
+    return store.is_edge_attr(name) and len(store[name]) == store.num_edges
 
 
 def _leave_out(name: str) -> None:

@@ -217,8 +217,8 @@ class World(ClosedTogether):
             if self._torch_group is not None and self.is_active:
                 from . import _torch_group
 
-                group, self._torch_group = self._torch_group, None
-                _torch_group.destroy(group)
+                _torch_group.destroy(self._torch_group)
+                self._torch_group = None  # Its sockets close, which tells ranks waiting on them.
             with self._handle as pointer:
                 check(lib.rh_world_shutdown(pointer))
         except BaseException:

@@ -142,11 +142,13 @@ def test_partition_keeps_counts_and_says_what_it_leaves(world, write, caplog):
     data = Data(
         edge_index=torch.tensor([[0], [1]]), num_nodes=5, val_idx=torch.tensor([4]), note="a"
     )
+    data.edge_label_index = data.edge_index
     with caplog.at_level(logging.WARNING), rankhop.open(write("bare", data, 2), world) as graph:
         assert (graph.num_nodes(), graph.set_ids("val").tolist()) == (5, [4])
         (batch,) = NeighborLoader(graph, [1], "val")
         assert batch.num_nodes == batch.batch_size
-    assert ("note is left out" in caplog.text) == (world.rank == 0)
+    for name in ("note", "edge_label_index"):
+        assert (f"{name} is left out" in caplog.text) == (world.rank == 0)
 
 
 def test_a_fresh_partitioner_folder_imports(world, write, shared, homogeneous):
