@@ -44,6 +44,8 @@ def complaint(*words, status=1, **options):
     """What a failing program says, which must be all that it prints."""
     done = run(*words, status=status, **options)
     assert done.stdout == ""
+    # A sanitizer also exits with 1.
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
     return done.stderr
 
 
