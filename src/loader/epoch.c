@@ -46,8 +46,14 @@ static rh_status run_stage(void *user, int stage, int64_t step, rh_status status
 
 rh_i_queue_work rh_i_loader_work(rh_loader *loader, int depth)
 {
-    return (rh_i_queue_work){
-        .run = run_stage, .user = loader, .depth = depth, .collective = !loader->solo};
+    /* On one core, each of two threads would wait for a peer's thread that is not running. */
+    bool one_thread =
+        rh_i_world_cores(loader->world) == 1 && rh_i_channel_is_collective(loader->channel);
+    return (rh_i_queue_work){.run = run_stage,
+                             .user = loader,
+                             .depth = depth,
+                             .collective = !loader->solo,
+                             .one_thread = one_thread};
 }
 
 static void set_background(const rh_loader *loader, bool background)

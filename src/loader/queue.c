@@ -76,14 +76,26 @@ static void advance(stage *self)
     pthread_cond_broadcast(&queue->changed);
 }
 
+/* The stage that a thread should advance, or NULL. One that is alone finishes a batch first. */
+static stage *next_work(stage *own)
+{
+    if (!own->queue->work.one_thread)
+        return has_work(own) ? own : NULL;
+    for (int index = STAGES - 1; index >= 0; index--)
+        if (has_work(&own->queue->stages[index]))
+            return &own->queue->stages[index];
+    return NULL;
+}
+
 static void *run_stage(void *user)
 {
     stage *self = user;
     rh_i_queue *queue = self->queue;
     pthread_mutex_lock(&queue->mutex);
     while (!queue->closing) {
-        if (has_work(self))
-            advance(self);
+        stage *next = next_work(self);
+        if (next)
+            advance(next);
         else
             pthread_cond_wait(&queue->changed, &queue->mutex);
     }
@@ -93,7 +105,8 @@ static void *run_stage(void *user)
 
 static rh_status start_threads(rh_i_queue *queue)
 {
-    while (queue->work.depth > 0 && queue->thread_count < STAGES) {
+    int wanted = queue->work.one_thread ? 1 : STAGES;
+    while (queue->work.depth > 0 && queue->thread_count < wanted) {
         stage *next = &queue->stages[queue->thread_count];
         int error = pthread_create(&next->thread, NULL, run_stage, next);
         if (error != 0)
