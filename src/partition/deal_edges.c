@@ -33,8 +33,11 @@ typedef struct edge_pass {
 static rh_status count_degrees(void *user, const rh_i_span *span)
 {
     int64_t *degrees = user;
-    for (size_t i = 0; i < span->count; i++)
-        degrees[((const rh_id *)span->rows[0])[i]]++;
+    const rh_id *targets = span->rows[0];
+    for (size_t i = 0; i < span->count; i++) {
+        rh_i_fetch_ahead(degrees, sizeof *degrees, targets, i, span->count);
+        degrees[targets[i]]++;
+    }
     return RH_OK;
 }
 
@@ -77,6 +80,8 @@ static rh_status list_places(void *user, const rh_i_span *span)
     const rh_id *targets = span->rows[0];
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < span->count; i++) {
+        rh_i_fetch_ahead(order->owners, sizeof *order->owners, targets, i, span->count);
+        rh_i_fetch_ahead(order->next, sizeof *order->next, targets, i, span->count);
         rh_i_owner part = order->owners[targets[i]];
         int64_t position = order->next[targets[i]]++ - order->part_starts[part];
         pass->part += span->first + (int64_t)i == (pass->part + 1) * slice;
@@ -103,8 +108,10 @@ static rh_status sort_rows(void *user, const rh_i_span *span)
     const edge_pass *pass = user;
     int64_t *next = pass->order->next;
     int64_t *targets_then_positions = span->rows[0];
-    for (size_t i = 0; i < span->count; i++)
+    for (size_t i = 0; i < span->count; i++) {
+        rh_i_fetch_ahead(next, sizeof *next, targets_then_positions, i, span->count);
         targets_then_positions[i] = next[targets_then_positions[i]]++;
+    }
     return rh_i_sorter_put(pass->sorter, targets_then_positions, span->rows[1], pass->row_bytes,
                            span->count);
 }

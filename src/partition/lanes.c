@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
-enum { LEAST_CAPACITY = 64, MOST_CAPACITY = 256 << 10 };
+enum { LEAST_CAPACITY = 64, MOST_CAPACITY = 256 << 10, PAGE = 4096 };
 
 rh_status rh_i_lanes_begin(size_t count, size_t memory, rh_i_drain_fn drain, void *user,
                            rh_i_lanes *out)
 {
     size_t capacity = rh_i_max(rh_i_min(memory / count, MOST_CAPACITY), LEAST_CAPACITY);
+    /* Lanes that lie a power of two apart would compete for the same lines of the cache. */
+    if (capacity % PAGE == 0)
+        capacity -= LEAST_CAPACITY;
     /* Plain pages: the lanes of a small array are barely touched. */
     *out = (rh_i_lanes){.count = count,
                         .capacity = capacity,

@@ -59,6 +59,14 @@ static uint64_t pair_hash(int64_t source, int64_t target)
     return rh_i_scramble((uint64_t)source * RH_I_GOLDEN + (uint64_t)target);
 }
 
+__attribute__((always_inline)) static inline void fetch_ends_ahead(const gathering *pass,
+                                                                   const rh_i_span *span, size_t i)
+{
+    const int64_t *ends = pass->graph->ends;
+    rh_i_fetch_ahead(ends + pass->first_source, sizeof *ends, span->rows[0], i, span->count);
+    rh_i_fetch_ahead(ends + pass->first_target, sizeof *ends, span->rows[1], i, span->count);
+}
+
 static rh_status count_ends(void *user, const rh_i_span *span)
 {
     gathering *pass = user;
@@ -68,6 +76,9 @@ static rh_status count_ends(void *user, const rh_i_span *span)
     for (size_t i = 0; i < span->count; i++) {
         int64_t source = pass->first_source + ((const rh_id *)span->rows[0])[i];
         int64_t target = pass->first_target + ((const rh_id *)span->rows[1])[i];
+        fetch_ends_ahead(pass, span, i);
+        rh_i_fetch_ahead(degrees + pass->first_target, sizeof *degrees, span->rows[1], i,
+                         span->count);
         degrees[target] += degrees[target] < UINT32_MAX;
         counts[source] += source != target;
         counts[target] += source != target;
@@ -90,6 +101,7 @@ static rh_status list_ends(void *user, const rh_i_span *span)
         for (size_t i = first; i < rh_i_min(first + PAIRS, span->count); i++) {
             int64_t source = pass->first_source + ((const rh_id *)span->rows[0])[i];
             int64_t target = pass->first_target + ((const rh_id *)span->rows[1])[i];
+            fetch_ends_ahead(pass, span, i);
             if (source == target)
                 continue;
             positions[count] = next[target]++;

@@ -8,8 +8,9 @@
 /* In the file, a row follows its place within the window. */
 typedef uint32_t window_place;
 
-/* Windows far larger than the processor's caches are slow to arrange. */
-enum { MOST_WINDOW_BYTES = 32 << 20 };
+/* A window is quick to arrange while it fits the processor's cache. It is larger only where that
+ * would leave too many lanes for each to write in good pieces. */
+enum { CACHED_BYTES = 2 << 20, LANE_BYTES = 64 << 10 };
 
 struct rh_i_sorter {
     rh_i_array array;
@@ -87,7 +88,11 @@ static rh_status stage(void *user, size_t window, const void *data, size_t bytes
 static rh_status begin_on_disk(rh_i_sorter *sorter, size_t memory)
 {
     const rh_i_array *array = &sorter->array;
-    while (array->row_bytes << (sorter->window_bits + 1) <= rh_i_min(memory, MOST_WINDOW_BYTES))
+    size_t most_windows = rh_i_divide_up(memory, LANE_BYTES);
+    size_t wanted =
+        rh_i_max(2 * (size_t)array->rows * array->row_bytes / most_windows, CACHED_BYTES);
+    while (array->row_bytes << (sorter->window_bits + 1) <= rh_i_min(memory, wanted) &&
+           sorter->window_bits < 8 * sizeof(window_place))
         sorter->window_bits++;
     size_t windows = rh_i_divide_up((size_t)array->rows, (size_t)1 << sorter->window_bits);
     sorter->staged_bytes = rh_i_alloc(windows, sizeof *sorter->staged_bytes);
@@ -137,6 +142,7 @@ rh_status rh_i_sorter_put(rh_i_sorter *sorter, const int64_t *positions, const v
         if (position >= end)
             return input_changed();
         if (places) {
+            rh_i_fetch_ahead(places, bytes, positions, i, count);
             rh_i_copy_row(places + position * bytes, row, bytes);
             continue;
         }

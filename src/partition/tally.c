@@ -46,6 +46,9 @@ static rh_status count_ids(void *user, const rh_i_span *span)
     const rh_id *sources = span->rows[1];
     int64_t cut_edges = 0;
     for (size_t i = 0; i < span->count; i++) {
+        rh_i_fetch_ahead(count->owners, sizeof *count->owners, ids, i, span->count);
+        if (count->source_owners)
+            rh_i_fetch_ahead(count->source_owners, sizeof *count->owners, sources, i, span->count);
         rh_i_owner owner = count->owners[ids[i]];
         count->column[owner * count->columns]++;
         cut_edges += count->source_owners && count->source_owners[sources[i]] != owner;

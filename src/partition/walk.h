@@ -30,6 +30,16 @@ typedef rh_status (*rh_i_span_fn)(void *user, const rh_i_span *span);
 rh_status rh_i_walk(rh_i_gauge *gauge, size_t row_work, rh_i_array *array, rh_i_array *other,
                     rh_i_span_fn visit, void *user);
 
+/* At step i of a loop over table[ids[i]], start to fetch an entry that will be changed soon.
+ * Unless it is inlined at once, GCC takes such a function to have no effect, and drops it. */
+__attribute__((always_inline)) static inline void
+rh_i_fetch_ahead(const void *table, size_t size, const int64_t *ids, size_t i, size_t count)
+{
+    enum { AHEAD = 24 };
+    if (i + AHEAD < count)
+        __builtin_prefetch((const char *)table + (size_t)ids[i + AHEAD] * size, 1);
+}
+
 /* The RH_INT64 numbers from 0 to count - 1, or NULL for RH_ERR_NOMEM. */
 rh_i_array *rh_i_counting_array(int64_t count);
 

@@ -15,6 +15,13 @@ static const char *const files[] = {"meta.h5", "part-00000.h5", "part-00001.h5"}
 static plain_graph *graph;
 static char folder[4096];
 
+/* HDF5 1.10 leaks an object header whose checksum is wrong. The other tests watch its memory. */
+RH_API const char *__lsan_default_suppressions(void);
+RH_API const char *__lsan_default_suppressions(void)
+{
+    return "leak:libhdf5\n";
+}
+
 static void write_graph(void)
 {
     snprintf(folder, sizeof folder, "%s", test_path("graph"));
