@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "sample/question.h"
 #include "sample/reference.h"
 
 static recipe r;
@@ -302,6 +303,56 @@ START_TEST(bad_weights_and_times_are_refused_at_creation)
 }
 END_TEST
 
+static rh_status answer(rh_graph *graph, rh_i_handler *handler, const void *extra, size_t bytes)
+{
+    const rh_type_info *users = NULL;
+    assert_ok(rh_schema_find_type(graph->schema, RH_NODE, "user", &users));
+    rh_i_buffer scratch = {0};
+    rh_i_buffer reply = {0};
+    rh_i_question question = {
+        .part = graph->parts[test_rank()],
+        .type = users->index,
+        .count = 1,
+        .rows = {&(uint32_t){0}, false},
+        .extra = {extra, bytes},
+        .serving = {.channel = rh_i_world_channel(graph->world), .scratch = &scratch}};
+    rh_status status = handler(graph, &question, &reply);
+    rh_i_buffer_free(&scratch);
+    rh_i_buffer_free(&reply);
+    return status;
+}
+
+#define assert_malformed(change, handler, member, status)                                          \
+    do {                                                                                           \
+        rh_i_draw_header bad = sound;                                                              \
+        (change);                                                                                  \
+        ck_assert_int_eq(answer(graph, (handler), &(member), sizeof(member)), (status));           \
+    } while (0)
+
+static void refuse_questions(rh_graph *graph, void *user)
+{
+    (void)user;
+    const rh_type_info *follows = NULL;
+    assert_ok(rh_schema_find_type(graph->schema, RH_EDGE, "user__follows__user", &follows));
+    rh_i_draw_header sound = {.rule = {.fanout = 1, .max_edges = 1},
+                              .index = {follows->index, -1, -1, -1, false}};
+    assert_ok(answer(graph, rh_i_answer_draw, &sound, sizeof sound));
+    ck_assert_int_eq(answer(graph, rh_i_answer_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
+    assert_malformed(bad.index.type = 0, rh_i_answer_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.index.type = -1, rh_i_answer_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.ban_count = UINT32_MAX, rh_i_answer_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.rule.disjoint = true, rh_i_answer_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.index.time = 0, rh_i_answer_draw, bad, RH_ERR_STATE);
+    assert_malformed(bad.index.type = 99, rh_i_answer_index, bad.index, RH_ERR_FORMAT);
+    assert_malformed(bad.index.mask = 99, rh_i_answer_index, bad.index, RH_ERR_FORMAT);
+}
+
+START_TEST(malformed_questions_are_refused)
+{
+    test_on_graph(&(test_setup){0}, hetero_path, refuse_questions, NULL);
+}
+END_TEST
+
 START_TEST(null_handles_are_refused)
 {
     rh_sampler *sampler = NULL;
@@ -335,6 +386,7 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, bad_seeds_on_one_rank_spoil_one_batch);
     tcase_add_test(tests, a_batch_over_the_limit_says_what_it_needs);
     tcase_add_test(tests, bad_weights_and_times_are_refused_at_creation);
+    tcase_add_test(tests, malformed_questions_are_refused);
     tcase_add_test(tests, null_handles_are_refused);
 }
 
