@@ -129,14 +129,23 @@ static rh_status list_names(const rh_i_buffer *orphans, rh_i_buffer *names)
     return RH_OK;
 }
 
-static rh_status reclaim_if_all_have(rh_world *world, const rh_i_buffer *orphans, uint64_t name)
+/* Remove the orphan of a name from the list and return it, or NULL. */
+static rh_loader *take_orphan(rh_i_buffer *orphans, uint64_t name)
 {
-    void *const *list = (void *)orphans->data;
-    rh_loader *found = NULL;
-    for (size_t index = 0; index < orphans->size / sizeof *list; index++)
-        if (((const rh_loader *)list[index])->name == name)
-            found = list[index];
+    void **list = (void *)orphans->data;
+    for (size_t index = 0; index < orphans->size / sizeof *list; index++) {
+        rh_loader *orphan = list[index];
+        if (orphan->name == name) {
+            orphans->size -= sizeof *list;
+            list[index] = list[orphans->size / sizeof *list];
+            return orphan;
+        }
+    }
+    return NULL;
+}
 
+static rh_status reclaim_if_all_have(rh_world *world, rh_loader *found)
+{
     rh_status status = found ? RH_OK : rh_i_fail(RH_ERR_STATE, "a loader is still in use");
     status = rh_i_agree(rh_i_world_channel(world), RH_I_CREATING, status);
     if (status == RH_OK)
@@ -158,7 +167,7 @@ rh_status rh_i_loader_reclaim(rh_world *world, rh_status status, uint64_t *name)
     if (status == RH_OK)
         *name = first_ranks[0];
     for (size_t index = 1; status == RH_OK && index < names.size / sizeof *name; index++)
-        status = reclaim_if_all_have(world, &orphans, first_ranks[index]);
+        status = reclaim_if_all_have(world, take_orphan(&orphans, first_ranks[index]));
     rh_i_buffer_free(&orphans);
     rh_i_buffer_free(&names);
     return status;
