@@ -258,12 +258,12 @@ void compare_sets(rh_graph *graph, void *user)
     }
 }
 
-void compare_everything(rh_graph *graph, void *plain)
+void compare_everything(rh_graph *graph, void *user)
 {
-    compare_lookups(graph, plain);
-    compare_local_lookups(graph, plain);
-    compare_structure(graph, plain);
-    compare_sets(graph, plain);
+    compare_lookups(graph, user);
+    compare_local_lookups(graph, user);
+    compare_structure(graph, user);
+    compare_sets(graph, user);
 }
 
 void on_every_layout(plain_graph *plain, int parts, const char *method, size_t round_bytes,

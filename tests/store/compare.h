@@ -31,11 +31,11 @@ bool rows_match(const plain_attr *attr, const rh_id *ids, size_t count, const vo
 void compare_rows(const plain_graph *plain, const rh_attr *attr, const rh_id *ids, size_t count);
 
 /* Each has the form of a body for test_on_graph(), with the plain graph as its user. */
-void compare_lookups(rh_graph *graph, void *plain);
-void compare_local_lookups(rh_graph *graph, void *plain);
-void compare_structure(rh_graph *graph, void *plain);
-void compare_sets(rh_graph *graph, void *plain);
-void compare_everything(rh_graph *graph, void *plain);
+void compare_lookups(rh_graph *graph, void *user);
+void compare_local_lookups(rh_graph *graph, void *user);
+void compare_structure(rh_graph *graph, void *user);
+void compare_sets(rh_graph *graph, void *user);
+void compare_everything(rh_graph *graph, void *user);
 
 /* Write a data set in a number of parts, and run body on it in every layout of the world. */
 void on_every_layout(plain_graph *plain, int parts, const char *method, size_t round_bytes,
