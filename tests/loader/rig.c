@@ -4,18 +4,22 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "world/state.h"
 
 void rig_init(rig *self, rh_graph *graph)
 {
     static const int64_t fanout[] = {3, 2};
     bool hetero = rh_schema_type_count(rh_graph_schema(graph)) > 2;
     self->graph = graph;
+    /* Whatever the machine, some ranks prefetch on two threads and some on one. */
+    rh_graph_world(graph)->roster.cores = test_rank() % 3 == 2 ? 1 : 2;
     assert_ok(rh_graph_node_attr(graph, hetero ? "user" : NULL, "x", &self->attrs[0]));
     const char *edge_type = hetero ? "user__buys__item" : NULL;
     rh_status found = rh_graph_edge_attr(graph, edge_type, "edge_attr", &self->attrs[1]);
     rh_sampler_options_init(&self->sampler, sizeof self->sampler);
     self->sampler.fanout = fanout;
     self->sampler.hops = 2;
+    self->sampler.threads = 1;
     self->sampler.attrs = self->attrs;
     self->sampler.attr_count = found == RH_OK ? 2 : 1;
     rh_loader_options_init(&self->options, sizeof self->options);
