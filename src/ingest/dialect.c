@@ -78,12 +78,12 @@ static const rh_i_record *row_at(sample *rows, int index)
 static bool holds_separator(const rh_i_field *field)
 {
     for (size_t i = 0; !field->is_quoted && i < field->text.size; i++)
-        if (field->text.data[i] && strchr("\t;,|", field->text.data[i]))
+        if (field->text.data[i] && strchr("\t;,|\"", field->text.data[i]))
             return leaning_of(field) < 0;
     return false;
 }
 
-/* How well a separator has split a row: best into numbers, worst if another seems left inside. */
+/* How well a separator has split a row: best into numbers, worst if a quote or another separator is left inside. */
 static int score_row(const rh_i_record *row, char separator)
 {
     if (row->count > 1 && leaning_of(&row->fields[0]) >= 0 && leaning_of(&row->fields[1]) > 0)
@@ -118,7 +118,8 @@ static int take_sample(sample *rows, char separator)
             rows->count = counts[i];
         }
     }
-    return rows->count > 1 ? best : 0;
+    /* A fault in the first row, such as too many columns, wins over a lone column, and is reported. */
+    return rows->count > 1 ? best : rows->rows == 0;
 }
 
 /* Excel may open a file with a line such as sep=; */

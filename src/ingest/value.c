@@ -90,7 +90,7 @@ static bool take_number(decimal *number, char mark)
         number->is_real = true;
         number->exponent = -take_digits(number);
     }
-    if (whole == 0 && number->exponent == 0)
+    if (number->exponent == 0 && (whole == 0 || (number->is_real && mark == ',')))
         return false;
     if (number->at < number->end && rh_i_lower(*number->at) == 'e' && !take_exponent(number))
         return false;

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 TEXTS = [
-    "source,target,weight,time\n0,1,0.5,2024-01-15 10:30:00.25+01:00\n1,2,NaN,2024-02-20T00:00:05Z\n",
+    "source,target,w,time\n0,1,0.5,2024-01-15 10:30:00.25+01:00\n1,2,NaN,2024-02-20T00:00:05Z\n",
     "# Graph\r\n# FromNodeId\tToNodeId\r\n1\t3\r\n1\t6\r\n",
     "0 1 1e-3 true\n\n1 2 2.5 false # note\r2 0 -inf TRUE",
     '\ufeffTitle;;\n;u;v;w\n0;"a ""b""";c|d;1.234,5\n1;"x\ny";é;7\n;;;\n',
