@@ -21,7 +21,7 @@ typedef struct sample {
     int rows;
     rh_i_position starts[SAMPLE_ROWS];
     size_t count;  /* Fields in most rows. */
-    int *leanings; /* For each column, its values less its words. */
+    int *leanings; /* For each column, its values less its words; a tie counts for values. */
     int first_numeric;
 } sample;
 
@@ -83,11 +83,14 @@ static bool holds_separator(const rh_i_field *field)
     return false;
 }
 
-/* How well a separator has split a row: best into numbers, worst if a quote or another separator is left inside. */
+/* How well a separator has split a row: best into numbers, worst if a quote or another separator is
+ * left inside. */
 static int score_row(const rh_i_record *row, char separator)
 {
-    if (row->count > 1 && leaning_of(&row->fields[0]) >= 0 && leaning_of(&row->fields[1]) > 0)
-        return 4;
+    if (row->count > 1 && leaning_of(&row->fields[0]) >= 0 && leaning_of(&row->fields[1]) > 0) {
+        const rh_i_bytes *first = &row->fields[0].text;
+        return separator == ' ' && first->data[first->size] == '\t' ? 3 : 4;
+    }
     for (size_t i = 0; i < row->count && (i < 2 || separator == ' '); i++)
         if (holds_separator(&row->fields[i]))
             return 1;
@@ -118,7 +121,8 @@ static int take_sample(sample *rows, char separator)
             rows->count = counts[i];
         }
     }
-    /* A fault in the first row, such as too many columns, wins over a lone column, and is reported. */
+    /* A fault in the first row, such as too many columns, wins over a lone column, and is reported.
+     */
     return rows->count > 1 ? best : rows->rows == 0;
 }
 
@@ -159,7 +163,8 @@ static rh_status find_leanings(sample *rows)
     for (int r = rows->rows > 2 * MAX_TITLES ? MAX_TITLES : rows->rows / 2; r < rows->rows; r++) {
         const rh_i_record *row = row_at(rows, r);
         for (size_t c = 0; c < rh_i_min(row->count, rows->count); c++)
-            rows->leanings[c] += leaning_of(&row->fields[c]) > 0 ? 3 : leaning_of(&row->fields[c]);
+            rows->leanings[c] +=
+                leaning_of(&row->fields[c]) > 0 ? 4 : 3 * leaning_of(&row->fields[c]);
     }
     rows->first_numeric = -1;
     for (int c = (int)rows->count - 1; c >= 0; c--)
@@ -201,8 +206,8 @@ static bool stands_over_numbers(const sample *rows, const rh_i_record *row)
     bool has_words = false;
     bool has_values = false;
     for (size_t c = 0; c < rh_i_min(row->count, rows->count); c++) {
-        int leaning = rows->leanings[c] > 0 ? leaning_of(&row->fields[c]) : 0;
-        has_words |= leaning < 0;
+        int leaning = leaning_of(&row->fields[c]);
+        has_words |= leaning < 0 && rows->leanings[c] > 0;
         has_values |= leaning > 0;
         counts_up &= c == 0 || row->fields[c].integer == (int64_t)c - 1;
     }
@@ -224,10 +229,12 @@ static bool opens_with_number(const sample *rows, const rh_i_record *row)
     return column < row->count && leaning_of(&row->fields[column]) > 0;
 }
 
-/* The header is the first row of known names, or else the last of words, above the data. */
+/* The header is the first row of known names, or else the first of the last block of words above
+ * the data. The rest of that block is read as data, and not lost. */
 static rh_status find_header(sample *rows, int *header)
 {
     int most = rows->hints->has_titles ? MAX_TITLES : 1;
+    int64_t block_end = -1;
     for (int r = 0; r < rows->rows && r < most; r++) {
         const rh_i_record *row = row_at(rows, r);
         bool is_full = row->count == rows->count || rh_i_record_filled(row) == rows->count;
@@ -238,10 +245,12 @@ static rh_status find_header(sample *rows, int *header)
             *header = r;
             return status;
         }
-        if (is_full && !is_title(rows, row) && stands_over_numbers(rows, row))
-            *header = r;
-        else if (is_data || (is_full && !is_title(rows, row) && rows->leanings[0] <= 0))
+        if (is_full && !is_title(rows, row) && stands_over_numbers(rows, row)) {
+            *header = row->line == block_end ? *header : r;
+            block_end = row->line + 1;
+        } else if (is_data || (is_full && !is_title(rows, row) && rows->leanings[0] <= 0)) {
             break;
+        }
     }
     return RH_OK;
 }

@@ -246,8 +246,10 @@ static rh_status join_graphs(const ogb *self, rh_i_piece *edges)
 
 static rh_status check_counts(ogb *self, const rh_i_piece *edges)
 {
-    if (!edges || !self->node_counts || !self->edge_counts || self->node_counts->rows != self->edge_counts->rows)
-        return rh_i_fail(RH_ERR_FORMAT, "%s lacks its edges, or counts of nodes and edges for each graph",
+    if (!edges || !self->node_counts || !self->edge_counts ||
+        self->node_counts->rows != self->edge_counts->rows)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s lacks its edges, or counts of nodes and edges for each graph",
                          self->raw);
     int64_t edge_total = 0;
     rh_status status = rh_i_array_each(self->node_counts, add_up, &self->node_total);

@@ -102,7 +102,7 @@ static rh_status fail_field(const parser *self, const rh_i_column *column, const
     rh_i_bytes shown;
     if (rh_i_text_clean(self->text, field, &shown) != RH_OK)
         return RH_ERR_NOMEM;
-    bool may_be_header = self->table->cells->head.rows == 0 && !self->dialect->names;
+    bool may_be_header = self->table->cells->head.rows == 0;
     return rh_i_text_fail(self->text, RH_ERR_FORMAT, "'%.*s' in %s %s%s", RH_I_SHOW(shown),
                           rh_i_column_describe(self->table, column, &place), cause,
                           may_be_header ? ". If this row is not data, see --header and --skip-lines"

@@ -9,14 +9,14 @@ export DATA PATH=$RANKHOP_BUILD:$PATH
 cd "$RANKHOP_SCRATCH"
 
 awk '/^```/ { inside = $0 == "```sh"; next } inside' "$RANKHOP_SOURCE/docs/inputs.md" >examples.sh
-limited bash -eu examples.sh >/dev/null
+limited bash -eu examples.sh
 
 # expect FOLDER NAME=COUNT...: the graph has a type or set of each name, with that count.
 expect() {
     local info pair
     info=$(rankhop info "$1" --json | tr -d ' \n')
     for pair in "${@:2}"; do
-        grep -Eq "\"name\":\"${pair%=*}\",[^{}]*\"count\":${pair#*=}[,}]" <<<"$info" ||
+        grep -Eq "\"${pair%=*}\":(\{\"count\":)?${pair#*=}[,}]" <<<"$info" ||
             { echo "$1 lacks $pair: $info"; exit 1; }
     done
 }

@@ -53,6 +53,8 @@ static const reading_case layouts[] = {
 
     {"a", .files = {""}, "!a is empty"},
     {"a", .files = {"# nothing\n"}, "!a is empty"},
+    {"a", .files = {"p,q\nr,s\n0,1\n1,2\n2,0\n"},
+     "!a, line 2: 'r' in column 1 (p) is not a row number"},
     {"a", .files = {"0\n1\n"}, "!edges need two columns"},
     {"a", .files = {"0,1\n1,2\n\n3\n"}, "!a, line 4: the row is ragged"},
     {"a", .files = {"u,v\r0,1\r1,2,3\r"}, "!a, line 3: the row is ragged"},
@@ -171,7 +173,7 @@ static const reading_case ids[] = {
     {"a --node-count 2", .files = {"0,1\n1,2\n"},
      "!a, line 2: the id 2 is not a row number of 'node', which has 2"},
     {"a", .files = {"x,y\n#z,x\n"}, "!line 2: '#z,x' could be a comment or a row; pass --comments"},
-    {"a --nodes b", .files = {"007,1\n", "x\n007\n"}, "!leading zeros"},
+    {"a --nodes b", .files = {"007,1\n", "id\nx\ny\nz\n007\n"}, "!leading zeros"},
     {"a --node-set s=b", .files = {"x y\n", "x\nq\n"}, "!b, line 2: 'q' is not a key of 'node'"},
     {"a --node-set s=b", .files = {"0 1\n", "0,1\n"}, "!one id on each line"},
     {"a --node-attr x=b --keys", .files = {"1 0\n", "5\n6\n"}, "!look like row numbers of b"},
