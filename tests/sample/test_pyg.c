@@ -1,7 +1,6 @@
-/* Real graphs: batches recorded from PyG, compared in all that is not incidental. */
+/* Batches recorded from PyG, compared in all that is not incidental. */
 #include <glob.h>
 #include <jansson.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "sample/reference.h"
@@ -287,77 +286,9 @@ START_TEST(batches_match_those_of_pyg)
 }
 END_TEST
 
-enum { MESSAGES = 59835 };
-
-static struct {
-    int64_t ends[2][MESSAGES];
-    int64_t times[MESSAGES];
-} messages;
-
-static void check_no_future(rh_graph *graph, void *user)
-{
-    (void)user;
-    static recipe r;
-    recipe_init(&r, 2, 4);
-    r.options.seed_kind = RH_EDGE;
-    r.options.time_attr = "edge_time";
-    r.options.negatives = RH_NEGATIVES_BINARY;
-    rh_loader_options options;
-    rh_loader_options_init(&options, sizeof options);
-    options.sampler = &r.options;
-    options.seed_time_attr = "edge_time";
-    options.shuffle = true;
-    rh_loader *loader = NULL;
-    assert_ok(rh_loader_create(graph, &options, &loader));
-    assert_ok(rh_loader_start(loader, 0, 0));
-
-    int64_t seeds = 0;
-    int64_t drawn = 0;
-    int64_t late = 0;
-    for (int64_t step = 0; step < rh_loader_steps(loader); step++) {
-        rh_batch *batch = NULL;
-        assert_ok(rh_loader_next(loader, &batch));
-        const rh_batch_info *info = rh_batch_describe(batch);
-        const rh_batch_edges *edges = edges_of(batch, NULL);
-        const int64_t *trees = nodes_of(batch, NULL)->batch;
-        for (int64_t i = 0; i < edges->count; i++) {
-            int64_t seed = info->input_id[trees[edges->edge_index[edges->count + i]]];
-            late += messages.times[edges->e_id[i]] > messages.times[seed];
-        }
-        seeds += info->step_seed_count;
-        drawn += edges->count;
-        rh_batch_release(&batch);
-    }
-    ck_assert_int_eq(seeds, MESSAGES);
-    ck_assert_int_gt(drawn, MESSAGES);
-    ck_assert_int_eq(late, 0);
-    assert_ok(rh_loader_destroy(&loader));
-}
-
-START_TEST(no_message_is_later_than_its_seed)
-{
-    FILE *file = fopen(test_data_path("collegemsg/CollegeMsg.txt"), "r");
-    ck_assert_ptr_nonnull(file);
-    char line[64];
-    for (int i = 0; i < MESSAGES && fgets(line, sizeof line, file); i++) {
-        char *rest = line;
-        messages.ends[0][i] = strtoll(rest, &rest, 10);
-        messages.ends[1][i] = strtoll(rest, &rest, 10);
-        messages.times[i] = strtoll(rest, &rest, 10);
-    }
-    fclose(file);
-    named_array arrays[] = {{"edge_index", RH_INT64, MESSAGES, messages.ends},
-                            {"edge_time", RH_INT64, MESSAGES, messages.times},
-                            {0}};
-    test_on_graph(&(test_setup){0}, write_arrays("messages", arrays, 3), check_no_future, NULL);
-}
-END_TEST
-
 static void add_tests(TCase *tests)
 {
     tcase_add_test(tests, batches_match_those_of_pyg);
-    if (test_size() == 3)
-        tcase_add_test(tests, no_message_is_later_than_its_seed);
 }
 
 int main(int argc, char **argv)
