@@ -24,7 +24,7 @@ typedef struct rh_i_queue_work {
 rh_status rh_i_queue_create(rh_world *world, const rh_i_queue_work *work, rh_i_queue **out);
 
 /* Join the threads of a paused queue and free it. */
-void rh_i_queue_destroy(rh_i_queue **queue);
+void rh_i_queue_destroy(rh_i_queue **handle);
 
 /* Have a paused queue make the batches of steps first to end - 1. */
 void rh_i_queue_run(rh_i_queue *queue, int64_t first, int64_t end);

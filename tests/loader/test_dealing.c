@@ -191,7 +191,7 @@ static void deal_from(rh_graph *graph, origin from, rh_dealing dealing)
     self.options.dealing = dealing;
     self.options.batch_size = 1 + list.count / 12 + rh_i_random_below(&dice, 3);
     self.options.shuffle = toss();
-    self.options.drop_last = toss() && toss();
+    self.options.drop_last = rh_i_random_below(&dice, 4) == 0;
     self.options.cache_bytes = toss() ? 200 : 0;
     /* Each rank has a depth of its own. */
     self.options.prefetch = ((int)rh_i_random_below(&dice, 4) + test_rank()) % 4;
@@ -210,7 +210,7 @@ static void deal_everything(rh_graph *graph, void *user)
 
 START_TEST(each_seed_comes_once_as_if_sampled_alone)
 {
-    uint64_t trial = (uint64_t)(_i + 8 * test_size());
+    uint64_t trial = (uint64_t)_i + 8 * (uint64_t)test_size();
     plain =
         plain_graph_create((_i + test_size()) % 2 ? PLAIN_HETERO : PLAIN_RANDOM, 50, 170, trial);
     test_setup setup = {.layout = (test_layout)(_i % LAYOUT_COUNT),
