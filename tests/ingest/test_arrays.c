@@ -213,7 +213,7 @@ START_TEST(a_sparse_matrix_reads_back)
     double data[MOST * MOST];
     double offsets[MOST + 1] = {0};
     int count = 0;
-    for (int outer = 0; outer < shape[major]; offsets[++outer] = count)
+    for (int outer = 0; outer < shape[major]; outer++) {
         for (int inner = 0; inner < shape[!major]; inner++)
             if (pick(&random, 3) == 0) {
                 at[major][count] = outer;
@@ -222,6 +222,8 @@ START_TEST(a_sparse_matrix_reads_back)
                     1 + pick(&random, 9);
                 count++;
             }
+        offsets[outer + 1] = count;
+    }
     array outer = {"indptr", RH_INT32, SHAPE(shape[major] + 1), .values = offsets};
     if (_i % 3 == 2)
         outer = (array){"row", RH_INT64, SHAPE(count), .values = at[0]};
