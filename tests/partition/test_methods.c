@@ -89,7 +89,8 @@ START_TEST(nodes_edges_and_seeds_are_balanced)
     outcome result = cut_with(planted_job(true), options);
     for (int kind = 0; kind < 3; kind++)
         ck_assert_double_le(result.spread[kind], 0.05);
-    ck_assert_double_lt(result.cut, 0.6 * (1 - 1.0 / parts[_i / 2]));
+    const int count = parts[_i / 2];
+    ck_assert_double_lt(result.cut, 0.6 * (1 - 1.0 / count));
     ck_assert_msg(!strstr(job_notices, "balanced"), "%s", job_notices);
 }
 END_TEST
