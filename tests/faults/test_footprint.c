@@ -27,14 +27,10 @@ static void assert_steady(rig *self, int prefetch)
     rh_loader *loader = NULL;
     assert_ok(rh_loader_create(self->graph, &self->options, &loader));
     ck_assert_int_gt(allocations_in_epoch(self, loader), 0);
-    /* With threads, chance decides which buffer meets the largest batch, and when. */
-    int64_t allocations = allocations_in_epoch(self, loader);
-    bool threaded = prefetch > 0 || place_in(self->graph)->independent;
-    for (int tries = 0; threaded && tries < 10; tries++) {
-        if (sum_over_ranks(self->graph, allocations) == 0)
-            break;
-        allocations = allocations_in_epoch(self, loader);
-    }
+    /* Buffers take turns, so it can be a few epochs until each has met the largest batch. */
+    int64_t allocations = 1;
+    for (int epochs = 0; epochs < 10 && allocations > 0; epochs++)
+        allocations = sum_over_ranks(self->graph, allocations_in_epoch(self, loader));
     ck_assert_int_eq(allocations, 0);
     assert_ok(rh_loader_destroy(&loader));
 }
