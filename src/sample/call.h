@@ -11,7 +11,6 @@ typedef struct rh_i_call {
     rh_i_channel *channel;
     rh_i_signature signature;
     rh_i_buffer *votes; /* Scratch space. */
-
 } rh_i_call;
 
 rh_status rh_i_call_lookup(rh_i_call *call, const rh_attr *attr, const rh_id *ids, size_t count,

@@ -26,7 +26,6 @@ typedef struct rh_i_index_inputs {
     rh_i_scalars times; /* Checked. Those of the sources, if nodes have the times. */
     rh_i_scalars weights;
     rh_i_scalars mask;
-
 } rh_i_index_inputs;
 
 /* List the edges that are unmasked and have weight, each target's by time and then by edge id.

@@ -66,7 +66,8 @@ static rh_i_draw_header header_of(const rh_i_growth *growth, int type, int hop)
     bool inducing = hop == plan->hops;
     rh_i_draw_header header = {.index = index_key(plan, type, inducing)};
     header.rule = (rh_i_draw_rule){
-        .key = rh_i_subkey(rh_i_subkey(growth->batch->info.key, (uint64_t)hop), (uint64_t)type),
+        .key = rh_i_subkey(rh_i_subkey(growth->batch->info.key, (uint64_t)hop),
+                           (uint64_t)planned->place),
         .fanout = inducing ? RH_I_EVERY_EDGE : (uint64_t)planned->fanout[hop],
         .max_edges = inducing ? UINT64_MAX : rh_i_working_limit(&plan->options) / RH_I_EDGE_BYTES,
         .replace = plan->options.replace,

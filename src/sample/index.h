@@ -13,7 +13,6 @@ typedef struct rh_i_index_key {
     int32_t weight;
     int32_t mask;
     int32_t node_time; /* Whether time is an attribute of the sources. */
-
 } rh_i_index_key;
 
 static inline bool rh_i_needs_index(const rh_i_index_key *key)

@@ -127,13 +127,20 @@ static rh_status ban(rh_i_growth *growth, int type, const rh_id *sources, const 
     return RH_OK;
 }
 
+/* A bidirectional batch would regain an excluded link as the reverse of an edge of its type's
+ * mirror, so that edge is banned too. */
 static rh_status exclude_targets(rh_i_growth *growth, const rh_seeds *seeds)
 {
     const rh_i_plan *plan = growth->plan;
-    rh_status status =
-        ban(growth, plan->seed_type->index, seeds->ids, seeds->targets, seeds->count);
-    if (status == RH_OK && plan->reverse_type >= 0)
-        status = ban(growth, plan->reverse_type, seeds->targets, seeds->ids, seeds->count);
+    const int types[] = {plan->seed_type->index, plan->reverse_type};
+    const rh_id *const ends[] = {seeds->ids, seeds->targets};
+    rh_status status = RH_OK;
+    for (int way = 0; way < 2 && types[way] >= 0 && status == RH_OK; way++) {
+        int mirror = plan->types[types[way]].mirror;
+        status = ban(growth, types[way], ends[way], ends[!way], seeds->count);
+        if (status == RH_OK && mirror >= 0 && mirror != types[!way])
+            status = ban(growth, mirror, ends[!way], ends[way], seeds->count);
+    }
     return status;
 }
 

@@ -105,7 +105,7 @@ rh_status rh_i_hop_merge(rh_i_growth *growth, int hop)
     int node_types = plan->graph->schema->node_type_count;
     rh_status status = RH_OK;
     for (int i = node_types; i < plan->type_count && status == RH_OK; i++)
-        status = merge_type(growth, i, hop);
+        status = merge_type(growth, plan->by_name[i]->index, hop);
     for (int i = 0; i < node_types && hop < plan->hops; i++) {
         rh_i_growing_type *frontier = &growth->types[i];
         frontier->begin = frontier->end;

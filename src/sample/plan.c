@@ -78,35 +78,52 @@ static rh_status check_combinations(const rh_sampler_options *options)
     return RH_OK;
 }
 
+static int compare_types(const void *a, const void *b)
+{
+    const rh_type_info *left = *(const rh_type_info *const *)a;
+    const rh_type_info *right = *(const rh_type_info *const *)b;
+    if (left->kind != right->kind)
+        return left->kind == RH_NODE ? -1 : 1;
+    return strcmp(left->name, right->name);
+}
+
 static rh_status list_types(rh_i_plan *plan)
 {
-    plan->types = rh_i_alloc((size_t)plan->graph->schema->type_count, sizeof *plan->types);
-    if (!plan->types)
+    size_t count = (size_t)plan->graph->schema->type_count;
+    plan->types = rh_i_alloc(count, sizeof *plan->types);
+    plan->by_name = rh_i_alloc(count, sizeof *plan->by_name);
+    if (!plan->types || !plan->by_name)
         return RH_ERR_NOMEM;
     plan->type_count = plan->graph->schema->type_count;
     for (int i = 0; i < plan->type_count; i++) {
-        const rh_type_info *type = rh_i_graph_type(plan->graph, i);
+        const rh_type_info *type = plan->by_name[i] = rh_i_graph_type(plan->graph, i);
         plan->types[i] = (rh_i_type_plan){.info = type, .mirror = -1};
         if (type->kind == RH_EDGE)
             plan->types[i].wide = rh_i_is_wide(type->count) ||
                                   rh_i_is_wide(rh_i_graph_type(plan->graph, type->source)->count);
     }
+    qsort(plan->by_name, count, sizeof *plan->by_name, compare_types);
+    for (int i = 0; i < plan->type_count; i++)
+        plan->types[plan->by_name[i]->index].place = i;
     return RH_OK;
 }
 
-static rh_status check_fanout(const rh_i_plan *plan, const char *whose, const int64_t *counts,
+/* type is NULL for the default. */
+static rh_status check_fanout(const rh_i_plan *plan, const char *type, const int64_t *counts,
                               size_t hops)
 {
+    const char *of = type ? " of " : "";
+    const char *whose = type ? type : "";
     if (hops != (size_t)plan->hops)
         return rh_i_fail(RH_ERR_ARGUMENT,
                          "fan-out lists of unequal length: %s has %zu hops, and another has %d",
                          whose, hops, plan->hops);
     if (hops > 0 && !counts)
-        return rh_i_fail(RH_ERR_ARGUMENT, "the fan-out of %s is NULL", whose);
+        return rh_i_fail(RH_ERR_ARGUMENT, "the fan-out%s%s is NULL", of, whose);
     for (size_t hop = 0; hop < hops; hop++)
         if (counts[hop] < -1)
             return rh_i_fail(RH_ERR_ARGUMENT,
-                             "the fan-out of %s is %" PRId64 " in hop %zu; use -1 for every edge",
+                             "the fan-out%s%s is %" PRId64 " in hop %zu; use -1 for every edge", of,
                              whose, counts[hop], hop + 1);
     return RH_OK;
 }
@@ -143,7 +160,7 @@ static rh_status read_fanouts(rh_i_plan *plan, const rh_sampler_options *options
     plan->fanouts = rh_i_alloc((size_t)plan->type_count * hops, sizeof *plan->fanouts);
     rh_status status = plan->fanouts ? RH_OK : RH_ERR_NOMEM;
     if (status == RH_OK && has_default)
-        status = check_fanout(plan, "the default", options->fanout, hops);
+        status = check_fanout(plan, NULL, options->fanout, hops);
     for (size_t i = 0; i < options->type_fanout_count && status == RH_OK; i++)
         status = read_type_fanout(plan, &options->type_fanouts[i]);
 
@@ -326,6 +343,7 @@ rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_
 void rh_i_plan_free(rh_i_plan *plan)
 {
     free(plan->types);
+    free(plan->by_name);
     free(plan->attrs);
     free(plan->mirror_attrs);
     free(plan->fanouts);

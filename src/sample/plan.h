@@ -13,6 +13,7 @@ typedef struct rh_i_type_plan {
     const rh_attr *time;
     const rh_attr *weight; /* Of edges, or for a node type, of its negatives. */
     const rh_attr *mask;
+    int place;    /* In the plan's by_name. */
     int mirror;   /* In a bidirectional batch, the edge type whose reverses it gains; else -1. */
     bool fetches; /* Whether batches carry any of its attributes. */
     bool wide;    /* Whether drawn edges need 64-bit numbers. */
@@ -25,6 +26,9 @@ typedef struct rh_i_plan {
     int hops;
     int type_count;
     rh_i_type_plan *types; /* By type index. */
+    /* Node types and then edge types, by name. Batches follow this order and not the indexes, which
+     * depend on how the input happened to list the types. */
+    const rh_type_info **by_name;
     const rh_type_info *seed_type;
     const rh_attr **attrs;
     /* For each, the attribute that gives the rows of another type's reverses, or NULL. */

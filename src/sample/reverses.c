@@ -30,11 +30,11 @@ static int reverse_by_name(const rh_i_plan *plan, const rh_type_info *type)
 {
     rh_i_bytes relation = relation_of(plan, type);
     for (int i = 0; i < plan->type_count; i++) {
-        if (!runs_against(type, plan->types[i].info))
+        if (!runs_against(type, plan->by_name[i]))
             continue;
-        rh_i_bytes other = relation_of(plan, plan->types[i].info);
+        rh_i_bytes other = relation_of(plan, plan->by_name[i]);
         if (is_rev_of(other, relation) || is_rev_of(relation, other))
-            return i;
+            return plan->by_name[i]->index;
     }
     return type->source == type->target ? type->index : -1;
 }
@@ -92,10 +92,24 @@ static rh_status find_mirror_attr(rh_i_plan *plan, size_t index)
                : rh_attr_as(twin, attr->dtype, &plan->mirror_attrs[index]);
 }
 
+/* Such a type may well hold the reverses, from which a model would read the answer. */
+static void warn_of_opposites(const rh_i_plan *plan)
+{
+    for (int i = 0; i < plan->type_count; i++)
+        if (runs_against(plan->seed_type, plan->by_name[i]) &&
+            plan->by_name[i]->index != plan->types[plan->seed_type->index].mirror)
+            rh_i_log(plan->graph->world, RH_LOG_WARNING,
+                     "exclude_targets leaves the edges of %s; if they are the reverses of %s, name "
+                     "it as reverse_type",
+                     plan->by_name[i]->name, plan->seed_type->name);
+}
+
 static rh_status find_excluded_reverse(rh_i_plan *plan, const char *name)
 {
     if (!name) {
         plan->reverse_type = reverse_by_name(plan, plan->seed_type);
+        if (plan->reverse_type < 0)
+            warn_of_opposites(plan);
         return RH_OK;
     }
     const rh_type_info *type = NULL;
@@ -112,12 +126,11 @@ static rh_status find_excluded_reverse(rh_i_plan *plan, const char *name)
 rh_status rh_i_plan_find_reverses(rh_i_plan *plan, const char *reverse_type)
 {
     plan->reverse_type = -1;
+    bool mirrors = plan->options.subgraph == RH_SUBGRAPH_BIDIRECTIONAL;
+    for (int i = plan->graph->schema->node_type_count; mirrors && i < plan->type_count; i++)
+        find_mirror(plan, &plan->types[i]);
     rh_status status =
         plan->options.exclude_targets ? find_excluded_reverse(plan, reverse_type) : RH_OK;
-    if (plan->options.subgraph != RH_SUBGRAPH_BIDIRECTIONAL)
-        return status;
-    for (int i = plan->graph->schema->node_type_count; i < plan->type_count; i++)
-        find_mirror(plan, &plan->types[i]);
     for (size_t i = 0; i < plan->attr_count && status == RH_OK; i++)
         status = find_mirror_attr(plan, i);
     return status;

@@ -55,7 +55,7 @@ rh_status rh_i_plan_describe(rh_i_plan *plan)
 {
     rh_status status = describe_options(plan);
     for (int i = 0; i < plan->type_count && status == RH_OK; i++)
-        status = describe_type(plan, &plan->types[i]);
+        status = describe_type(plan, &plan->types[plan->by_name[i]->index]);
     for (size_t i = 0; i < plan->attr_count && status == RH_OK; i++) {
         const rh_attr_info *attr = &plan->attrs[i]->info;
         status = rh_i_buffer_print(&plan->settings, "attrs[%zu]: %s.%s as %s\n", i,

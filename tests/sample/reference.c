@@ -58,6 +58,15 @@ static double time_of_edge(const reference *ref, int type, rh_id edge)
     return own ? value_of(own, edge) : NAN;
 }
 
+/* In the plain graphs, at most one type runs against another. */
+static const reference_type *opposite_of(const reference *ref, const rh_type_info *type)
+{
+    for (const reference_type *other = ref->types; other < ref->types + ref->type_count; other++)
+        if (other->info->source == type->target && other->info->target == type->source)
+            return other;
+    return NULL;
+}
+
 static bool is_excluded(const reference *ref, int type, rh_id source, rh_id target)
 {
     const recipe *r = ref->recipe;
@@ -65,6 +74,8 @@ static bool is_excluded(const reference *ref, int type, rh_id source, rh_id targ
     bool backward = r->options.reverse_type
                         ? strcmp(r->options.reverse_type, ref->types[type].info->name) == 0
                         : forward && ref->seed_type->source == ref->seed_type->target;
+    if (r->options.subgraph == RH_SUBGRAPH_BIDIRECTIONAL)
+        backward |= opposite_of(ref, ref->seed_type) == &ref->types[type];
     for (size_t i = 0; r->options.exclude_targets && i < r->seeds.count; i++)
         if ((forward && r->ids[i] == source && r->targets[i] == target) ||
             (backward && r->ids[i] == target && r->targets[i] == source))
@@ -176,6 +187,16 @@ static int64_t fanout_of(const reference *ref, int type, size_t hop)
     return own ? r->type_counts[hop] : r->fanout[hop];
 }
 
+/* A type's place if edge types were listed by name, after the node types. */
+static int place_of(const reference *ref, int type)
+{
+    int place = 0;
+    for (const reference_type *other = ref->types; other < ref->types + ref->type_count; other++)
+        place += other->info->kind == RH_NODE ||
+                 strcmp(other->info->name, ref->types[type].info->name) < 0;
+    return place;
+}
+
 static list draw(const reference *ref, int type, size_t node, size_t hop)
 {
     const rh_sampler_options *options = &ref->recipe->options;
@@ -186,7 +207,7 @@ static list draw(const reference *ref, int type, size_t node, size_t hop)
     if (k < 0 || from.count == 0 || (!options->replace && (size_t)k >= from.count))
         return from;
 
-    uint64_t key = rh_i_subkey(rh_i_subkey(ref->recipe->key, hop), (uint64_t)type);
+    uint64_t key = rh_i_subkey(rh_i_subkey(ref->recipe->key, hop), (uint64_t)place_of(ref, type));
     key = rh_i_subkey(key, (uint64_t)targets->ids.at[node]);
     rh_i_random random = {is_disjoint(ref) ? rh_i_subkey(key, (uint64_t)targets->trees.at[node])
                                            : key};
@@ -293,15 +314,6 @@ static void induce(reference *ref, int type)
         }
         free(all.at);
     }
-}
-
-/* In the plain graphs, at most one type runs against another. */
-static const reference_type *opposite_of(const reference *ref, const rh_type_info *type)
-{
-    for (const reference_type *other = ref->types; other < ref->types + ref->type_count; other++)
-        if (other->info->source == type->target && other->info->target == type->source)
-            return other;
-    return NULL;
 }
 
 static int compare_triples(const void *a, const void *b)
@@ -454,8 +466,10 @@ void reference_sample(reference *out, const plain_graph *graph, const rh_schema 
     count_new(out, RH_NODE);
 
     for (size_t hop = 0; hop < r->options.hops; hop++) {
-        for (int i = graph->node_type_count; i < out->type_count; i++)
-            expand(out, i, hop);
+        for (int place = graph->node_type_count; place < out->type_count; place++)
+            for (int i = graph->node_type_count; i < out->type_count; i++)
+                if (place_of(out, i) == place)
+                    expand(out, i, hop);
         count_new(out, RH_NODE);
         count_new(out, RH_EDGE);
     }

@@ -38,7 +38,7 @@ static void start_links(void)
 static void refuse_fanouts(rh_graph *graph)
 {
     start();
-    assert_refused(r.fanout[1] = -2, RH_ERR_ARGUMENT, "-2 in hop 2");
+    assert_refused(r.fanout[1] = -2, RH_ERR_ARGUMENT, "the fan-out is -2 in hop 2");
     assert_refused(r.options.fanout = NULL, RH_ERR_ARGUMENT, "fanout is NULL");
     assert_refused(r.options.hops = 5000, RH_ERR_LIMIT, "5000 hops");
     rh_fanout twice[] = {{"user__buys__item", r.fanout, 2}, {"user__buys__item", r.fanout, 2}};

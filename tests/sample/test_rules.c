@@ -189,6 +189,68 @@ START_TEST(a_bipartite_graph_lacks_one_edge)
 }
 END_TEST
 
+/* Nothing but its direction says that b__back__a holds the reverses. */
+static void check_unnamed_reverse(rh_graph *graph, void *user)
+{
+    (void)user;
+    recipe_init(&r, 2, -1);
+    r.options.seed_type = "a__to__b";
+    r.options.exclude_targets = true;
+    recipe_add_link(&r, 0, 1);
+    ck_assert_uint_eq(drawn_edges(graph, "a__to__b"), 0x0d);
+    ck_assert_uint_eq(drawn_edges(graph, "b__back__a"), 0x0f);
+    r.options.subgraph = RH_SUBGRAPH_BIDIRECTIONAL;
+    ck_assert_uint_eq(drawn_edges(graph, "a__to__b"), 0x0d);
+    ck_assert_uint_eq(drawn_edges(graph, "b__back__a"), 0x0d);
+}
+
+START_TEST(adding_reverses_brings_back_no_excluded_link)
+{
+    static const int64_t ends[] = {0, 0, 1, 1, /* b: */ 0, 1, 0, 1, /* a again: */ 0, 0, 1, 1};
+    named_array arrays[] = {{"a__to__b.edge_index", RH_INT64, 4, ends},
+                            {"b__back__a.edge_index", RH_INT64, 4, ends + 4},
+                            {0}};
+    on_both_transports(write_arrays("unnamed", arrays, 2), check_unnamed_reverse, NULL);
+}
+END_TEST
+
+static void keep_batch(rh_graph *graph, void *batch)
+{
+    recipe_init(&r, 2, 2);
+    r.options.seed_type = "a";
+    recipe_add_node(&r, 0);
+    *(rh_batch **)batch = recipe_sample(graph, &r);
+}
+
+START_TEST(the_order_of_types_in_the_input_changes_nothing)
+{
+    static const char *const names[] = {"b__p__a.edge_index", "b__q__a.edge_index",
+                                        "a__r__b.edge_index"};
+    int64_t ends[2][100];
+    for (int i = 0; i < 100; i++) {
+        ends[0][i] = i % 10;
+        ends[1][i] = i / 10;
+    }
+    rh_batch *batches[2];
+    for (int turn = 0; turn < 2; turn++) {
+        named_array arrays[4] = {{0}};
+        for (int i = 0; i < 3; i++)
+            arrays[i] = (named_array){names[turn ? 2 - i : i], RH_INT64, 100, ends};
+        test_on_graph(&(test_setup){0}, write_arrays(turn ? "backward" : "forward", arrays, 2),
+                      keep_batch, &batches[turn]);
+    }
+    for (const char *const *type = (const char *const[]){"a", "b", NULL}; *type; type++) {
+        const rh_batch_nodes *first = nodes_of(batches[0], *type);
+        const rh_batch_nodes *second = nodes_of(batches[1], *type);
+        ck_assert_int_gt(first->count, 2);
+        check_values(__LINE__, first->n_id, first->count, second->n_id,
+                     (size_t)second->count * sizeof(rh_id));
+    }
+    rh_batch_release(&batches[0]);
+    rh_batch_release(&batches[1]);
+}
+END_TEST
+
 static void check_two_nodes(rh_graph *graph, void *user)
 {
     (void)user;
@@ -402,6 +464,8 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, times_are_compared_exactly_under_both_bounds);
     tcase_add_test(tests, excluded_and_masked_edges_appear_in_no_hop);
     tcase_add_test(tests, a_bipartite_graph_lacks_one_edge);
+    tcase_add_test(tests, adding_reverses_brings_back_no_excluded_link);
+    tcase_add_test(tests, the_order_of_types_in_the_input_changes_nothing);
     tcase_add_test(tests, a_complete_graph_of_two_nodes_lies_in_four_parts);
     tcase_add_test(tests, weights_may_be_zero_tiny_or_huge);
     tcase_add_test(tests, a_hub_gives_all_its_neighbours);
