@@ -45,6 +45,8 @@ static rh_status check_request(const batch_request *request)
         return cli_misuse("--attrs needs --json");
     if (request->times.items && !request->sampling.options.time_attr)
         return cli_misuse("--seed-times needs --time-attr");
+    if (request->labels.count > 0 && !request->seeds.targets)
+        return cli_misuse("--seed-labels needs links, so write each seed as SOURCE:TARGET");
     const rh_status status = check_one_a_seed(request, &request->times, "--seed-times");
     return status == RH_OK ? check_one_a_seed(request, &request->labels, "--seed-labels") : status;
 }

@@ -63,6 +63,8 @@ static const struct {
     {cli_parse_names, BYTES("\"open"), "lacks its closing quote"},
     {cli_parse_numbers, BYTES("9007199254740993,0.5"), "'9007199254740993' would be rounded"},
     {cli_parse_numbers, BYTES("0.5,9007199254740993"), "'9007199254740993' would be rounded"},
+    {cli_parse_numbers, BYTES("9223372036854775809"), "'9223372036854775809' would be rounded"},
+    {cli_parse_numbers, BYTES("18446744073709551615"), "would be rounded"},
     {cli_parse_numbers, BYTES("1,nan"), "'nan' is not a number"},
     {cli_parse_numbers, BYTES("time\nNaN\n1"), "line 2: 'NaN' is not a number"},
     {cli_parse_integers, BYTES("1\n#REF!\n2"), "line 2: '#REF!' is not a whole number"},

@@ -74,6 +74,9 @@ def test_lookup_translates_keys_both_ways(tmp_path):
         (None, 1, "lookup --attr age --keys bob", "has no keys"),
         (None, 2, f"sample --seeds 0 --seed-type {BUYS} --fanout 1", "SOURCE:TARGET"),
         (None, 1, "sample --seeds 0 --seed-type user --fanout 1 --fanout a__b__c=1", "a__b__c"),
+        (None, 2, "sample --seeds 0 --fanout 1 --seed-labels 1", "--seed-labels needs links"),
+        (None, 2, "sample --seeds 0:0 --fanout 1 --negative-ratio 3", "needs --negatives"),
+        (None, 2, "sample --seeds 0 --fanout 1 --attrs age,user.age --json", "'user.age' twice"),
         (None, 1, "serve", "compute"),
     ],
 )
@@ -140,6 +143,12 @@ def test_sample_links_with_negatives_labels_and_rows(shop):
     batch = ask(*links, *flags.split())
     assert np.array(batch["n_id"]["item"])[batch["dst_neg_index"]].tolist() == [[3, 3], [3, 3]]
     assert batch["num_sampled_edges"] is None
+
+
+def test_exclusion_warns_of_a_type_that_may_hold_the_reverses(shop):
+    links = [RANKHOP, "sample", shop, "--seed-type", BUYS, "--seeds", "1:0", "--fanout", "-1"]
+    assert f"leaves the edges of {BOUGHT}" in run(*links, "--exclude-targets").stderr
+    assert not run(*links, "--exclude-targets", "--reverse-type", BOUGHT).stderr
 
 
 def test_the_random_seed_alone_decides_a_batch(tmp_path):

@@ -204,9 +204,13 @@ static rh_status read_number(const splitter *split, char *item)
         if (list->reals[i] >= 0x1p63 || (int64_t)list->reals[i] != list->values[i])
             return refuse(split, list->items[i], "would be rounded, in a list with fractions");
     }
-    if (whole || cli_read_real(item, &list->reals[list->count]))
-        return RH_OK;
-    return refuse(split, item, "is not a number");
+    if (!whole && !cli_read_real(item, &list->reals[list->count]))
+        return refuse(split, item, "is not a number");
+    const double real = list->reals[list->count];
+    uint64_t exact = 0;
+    if (cli_read_unsigned(item, &exact) && (real >= 0x1p64 || (uint64_t)real != exact))
+        return refuse(split, item, "would be rounded, being over 2^63 - 1");
+    return RH_OK;
 }
 
 rh_status cli_parse_numbers(const cli_option *option, const char *text, void *field)

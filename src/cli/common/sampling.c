@@ -116,9 +116,21 @@ bool cli_sampling_has_fanout(const cli_sampling *sampling)
     return sampling->fanout.items || sampling->type_fanouts;
 }
 
+static rh_status find_attr(rh_graph *graph, cli_sampling *sampling, size_t index)
+{
+    const char *name = sampling->attr_names.items[index];
+    const rh_status status = rh_graph_find_attr(graph, name, &sampling->attrs[index]);
+    for (size_t i = 0; i < index && status == RH_OK; i++)
+        if (sampling->attrs[i] == sampling->attrs[index])
+            return cli_misuse("--attrs names '%s' twice", name);
+    return status;
+}
+
 rh_status cli_sampling_resolve(rh_graph *graph, cli_sampling *sampling)
 {
     rh_sampler_options *options = &sampling->options;
+    if (options->negative_ratio != 1 && options->negatives == RH_NEGATIVES_NONE)
+        return cli_misuse("--negative-ratio needs --negatives");
     options->fanout = sampling->fanout.values;
     options->hops = sampling->fanout.count;
     options->type_fanouts = sampling->type_fanouts;
@@ -128,6 +140,6 @@ rh_status cli_sampling_resolve(rh_graph *graph, cli_sampling *sampling)
     options->attrs = sampling->attrs = calloc(options->attr_count + 1, sizeof *sampling->attrs);
     rh_status status = sampling->attrs ? RH_OK : cli_no_memory();
     for (size_t i = 0; i < options->attr_count && status == RH_OK; i++)
-        status = rh_graph_find_attr(graph, sampling->attr_names.items[i], &sampling->attrs[i]);
+        status = find_attr(graph, sampling, i);
     return status;
 }
