@@ -45,7 +45,8 @@ rh_status rh_i_service_publish(rh_world *world, const char *name, rh_i_service *
 rh_status rh_i_service_find(rh_world *world, const char *name, rh_i_service *service);
 
 /* Say that this rank has finished with a published service. Local, and never waits. The release
- * comes at once on the collective transport, and otherwise after the last client's. */
+ * comes at once on the collective transport, and otherwise after the last client's. Until then
+ * an answer may say it again, which counts for nothing. */
 void rh_i_service_withdraw(rh_world *world, rh_i_service *service);
 
 /* The steps of an ask. They run on the thread that begins it or on one that waits, never two at

@@ -102,14 +102,16 @@ rh_status rh_i_service_publish(rh_world *world, const char *name, rh_i_service *
 
 void rh_i_service_withdraw(rh_world *world, rh_i_service *service)
 {
-    /* If a note cannot be sent, the service lasts until the world is shut down. */
-    if (world->server && world->info.role == RH_ROLE_BOTH && rh_world_is_active(world))
-        rh_i_client_tell_all(world, RH_I_SERVICE_WITHDRAW, service->id);
+    uint32_t id = service->id;
     pthread_mutex_lock(&world->mutex);
-    rh_i_offer *offer = offer_numbered(world, service->id);
-    if (offer)
+    rh_i_offer *offer = offer_numbered(world, id);
+    bool is_news = offer && !offer->withdrawn;
+    if (is_news)
         offer->withdrawn = true;
     unlock_and_release(world);
+    /* If a note cannot be sent, the service lasts until the world is shut down. */
+    if (is_news && world->server && world->info.role == RH_ROLE_BOTH && rh_world_is_active(world))
+        rh_i_client_tell_all(world, RH_I_SERVICE_WITHDRAW, id);
 }
 
 void rh_i_offers_client_withdrew(rh_world *world, uint32_t id)

@@ -181,8 +181,41 @@ START_TEST(a_malformed_request_fails_alone)
 }
 END_TEST
 
+/* To index node times, a server looks them up itself, on a graph that its caller may have closed.
+ */
+START_TEST(a_graph_is_served_until_its_last_client_closes_it)
+{
+    plain_graph *plain = plain_graph_create(PLAIN_RANDOM, NODES, EDGES, 8);
+    plain_graph_write(plain, test_path("graph"), test_size(), "random");
+    rh_world_options options;
+    rh_world_options_init(&options, sizeof options);
+    options.serving_threads = 1;
+    rh_world *world = NULL;
+    rh_graph *graph = NULL;
+    assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
+    assert_ok(rh_graph_open(world, test_path("graph"), NULL, &graph));
+    if (test_rank() > 0)
+        assert_ok(rh_graph_close(&graph));
+    assert_ok(rh_world_barrier(world, RH_DEFAULT_TIMEOUT));
+
+    if (test_rank() == 0) {
+        rh_sampler_options sampling;
+        rh_sampler_options_init(&sampling, sizeof sampling);
+        sampling.fanout = &(int64_t){2};
+        sampling.hops = 1;
+        sampling.time_attr = "time";
+        rh_sampler *sampler = NULL;
+        assert_ok(rh_sampler_create(graph, &sampling, &sampler));
+        compare_lookups(graph, plain);
+    }
+    assert_ok(rh_world_destroy(&world));
+    plain_graph_destroy(plain);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
+    tcase_add_test(tests, a_graph_is_served_until_its_last_client_closes_it);
     tcase_add_test(tests, one_client_makes_seven_requests_and_the_others_none);
     tcase_add_test(tests, rank_zero_asks_alone_while_the_others_wait);
     tcase_add_test(tests, a_thousand_requests_finish_in_any_order);
