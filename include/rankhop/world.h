@@ -126,7 +126,8 @@ RH_API rh_status rh_world_refuse(rh_world *world, rh_status status, const char *
 
 /** Start answering remote calls and requests for the graphs opened so far. Local.
  *  On a storage rank it returns when the last client has left, with no deadline. On any other it
- *  returns at once, and the rank's first barrier or remote call implies it. */
+ *  returns at once, and the rank's first barrier or remote call implies it.
+ *  @return RH_ERR_BROKEN if a client left after its own world broke. */
 RH_API rh_status rh_world_serve(rh_world *world);
 
 #ifdef __cplusplus

@@ -33,6 +33,7 @@ struct rh_i_server {
     rh_i_inbox inboxes[RH_I_REQUEST_KINDS];
     unsigned turn;
     int clients;
+    int deserter; /* The global rank of a client that left a broken world, or -1. */
     int calls_running;
     int threads_running;
     pthread_cond_t thread_ended;
@@ -129,6 +130,8 @@ static void handle(servant *self, rh_i_letter *letter)
         rh_i_offers_client_withdrew(server->world, envelope.ticket);
     pthread_mutex_lock(&server->post->mutex);
     server->clients -= envelope.service == RH_I_SERVICE_LEAVE;
+    if (envelope.service == RH_I_SERVICE_LEAVE && envelope.ticket)
+        server->deserter = letter->peer;
     rh_i_post_recycle(server->post, letter);
     pthread_mutex_unlock(&server->post->mutex);
 }
@@ -174,7 +177,8 @@ static rh_status await_request(rh_i_server *server, rh_i_waiter *waiter, rh_i_le
         rh_i_post_poll(post);
         *out = take_request(server);
         waiter->in_transfer = rh_i_post_is_moving(post);
-        bool over = server->clients == 0 && !waiter->in_transfer;
+        /* A deserter's letters may never finish moving. */
+        bool over = server->clients == 0 && (!waiter->in_transfer || server->deserter >= 0);
         pthread_mutex_unlock(&post->mutex);
         if (*out || over)
             break;
@@ -258,6 +262,10 @@ rh_status rh_i_server_finish(rh_i_server *server)
     if (status != RH_OK)
         rh_i_world_break(world, rh_i_waiter_explain(&waiter, status, "the clients to leave"));
     join_threads(server);
+    if (server->deserter >= 0)
+        rh_i_world_break(world, rh_i_fail(RH_ERR_BROKEN,
+                                          "rank %d left after its world broke, so abort the job",
+                                          server->deserter));
     if (!world->broken)
         rh_i_client_drain(world);
     rh_i_offers_clients_left(world);
@@ -292,6 +300,7 @@ rh_status rh_i_server_create(rh_world *world)
     server->world = world;
     server->post = world->post;
     server->clients = world->info.compute_ranks;
+    server->deserter = -1;
     pthread_mutex_init(&server->watch, NULL);
     pthread_cond_init(&server->thread_ended, NULL);
 

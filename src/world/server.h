@@ -8,7 +8,7 @@ typedef struct rh_i_server rh_i_server;
 
 /* The services of the world itself. Published ones are numbered after them. */
 enum {
-    RH_I_SERVICE_LEAVE,    /* A note: this client is gone. */
+    RH_I_SERVICE_LEAVE,    /* A note: this client is gone. Its subject is 1 if its world broke. */
     RH_I_SERVICE_WITHDRAW, /* A note: this client has finished with a service. */
     RH_I_SERVICE_FIND,
     RH_I_SERVICE_CALL,

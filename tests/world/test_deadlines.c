@@ -138,8 +138,26 @@ START_TEST(only_serving_threads_need_mpi_to_allow_threads)
 }
 END_TEST
 
+/* Serving has no deadline, so servers must hear of a client that cannot leave in good order. */
+START_TEST(servers_do_not_wait_for_a_client_whose_world_broke)
+{
+    rh_world_options options = test_world_options();
+    options.storage_ranks = _i;
+    options.serving_threads = 1;
+    rh_world *world = NULL;
+    assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
+    if (test_rank() == 1)
+        assert_fails(short_barrier(world), RH_ERR_TIMEOUT, "rh_world_barrier");
+    if (test_rank() != 1 && rh_world_describe(world)->role == RH_ROLE_COMPUTE)
+        assert_ok(rh_world_destroy(&world));
+    else
+        assert_fails(rh_world_destroy(&world), RH_ERR_BROKEN, "rank 1");
+}
+END_TEST
+
 static void add(TCase *tests)
 {
+    tcase_add_loop_test(tests, servers_do_not_wait_for_a_client_whose_world_broke, 0, 2);
     tcase_add_test(tests, the_deadline_runs_only_while_the_caller_waits);
     tcase_add_test(tests, only_serving_threads_need_mpi_to_allow_threads);
     tcase_add_test(tests, a_collective_timeout_breaks_the_world);
