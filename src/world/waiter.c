@@ -91,7 +91,7 @@ rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const
     static const char *const settings[RH_I_TIMEOUT_COUNT] = {
         [RH_TIMEOUT_WAIT] = "the world's timeout, or --timeout,",
         [RH_TIMEOUT_OPEN] = "the world's open_timeout",
-        [RH_TIMEOUT_CALL] = "the world's call_timeout",
+        [RH_TIMEOUT_CALL] = "the call's timeout, or else the world's call_timeout,",
     };
     char what[RH_I_MESSAGE_SIZE];
     va_list arguments;
@@ -101,10 +101,12 @@ rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const
 
     if (status == RH_ERR_BROKEN && waiter->world->broken)
         return rh_i_world_check(waiter->world);
+    /* A remote call takes the world's deadline as its own when it begins. */
+    bool own = waiter->seconds > 0 && waiter->which != RH_TIMEOUT_CALL;
     if (status == RH_ERR_TIMEOUT)
         rh_i_set_error("timed out after %g s waiting for %s; %s sets the deadline",
                        deadline(waiter), what,
-                       waiter->seconds > 0 ? "the call's timeout" : settings[waiter->which]);
+                       own ? "the call's timeout" : settings[waiter->which]);
     else
         rh_i_set_error("interrupted while waiting for %s", what);
     rh_i_name_rank(waiter->world);

@@ -165,11 +165,14 @@ START_TEST(a_late_answer_is_dropped)
         assert_fails(rh_call(place.world, 0, "wait", "old", 3, 0.05, &late), RH_ERR_TIMEOUT,
                      "-0 (rank 0) to answer rh_call (wait)");
         rh_request *request = NULL;
-        assert_ok(rh_call_begin(place.world, 0, "wait", "old", 3, 0.05, &late, &request));
+        assert_ok(rh_world_set_timeout(place.world, RH_TIMEOUT_CALL, 0.05));
+        assert_ok(
+            rh_call_begin(place.world, 0, "wait", "old", 3, RH_DEFAULT_TIMEOUT, &late, &request));
         rh_status status = RH_OK;
         for (bool done = false; !done; usleep(1000))
             status = rh_test(&request, &done);
         assert_fails(status, RH_ERR_TIMEOUT, "0.05 s");
+        assert_fails(status, RH_ERR_TIMEOUT, "call_timeout");
 
         assert_ok(rh_call(place.world, 0, "open", NULL, 0, 0, NULL));
         assert_ok(rh_call(place.world, 0, "sign", "new", 3, 0, &reply));
