@@ -85,13 +85,16 @@ rh_status rh_i_lookup_begin(rh_i_channel *channel, const rh_i_lookup *lookup, rh
     return rh_i_ask_begin(channel, &ask, status, fetching ? finish : NULL, out);
 }
 
-/* The first attribute names the graph. Without it there is no world to share a failure with. */
+/* Any attribute names the graph. Without one there is no world to share a failure with. */
 static rh_status describe(const rh_fetch *fetches, size_t count, rh_i_lookup *lookup)
 {
-    if (!fetches || count == 0 || !fetches->attr)
-        return rh_i_fail(RH_ERR_ARGUMENT, "a lookup needs an attribute, even with no ids");
-    *lookup = (rh_i_lookup){fetches->attr->graph, "rh_lookup", fetches, .count = count};
-    return RH_OK;
+    for (size_t i = 0; fetches && i < count; i++) {
+        if (fetches[i].attr) {
+            *lookup = (rh_i_lookup){fetches[i].attr->graph, "rh_lookup", fetches, .count = count};
+            return RH_OK;
+        }
+    }
+    return rh_i_fail(RH_ERR_ARGUMENT, "a lookup needs an attribute, even with no ids");
 }
 
 rh_status rh_lookup_many(const rh_fetch *fetches, size_t count)

@@ -220,6 +220,8 @@ static void make_different_calls(rh_graph *graph, void *plain)
                  RH_ERR_MISMATCH, "rh_lookup");
     rh_fetch both[] = {{y, &id, 1, &row}, {attr_named(other, "y"), &id, 1, &row}};
     assert_fails(rh_lookup_many(both, 2), RH_ERR_ARGUMENT, "one graph");
+    both[0].attr = is_last(graph) ? NULL : both[1].attr;
+    assert_fails(rh_lookup_many(both, 2), RH_ERR_ARGUMENT, "an attribute, not NULL");
     compare_lookups(other, plain);
     assert_ok(rh_graph_close(&other));
     compare_lookups(graph, plain);
