@@ -323,7 +323,8 @@ rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_
         read_seed_type, read_fanouts, read_attrs, read_columns, read_time};
 
     rh_sampler_options given = defaults;
-    rh_status status = rh_i_options_read(options, "rh_sampler_options", &given, sizeof given);
+    rh_status status = rh_i_options_read(options, "rh_sampler_options", &given,
+                                         offsetof(rh_sampler_options, reserved));
     plan->graph = graph;
     plan->options = given;
     clear_pointers(&plan->options);

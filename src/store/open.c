@@ -17,7 +17,8 @@ void rh_graph_options_init(rh_graph_options *options, size_t size)
 static rh_status read_options(const rh_graph_options *given, rh_graph_options *options)
 {
     *options = defaults;
-    rh_status status = rh_i_options_read(given, "rh_graph_options", options, sizeof *options);
+    rh_status status =
+        rh_i_options_read(given, "rh_graph_options", options, offsetof(rh_graph_options, reserved));
     if (status != RH_OK)
         return status;
     if (options->load != RH_LOAD_MEMORY && options->load != RH_LOAD_MAP)

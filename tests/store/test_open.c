@@ -202,6 +202,9 @@ START_TEST(ranks_must_open_one_data_set_in_one_way)
     rh_graph_options_init(&options, sizeof options);
     options.replicate_structure = culprit;
     assert_open_fails(world, path, &options, RH_ERR_MISMATCH, "replicate_structure");
+    options.reserved[0] = culprit;
+    assert_open_fails(world, path, &options, RH_ERR_UNSUPPORTED, "sets a field");
+    options.reserved[0] = false;
     options.share = (rh_share)7;
     assert_open_fails(world, path, culprit ? &options : NULL, RH_ERR_ARGUMENT, "share is 7");
     compare_lookups(open_graph(world, test_path(culprit ? "graph/" : "graph"), RH_SHARE_RANK),
