@@ -30,7 +30,7 @@ typedef enum rh_counter {
 /** The counters of all the ranks in a role. */
 typedef struct rh_summary {
     int counter_count;
-    /** The rank that the others wait for: the one that itself waited least. */
+    /** The rank, within the role, that the others wait for: the one that itself waited least. */
     int slowest_rank;
     const char *slowest_host;
     const double *sum; /**< Indexed by rh_counter. */

@@ -13,7 +13,8 @@ extern "C" {
  *  requests finish in the order begun, whichever is awaited first. */
 typedef struct rh_request rh_request;
 
-/** Finish a request under the world's deadline, return its status, and free it. Local. */
+/** Finish a request under the world's deadline, return its status, and free it. Local, but a
+ *  collective request ends only while every rank waits for it or for a later one, or tests it. */
 RH_API rh_status rh_wait(rh_request **request);
 
 /** As rh_wait(), with a deadline of its own in seconds; 0 for none. After a timeout, the library

@@ -9,7 +9,7 @@ struct rh_i_channel {
     rh_i_shipment shipment;
     rh_request *oldest, *newest;
     rh_i_buffer scratch;
-    rh_timeout deadline;
+    _Atomic rh_timeout deadline; /* Independent asks read it on any thread. */
     atomic_bool background;
     atomic_bool cancelled;
     /* A serving thread's channel does this while it waits, and says whether there was work. */
