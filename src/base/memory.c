@@ -43,6 +43,19 @@ void *rh_i_alloc_aligned(size_t count, size_t size)
     return memory;
 }
 
+void *rh_i_list_grow(void *items, int count, size_t size)
+{
+    if (count & (count - 1))
+        return items;
+    void *longer = rh_i_alloc(rh_i_max(2 * (size_t)count, 1), size);
+    if (!longer)
+        return NULL;
+    if (count > 0)
+        memcpy(longer, items, (size_t)count * size);
+    free(items);
+    return longer;
+}
+
 void *rh_i_copy(const void *data, size_t count, size_t size)
 {
     void *copy = rh_i_alloc_aligned(count, size);

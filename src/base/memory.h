@@ -13,6 +13,10 @@ void *rh_i_alloc(size_t count, size_t size);
 /* count uninitialised elements, aligned to a cache line, and in huge pages if large. */
 void *rh_i_alloc_aligned(size_t count, size_t size);
 
+/* A list of count elements, NULL at first, with a zeroed one after them. It may move, and doubles
+ * when it does. On failure the old list stays. */
+void *rh_i_list_grow(void *items, int count, size_t size);
+
 void *rh_i_copy(const void *data, size_t count, size_t size);
 char *rh_i_copy_text(const char *text);
 char *rh_i_format(const char *format, ...) RH_I_PRINTF(1, 2);

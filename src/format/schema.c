@@ -33,20 +33,6 @@ static rh_status check_room(const char *name, int count, int limit, const char *
     return RH_OK;
 }
 
-/* The list with a zeroed element after its count, or NULL for RH_ERR_NOMEM. Lists double. */
-static void *with_room(void *items, int count, size_t size)
-{
-    if (count & (count - 1))
-        return items;
-    void *longer = rh_i_alloc(rh_i_max(2 * (size_t)count, 1), size);
-    if (!longer)
-        return NULL;
-    if (count > 0)
-        memcpy(longer, items, (size_t)count * size);
-    free(items);
-    return longer;
-}
-
 rh_status rh_i_schema_create(rh_schema **out)
 {
     *out = rh_i_alloc(1, sizeof **out);
@@ -115,7 +101,7 @@ rh_status rh_i_schema_add_type(rh_schema *schema, const rh_type_info *type)
     rh_status status = check_type(schema, type);
     if (status != RH_OK)
         return status;
-    rh_i_type *types = with_room(schema->types, schema->type_count, sizeof *types);
+    rh_i_type *types = rh_i_list_grow(schema->types, schema->type_count, sizeof *types);
     if (!types)
         return RH_ERR_NOMEM;
     schema->types = types;
@@ -205,7 +191,7 @@ rh_status rh_i_schema_add_attr(rh_schema *schema, int type, const rh_attr_info *
     rh_status status = check_new_attr(owner, attr, &copy.row_bytes);
     if (status != RH_OK)
         return status;
-    rh_attr_info *attrs = with_room(owner->attrs, owner->info.attr_count, sizeof *attrs);
+    rh_attr_info *attrs = rh_i_list_grow(owner->attrs, owner->info.attr_count, sizeof *attrs);
     if (!attrs)
         return RH_ERR_NOMEM;
     owner->attrs = attrs;
@@ -241,7 +227,7 @@ rh_status rh_i_schema_add_set(rh_schema *schema, int type, const char *name, int
     rh_status status = check_new_set(owner, name, count);
     if (status != RH_OK)
         return status;
-    rh_set_info *sets = with_room(owner->sets, owner->info.set_count, sizeof *sets);
+    rh_set_info *sets = rh_i_list_grow(owner->sets, owner->info.set_count, sizeof *sets);
     if (!sets)
         return RH_ERR_NOMEM;
     owner->sets = sets;

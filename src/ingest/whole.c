@@ -16,18 +16,6 @@ static rh_status check_name(const char *name, int siblings)
     return RH_OK;
 }
 
-/* A copy of a list with one zeroed element more, which replaces it; NULL for RH_ERR_NOMEM. */
-static void *lengthen(void *items, int count, size_t size)
-{
-    void *longer = rh_i_alloc((size_t)count + 1, size);
-    if (!longer)
-        return NULL;
-    if (count > 0)
-        memcpy(longer, items, (size_t)count * size);
-    free(items);
-    return longer;
-}
-
 int rh_i_whole_find(const rh_i_whole *whole, rh_kind kind, const char *name)
 {
     for (int i = 0; i < whole->type_count[kind]; i++)
@@ -48,7 +36,7 @@ static rh_status find_or_add(rh_i_whole *whole, rh_kind kind, const char *name, 
     if (kind == RH_NODE && strstr(name, "__"))
         return rh_i_fail(RH_ERR_ARGUMENT, "the node type '%s' may not hold '__'", name);
 
-    rh_i_whole_type **types = lengthen(whole->types[kind], count, sizeof(rh_i_whole_type *));
+    rh_i_whole_type **types = rh_i_list_grow(whole->types[kind], count, sizeof(rh_i_whole_type *));
     if (!types)
         return RH_ERR_NOMEM;
     whole->types[kind] = types;
@@ -121,7 +109,7 @@ rh_status rh_i_named_add(rh_i_named_list *list, const char *name, rh_i_array *ar
         return status;
     if (rh_i_named_find(list, name))
         return rh_i_fail(RH_ERR_EXISTS, "'%s' is given twice", name);
-    rh_i_named *items = lengthen(list->items, list->count, sizeof *items);
+    rh_i_named *items = rh_i_list_grow(list->items, list->count, sizeof *items);
     if (!items)
         return RH_ERR_NOMEM;
     list->items = items;
