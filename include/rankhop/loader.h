@@ -57,7 +57,8 @@ RH_API rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *opti
                                   rh_loader **out);
 
 /** Stop and free a loader, at any point of an epoch. Collective. Batches stay valid.
- *  @return RH_ERR_MISMATCH, with the loader kept, if another rank starts an epoch instead. */
+ *  @return If another rank starts an epoch instead, RH_ERR_MISMATCH or the failure of its
+ *          arguments. The loader is then kept. */
 RH_API rh_status rh_loader_destroy(rh_loader **loader);
 
 /** Give up a loader without communicating, as a finaliser must. Local. Once every rank has, it is

@@ -14,7 +14,8 @@ extern "C" {
 typedef struct rh_request rh_request;
 
 /** Finish a request under the world's deadline, return its status, and free it. Local, but a
- *  collective request ends only while every rank waits for it or for a later one, or tests it. */
+ *  collective request ends only as every rank advances it: by a wait, a test, or a later
+ *  collective call on the world, its graphs or its samplers. A loader's calls do not. */
 RH_API rh_status rh_wait(rh_request **request);
 
 /** As rh_wait(), with a deadline of its own in seconds; 0 for none. After a timeout, the library

@@ -175,21 +175,21 @@ static rh_status build(rh_loader *loader, rh_graph *graph, const rh_loader_optio
 
 rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_loader **out)
 {
-    if (!graph || !out)
-        return rh_i_fail(RH_ERR_ARGUMENT,
-                         "rh_loader_create needs a graph and a place for its result");
-    *out = NULL;
+    if (out)
+        *out = NULL;
+    if (!graph)
+        return rh_i_missing(__func__, "a graph");
     rh_loader_options options = defaults;
     rh_i_failure refusal;
-    rh_i_failure_keep(&refusal,
-                      rh_i_options_read(given, "rh_loader_options", &options, sizeof options));
+    rh_i_failure_keep(&refusal, rh_i_options_read(given, "rh_loader_options", &options,
+                                                  offsetof(rh_loader_options, reserved)));
     rh_status status = check_world(graph->world, &options);
     if (status != RH_OK)
         return status;
 
     status = rh_i_failure_raise(&refusal);
     if (status == RH_OK)
-        status = check_options(&options);
+        status = out ? check_options(&options) : rh_i_missing(__func__, "a place for its result");
     rh_loader *loader = status == RH_OK ? rh_i_alloc(1, sizeof *loader) : NULL;
     if (status == RH_OK && !loader)
         status = RH_ERR_NOMEM;
@@ -202,7 +202,7 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
     }
     if (status == RH_OK)
         status = build(loader, graph, &options);
-    if (status != RH_OK) {
+    if (status != RH_OK || !out) {
         rh_i_loader_free(loader);
         return status;
     }

@@ -14,7 +14,8 @@ static bool may_leave_alone(const rh_loader *loader)
            (rh_world_describe(loader->world)->independent && rh_i_queue_is_done(loader->queue));
 }
 
-/* Join the threads. After RH_ERR_MISMATCH the loader lives on, as it does on the other ranks. */
+/* Join the threads. If another rank starts an epoch instead, even with bad arguments, the loader
+ * lives on as it does there, and keeps its queue. */
 static rh_status end(rh_loader *loader)
 {
     if (!loader->queue)
@@ -23,7 +24,7 @@ static rh_status end(rh_loader *loader)
     if (status == RH_OK && !may_leave_alone(loader))
         status = rh_i_channel_stop(loader->channel, (rh_i_signature){.call = "rh_loader_destroy"},
                                    RH_OK);
-    if (status == RH_ERR_MISMATCH)
+    if (status != RH_OK && rh_world_is_active(loader->world))
         return status;
     rh_i_queue_destroy(&loader->queue);
     rh_i_channel_destroy(&loader->channel);
@@ -45,11 +46,12 @@ void rh_i_loader_free(rh_loader *loader)
     free(loader);
 }
 
-static void stop_with_world(void *loader)
+static void stop_with_world(void *object)
 {
+    rh_loader *loader = object;
     /* Ranks that try to start another epoch are refused until they too give up. */
-    while (end(loader) == RH_ERR_MISMATCH)
-        continue;
+    while (loader->queue)
+        end(loader);
 }
 
 static void free_with_world(void *loader)
@@ -82,7 +84,7 @@ rh_status rh_loader_destroy(rh_loader **handle)
     if (status == RH_ERR_STATE)
         return status;
     status = end(loader);
-    if (status == RH_ERR_MISMATCH)
+    if (loader->queue)
         return status;
 
     rh_i_world_detach(loader->world, &loader->orphan);

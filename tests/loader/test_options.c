@@ -45,6 +45,13 @@ static void refuse_values(rig *self)
     assert_refused(self, RH_ERR_ARGUMENT, "dealing 3");
     self->options.struct_size = odd ? 0 : sizeof self->options;
     assert_refused(self, RH_ERR_ARGUMENT, "rh_loader_options");
+    self->options.reserved[0] = odd;
+    assert_refused(self, RH_ERR_UNSUPPORTED, "rh_loader_options");
+    self->sampler.reserved[2] = odd;
+    assert_refused(self, RH_ERR_UNSUPPORTED, "rh_sampler_options");
+    rh_loader *loader = NULL;
+    assert_fails(rh_loader_create(self->graph, &self->options, odd ? NULL : &loader),
+                 RH_ERR_ARGUMENT, "result");
     self->options.dealing = RH_DEALING_OWN;
     assert_refused(self, RH_ERR_ARGUMENT, "list of seeds");
     self->sampler.weight_attr = odd ? "absent" : NULL;
@@ -107,6 +114,19 @@ static void refuse_link_seeds(rig *self)
     assert_refused(self, RH_ERR_ARGUMENT, "need not be stored");
 }
 
+/* The bad step outranks the mismatch, and must not end the loader on only some ranks. */
+static void refuse_a_step_while_others_destroy(rig *self)
+{
+    self->options.batch_size = 1;
+    rh_loader *loader = rig_start(self, 0);
+    bool odd = place_in(self->graph)->rank == 1;
+    assert_fails(odd ? rh_loader_start(loader, 0, -1) : rh_loader_destroy(&loader), RH_ERR_RANGE,
+                 "step -1");
+    ck_assert_ptr_nonnull(loader);
+    assert_ok(rh_loader_destroy(&loader));
+    reset(self, self->graph);
+}
+
 static void refuse_all(rh_graph *graph, void *user)
 {
     (void)user;
@@ -116,6 +136,7 @@ static void refuse_all(rh_graph *graph, void *user)
     refuse_differences(&self);
     refuse_node_seeds(&self);
     refuse_link_seeds(&self);
+    refuse_a_step_while_others_destroy(&self);
     if (!place_in(graph)->independent) {
         self.options.solo = true;
         assert_refused(&self, RH_ERR_UNSUPPORTED, "serving_threads");
