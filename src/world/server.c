@@ -245,7 +245,8 @@ rh_status rh_i_server_finish(rh_i_server *server)
     rh_world *world = server->world;
     if (server->finished)
         return RH_OK;
-    server->finished = server->takes_calls = true;
+    server->finished = true;
+    server->takes_calls = true;
     if (server->servant_count > 1 && !world->broken && rh_i_server_start(server) != RH_OK)
         rh_i_log(world, RH_LOG_WARNING, "%s; going on with fewer", rh_last_error());
 
