@@ -69,7 +69,8 @@ if [ "${1:-}" = --rate ]; then
     rate=$2
     shift 2
 fi
-mpiexec --version 2>&1 | grep -Eq '\((Open MPI|OpenRTE)\) 4\.' || skip "mpiexec is not Open MPI 4"
+${MPIEXEC:-mpiexec} --version 2>&1 | grep -Eq '\((Open MPI|OpenRTE)\) 4\.' ||
+    skip "the launcher is not Open MPI 4"
 
 folder=$(mktemp -d)
 export TWO_HOSTS=rankhop-$$ TWO_HOSTS_DATA=$DATA
