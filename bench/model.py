@@ -53,7 +53,7 @@ class Job:
 
     @property
     def handshakes(self) -> int:
-        return self.rounds + HOPS
+        return self.rounds + 1
 
     @property
     def bytes_copied(self) -> float:

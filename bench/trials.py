@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from workloads import Workloads
@@ -59,6 +60,14 @@ class Setup:
         return [*program, *self.window(job), "--timeout", 600, *options]
 
 
+def on_two_hosts(shaping: list[str], command: Words) -> Words:
+    """Each pretend host sees all the cores, so give its rank one, as mpiexec does on one host."""
+    first, second = (sorted(os.sched_getaffinity(0)) * 2)[:2]
+    pin = f'exec taskset -c $((OMPI_COMM_WORLD_RANK ? {second} : {first})) "$@"'
+    program = command.index("-n") + 2
+    return [TWO_HOSTS, *shaping, *command[:program], "sh", "-c", pin, "sh", *command[program:]]
+
+
 def lookup(s: Setup) -> Iterator[Trial]:
     row = "lookup, {batch:,} rows"
     yield Trial(row, "PyG", s.peer("pyg", "lookup", "small"))
@@ -109,14 +118,14 @@ def kinds(s: Setup) -> Iterator[Trial]:
 
 def network(s: Setup) -> Iterator[Trial]:
     for link, shaping in LINKS.items():
-        hosts = [TWO_HOSTS, *shaping]
+        hosts, apart = [TWO_HOSTS, *shaping], partial(on_two_hosts, shaping)
         row, size = f"{link}: lookup, 4,096 rows", ("--batches", 4096)
         yield Trial(row, "DistDGL", hosts + s.peer("dgl", "lookup", "small", *size))
-        yield Trial(row, "rankhop", hosts + s.rankhop("lookup", "small", *size))
+        yield Trial(row, "rankhop", apart(s.rankhop("lookup", "small", *size)))
         row = f"{link}: loader, small"
         yield Trial(row, "DistDGL", hosts + s.peer("dgl", "loader", "small"))
-        yield Trial(row, "rankhop", hosts + s.rankhop("loader", "small"))
-        yield Trial(row, "cache 21M", hosts + s.rankhop("loader", "small", "--cache", "21M"))
+        yield Trial(row, "rankhop", apart(s.rankhop("loader", "small")))
+        yield Trial(row, "cache 21M", apart(s.rankhop("loader", "small", "--cache", "21M")))
 
 
 def calls(s: Setup) -> Iterator[Trial]:
@@ -134,10 +143,11 @@ def scale(s: Setup) -> Iterator[Trial]:
 def costs(s: Setup) -> Iterator[Trial]:
     """The model's costs, and the runs that it is checked against, with owners drawn at random."""
     cut = SCALE_RANKS[-1]
-    for link, hosts in [("memory", []), *((k, [TWO_HOSTS, *v]) for k, v in LINKS.items())]:
+    places = {link: partial(on_two_hosts, shaping) for link, shaping in LINKS.items()}
+    for link, place in {"memory": list, **places}.items():
         sizes = ("--batches", "1024" if link == "1 Gbit/s" else "256,1024", *SERIAL)
-        yield Trial("{batch}", link, hosts + s.rankhop("loader", "large", *sizes, cut=cut))
-        yield Trial("empty", link, hosts + s.rankhop("lookup", "small", "--batches", 16))
+        yield Trial("{batch}", link, place(s.rankhop("loader", "large", *sizes, cut=cut)))
+        yield Trial("empty", link, place(s.rankhop("lookup", "small", "--batches", 16)))
 
 
 SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
