@@ -7,11 +7,13 @@
  *  - A NULL handle names no world, so it fails on its own rank alone; see rh_world_refuse().
  *  - One thread at a time makes collective calls on a world, its graphs and its samplers. Each
  *    loader may have a thread of its own. Independent requests may come from any threads at once.
- *  - Inputs are copied unless said to be borrowed. Outputs are set only on success.
+ *  - Inputs are copied unless said to be borrowed. After a failure, outputs hold nothing of use.
  *  - An options struct is filled by its _init function and then changed; NULL means the defaults.
+ *    Its struct_size and reserved fields stay as _init left them.
  *  - Structs that the library hands out by pointer may gain fields at their end.
  *  - A type is given by name, and NULL means the only one of its kind.
- *  - Functions that end a handle take its address, accept NULL there, and clear it. */
+ *  - Functions that end a handle take its address, accept NULL there, and clear it. A collective
+ *    one that fails because another rank made a different call may leave the handle set. */
 #ifndef RANKHOP_H
 #define RANKHOP_H
 

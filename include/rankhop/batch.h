@@ -56,8 +56,10 @@ typedef struct rh_batch_info {
     const rh_batch_links *links; /**< NULL if the seeds are nodes. */
 } rh_batch_info;
 
+/** The batch's key, its place in the epoch, and its seeds. */
 RH_API const rh_batch_info *rh_batch_describe(const rh_batch *batch);
 
+/** The batch's nodes or edges of a type. */
 RH_API rh_status rh_batch_get_nodes(const rh_batch *batch, const char *type,
                                     const rh_batch_nodes **out);
 RH_API rh_status rh_batch_get_edges(const rh_batch *batch, const char *type,

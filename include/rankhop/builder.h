@@ -12,6 +12,7 @@ extern "C" {
 
 typedef struct rh_builder rh_builder;
 
+/** Make an empty builder, and free one. A graph that it has finished stays open. */
 RH_API rh_status rh_builder_create(rh_world *world, rh_builder **out);
 RH_API void rh_builder_destroy(rh_builder **builder);
 
@@ -20,7 +21,7 @@ RH_API void rh_builder_destroy(rh_builder **builder);
 RH_API rh_status rh_builder_put_ids(rh_builder *builder, rh_kind kind, const char *type,
                                     const rh_id *ids, size_t count);
 
-/** The ids that were put, valid until they are replaced or removed. */
+/** Get or remove the ids that were put. They are valid until replaced or removed. */
 RH_API rh_status rh_builder_get_ids(const rh_builder *builder, rh_kind kind, const char *type,
                                     const rh_id **ids, size_t *count);
 RH_API rh_status rh_builder_remove_ids(rh_builder *builder, rh_kind kind, const char *type);
@@ -35,7 +36,7 @@ RH_API rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const ch
                                      const char *name, rh_dtype dtype, int ndim,
                                      const int64_t *shape, const void *rows);
 
-/** An attribute that was put, valid until it is replaced or removed. */
+/** Get or remove an attribute that was put. It is valid until replaced or removed. */
 RH_API rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const char *type,
                                      const char *name, const rh_attr_info **info, const void **rows,
                                      size_t *count);

@@ -44,11 +44,13 @@ RH_API rh_status rh_answer_fail(rh_answer *answer, rh_status status, const char 
  *  @param[in]  seconds The deadline, or RH_DEFAULT_TIMEOUT for the world's RH_TIMEOUT_CALL.
  *  @param[out] out     Release it with rh_reply_release(). May be NULL, to drop the answer.
  *  @return The handler's status; RH_ERR_NOT_FOUND for an unknown name; RH_ERR_RANGE for a rank that
- *          is no server; RH_ERR_TIMEOUT. Each fails this call alone. */
+ *          is no server; RH_ERR_TIMEOUT. Each fails this call alone. RH_ERR_UNSUPPORTED in a world
+ *          with neither storage ranks nor serving threads. */
 RH_API rh_status rh_call(rh_world *world, int server, const char *name, const void *payload,
                          size_t bytes, double seconds, rh_reply **out);
 
-/** Begin rh_call(). The payload is copied; out is borrowed, and set when the request succeeds. */
+/** Begin rh_call(). Local. The payload is copied; out is borrowed, and set when the request
+ *  succeeds. */
 RH_API rh_status rh_call_begin(rh_world *world, int server, const char *name, const void *payload,
                                size_t bytes, double seconds, rh_reply **out, rh_request **request);
 
@@ -58,6 +60,7 @@ RH_API int rh_reply_count(const rh_reply *reply);
 /** One answer, aligned to 8 bytes and valid until the release; NULL past the end. Local. */
 RH_API const void *rh_reply_data(const rh_reply *reply, int index, size_t *bytes);
 
+/** Free a reply and its answers. Local. */
 RH_API void rh_reply_release(rh_reply **reply);
 
 #ifdef __cplusplus

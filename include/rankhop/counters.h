@@ -42,6 +42,8 @@ RH_API const char *rh_counter_name(rh_counter counter);
 
 /** This rank's total since the world was created or its counters were reset. Local. */
 RH_API double rh_world_counter(const rh_world *world, rh_counter counter);
+
+/** Set this rank's counters to 0. Local. */
 RH_API void rh_world_reset_counters(rh_world *world);
 
 /** Gather the counters of the ranks that share this one's role. Collective.

@@ -25,10 +25,11 @@ typedef struct rh_part_info {
     const int64_t *set_counts; /**< Its members of every node set, by type and then by set. */
 } rh_part_info;
 
-/** Read the description of the data set in a folder. */
+/** Read the description of the data set in a folder, from meta.h5 alone. Closing frees it. */
 RH_API rh_status rh_dataset_open(const char *path, rh_dataset **out);
 RH_API void rh_dataset_close(rh_dataset **dataset);
 
+/** How the data set was made, and what it holds. Valid until it is closed. */
 RH_API const rh_dataset_info *rh_dataset_describe(const rh_dataset *dataset);
 RH_API const rh_schema *rh_dataset_schema(const rh_dataset *dataset);
 

@@ -34,6 +34,7 @@ typedef struct rh_graph_options {
     bool reserved[7];
 } rh_graph_options;
 
+/** Fill in the defaults; size is sizeof *options. Local. */
 RH_API void rh_graph_options_init(rh_graph_options *options, size_t size);
 
 /** Open the data set in a folder, whatever its number of parts.
@@ -47,6 +48,7 @@ RH_API rh_status rh_graph_open(rh_world *world, const char *path, const rh_graph
  *  Collective; Local where requests are independent. */
 RH_API rh_status rh_graph_close(rh_graph **graph);
 
+/** The world that a graph was opened in, and its schema. Local. */
 RH_API rh_world *rh_graph_world(const rh_graph *graph);
 RH_API const rh_schema *rh_graph_schema(const rh_graph *graph);
 
@@ -75,7 +77,8 @@ RH_API rh_status rh_graph_owners(const rh_graph *graph, const char *node_type, c
 RH_API const int *rh_graph_held_parts(const rh_graph *graph, int *count);
 
 /** The ids of a type in a part that this rank holds, in stored order. Local.
- *  @param[out] ids   Room for *count ids, or NULL to learn the count alone. */
+ *  @param[out]    ids   Room for *count ids, or NULL to learn the count alone.
+ *  @param[in,out] count Receives the number of ids in the part. */
 RH_API rh_status rh_graph_held_ids(const rh_graph *graph, int part, rh_kind kind, const char *type,
                                    rh_id *ids, size_t *count);
 

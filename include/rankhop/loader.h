@@ -50,9 +50,11 @@ typedef struct rh_position {
     uint64_t layout;  /**< A digest of whatever the epoch's batches depend on. */
 } rh_position;
 
+/** Fill in the defaults; size is sizeof *options. Local. */
 RH_API void rh_loader_options_init(rh_loader_options *options, size_t size);
 
-/** Collective; options must match, apart from prefetch, threads and a rank's own seeds. */
+/** Deal the seeds, and fill the cache if there is one.
+ *  Collective; options must match, apart from prefetch, threads and a rank's own seeds. */
 RH_API rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *options,
                                   rh_loader **out);
 

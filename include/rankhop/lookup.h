@@ -24,15 +24,16 @@ typedef struct rh_fetch {
  *  Cost: one exchange for each round_bytes of remote rows; edge ids take one more. */
 RH_API rh_status rh_lookup(const rh_attr *attr, const rh_id *ids, size_t count, void *rows);
 
-/** Fetch several attributes of one graph in one exchange. As rh_lookup(). */
+/** Fetch several attributes of one graph in one exchange. Collective or Local, as rh_lookup(). */
 RH_API rh_status rh_lookup_many(const rh_fetch *fetches, size_t count);
 
-/** Begin rh_lookup(). ids and rows are borrowed until the request is done, and a bad id is
- *  reported then. */
+/** Begin rh_lookup(); Collective or Local as that is. ids and rows are borrowed until the request
+ *  is done, and a bad id is reported then. */
 RH_API rh_status rh_lookup_begin(const rh_attr *attr, const rh_id *ids, size_t count, void *rows,
                                  rh_request **request);
 
-/** Begin rh_lookup_many(). The list is copied; its ids and rows are borrowed. */
+/** Begin rh_lookup_many(); Collective or Local as that is. The list is copied; its ids and rows
+ *  are borrowed. */
 RH_API rh_status rh_lookup_many_begin(const rh_fetch *fetches, size_t count, rh_request **request);
 
 /** Fetch rows that this rank holds, without communicating. Local.

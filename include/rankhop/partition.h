@@ -29,6 +29,7 @@ typedef struct rh_partition_event {
 /** Called often, on the thread that runs the job. Returning false cancels it. */
 typedef bool (*rh_partition_fn)(void *user, const rh_partition_event *event);
 
+/** Make a job with no input and the default options, and free one. */
 RH_API rh_status rh_partition_create(rh_partition **out);
 RH_API void rh_partition_destroy(rh_partition **job);
 

@@ -18,8 +18,9 @@ typedef struct rh_request rh_request;
  *  collective call on the world, its graphs or its samplers. A loader's calls do not. */
 RH_API rh_status rh_wait(rh_request **request);
 
-/** As rh_wait(), with a deadline of its own in seconds; 0 for none. After a timeout, the library
- *  never touches the request's output again. A collective request's timeout breaks the world. */
+/** As rh_wait(), with a deadline of its own in seconds; 0 for none. Local. After a timeout, the
+ *  library never touches the request's output again. A collective request's timeout breaks the
+ *  world. */
 RH_API rh_status rh_wait_for(rh_request **request, double seconds);
 
 /** Advance a request without waiting. Once done, it is freed and its status returned. Local. */

@@ -65,7 +65,7 @@ typedef struct rh_sampler_options {
     bool replace;          /**< Draw with replacement. */
     bool disjoint;         /**< Grow one tree for each seed. */
     bool strict_time;      /**< A neighbour's time must be less than the seed's. */
-    bool strict_negatives; /**< No negative is a stored edge. */
+    bool strict_negatives; /**< No negative is a stored edge or a self-loop. */
     bool exclude_targets;  /**< Keep the seed links and their reverses out of every hop. */
     bool reserved[3];
 } rh_sampler_options;
@@ -83,6 +83,7 @@ typedef struct rh_seeds {
     rh_dtype label_dtype; /**< RH_FLOAT32. */
 } rh_seeds;
 
+/** Fill in the defaults; size is that of the struct. Local. */
 RH_API void rh_sampler_options_init(rh_sampler_options *options, size_t size);
 RH_API void rh_seeds_init(rh_seeds *seeds, size_t size);
 
@@ -92,7 +93,7 @@ RH_API void rh_seeds_init(rh_seeds *seeds, size_t size);
 RH_API rh_status rh_sampler_create(rh_graph *graph, const rh_sampler_options *options,
                                    rh_sampler **out);
 
-/** Local. Batches stay valid. */
+/** Free a sampler. Local. Batches stay valid. */
 RH_API void rh_sampler_destroy(rh_sampler **sampler);
 
 /** Sample one batch, which depends only on the graph, the options, the seeds and the key.

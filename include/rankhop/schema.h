@@ -1,5 +1,5 @@
 /** @file
- *  What a graph holds: its types, attributes and node sets. */
+ *  What a graph holds: its types, attributes and node sets. Every call is Local. */
 #ifndef RANKHOP_SCHEMA_H
 #define RANKHOP_SCHEMA_H
 
@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/** Owned by a graph or data set, as is everything reached through it. Every query is Local. */
+/** Owned by a graph or data set, as is everything reached through it. */
 typedef struct rh_schema rh_schema;
 
 typedef enum rh_kind { RH_NODE = 0, RH_EDGE = 1 } rh_kind;

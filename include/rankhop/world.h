@@ -25,7 +25,7 @@ typedef enum rh_role {
 /** The deadlines of a rank. Each runs only while its caller waits. */
 typedef enum rh_timeout {
     RH_TIMEOUT_WAIT = 0, /**< Any wait but the two below. */
-    RH_TIMEOUT_OPEN = 1, /**< Opening a graph. */
+    RH_TIMEOUT_OPEN = 1, /**< Opening or building a graph, and syncing a saved attribute. */
     RH_TIMEOUT_CALL = 2  /**< A remote call. */
 } rh_timeout;
 
@@ -76,6 +76,7 @@ typedef struct rh_world_info {
     const char *host;
 } rh_world_info;
 
+/** Fill in the defaults; size is sizeof *options. Local. */
 RH_API void rh_world_options_init(rh_world_options *options, size_t size);
 
 /** Form a world from the ranks of comm, which it duplicates. The caller starts and ends MPI.
@@ -95,7 +96,7 @@ RH_API rh_status rh_world_destroy(rh_world **world);
 /** False once the world is shut down or broken. Local. */
 RH_API bool rh_world_is_active(const rh_world *world);
 
-/** Valid as long as the world. Local. */
+/** Where this rank stands; valid as long as the world. Local. */
 RH_API const rh_world_info *rh_world_describe(const rh_world *world);
 
 /** The name GROUP-RANK of a rank within a role, or NULL if there is no such rank. Local. */
@@ -105,16 +106,18 @@ RH_API const char *rh_world_worker(const rh_world *world, rh_role role, int rank
  *  summing gradients. The world frees it at shutdown. Local. */
 RH_API MPI_Comm rh_world_comm(const rh_world *world);
 
-/** A deadline in seconds; 0 for none. Local. */
+/** Read or set one of this rank's deadlines, in seconds; 0 for none. Local. */
 RH_API double rh_world_timeout(const rh_world *world, rh_timeout which);
 RH_API rh_status rh_world_set_timeout(rh_world *world, rh_timeout which, double seconds);
 
 /** Wait for every rank that shares this one's role. Collective.
+ *  @param[in] seconds The deadline, or RH_DEFAULT_TIMEOUT.
  *  @return RH_ERR_TIMEOUT, which breaks the world: a pending collective cannot be cancelled. */
 RH_API rh_status rh_world_barrier(rh_world *world, double seconds);
 
 /** Gather one value from every rank that shares this one's role. Collective; bytes must match.
- *  @param[out] all size times bytes, in rank order. */
+ *  @param[in]  seconds As for rh_world_barrier().
+ *  @param[out] all     size times bytes, in rank order. */
 RH_API rh_status rh_world_all_gather(rh_world *world, const void *value, size_t bytes,
                                      double seconds, void *all);
 
