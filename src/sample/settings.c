@@ -1,4 +1,5 @@
-/* A plan in words, for ranks to compare and for a mismatch to quote. */
+/* A plan in words, for ranks to compare and for a mismatch to quote. Saved loader positions hold
+ * their digest, so the words never change, and a new option adds a line only when it is set. */
 #include <inttypes.h>
 
 #include "base/hash.h"

@@ -80,6 +80,15 @@ START_TEST(a_global_epoch_resumes_on_any_ranks_and_parts)
 }
 END_TEST
 
+/* Checkpoints outlive releases, so what a position's layout is made from can never change. */
+START_TEST(a_position_saved_by_release_1_0_resumes)
+{
+    run saved = {RH_DEALING_GLOBAL, .position = {5, 9, UINT64_C(0x081237ab9a185f23)}};
+    const char *path = write_plain(plain, 2);
+    ck_assert_uint_eq(continued(saved, -1, 0, 2, path).position.epoch, 6);
+}
+END_TEST
+
 static void refuse_to_resume(rh_graph *graph, void *user)
 {
     const run *stopped = user;
@@ -211,6 +220,7 @@ static void add_tests(TCase *tests)
     tcase_add_unchecked_fixture(tests, make_graph, free_graph);
     tcase_add_loop_test(tests, storage_ranks_change_no_batch, 1, 6);
     tcase_add_test(tests, a_global_epoch_resumes_on_any_ranks_and_parts);
+    tcase_add_test(tests, a_position_saved_by_release_1_0_resumes);
     tcase_add_test(tests, a_local_epoch_resumes_only_as_it_was);
     tcase_add_test(tests, a_solo_loader_needs_no_other_client);
     tcase_add_test(tests, a_client_may_leave_a_shared_loader);
