@@ -111,16 +111,16 @@ static void check_batch(const rh_batch *batch)
     const rh_batch_nodes *nodes = NULL;
     const rh_batch_edges *edges = NULL;
     assert_ok(rh_batch_get_nodes(batch, "item", &nodes));
-    assert_ids(nodes->n_id, nodes->count, 4, 1, 6, 2, 3);
+    assert_ids(nodes->n_id, nodes->count, 4, 1, 3);
     assert_ok(rh_batch_get_nodes(batch, "user", &nodes));
-    assert_ids(nodes->n_id, nodes->count, 4, 9);
+    assert_ids(nodes->n_id, nodes->count, 1, 3, 7);
     assert_ok(rh_batch_get_edges(batch, "item__suits__user", &edges));
-    assert_ids(edges->e_id, edges->count, 2, 3, 8);
-    assert_ids(edges->edge_index, 2 * edges->count, 2, 3, 4, 0, 1, 1);
+    assert_ids(edges->e_id, edges->count, 1, 5, 6);
+    assert_ids(edges->edge_index, 2 * edges->count, 2, 1, 0, 0, 1, 1);
     assert_ok(rh_batch_get_edges(batch, "user__buys__item", &edges));
-    assert_ids(edges->e_id, edges->count, 16, 5, 27, 36);
-    assert_ids(edges->edge_index, 2 * edges->count, 0, 0, 0, 1, 0, 0, 1, 1);
-    assert_ids(rh_batch_rows(batch, 0), edges->count, 85, 30, 39, 84);
+    assert_ids(edges->e_id, edges->count, 26, 37, 34, 6);
+    assert_ids(edges->edge_index, 2 * edges->count, 0, 0, 1, 2, 0, 0, 1, 1);
+    assert_ids(rh_batch_rows(batch, 0), edges->count, 34, 89, 74, 35);
 }
 
 static void sample_once(rh_graph *graph, void *user)
