@@ -36,7 +36,7 @@ RH_API rh_status rh_graph_has_edges(rh_graph *graph, const char *edge_type, cons
 /** Every member of a node set, in its given order.
  *  @param[in]  name As for rh_schema_find_set().
  *  @param[out] ids  Room for the set's count. */
-RH_API rh_status rh_graph_set_ids(rh_graph *graph, const char *name, rh_id *ids);
+RH_API rh_status rh_graph_node_set(rh_graph *graph, const char *name, rh_id *ids);
 
 /** The ids of nodes that the input named by keys.
  *  @return RH_ERR_NOT_FOUND, naming the key. */

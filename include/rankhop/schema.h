@@ -59,7 +59,7 @@ RH_API const rh_type_info *rh_schema_type(const rh_schema *schema, int index);
 RH_API const rh_attr_info *rh_schema_attr(const rh_schema *schema, int type, int index);
 
 /** A node type's set by index, or NULL past the end. */
-RH_API const rh_set_info *rh_schema_set(const rh_schema *schema, int type, int index);
+RH_API const rh_set_info *rh_schema_node_set(const rh_schema *schema, int type, int index);
 
 /** A type by name.
  *  @return RH_ERR_NOT_FOUND, listing the types, also if name is NULL and there are several. */

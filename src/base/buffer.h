@@ -4,6 +4,9 @@
 
 #include "base/memory.h"
 
+/* Messages and their pieces start on a word, and MPI counts in words. */
+enum { RH_I_WORD = sizeof(uint64_t) };
+
 /* Zeroed means empty. Setting size to 0 keeps the memory, so that steady work allocates nothing. */
 typedef struct rh_i_buffer {
     char *data; /* Aligned to a cache line. */

@@ -64,7 +64,7 @@ static void print_type(const rh_schema *schema, const rh_type_info *type)
     for (int i = 0; i < type->attr_count; i++)
         print_attr(rh_schema_attr(schema, type->index, i));
     for (int i = 0; i < type->set_count; i++) {
-        const rh_set_info *set = rh_schema_set(schema, type->index, i);
+        const rh_set_info *set = rh_schema_node_set(schema, type->index, i);
         fputs("    ", stdout);
         cli_print_text(set->name);
         printf(": a set of %s\n", cli_format_count(set->count).text);
@@ -155,7 +155,7 @@ static void write_type(cli_json *json, const rh_schema *schema, const rh_type_in
         cli_json_array(json, "has_keys", RH_BOOL, 0, NULL, &type->has_keys);
         cli_json_open(json, "sets", '{');
         for (int i = 0; i < type->set_count; i++) {
-            const rh_set_info *set = rh_schema_set(schema, type->index, i);
+            const rh_set_info *set = rh_schema_node_set(schema, type->index, i);
             cli_json_integer(json, set->name, set->count);
         }
         cli_json_close(json, '}');

@@ -14,7 +14,7 @@ cli_totals cli_part_totals(const rh_dataset *dataset, int part, const rh_set_inf
         const rh_type_info *type = rh_schema_type(schema, index);
         *(type->kind == RH_NODE ? &totals.nodes : &totals.edges) += info->counts[index];
         for (int set = 0; set < type->set_count; set++, sets_before++)
-            if (rh_schema_set(schema, index, set) == seed_set)
+            if (rh_schema_node_set(schema, index, set) == seed_set)
                 totals.seeds = info->set_counts[sets_before];
     }
     return totals;

@@ -44,7 +44,7 @@ const rh_attr_info *rh_schema_attr(const rh_schema *schema, int type, int index)
                                                           : NULL;
 }
 
-const rh_set_info *rh_schema_set(const rh_schema *schema, int type, int index)
+const rh_set_info *rh_schema_node_set(const rh_schema *schema, int type, int index)
 {
     const rh_type_info *info = rh_schema_type(schema, type);
     return info && index >= 0 && index < info->set_count ? &schema->types[type].sets[index] : NULL;

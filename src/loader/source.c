@@ -25,7 +25,7 @@ static rh_status find_set(rh_i_source *source, const char *name)
 {
     const rh_schema *schema = source->graph->schema;
     for (source->subset = 0; source->subset < source->type->set_count; source->subset++) {
-        const char *known = rh_schema_set(schema, source->type->index, source->subset)->name;
+        const char *known = rh_schema_node_set(schema, source->type->index, source->subset)->name;
         if (strcmp(name, known) == 0 || rh_i_is_full_name(name, source->type, known))
             return RH_OK;
     }

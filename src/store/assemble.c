@@ -170,7 +170,7 @@ static rh_status store_members(const membership *members)
 
 static rh_status make_set(const assembly *making, int index)
 {
-    const rh_set_info *set = rh_schema_set(making->graph->schema, making->type->index, index);
+    const rh_set_info *set = rh_schema_node_set(making->graph->schema, making->type->index, index);
     const rh_i_put *put = rh_i_puts_find(making->builder->puts, RH_I_PUT_SET, set->type, set->name);
     membership members = {making, .set = index};
     rh_i_bytes own = put ? bytes_of(put->data, put->count) : (rh_i_bytes){NULL, 0};

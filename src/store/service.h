@@ -93,8 +93,6 @@ static inline bool rh_i_graph_reaches(const rh_graph *graph, rh_i_reach reach, i
 /* Whether every row of a question is below bound. */
 bool rh_i_rows_below(const rh_i_question *question, int64_t bound);
 
-enum { RH_I_WORD = 8 };
-
 /* A question on the wire: this, the rows and the extra bytes, each padded to 8 bytes. An answer is
  * its size in 8 bytes, and then its bytes, padded likewise. */
 typedef struct rh_i_question_header {

@@ -22,7 +22,7 @@ rh_status rh_i_answer_set(rh_graph *graph, const rh_i_question *question, rh_i_b
     rh_status status = rh_i_topic_take(graph, RH_NODE, &extra, &topic);
     if (status != RH_OK)
         return status;
-    if (!rh_schema_set(graph->schema, topic.type, topic.detail))
+    if (!rh_schema_node_set(graph->schema, topic.type, topic.detail))
         return rh_i_malformed("no such set");
     const rh_i_part_set *set = &question->part->types[topic.type].sets[topic.detail];
     for (size_t i = 0; i < question->count; i++) {
@@ -67,7 +67,7 @@ static rh_status take_members(void *user, const rh_i_run *run, rh_i_bytes answer
     return RH_OK;
 }
 
-rh_status rh_graph_set_ids(rh_graph *graph, const char *name, rh_id *ids)
+rh_status rh_graph_node_set(rh_graph *graph, const char *name, rh_id *ids)
 {
     static const rh_i_errand_steps steps = {plan, rh_i_inquiry_pack, .unpack = take_members};
     if (!graph)

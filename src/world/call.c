@@ -7,7 +7,6 @@
 #include "world/handlers.h"
 #include "world/request.h"
 #include "world/server.h"
-#include "world/shipment.h"
 
 struct rh_reply {
     int count;

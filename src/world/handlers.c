@@ -6,7 +6,6 @@
 #include <rankhop/call.h>
 
 #include "world/server.h"
-#include "world/shipment.h"
 
 enum { LONGEST_NAME = 255 };
 

@@ -5,7 +5,6 @@
 
 #include "world/client.h"
 #include "world/server.h"
-#include "world/shipment.h"
 
 enum {
     LEAST_ROOM = sizeof(rh_i_envelope) + RH_I_MESSAGE_SIZE + RH_I_WORD,

@@ -9,9 +9,6 @@
 
 #include "world/state.h"
 
-/* Parcels start on a word, and MPI counts in words. */
-enum { RH_I_WORD = sizeof(uint64_t) };
-
 typedef enum rh_i_purpose {
     RH_I_AGREE,
     RH_I_COMPARE,

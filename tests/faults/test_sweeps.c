@@ -105,7 +105,7 @@ static void query(trial *self)
     rh_free(sources);
     rh_free(edges);
     if (asks(self, rh_graph_edge_ends(self->graph, NULL, ids, COUNT, results[1], results[2])) &&
-        asks(self, rh_graph_set_ids(self->graph, "train", results[3])) &&
+        asks(self, rh_graph_node_set(self->graph, "train", results[3])) &&
         asks(self, rh_graph_has_edges(self->graph, NULL, ids, targets, COUNT, found))) {
         note(self, results, sizeof results);
         note(self, found, sizeof found);

@@ -47,14 +47,14 @@ START_TEST(queries)
     assert_fails(rh_schema_find_type(schema, RH_EDGE, "user", &type), RH_ERR_NOT_FOUND, "'user'");
     assert_fails(rh_schema_find_type(NULL, RH_NODE, "user", &type), RH_ERR_ARGUMENT, "schema");
     assert_ok(rh_schema_find_set(schema, "val", &set));
-    ck_assert(set == rh_schema_set(schema, 0, 1));
+    ck_assert(set == rh_schema_node_set(schema, 0, 1));
     assert_ok(rh_schema_find_set(schema, "item.train", &set));
-    ck_assert(set == rh_schema_set(schema, 1, 0));
+    ck_assert(set == rh_schema_node_set(schema, 1, 0));
     assert_fails(rh_schema_find_set(schema, "train", &set), RH_ERR_NOT_FOUND,
                  "user.train, item.train");
     assert_fails(rh_schema_find_set(schema, "test", &set), RH_ERR_NOT_FOUND, "user.val");
     ck_assert(!rh_schema_type(schema, 3) && !rh_schema_type(schema, -1));
-    ck_assert(!rh_schema_attr(schema, 2, 1) && !rh_schema_set(schema, 2, 0));
+    ck_assert(!rh_schema_attr(schema, 2, 1) && !rh_schema_node_set(schema, 2, 0));
     rh_i_schema_destroy(&schema);
 }
 END_TEST

@@ -113,10 +113,10 @@ static void compare_rows(const loaded *data, const rh_type_info *type, const pla
 static void compare_set(const loaded *data, const rh_type_info *type, const plain_set *wanted)
 {
     int index = 0;
-    while (strcmp(rh_schema_set(data->schema, type->index, index)->name, wanted->name) != 0)
+    while (strcmp(rh_schema_node_set(data->schema, type->index, index)->name, wanted->name) != 0)
         index++;
     size_t *seen = calloc((size_t)data->schema->part_count, sizeof *seen);
-    expect(rh_schema_set(data->schema, type->index, index)->count == wanted->count);
+    expect(rh_schema_node_set(data->schema, type->index, index)->count == wanted->count);
     for (int64_t position = 0; position < wanted->count; position++) {
         int part = place_of(data, type, wanted->ids[position]).part;
         const rh_i_part_set *set = &data->parts[part]->types[type->index].sets[index];

@@ -249,7 +249,7 @@ void compare_sets(rh_graph *graph, void *user)
         for (const plain_set *set = type->sets; set < type->sets + type->set_count; set++) {
             char *name = rh_i_format("%s.%s", type->name, set->name);
             rh_id *ids = must_alloc((size_t)set->count, sizeof *ids);
-            assert_ok(rh_graph_set_ids(graph, name, ids));
+            assert_ok(rh_graph_node_set(graph, name, ids));
             ck_assert_msg(memcmp(ids, set->ids, (size_t)set->count * sizeof *ids) == 0,
                           "wrong members of %s", name);
             free(ids);

@@ -183,7 +183,7 @@ static void pass_bad_names(rh_graph *graph, void *plain)
     assert_fails(rh_graph_find_attr(graph, "user.z", &attr), RH_ERR_NOT_FOUND, "'user.z'");
     ck_assert_ptr_null(attr);
     assert_fails(rh_graph_in_degrees(graph, "sells", &value, 1, &value), RH_ERR_NOT_FOUND, "sells");
-    assert_fails(rh_graph_set_ids(graph, "test", &value), RH_ERR_NOT_FOUND, "test");
+    assert_fails(rh_graph_node_set(graph, "test", &value), RH_ERR_NOT_FOUND, "test");
     assert_fails(rh_graph_ids_to_keys(graph, "user", &value, 1, &keys), RH_ERR_NOT_FOUND,
                  "no keys");
     assert_fails(rh_lookup(NULL, &value, 1, &value), RH_ERR_ARGUMENT, "attribute");

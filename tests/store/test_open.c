@@ -170,7 +170,7 @@ START_TEST(a_missing_graph_is_refused)
         rh_graph_in_neighbors(NULL, NULL, &id, 1, NULL, NULL, NULL),
         rh_graph_edge_ends(NULL, NULL, &id, 1, &id, &id),
         rh_graph_has_edges(NULL, NULL, &id, &id, 1, NULL),
-        rh_graph_set_ids(NULL, "train", &id),
+        rh_graph_node_set(NULL, "train", &id),
         rh_graph_keys_to_ids(NULL, NULL, NULL, 0, &id),
         rh_graph_ids_to_keys(NULL, NULL, &id, 1, NULL),
         rh_graph_create_attr(NULL, NULL, "z", RH_INT8, 0, NULL, &attr),

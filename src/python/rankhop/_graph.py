@@ -92,7 +92,7 @@ class Graph(ClosedTogether):
         self.sets: dict[tuple[str, str], int] = {
             (text(each.name), text(info.name)): info.count
             for each in types
-            for info in listed(lib.rh_schema_set, schema, each.index)
+            for info in listed(lib.rh_schema_node_set, schema, each.index)
         }
         self.held_parts = _numbers(lib.rh_graph_held_parts, pointer)
 
@@ -237,7 +237,7 @@ class Graph(ClosedTogether):
         with self._handle as pointer:
             with self.world._together():
                 ids = np.empty(self._set(name)[1], np.int64)
-            check(lib.rh_graph_set_ids(pointer, c_text(name), ids_memory(ids)))
+            check(lib.rh_graph_node_set(pointer, c_text(name), ids_memory(ids)))
         return ids
 
     def keys_to_ids(self, keys: Iterable[str | int], node_type: str | None = None) -> Array:
