@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/dtype.h"
 #include "ingest/census.h"
 #include "ingest/join.h"
 #include "ingest/spill.h"
 #include "ingest/views.h"
+
+#define NO_EDGES "the input has no edges: name an array edge_index, or give --edges"
 
 static rh_kind kind_of(const rh_i_piece *piece)
 {
@@ -124,34 +127,66 @@ static rh_status check_length(const rh_i_draft *draft, const rh_i_piece *piece)
                          label_of(piece), type->name);
     const rh_i_piece *counter = find_counter(draft, type);
     bool cites = counter && counter != piece;
-    return rh_i_fail(RH_ERR_FORMAT, "%s has %" PRId64 " rows, but '%s' has %" PRId64 " %s%s%s",
+    return rh_i_fail(RH_ERR_FORMAT, "%s has %" PRId64 " rows, but '%s' has %" PRId64 " %s%s%s%s",
                      label_of(piece), rows_of(piece), type->name, type->count,
                      kind_of(piece) == RH_NODE ? "nodes" : "edges", cites ? ", going by " : "",
-                     cites ? label_of(counter) : "");
+                     cites ? label_of(counter) : "",
+                     draft->whole->type_count[RH_EDGE] == 0 ? "; also, " NO_EDGES : "");
 }
 
 static rh_status spill_members(void *user, int64_t first, size_t count, void *rows)
 {
     rh_status status = RH_OK;
     for (int64_t id = first; status == RH_OK && id < first + (int64_t)count; id++)
-        if (((const uint8_t *)rows)[id - first])
+        if (((const int64_t *)rows)[id - first])
             status = rh_i_spill_append(user, &id, sizeof id);
     return status;
 }
 
-static rh_status add_set(const rh_i_draft *draft, rh_i_piece *piece)
+/* The ids of the rows of a mask that are not zero. */
+static rh_status list_members(const rh_i_draft *draft, rh_i_array *mask, rh_i_array **ids)
+{
+    rh_i_spill spill = {.task = draft->task};
+    rh_i_array head = {.dtype = RH_INT64, .label = rh_i_array_label(mask)};
+    rh_i_array *flags = rh_i_array_share(mask);
+    rh_status status = rh_i_view_cast(&flags, RH_INT64, NULL);
+    if (status == RH_OK)
+        status = rh_i_array_each(flags, spill_members, &spill);
+    rh_i_array_release(&flags);
+    return rh_i_spill_finish(&spill, status, &head, ids);
+}
+
+static rh_status add_set(const rh_i_draft *draft, rh_i_piece *piece, const char *name)
 {
     rh_i_whole_type *type = piece->owner;
-    rh_i_spill spill = {.task = draft->task};
-    rh_i_array head = {.dtype = RH_INT64, .label = label_of(piece)};
-    rh_status status =
-        piece->values
-            ? rh_i_spill_finish(&spill, rh_i_array_each(piece->values, spill_members, &spill),
-                                &head, &piece->ids[0])
-            : rh_i_view_ids(&piece->ids[0], type->name, type->count);
-    return status == RH_OK ? rh_i_blame(rh_i_named_add(&type->sets, piece->name, piece->ids[0]),
-                                        label_of(piece))
-                           : status;
+    rh_status status = piece->values ? list_members(draft, piece->values, &piece->ids[0])
+                                     : rh_i_view_ids(&piece->ids[0], type->name, type->count);
+    if (status == RH_OK && !piece->values && type->count > 0 && piece->ids[0]->rows == type->count)
+        status = rh_i_task_notice(draft->task,
+                                  "%s has a row for each node, and is read as the set '%s'; an "
+                                  "attribute needs --node-attr, or a name without _idx",
+                                  label_of(piece), name);
+    return status == RH_OK
+               ? rh_i_blame(rh_i_named_add(&type->sets, name, piece->ids[0]), label_of(piece))
+               : status;
+}
+
+/* The node attribute NAME_mask is also the set NAME, whatever kind of file it came from. */
+static rh_status add_set_of_mask(const rh_i_draft *draft, rh_i_piece *piece)
+{
+    size_t stem = rh_i_stem_length(piece->name, "_mask");
+    if (stem == 0)
+        return RH_OK;
+    if (piece->class_names || rh_i_dtype_is_float(piece->values->dtype) ||
+        rh_i_array_width(piece->values) != 1)
+        return rh_i_task_notice(draft->task,
+                                "%s: '%s' gives no node set, as it is not one boolean or integer "
+                                "for each node (see --node-set)",
+                                label_of(piece), piece->name);
+    char *name = rh_i_format("%.*s", (int)stem, piece->name);
+    rh_status status = name ? add_set(draft, piece, name) : RH_ERR_NOMEM;
+    free(name);
+    return status;
 }
 
 static rh_status add_attr(rh_i_piece *piece)
@@ -177,12 +212,14 @@ static rh_status add_map(rh_i_piece *piece)
 static rh_status add_piece(const rh_i_draft *draft, rh_i_piece *piece)
 {
     rh_status status = check_length(draft, piece);
+    if (status == RH_OK && piece->role == RH_I_ROLE_NODE_ATTR)
+        status = add_set_of_mask(draft, piece);
     if (status != RH_OK)
         return status;
     switch (piece->role) {
     case RH_I_ROLE_EDGE_ATTR:
     case RH_I_ROLE_NODE_ATTR: return add_attr(piece);
-    case RH_I_ROLE_SET: return add_set(draft, piece);
+    case RH_I_ROLE_SET: return add_set(draft, piece, piece->name);
     case RH_I_ROLE_MAP: return add_map(piece);
     default: return RH_OK;
     }
@@ -224,5 +261,7 @@ rh_status rh_i_draft_assemble(rh_i_draft *draft)
             status = rh_i_join(draft, piece);
     for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(draft, i)); i++)
         status = add_piece(draft, piece);
+    if (status == RH_OK && whole->type_count[RH_EDGE] == 0)
+        status = rh_i_task_notice(draft->task, NO_EDGES);
     return status == RH_OK ? check_maps(whole) : status;
 }

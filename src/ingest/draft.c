@@ -205,11 +205,7 @@ static rh_status add_by_name(rh_i_draft *draft, const char *type, const char *na
     size_t stem = rh_i_stem_length(name, "_idx");
     if (stem > 0)
         return add_set(draft, type, name, stem, array);
-    rh_status status = rh_i_draft_add_array(draft, RH_I_ROLE_NODE_ATTR, type, name, array);
-    stem = rh_i_stem_length(name, "_mask");
-    if (status == RH_OK && stem > 0 && array->dtype == RH_BOOL && rh_i_array_width(array) == 1)
-        return add_set(draft, type, name, stem, array);
-    return status;
+    return rh_i_draft_add_array(draft, RH_I_ROLE_NODE_ATTR, type, name, array);
 }
 
 rh_status rh_i_draft_add_named(rh_i_draft *draft, const char *name, rh_i_array *array)

@@ -4,6 +4,9 @@
 
 #include "ingest/value.h"
 
+#define USERS "user customer"
+#define ITEMS "item product movie"
+
 /* Names of sources and of targets that go together, the surest first. */
 static const char *const pairs[][2] = {
     {"source src", "target dst dest destination tgt trg dist"},
@@ -15,7 +18,7 @@ static const char *const pairs[][2] = {
     {"sender", "receiver recipient"},
     {"follower", "followee followed following"},
     {"parent", "child"},
-    {"user customer", "item product movie"},
+    {USERS, ITEMS},
     {"u", "v"},
     {"row", "col column"},
 };
@@ -102,7 +105,20 @@ int rh_i_find_id(char *const *names, int count, const char *type)
 
 bool rh_i_is_unnamed(const char *name)
 {
-    return !*name || rh_i_same_heading(name, "Unnamed: 0");
+    /* Each trip through pandas adds one: "Unnamed: 0", "Unnamed: 0.1" and so on. */
+    static const char unnamed[] = "Unnamed: 0";
+    const char *rest = past_word(name, unnamed, sizeof unnamed - 1);
+    return !*name || (rest && !rest[strspn(rest, "0123456789.")]);
+}
+
+bool rh_i_numbers_edges(char *name)
+{
+    return find_any_word(&name, 1, "edge eid index") >= 0;
+}
+
+bool rh_i_are_two_types(char *source, char *target)
+{
+    return find_any_word(&source, 1, USERS) >= 0 && find_any_word(&target, 1, ITEMS) >= 0;
 }
 
 bool rh_i_ends_in_id(const char *name)

@@ -12,6 +12,12 @@ bool rh_i_same_heading(const char *a, const char *b);
 /* Whether a column is an index that pandas or R wrote without a name. */
 bool rh_i_is_unnamed(const char *name);
 
+/* Whether a column holds the numbers of the edges themselves, as edge_id does. */
+bool rh_i_numbers_edges(char *name);
+
+/* Whether the names of sources and targets are those of different things, as user and item. */
+bool rh_i_are_two_types(char *source, char *target);
+
 /* Find the columns of sources and targets among count names: by a usual pair of names, or by the
  * names of the node types, which may be NULL. Returns whether both were found; if not, one still
  * may be. */

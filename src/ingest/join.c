@@ -69,7 +69,8 @@ static rh_status check_rows(void *user, rh_i_array *array, int64_t first, size_t
             rh_i_whereabouts name;
             return rh_i_fail(RH_ERR_FORMAT,
                              "%s: the node %s has no row in %s; to keep such nodes, give each "
-                             "attribute of that table a value with --fill",
+                             "attribute of that table a value with --fill, or pick another "
+                             "column of ids with --id",
                              rh_i_array_locate(array, first + (int64_t)i, &place),
                              name_node(join->type, ids[i], &name), rh_i_array_label(join->ids));
         }

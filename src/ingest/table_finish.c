@@ -245,6 +245,20 @@ static rh_status tell_uses(const rh_i_table *table, const rh_i_buffer *uses)
     return status;
 }
 
+/* Without types, user 7 and item 7 are one node, which is seldom meant. */
+static rh_status tell_shared_ids(const rh_i_table *table)
+{
+    char *const *names = table->dialect.names;
+    const int *ids = table->ids;
+    if (!names || ids[1] < 0 || table->request->type ||
+        !rh_i_are_two_types(names[ids[0]], names[ids[1]]))
+        return RH_OK;
+    return rh_i_task_notice(table->draft->task,
+                            "%s: '%s' and '%s' name nodes of one type, so equal ids are one node; "
+                            "--edges user__to__item=FILE keeps them apart",
+                            table->label, names[ids[0]], names[ids[1]]);
+}
+
 static rh_status check_shape(const rh_i_table *table)
 {
     if (!table->columns)
@@ -279,6 +293,8 @@ rh_status rh_i_table_finish(rh_i_table *table)
         status = add_attr(table, (rh_i_group *)table->groups.data + g, &ids, &uses);
     if (status == RH_OK && !request->is_bare)
         status = tell_uses(table, &uses);
+    if (status == RH_OK)
+        status = tell_shared_ids(table);
     rh_i_array_release(&ids.ids[0]);
     rh_i_array_release(&ids.ids[1]);
     rh_i_buffer_free(&uses);

@@ -66,6 +66,8 @@ static rh_status choose_ends(rh_i_table *table)
     int first = count_index(table, 2);
     if (dialect->count < 2)
         return rh_i_fail(RH_ERR_FORMAT, "edges need two columns, and it has one (see --separator)");
+    if (dialect->names && first + 2 < dialect->needed && rh_i_numbers_edges(dialect->names[first]))
+        first++;
     bool is_pair = dialect->names && rh_i_find_ends(dialect->names, dialect->count,
                                                     (const char *const *)table->ends, named);
     rh_status status = take_setting(table, RH_I_SOURCE, &ids[0]);
