@@ -31,6 +31,7 @@ struct rh_i_array {
     const char *label; /* The file or name that messages give; else that of base. */
     bool is_scalar;    /* It had no dimensions, and is held as one row. */
     bool is_text;      /* The last dimension holds characters, padded with zeros. */
+    bool is_time;      /* It was a datetime64 or timedelta64, and counts that type's unit. */
     /* Copy count elements, from first on, of one row of one dimension. */
     rh_status (*read_within)(rh_i_array *array, int64_t row, int64_t first, size_t count,
                              void *out);

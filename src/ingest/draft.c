@@ -158,6 +158,11 @@ rh_status rh_i_draft_add_array(rh_i_draft *draft, rh_i_role role, const char *ty
     rh_i_piece piece = {.role = role, .type = type, .name = name};
     rh_i_array *views[2] = {rh_i_array_share(array), rh_i_array_share(array)};
     rh_status status = shape_for_role(&piece, views);
+    if (status == RH_OK && array->is_time)
+        status = rh_i_task_notice(draft->task,
+                                  "%s holds times, stored as int64 counts of their own unit, with "
+                                  "NaT as the least int64",
+                                  rh_i_array_label(array));
     if (status == RH_OK)
         status = rh_i_draft_add(draft, piece);
     rh_i_array_release(&views[0]);

@@ -105,12 +105,16 @@ static rh_status add_named_matrix(rh_i_draft *draft, const rh_i_source *source)
     return status;
 }
 
-static rh_status add_source(rh_i_draft *draft, rh_i_source *source, bool is_alone)
+static const rh_i_request edges = {.role = RH_I_ROLE_EDGES};
+
+/* tables gathers those that were named by themselves, and is NULL for a file in a folder. */
+static rh_status add_source(rh_i_draft *draft, rh_i_source *source, gathering *tables)
 {
-    static const rh_i_request edges = {.role = RH_I_ROLE_EDGES};
     const rh_i_named_list *arrays = &source->arrays;
     gathering shards = {.draft = draft, .request = &edges};
-    if (is_alone && (source->kind != RH_I_SOURCE_ARRAYS || source->member))
+    if (tables && source->kind == RH_I_SOURCE_TABLE)
+        return gather(tables, source);
+    if (tables && (source->kind != RH_I_SOURCE_ARRAYS || source->member))
         return finish(&shards, gather(&shards, source));
     if (source->kind == RH_I_SOURCE_MATRIX)
         return add_named_matrix(draft, source);
@@ -122,12 +126,12 @@ static rh_status add_source(rh_i_draft *draft, rh_i_source *source, bool is_alon
     return status;
 }
 
-static rh_status read_file(rh_i_draft *draft, const char *path, bool is_alone)
+static rh_status read_file(rh_i_draft *draft, const char *path, gathering *tables)
 {
     rh_i_source source;
     rh_status status = rh_i_source_open(draft->task, path, &source);
     if (status == RH_OK)
-        status = add_source(draft, &source, is_alone);
+        status = add_source(draft, &source, tables);
     rh_i_source_close(&source);
     return status;
 }
@@ -151,7 +155,7 @@ static rh_status read_folder(rh_i_draft *draft, const char *folder)
     for (size_t i = 0; status == RH_OK && i < paths.count; i++) {
         const char *path = paths.items[i];
         has_arrays |= is_array_file(path);
-        status = is_array_file(path) ? read_file(draft, path, false)
+        status = is_array_file(path) ? read_file(draft, path, NULL)
                                      : rh_i_buffer_print(&skipped, "%s%s", skipped.size ? ", " : "",
                                                          rh_i_base_name(path));
     }
@@ -169,11 +173,24 @@ static rh_status read_folder(rh_i_draft *draft, const char *folder)
     return status;
 }
 
-rh_status rh_i_files_read_input(rh_i_draft *draft, const char *path)
+static rh_status read_input(rh_i_draft *draft, const char *path, gathering *tables)
 {
     if (!rh_i_is_folder(path))
-        return read_file(draft, path, true);
+        return read_file(draft, path, tables);
     bool is_ogb = false;
     rh_status status = rh_i_ogb_read(draft, path, &is_ogb);
     return status == RH_OK && !is_ogb ? read_folder(draft, path) : status;
+}
+
+rh_status rh_i_files_read_inputs(rh_i_draft *draft, size_t first)
+{
+    gathering tables = {.draft = draft, .request = &edges};
+    const rh_i_setting *setting = NULL;
+    rh_status status = RH_OK;
+    for (size_t i = first; status == RH_OK && (setting = rh_i_setting_at(draft->input, i)); i++)
+        if (setting->option == RH_I_PATH) {
+            draft->used[i] = true;
+            status = read_input(draft, setting->value, &tables);
+        }
+    return finish(&tables, status);
 }

@@ -9,8 +9,9 @@
 rh_status rh_i_files_read(rh_i_draft *draft, const rh_i_request *request, char *const *paths,
                           size_t count);
 
-/* Read a file or folder as what it seems to be. */
-rh_status rh_i_files_read_input(rh_i_draft *draft, const char *path);
+/* Read each path among the settings, from the one at first on, as what it seems to be. The tables
+ * among them are shards of one list of edges, as a shell gives them for a pattern. */
+rh_status rh_i_files_read_inputs(rh_i_draft *draft, size_t first);
 
 /* If a folder is one of OGB's, read it. */
 rh_status rh_i_ogb_read(rh_i_draft *draft, const char *folder, bool *is_ogb);

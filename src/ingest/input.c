@@ -60,7 +60,7 @@ static rh_status add_source(rh_i_draft *draft, size_t index)
                                                   .type = setting->scope,
                                                   .count = strtoll(setting->value, NULL, 10)});
     case RH_I_ARRAY: return rh_i_draft_add_named(draft, setting->scope, setting->array);
-    case RH_I_PATH: return rh_i_files_read_input(draft, setting->value);
+    case RH_I_PATH: return rh_i_files_read_inputs(draft, index);
     default: return RH_OK;
     }
 }

@@ -45,6 +45,16 @@ static rh_status parse_shape(const char *at, rh_i_storage *storage)
     return *at == ')' ? RH_OK : fail_header("shape");
 }
 
+static bool is_time(char kind)
+{
+    return kind == 'M' || kind == 'm';
+}
+
+static bool is_text(char kind)
+{
+    return kind == 'S' || kind == 'U';
+}
+
 static rh_dtype dtype_of(char kind, long size)
 {
     static const char *const stems[] = {"int", "uint", "float"};
@@ -52,7 +62,7 @@ static rh_dtype dtype_of(char kind, long size)
     char name[32];
     if (kind == 'b' && size == 1)
         return RH_BOOL;
-    if (kind == 'M' || kind == 'm') /* Times count their unit. */
+    if (is_time(kind))
         kind = 'i';
     const char *found = strchr(kinds, kind);
     if (!found || size < 1 || size > 8)
@@ -61,7 +71,7 @@ static rh_dtype dtype_of(char kind, long size)
     return rh_i_dtype_named(name);
 }
 
-static rh_status parse_descr(const char *at, rh_i_storage *storage, bool *is_text)
+static rh_status parse_descr(const char *at, rh_i_storage *storage, char *kind)
 {
     if (*at == '[')
         return rh_i_fail(RH_ERR_FORMAT, "it is a structured array; save each field by itself");
@@ -73,8 +83,8 @@ static rh_status parse_descr(const char *at, rh_i_storage *storage, bool *is_tex
         return rh_i_fail(RH_ERR_FORMAT, "it is an object array, which holds pickled Python; "
                                         "save it with a numeric dtype");
     long size = strtol(at + 1, NULL, 10);
-    *is_text = *at == 'S' || *at == 'U';
-    if (*is_text) {
+    *kind = *at;
+    if (is_text(*kind)) {
         storage->dtype = *at == 'S' ? RH_UINT8 : RH_UINT32;
         return add_extent(storage, size);
     }
@@ -86,7 +96,7 @@ static rh_status parse_descr(const char *at, rh_i_storage *storage, bool *is_tex
     return RH_OK;
 }
 
-static rh_status parse_header(const char *header, rh_i_storage *storage, bool *is_text)
+static rh_status parse_header(const char *header, rh_i_storage *storage, char *kind)
 {
     const char *order = find_value(header, "fortran_order");
     storage->fortran = strncmp(order, "True", 4) == 0;
@@ -97,8 +107,8 @@ static rh_status parse_header(const char *header, rh_i_storage *storage, bool *i
         return status;
     storage->fortran &= storage->ndim > 1;
     bool is_scalar = storage->ndim == 0;
-    status = parse_descr(find_value(header, "descr"), storage, is_text);
-    if (status == RH_OK && *is_text && is_scalar) {
+    status = parse_descr(find_value(header, "descr"), storage, kind);
+    if (status == RH_OK && is_text(*kind) && is_scalar) {
         storage->shape[1] = storage->shape[0];
         storage->shape[0] = 1;
         storage->ndim = 2;
@@ -150,17 +160,19 @@ rh_status rh_i_npy_open(rh_i_array *bytes, int64_t offset, int64_t size, const c
     char *header = NULL;
     int64_t start = 0;
     rh_i_storage storage = {0};
-    bool is_text = false;
+    char kind = 0;
     rh_status status = read_header(bytes, offset, size, &header, &start);
     if (status == RH_OK)
-        status = parse_header(header, &storage, &is_text);
+        status = parse_header(header, &storage, &kind);
     free(header);
     if (status == RH_OK)
         status = check_size(&storage, size - start);
     if (status != RH_OK)
         return rh_i_blame(status, label);
     status = rh_i_stored_open(bytes, offset + start, &storage, label, out);
-    if (status == RH_OK)
-        (*out)->is_text = is_text;
+    if (status == RH_OK) {
+        (*out)->is_text = is_text(kind);
+        (*out)->is_time = is_time(kind);
+    }
     return status;
 }

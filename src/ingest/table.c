@@ -119,13 +119,15 @@ static bool are_names(const void *user, char *const *texts, int count)
     int ends[2];
     if (table->dialect.names && rh_i_same_heading(texts[0], table->dialect.names[0]))
         return true;
+    bool has_index = count > 1 && rh_i_is_unnamed(texts[0]) && rh_i_is_letter(*texts[1]);
     if (request->role == RH_I_ROLE_EDGES)
         return rh_i_find_ends(texts, count, (const char *const *)table->ends, ends) ||
                (count > 1 && rh_i_ends_in_id(texts[0]) && rh_i_ends_in_id(texts[1])) ||
-               (count > 2 && rh_i_is_unnamed(texts[0]) && rh_i_is_letter(*texts[1])) ||
-               has_name_given(table, RH_I_SOURCE, texts, count) ||
+               (count > 2 && has_index) || has_name_given(table, RH_I_SOURCE, texts, count) ||
                has_name_given(table, RH_I_TARGET, texts, count);
     return rh_i_find_id(texts, count, NULL) >= 0 || rh_i_ends_in_id(texts[0]) ||
+           (has_index &&
+            (request->role == RH_I_ROLE_NODE_TABLE || request->role == RH_I_ROLE_SET)) ||
            rh_i_same_heading(texts[count - 1], "label") ||
            (request->name && rh_i_same_heading(texts[count - 1], request->name)) ||
            has_name_given(table, RH_I_ID, texts, count);

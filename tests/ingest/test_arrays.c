@@ -260,6 +260,17 @@ END_TEST
         "edge_index", RH_INT64, SHAPE(2, 2), VALUES(0, 1, 1, 2)                                    \
     }
 
+START_TEST(times_keep_their_unit)
+{
+    static const char file[] = "\x93NUMPY\1\0\x3a\0"
+                               "{'descr': '<M8[D]', 'fortran_order': False, 'shape': (1,)}"
+                               "\7\0\0\0\0\0\0\0";
+    put_bytes("t.npy", file, sizeof file - 1);
+    expect("--node-attr t=t.npy", "node 1 t:int64=7");
+    assert_notice("t.npy holds times, stored as int64 counts of their own unit");
+}
+END_TEST
+
 START_TEST(names_give_roles)
 {
     put_npz("a.npz", false,
@@ -457,6 +468,7 @@ static void add_tests(TCase *tests)
     add_reading_fixture(tests);
     tcase_add_loop_test(tests, a_graph_reads_back_from_any_arrays, 0, GRAPHS);
     tcase_add_loop_test(tests, a_sparse_matrix_reads_back, 0, GRAPHS / 5);
+    tcase_add_test(tests, times_keep_their_unit);
     tcase_add_test(tests, names_give_roles);
     tcase_add_test(tests, arrays_come_from_memory);
     tcase_add_test(tests, wrong_arrays_are_refused);
