@@ -25,11 +25,12 @@ rh_status rh_i_options_read(const void *options, const char *struct_name, void *
     if (size < sizeof size || size > LARGEST_STRUCT)
         return rh_i_fail(RH_ERR_ARGUMENT, "%s has a struct_size of %zu; fill it with %s_init first",
                          struct_name, size, struct_name);
+    /* Even on a refusal, since a field may say whether other ranks must hear of it. */
+    memcpy(full, options, rh_i_min(size, full_size));
+    memcpy(full, &full_size, sizeof full_size);
     for (size_t at = full_size; at < size; at++)
         if (((const char *)options)[at] != 0)
             return rh_i_fail(RH_ERR_UNSUPPORTED, "%s sets a field that rankhop %s does not have",
                              struct_name, rh_version());
-    memcpy(full, options, rh_i_min(size, full_size));
-    memcpy(full, &full_size, sizeof full_size);
     return RH_OK;
 }

@@ -140,6 +140,9 @@ static void refuse_all(rh_graph *graph, void *user)
     if (!place_in(graph)->independent) {
         self.options.solo = true;
         assert_refused(&self, RH_ERR_UNSUPPORTED, "serving_threads");
+    } else if (place_in(graph)->rank == 0) {
+        self.options.solo = self.options.reserved[0] = true;
+        assert_refused(&self, RH_ERR_UNSUPPORTED, "rh_loader_options");
     }
 
     /* The world still works, and a set's name can give the seed type. */
