@@ -66,6 +66,8 @@ class Loader(ClosedTogether):
             seeds = _list_all(graph, seed_type)
         with graph._handle as pointer:
             with nullcontext() if solo else graph.world._together(always=True):
+                if batch_size is None:
+                    raise TypeError("batch_size must be a number of seeds, not None")
                 if seed_type is None and isinstance(seeds, str):
                     seed_type = graph._set(seeds)[0]
                 self._plan = Plan(graph, fanout, seed_type=seed_type, **sampling)

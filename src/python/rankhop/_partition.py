@@ -32,7 +32,7 @@ def partition(
     data is a PyG Data or HeteroData; a dict of arrays, named as the files in a folder of arrays
     are; a path; or None where the options name the files. owners gives each node's part, by type
     if there are several. The options are those of `rankhop partition`, such as method="stream"
-    or force=True, and a list repeats one.
+    or force=True. A list repeats one, and so does a dict, as in cast={"x": "float16"}.
     """
     borrowed = []
     with ffi.gc(
@@ -59,7 +59,10 @@ def partition(
 
 
 def _settings(options: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
-    for name, values in options.items():
+    for name, given in options.items():
+        values = given
+        if isinstance(given, Mapping):
+            values = [f"{type_name(scope)}={value}" for scope, value in given.items()]
         for value in values if isinstance(values, list | tuple) else [values]:
             if value is not None and value is not False:
                 yield name.replace("_", "-"), None if value is True else str(value)

@@ -83,6 +83,13 @@ def test_partition_names_what_is_wrong(tmp_path, change, options, kind, text):
     assert not list(tmp_path.iterdir())
 
 
+def test_partition_takes_a_dict_for_an_option_with_scopes(tmp_path, caplog):
+    (tmp_path / "edges.csv").write_text("0,1\n")
+    edges = {("user", "buys", "item"): tmp_path / "edges.csv"}
+    rankhop.partition(None, tmp_path / "out", 1, edges=edges, undirected=True)
+    assert "item__rev_buys__user" in caplog.text
+
+
 def test_an_interrupt_during_a_notice_cancels_partitioning(tmp_path):
     class Interrupting(logging.Handler):
         def emit(self, record):

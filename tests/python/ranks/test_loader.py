@@ -179,6 +179,7 @@ def test_links_named_by_attributes(graph, arrays):
         ({"fanout": [1.5]}, TypeError, "fan-out"),
         ({"fanout": [3]}, ValueError, "fan"),
         ({"batch_size": -1}, ValueError, "batch_size"),
+        ({"batch_size": None}, TypeError, "batch_size"),
         ({"subgraph": "round"}, ValueError, "induced"),
         ({"attrs": ["z"]}, KeyError, "z"),
         ({"colour": 1}, TypeError, "colour"),
