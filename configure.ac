@@ -34,6 +34,7 @@ RH_OPTIONAL([cblas], [BLAS], [openblas cblas blas], [cblas.h], [cblas_sgemm], [-
 RH_LIBRARY([CHECK], [check], [check.h], [srunner_create], [-lcheck])
 RH_LIBRARY([JANSSON], [jansson], [jansson.h], [json_dumps], [-ljansson])
 AM_CONDITIONAL([HAVE_TEST_LIBS], [test "$rh_have_CHECK" = yes && test "$rh_have_JANSSON" = yes])
+RH_ICONV
 RH_STOP_IF_MISSING
 
 AC_SUBST([DEPS_CFLAGS], ["$XXHASH_CFLAGS $ZLIB_CFLAGS $LIBZIP_CFLAGS $METIS_CFLAGS"])

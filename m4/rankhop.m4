@@ -67,6 +67,15 @@ AC_DEFUN([RH_MPI], [
     AS_IF([test "$rh_have_MPI" = no], [RH_MISSING([MPI 3.1 or later (libopenmpi-dev); see MPICC])])
 ])
 
+# Where GNU libiconv is installed, as with conda, its header hides the C library's.
+AC_DEFUN([RH_ICONV], [
+    RH_LINKS([ICONV], [iconv.h], [iconv_open])
+    AS_IF([test "$rh_have_ICONV" = no], [
+        LIBS="$LIBS -liconv"
+        RH_LINKS([ICONV], [iconv.h], [iconv_open])])
+    AS_IF([test "$rh_have_ICONV" = no], [RH_MISSING([iconv (libc6-dev)])])
+])
+
 AC_DEFUN([RH_HDF5], [
     AC_ARG_WITH([hdf5], [AS_HELP_STRING([--with-hdf5=PREFIX], [use the HDF5 installed in PREFIX])])
     AS_CASE([$with_hdf5],
