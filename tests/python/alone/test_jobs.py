@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -74,6 +75,9 @@ def test_a_wrong_launcher_is_pointed_out(launch):
 @pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="no mpi4py")
 def test_mpi4py_without_threads(launch):
     done = launch("use_mpi4py")
+    refused = re.search(r"another MPI than rankhop: '(.{12}).*', and not '(.{12})", done.stderr)
+    if refused and refused[1] != refused[2]:
+        pytest.skip(f"mpi4py is built on {refused[1]}, and rankhop on {refused[2]}")
     assert done.returncode == 0, done.stderr
     assert "prefetching is off" in done.stderr
     assert "mpi4py uses another MPI" in done.stdout
