@@ -14,8 +14,10 @@ dgl)
     packages=(python=3.11 'pytorch=2.3.1=cpu*' 'dgl=2.3.0=py311*' torchdata=0.7.1)
     ;;
 toolchain)
+    # Python comes along, since this compiler does not see the system Python's headers.
     packages=(gcc gxx make autoconf automake libtool pkg-config 'openmpi>=5' 'hdf5=*=nompi*' xxhash
-        zlib libzip jansson metis openblas check)
+        zlib libzip jansson metis openblas check
+        python=3.11 numpy cffi h5py pytest pip setuptools wheel)
     ;;
 *)
     sed -n 's/^# //p;/^set /q' "$0" >&2
