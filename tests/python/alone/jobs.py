@@ -99,4 +99,7 @@ def use_mpi4py():
     MPI.COMM_WORLD.Barrier()
 
 
+# Whole lines, even under PYTHONUNBUFFERED, or the ranks' words would mix.
+for stream in (sys.stdout, sys.stderr):
+    stream.reconfigure(line_buffering=True, write_through=False)
 globals()[sys.argv[1]]()
