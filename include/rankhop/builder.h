@@ -31,10 +31,10 @@ RH_API rh_status rh_builder_put_edges(rh_builder *builder, const char *type, con
                                       const rh_id *targets, size_t count);
 
 /** Set an attribute, with a row for each node or edge of this rank, in the order they were put.
- *  @param[in] shape ndim extents of the whole array; the first is the number of rows. */
+ *  @param[in] shape ndim extents of one row. */
 RH_API rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *type,
                                      const char *name, rh_dtype dtype, int ndim,
-                                     const int64_t *shape, const void *rows);
+                                     const int64_t *shape, const void *rows, size_t count);
 
 /** Get or remove an attribute that was put. It is valid until replaced or removed. */
 RH_API rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const char *type,

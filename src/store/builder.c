@@ -201,14 +201,12 @@ rh_status rh_builder_put_edges(rh_builder *builder, const char *type, const rh_i
 }
 
 rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *type, const char *name,
-                              rh_dtype dtype, int ndim, const int64_t *shape, const void *rows)
+                              rh_dtype dtype, int ndim, const int64_t *shape, const void *rows,
+                              size_t count)
 {
-    if (ndim < 1 || !shape || shape[0] < 0)
-        return rh_i_fail(RH_ERR_ARGUMENT, "the shape of '%s' must start with its number of rows",
-                         name ? name : "");
-    rh_attr_info form = {.dtype = dtype, .ndim = ndim - 1, .shape = shape + 1};
+    rh_attr_info form = {.dtype = dtype, .ndim = ndim, .shape = shape};
     rh_i_label label = {RH_I_PUT_ATTR, kind, type, name};
-    return put_array(builder, label, &form, (size_t)shape[0], &rows);
+    return put_array(builder, label, &form, count, &rows);
 }
 
 rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const char *type,

@@ -84,14 +84,13 @@ static rh_graph *build_four_nodes(rh_world *world)
 {
     rh_builder *builder = NULL;
     rh_graph *graph = NULL;
-    int64_t edges = test_rank() == 0 ? 3 : 0;
+    size_t edges = test_rank() == 0 ? 3 : 0;
     rh_id owned[] = {2 * test_rank(), 2 * test_rank() + 1};
     assert_ok(rh_builder_create(world, &builder));
     assert_ok(rh_builder_put_ids(builder, RH_NODE, NULL, owned, 2));
-    assert_ok(
-        rh_builder_put_edges(builder, NULL, (rh_id[]){1, 2, 3}, (rh_id[]){1, 1, 1}, (size_t)edges));
-    assert_ok(rh_builder_put_attr(builder, RH_EDGE, NULL, "mark", RH_UINT8, 1, &edges,
-                                  (uint8_t[]){7, 8, 9}));
+    assert_ok(rh_builder_put_edges(builder, NULL, (rh_id[]){1, 2, 3}, (rh_id[]){1, 1, 1}, edges));
+    assert_ok(rh_builder_put_attr(builder, RH_EDGE, NULL, "mark", RH_UINT8, 0, NULL,
+                                  (uint8_t[]){7, 8, 9}, edges));
     assert_ok(rh_builder_finish(builder, NULL, &graph));
     rh_builder_destroy(&builder);
     return graph;

@@ -48,8 +48,8 @@ START_TEST(dist_feature_test)
     assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
     assert_ok(rh_builder_create(world, &builder));
     assert_ok(rh_builder_put_ids(builder, RH_NODE, NULL, ids[test_rank()], PART_NODES));
-    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "x", RH_FLOAT32, 2,
-                                  (int64_t[]){PART_NODES, WIDTH}, rows[test_rank()]));
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "x", RH_FLOAT32, 1, (int64_t[]){WIDTH},
+                                  rows[test_rank()], PART_NODES));
     assert_ok(rh_builder_finish(builder, NULL, &graph));
     rh_builder_destroy(&builder);
     check_workers(graph);
@@ -96,10 +96,9 @@ static void put_rows(rh_builder *builder, const plain_type *type, const rh_id *i
 {
     assert_ok(rh_builder_put_ids(builder, type->kind, type->name, ids, count));
     for (const plain_attr *attr = type->attrs; attr < type->attrs + type->attr_count; attr++) {
-        int64_t shape[] = {(int64_t)count, attr->shape[1], attr->shape[2]};
         void *rows = pick_rows(attr->rows, attr->row_bytes, ids, count);
         assert_ok(rh_builder_put_attr(builder, type->kind, type->name, attr->name, attr->dtype,
-                                      attr->ndim, shape, rows));
+                                      attr->ndim - 1, attr->shape + 1, rows, count));
         free(rows);
     }
     if (type->kind == RH_EDGE) {
@@ -189,8 +188,7 @@ START_TEST(edges_without_ids_are_numbered_by_target_and_then_as_given)
     int32_t marks[] = {10, 20, 30};
     rh_graph *graph = NULL;
     assert_ok(rh_builder_put_edges(builder, NULL, sources, targets, 3));
-    assert_ok(
-        rh_builder_put_attr(builder, RH_EDGE, NULL, "mark", RH_INT32, 1, (int64_t[]){3}, marks));
+    assert_ok(rh_builder_put_attr(builder, RH_EDGE, NULL, "mark", RH_INT32, 0, NULL, marks, 3));
     assert_ok(rh_builder_finish(builder, NULL, &graph));
     int size = test_size();
     for (rh_id edge = 0; edge < 3 * size; edge++) {
@@ -220,16 +218,17 @@ START_TEST(what_was_put_can_be_got_replaced_and_removed)
                  "node__to__node");
 
     int16_t values[] = {1, 2, 3, 4, 5, 6};
-    int64_t shape[] = {2, 3};
-    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT8, 1, shape, values));
-    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "b", RH_INT8, 1, shape, values));
-    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 2, shape, values));
-    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 2, shape, NULL),
+    int64_t shape[] = {3};
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT8, 0, NULL, values, 2));
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "b", RH_INT8, 0, NULL, values, 2));
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 1, shape, values, 2));
+    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 1, shape, NULL, 2),
                  RH_ERR_ARGUMENT, "NULL");
-    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 0, shape, values),
+    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_INT16, 1, NULL, values, 2),
                  RH_ERR_ARGUMENT, "shape");
-    assert_fails(rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_DTYPE_NONE, 1, shape, values),
-                 RH_ERR_ARGUMENT, "'a'");
+    assert_fails(
+        rh_builder_put_attr(builder, RH_NODE, NULL, "a", RH_DTYPE_NONE, 1, shape, values, 2),
+        RH_ERR_ARGUMENT, "'a'");
     assert_ok(rh_builder_get_attr(builder, RH_NODE, NULL, "a", &info, &rows, &count));
     ck_assert(count == 2 && info->dtype == RH_INT16 && info->ndim == 1 && info->shape[0] == 3);
     ck_assert(memcmp(rows, values, sizeof values) == 0);
@@ -273,11 +272,11 @@ START_TEST(mistakes_on_one_rank_are_refused_on_all)
     put_mistaken_ids(RH_NODE, -4);
     assert_refused(RH_ERR_RANGE, "id -4");
 
-    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "y", RH_INT64, 1,
-                                  (int64_t[]){culprit ? 1 : 2}, own));
+    assert_ok(
+        rh_builder_put_attr(builder, RH_NODE, NULL, "y", RH_INT64, 0, NULL, own, culprit ? 1 : 2));
     assert_refused(RH_ERR_ARGUMENT, "rank 1 puts 2 nodes of type 'node', but 1 rows of y");
-    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "y", culprit ? RH_INT32 : RH_INT64, 1,
-                                  (int64_t[]){2}, own));
+    assert_ok(rh_builder_put_attr(builder, RH_NODE, NULL, "y", culprit ? RH_INT32 : RH_INT64, 0,
+                                  NULL, own, 2));
     assert_refused(RH_ERR_ARGUMENT, "on rank 1");
     assert_ok(rh_builder_put_set(builder, NULL, "train", &(rh_id){culprit ? 100 : 0}, 1));
     assert_refused(RH_ERR_RANGE, "id 100");

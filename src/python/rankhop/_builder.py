@@ -58,7 +58,10 @@ class Builder:
     def put_attr(self, name: str, rows: ArrayLike, type: TypeName = NODE) -> None:
         """Set an attribute, with a row for each of this rank's nodes or edges, in their order."""
         array = to_array(rows)
-        layout = (dtype_code(array.dtype), array.ndim, array.shape, memory(array))
+        if array.ndim == 0:
+            raise ValueError(f"attribute {name!r} must be an array of rows, not a single value")
+        count, *shape = array.shape
+        layout = (dtype_code(array.dtype), len(shape), shape, memory(array), count)
         self._call(lib.rh_builder_put_attr, *_kind_and_name(type), c_text(name), *layout)
 
     def get_attr(self, name: str, type: TypeName = NODE) -> Array:
