@@ -66,11 +66,6 @@ typedef struct claims {
     bool *claimed;
 } claims;
 
-static const char *kind_name(const rh_type_info *type)
-{
-    return type->kind == RH_NODE ? "node" : "edge";
-}
-
 /* An id past the type's count is passed over here, since it leaves a lower one without an owner. */
 static rh_status take_claims(void *user, int rank, rh_i_bytes bytes)
 {
@@ -85,7 +80,7 @@ static rh_status take_claims(void *user, int rank, rh_i_bytes bytes)
         if (all->claimed[at])
             return rh_i_fail(RH_ERR_ARGUMENT,
                              "%s %" PRId64 " of type '%s' is put twice: by ranks %d and %d",
-                             kind_name(all->type), ids[row], all->type->name,
+                             rh_i_type_noun(all->type), ids[row], all->type->name,
                              rh_i_book_find(all->book, at).part, rank);
         all->claimed[at] = true;
         rh_i_ids_put(all->entries, all->book->entries.wide, (size_t)at,
@@ -101,7 +96,7 @@ static rh_status check_claims(const claims *all)
             return rh_i_fail(RH_ERR_ARGUMENT,
                              "%s %" PRId64 " of type '%s' has no owner: the ranks put %" PRId64
                              " ids, which must be the numbers from 0 on",
-                             kind_name(all->type), all->first + at, all->type->name,
+                             rh_i_type_noun(all->type), all->first + at, all->type->name,
                              all->type->count);
     return RH_OK;
 }

@@ -6,7 +6,7 @@
 #include "store/graph.h"
 #include "store/staged.h"
 
-rh_status rh_i_put_create(rh_i_label label, const rh_attr_info *form, rh_i_put **out)
+rh_status rh_i_put_create(rh_i_put_label label, const rh_attr_info *form, rh_i_put **out)
 {
     rh_i_put *put = rh_i_alloc(1, sizeof *put);
     if (!put)
@@ -42,13 +42,13 @@ void rh_i_puts_free(rh_i_put *first)
     }
 }
 
-static bool has_label(const rh_i_put *put, rh_i_label label)
+static bool has_label(const rh_i_put *put, rh_i_put_label label)
 {
     return put->what == label.what && put->type.kind == label.kind &&
            strcmp(put->type.name, label.type) == 0 && strcmp(put->info.name, label.name) == 0;
 }
 
-rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_label label)
+rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_put_label label)
 {
     rh_i_put **link = first;
     while (*link && !has_label(*link, label))
@@ -59,7 +59,7 @@ rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_label label)
 const rh_i_put *rh_i_puts_find(rh_i_put *first, rh_i_put_kind what, const rh_type_info *type,
                                const char *name)
 {
-    return *rh_i_puts_link(&first, (rh_i_label){what, type->kind, type->name, name});
+    return *rh_i_puts_link(&first, (rh_i_put_label){what, type->kind, type->name, name});
 }
 
 rh_status rh_builder_create(rh_world *world, rh_builder **out)
@@ -86,7 +86,7 @@ void rh_builder_destroy(rh_builder **builder)
     *builder = NULL;
 }
 
-static rh_status complete_label(const rh_builder *builder, rh_i_label *label)
+static rh_status complete_label(const rh_builder *builder, rh_i_put_label *label)
 {
     if (!builder || !label->name)
         return rh_i_missing("building a graph", "a builder and a name");
@@ -115,7 +115,7 @@ static rh_status copy_columns(rh_i_put *put, const void *const *columns, size_t 
 }
 
 /* An array that this replaces keeps its place in the list, and stays if this fails. */
-static rh_status put_array(rh_builder *builder, rh_i_label label, const rh_attr_info *form,
+static rh_status put_array(rh_builder *builder, rh_i_put_label label, const rh_attr_info *form,
                            size_t count, const void *const *columns)
 {
     rh_i_put *put = NULL;
@@ -140,7 +140,7 @@ static rh_status put_array(rh_builder *builder, rh_i_label label, const rh_attr_
     return RH_OK;
 }
 
-static rh_status get_array(const rh_builder *builder, rh_i_label *label, const rh_i_put **out)
+static rh_status get_array(const rh_builder *builder, rh_i_put_label *label, const rh_i_put **out)
 {
     rh_status status = complete_label(builder, label);
     if (status != RH_OK)
@@ -154,7 +154,7 @@ static rh_status get_array(const rh_builder *builder, rh_i_label *label, const r
                      label->name, label->type);
 }
 
-static rh_status remove_array(rh_builder *builder, rh_i_label label)
+static rh_status remove_array(rh_builder *builder, rh_i_put_label label)
 {
     const rh_i_put *found = NULL;
     rh_status status = get_array(builder, &label, &found);
@@ -172,14 +172,14 @@ rh_status rh_builder_put_ids(rh_builder *builder, rh_kind kind, const char *type
                              size_t count)
 {
     const void *columns[] = {ids};
-    return put_array(builder, (rh_i_label){RH_I_PUT_IDS, kind, type, ""}, NULL, count, columns);
+    return put_array(builder, (rh_i_put_label){RH_I_PUT_IDS, kind, type, ""}, NULL, count, columns);
 }
 
 rh_status rh_builder_get_ids(const rh_builder *builder, rh_kind kind, const char *type,
                              const rh_id **ids, size_t *count)
 {
     const rh_i_put *put = NULL;
-    rh_status status = get_array(builder, &(rh_i_label){RH_I_PUT_IDS, kind, type, ""}, &put);
+    rh_status status = get_array(builder, &(rh_i_put_label){RH_I_PUT_IDS, kind, type, ""}, &put);
     if (ids)
         *ids = put ? put->data : NULL;
     if (count)
@@ -189,14 +189,14 @@ rh_status rh_builder_get_ids(const rh_builder *builder, rh_kind kind, const char
 
 rh_status rh_builder_remove_ids(rh_builder *builder, rh_kind kind, const char *type)
 {
-    return remove_array(builder, (rh_i_label){RH_I_PUT_IDS, kind, type, ""});
+    return remove_array(builder, (rh_i_put_label){RH_I_PUT_IDS, kind, type, ""});
 }
 
 rh_status rh_builder_put_edges(rh_builder *builder, const char *type, const rh_id *sources,
                                const rh_id *targets, size_t count)
 {
     const void *columns[] = {sources, targets};
-    rh_i_label label = {RH_I_PUT_EDGES, RH_EDGE, type, ""};
+    rh_i_put_label label = {RH_I_PUT_EDGES, RH_EDGE, type, ""};
     return put_array(builder, label, NULL, count, columns);
 }
 
@@ -205,7 +205,7 @@ rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *typ
                               size_t count)
 {
     rh_attr_info form = {.dtype = dtype, .ndim = ndim, .shape = shape};
-    rh_i_label label = {RH_I_PUT_ATTR, kind, type, name};
+    rh_i_put_label label = {RH_I_PUT_ATTR, kind, type, name};
     return put_array(builder, label, &form, count, &rows);
 }
 
@@ -214,7 +214,7 @@ rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const cha
                               size_t *count)
 {
     const rh_i_put *put = NULL;
-    rh_status status = get_array(builder, &(rh_i_label){RH_I_PUT_ATTR, kind, type, name}, &put);
+    rh_status status = get_array(builder, &(rh_i_put_label){RH_I_PUT_ATTR, kind, type, name}, &put);
     if (info)
         *info = put ? &put->info : NULL;
     if (rows)
@@ -227,13 +227,13 @@ rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const cha
 rh_status rh_builder_remove_attr(rh_builder *builder, rh_kind kind, const char *type,
                                  const char *name)
 {
-    return remove_array(builder, (rh_i_label){RH_I_PUT_ATTR, kind, type, name});
+    return remove_array(builder, (rh_i_put_label){RH_I_PUT_ATTR, kind, type, name});
 }
 
 rh_status rh_builder_put_set(rh_builder *builder, const char *type, const char *name,
                              const rh_id *ids, size_t count)
 {
     const void *columns[] = {ids};
-    rh_i_label label = {RH_I_PUT_SET, RH_NODE, type, name};
+    rh_i_put_label label = {RH_I_PUT_SET, RH_NODE, type, name};
     return put_array(builder, label, NULL, count, columns);
 }

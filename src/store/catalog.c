@@ -58,8 +58,8 @@ static rh_status write_entry(const rh_i_put *put, rh_i_buffer *out)
 
 static rh_status merge_entry(catalog *all, int rank, const entry *given, const char *names)
 {
-    rh_i_label label = {(rh_i_put_kind)given->what, (rh_kind)given->kind, names,
-                        names + given->type_bytes};
+    rh_i_put_label label = {(rh_i_put_kind)given->what, (rh_kind)given->kind, names,
+                            names + given->type_bytes};
     rh_attr_info form = {
         .dtype = (rh_dtype)given->dtype, .ndim = given->ndim, .shape = given->shape};
     rh_i_put **link = rh_i_puts_link(&all->puts, label);
@@ -87,8 +87,8 @@ static rh_status merge_entries(void *all, int rank, rh_i_bytes bytes)
     rh_status status = RH_OK;
     while (status == RH_OK && bytes.size > 0) {
         const entry *given = rh_i_bytes_take(&bytes, 1, sizeof *given);
-        size_t words = given ? rh_i_divide_up(given->type_bytes + given->name_bytes, RH_I_WORD) : 0;
-        const char *names = given ? rh_i_bytes_take(&bytes, words, RH_I_WORD) : NULL;
+        const char *names =
+            given ? rh_i_take_padded(&bytes, given->type_bytes + given->name_bytes) : NULL;
         status = names ? merge_entry(all, rank, given, names) : RH_ERR_FORMAT;
     }
     return status;
@@ -171,10 +171,9 @@ static rh_status check_lengths(const catalog *all, const rh_i_put *put, const rh
     for (int rank = 0; rank < all->ranks; rank++)
         if (put->counts[rank] != definition->counts[rank])
             return rh_i_fail(
-                RH_ERR_ARGUMENT, "rank %d puts %" PRId64 " %s of type '%s', but %" PRId64 " %s%s",
-                rank, definition->counts[rank], put->type.kind == RH_NODE ? "nodes" : "edges",
-                put->type.name, put->counts[rank], put->what == RH_I_PUT_IDS ? "ids" : "rows of ",
-                put->info.name);
+                RH_ERR_ARGUMENT, "rank %d puts %" PRId64 " %ss of type '%s', but %" PRId64 " %s%s",
+                rank, definition->counts[rank], rh_i_type_noun(&put->type), put->type.name,
+                put->counts[rank], put->what == RH_I_PUT_IDS ? "ids" : "rows of ", put->info.name);
     return RH_OK;
 }
 

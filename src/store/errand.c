@@ -222,8 +222,7 @@ static rh_status read_answer(const rh_i_errand *errand, bundle *from, rh_i_bytes
     from->answered += from->asked;
     from->asked = 0;
     const uint64_t *size = rh_i_bytes_take(reply, 1, sizeof *size);
-    const char *data =
-        size ? rh_i_bytes_take(reply, rh_i_divide_up(*size, RH_I_WORD), RH_I_WORD) : NULL;
+    const char *data = size ? rh_i_take_padded(reply, *size) : NULL;
     if (!data)
         return RH_ERR_FORMAT;
     if (!errand->steps->unpack)

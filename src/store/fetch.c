@@ -133,8 +133,7 @@ static rh_status find_repeats(rh_i_fetching *fetching, route *way, const uint32_
 static rh_status held_elsewhere(const route *way, size_t item)
 {
     return rh_i_fail(RH_ERR_RANGE, "%s %" PRId64 " of type '%s' is held by another rank",
-                     way->type->kind == RH_NODE ? "node" : "edge", way->fetches->ids[item],
-                     way->type->name);
+                     rh_i_type_noun(way->type), way->fetches->ids[item], way->type->name);
 }
 
 /* Take out of a route's addresses those that need not travel. */
@@ -259,8 +258,7 @@ static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
     double start = rh_i_now();
     bool last = way->repeat_count > 0 && (way->awaited -= run->count) == 0;
     for (const rh_fetch *fetch = way->fetches; fetch < way->fetches + way->fetch_count; fetch++) {
-        size_t words = rh_i_divide_up(run->count * fetch->attr->stored->row_bytes, RH_I_WORD);
-        const void *rows = rh_i_bytes_take(&answer, words, RH_I_WORD);
+        const void *rows = rh_i_take_padded(&answer, run->count * fetch->attr->stored->row_bytes);
         if (!rows)
             return RH_ERR_FORMAT;
         deliver(fetching, fetch, run->count, rows, RH_I_IN_ORDER, run->items);

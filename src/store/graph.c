@@ -20,7 +20,7 @@ const rh_schema *rh_graph_schema(const rh_graph *graph)
 rh_status rh_i_check_ids(const rh_type_info *type, const rh_id *ids, size_t count)
 {
     uint64_t bound = (uint64_t)type->count;
-    const char *kind = type->kind == RH_NODE ? "node" : "edge";
+    const char *kind = rh_i_type_noun(type);
     for (size_t i = 0; i < count; i++)
         if ((uint64_t)ids[i] >= bound)
             return rh_i_fail(RH_ERR_RANGE,

@@ -71,6 +71,12 @@ static inline const rh_type_info *rh_i_graph_type(const rh_graph *graph, int typ
     return &graph->schema->types[type].info;
 }
 
+/* What messages call a member of a type. */
+static inline const char *rh_i_type_noun(const rh_type_info *type)
+{
+    return type->kind == RH_NODE ? "node" : "edge";
+}
+
 /* A stored attribute, by its place in the schema. */
 const rh_attr *rh_i_graph_attr(const rh_graph *graph, int type, int index);
 

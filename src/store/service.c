@@ -34,11 +34,6 @@ rh_i_reach rh_i_kind_reach(rh_i_kind kind)
     return kinds[kind].reach;
 }
 
-static const void *take_padded(rh_i_bytes *request, size_t bytes)
-{
-    return rh_i_bytes_take(request, rh_i_divide_up(bytes, RH_I_WORD), RH_I_WORD);
-}
-
 static rh_status read_subject(const rh_graph *graph, const rh_i_question_header *header,
                               rh_i_question *question)
 {
@@ -76,8 +71,10 @@ static rh_status read_question(const rh_graph *graph, rh_i_bytes *request, rh_i_
         return status;
     question->count = header->count;
     question->rows.wide = header->wide != 0;
-    question->rows.data = take_padded(request, question->count * rh_i_id_size(question->rows.wide));
-    question->extra = (rh_i_bytes){take_padded(request, header->extra_bytes), header->extra_bytes};
+    question->rows.data =
+        rh_i_take_padded(request, question->count * rh_i_id_size(question->rows.wide));
+    question->extra =
+        (rh_i_bytes){rh_i_take_padded(request, header->extra_bytes), header->extra_bytes};
     if (!question->rows.data || !question->extra.data)
         return RH_ERR_FORMAT;
     if (question->type != RH_I_NO_TYPE &&

@@ -104,6 +104,12 @@ typedef struct rh_i_question_header {
     uint64_t extra_bytes;
 } rh_i_question_header;
 
+/* As rh_i_bytes_take(), for a piece that is padded to 8 bytes. */
+static inline const void *rh_i_take_padded(rh_i_bytes *message, size_t bytes)
+{
+    return rh_i_bytes_take(message, rh_i_divide_up(bytes, RH_I_WORD), RH_I_WORD);
+}
+
 /* The serve function of a graph's service. */
 rh_status rh_i_graph_serve(void *graph, const rh_i_serving *serving, rh_i_bytes request,
                            rh_i_buffer *reply);

@@ -15,12 +15,12 @@ typedef enum rh_i_put_kind {
 } rh_i_put_kind;
 
 /* Which array is meant. */
-typedef struct rh_i_label {
+typedef struct rh_i_put_label {
     rh_i_put_kind what;
     rh_kind kind;
     const char *type;
     const char *name; /* Of an attribute or set; else "". */
-} rh_i_label;
+} rh_i_put_label;
 
 /* An array, in a list in the order first put. */
 typedef struct rh_i_put {
@@ -40,13 +40,13 @@ struct rh_builder {
 };
 
 /* An array with no rows yet. form gives an attribute's dtype and shape, and is otherwise NULL. */
-rh_status rh_i_put_create(rh_i_label label, const rh_attr_info *form, rh_i_put **out);
+rh_status rh_i_put_create(rh_i_put_label label, const rh_attr_info *form, rh_i_put **out);
 
 /* Free a list. */
 void rh_i_puts_free(rh_i_put *first);
 
 /* The link to an array, or else the NULL that ends the list. */
-rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_label label);
+rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_put_label label);
 
 /* An array of a type of the finished graph, or NULL. */
 const rh_i_put *rh_i_puts_find(rh_i_put *first, rh_i_put_kind what, const rh_type_info *type,
