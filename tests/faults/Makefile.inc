@@ -4,17 +4,21 @@ HOOKED_LIBS = libhooks.la $(RIG_LIBS)
 HOOKED_FLAGS = \
 	-Wl,--wrap=calloc -Wl,--wrap=posix_memalign -Wl,--wrap=free -Wl,--wrap=mmap \
 	-Wl,--wrap=munmap -Wl,--wrap=pthread_create -Wl,--wrap=H5Aexists -Wl,--wrap=H5Aget_space \
-	-Wl,--wrap=H5Aopen -Wl,--wrap=H5Aread -Wl,--wrap=H5Dget_offset -Wl,--wrap=H5Dget_space \
-	-Wl,--wrap=H5Dget_type -Wl,--wrap=H5Dopen2 -Wl,--wrap=H5Dread -Wl,--wrap=H5Eget_auto2 \
-	-Wl,--wrap=H5Fget_vfd_handle -Wl,--wrap=H5Fopen -Wl,--wrap=H5Pcreate \
-	-Wl,--wrap=H5Pset_chunk_cache -Wl,--wrap=H5Pset_elink_cb -Wl,--wrap=H5Pset_fapl_sec2 \
-	-Wl,--wrap=H5Pset_file_locking -Wl,--wrap=H5Sget_simple_extent_dims \
-	-Wl,--wrap=H5Sget_simple_extent_npoints -Wl,--wrap=H5Sget_simple_extent_type \
-	-Wl,--wrap=H5Tcopy -Wl,--wrap=H5Tenum_create -Wl,--wrap=H5Tenum_insert \
-	-Wl,--wrap=H5Tequal -Wl,--wrap=H5Tget_class -Wl,--wrap=H5Tget_ebias \
-	-Wl,--wrap=H5Tget_member_index -Wl,--wrap=H5Tget_nmembers -Wl,--wrap=H5Tget_sign \
-	-Wl,--wrap=H5Tget_size -Wl,--wrap=H5Tset_ebias -Wl,--wrap=H5Tset_fields \
-	-Wl,--wrap=H5Tset_size
+	-Wl,--wrap=H5Aopen -Wl,--wrap=H5Aread -Wl,--wrap=H5Dcreate2 -Wl,--wrap=H5Dget_offset \
+	-Wl,--wrap=H5Dget_space -Wl,--wrap=H5Dget_type -Wl,--wrap=H5Dopen2 -Wl,--wrap=H5Dread \
+	-Wl,--wrap=H5Eget_auto2 -Wl,--wrap=H5Fcreate -Wl,--wrap=H5Fget_vfd_handle \
+	-Wl,--wrap=H5Fopen -Wl,--wrap=H5Pcreate -Wl,--wrap=H5Pset_alignment \
+	-Wl,--wrap=H5Pset_alloc_time -Wl,--wrap=H5Pset_char_encoding -Wl,--wrap=H5Pset_chunk_cache \
+	-Wl,--wrap=H5Pset_create_intermediate_group -Wl,--wrap=H5Pset_elink_cb \
+	-Wl,--wrap=H5Pset_fapl_sec2 -Wl,--wrap=H5Pset_file_locking -Wl,--wrap=H5Pset_fill_time \
+	-Wl,--wrap=H5Pset_libver_bounds -Wl,--wrap=H5Pset_meta_block_size \
+	-Wl,--wrap=H5Pset_small_data_block_size -Wl,--wrap=H5Screate_simple \
+	-Wl,--wrap=H5Sget_simple_extent_dims -Wl,--wrap=H5Sget_simple_extent_npoints \
+	-Wl,--wrap=H5Sget_simple_extent_type -Wl,--wrap=H5Tcopy -Wl,--wrap=H5Tenum_create \
+	-Wl,--wrap=H5Tenum_insert -Wl,--wrap=H5Tequal -Wl,--wrap=H5Tget_class \
+	-Wl,--wrap=H5Tget_ebias -Wl,--wrap=H5Tget_member_index -Wl,--wrap=H5Tget_nmembers \
+	-Wl,--wrap=H5Tget_sign -Wl,--wrap=H5Tget_size -Wl,--wrap=H5Tset_ebias \
+	-Wl,--wrap=H5Tset_fields -Wl,--wrap=H5Tset_size
 
 check_PROGRAMS += tests/faults/test_footprint tests/faults/test_sweeps tests/faults/victim
 TESTS += tests/faults/test_footprint tests/faults/test_sweeps tests/faults/test_stalls.sh \

@@ -1,4 +1,5 @@
-/* Stand-ins for the calls of HDF5 that opening a graph makes, apart from closing an id. */
+/* Stand-ins for the calls of HDF5 that opening a graph or saving an attribute makes, apart from
+ * closing an id. */
 #include <hdf5.h>
 #include <stdlib.h>
 
@@ -38,6 +39,10 @@ static hid_t remember(hid_t id)
     }
 
 /* clang-format off */
+OPENS(H5Dcreate2, (hid_t a, const char *b, hid_t c, hid_t d, hid_t e, hid_t f, hid_t g),
+      (a, b, c, d, e, f, g))
+OPENS(H5Fcreate, (const char *a, unsigned b, hid_t c, hid_t d), (a, b, c, d))
+OPENS(H5Screate_simple, (int a, const hsize_t *b, const hsize_t *c), (a, b, c))
 OPENS(H5Aget_space, (hid_t a), (a))
 OPENS(H5Aopen, (hid_t a, const char *b, hid_t c), (a, b, c))
 OPENS(H5Dget_space, (hid_t a), (a))
@@ -55,6 +60,14 @@ FAILS(herr_t, -1, H5Dread, (hid_t a, hid_t b, hid_t c, hid_t d, hid_t e, void *f
       (a, b, c, d, e, f))
 FAILS(herr_t, -1, H5Eget_auto2, (hid_t a, H5E_auto2_t *b, void **c), (a, b, c))
 FAILS(herr_t, -1, H5Fget_vfd_handle, (hid_t a, hid_t b, void **c), (a, b, c))
+FAILS(herr_t, -1, H5Pset_alignment, (hid_t a, hsize_t b, hsize_t c), (a, b, c))
+FAILS(herr_t, -1, H5Pset_alloc_time, (hid_t a, H5D_alloc_time_t b), (a, b))
+FAILS(herr_t, -1, H5Pset_char_encoding, (hid_t a, H5T_cset_t b), (a, b))
+FAILS(herr_t, -1, H5Pset_create_intermediate_group, (hid_t a, unsigned b), (a, b))
+FAILS(herr_t, -1, H5Pset_fill_time, (hid_t a, H5D_fill_time_t b), (a, b))
+FAILS(herr_t, -1, H5Pset_libver_bounds, (hid_t a, H5F_libver_t b, H5F_libver_t c), (a, b, c))
+FAILS(herr_t, -1, H5Pset_meta_block_size, (hid_t a, hsize_t b), (a, b))
+FAILS(herr_t, -1, H5Pset_small_data_block_size, (hid_t a, hsize_t b), (a, b))
 FAILS(herr_t, -1, H5Pset_chunk_cache, (hid_t a, size_t b, size_t c, double d), (a, b, c, d))
 FAILS(herr_t, -1, H5Pset_elink_cb, (hid_t a, H5L_elink_traverse_t b, void *c), (a, b, c))
 FAILS(herr_t, -1, H5Pset_fapl_sec2, (hid_t a), (a))

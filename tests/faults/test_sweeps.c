@@ -1,8 +1,10 @@
 /* Make each allocation and each HDF5 call fail in turn, on one rank of three.
- * Every point is tried on the collective transport, and a sample with storage ranks and serving
- * threads. RANKHOP_SWEEP, set to 3 x a test_layout + a rank, tries every point there instead. */
+ * Every point is tried in one layout, the collective one where it fits, and a sample in another.
+ * RANKHOP_SWEEP, set to 3 x a test_layout + a rank, tries every point there instead. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -33,9 +35,11 @@ typedef struct trial {
 
 typedef struct scene {
     const char *name;
-    hook_kind kind;
-    bool mapped;
     void (*play)(trial *self); /* NULL to spoil creating the world and opening the graph. */
+    hook_kind kind;
+    unsigned unfit; /* A bit for each test_layout that it cannot be played in. */
+    bool mapped;
+    bool writes; /* Rank 0 writes files, and so has the most to go wrong. */
 } scene;
 
 static const scene *playing;
@@ -189,6 +193,83 @@ static void load_links(trial *self)
     load_some(self, &setup);
 }
 
+/* The graph stays open, for the world's end to free. */
+static void build(trial *self)
+{
+    rh_id own[] = {test_rank() + RANKS, test_rank()};
+    rh_id sources[] = {0, (test_rank() + 1) % RANKS};
+    rh_builder *builder = NULL;
+    rh_status status = rh_builder_create(self->world, &builder);
+    if (status == RH_OK)
+        status = rh_builder_put_ids(builder, RH_NODE, NULL, own, 2);
+    if (status == RH_OK)
+        status = rh_builder_put_edges(builder, NULL, sources, own, 2);
+    if (status == RH_OK)
+        status = rh_builder_put_attr(builder, RH_EDGE, NULL, "mark", RH_INT64, 0, NULL, own, 2);
+    if (status == RH_OK)
+        status = rh_builder_put_set(builder, NULL, "train", sources, 2);
+    rh_graph *graph = NULL;
+    const rh_attr *mark = NULL;
+    rh_id results[2][2 * RANKS] = {{0}};
+    if (settle(self, status, false) && agrees(self, rh_builder_finish(builder, NULL, &graph)) &&
+        asks(self, rh_graph_edge_attr(graph, NULL, "mark", &mark)) &&
+        asks(self, rh_lookup(mark, targets, 4, results[0])) &&
+        asks(self, rh_graph_node_set(graph, "train", results[1])))
+        note(self, results, sizeof results);
+    rh_builder_destroy(&builder);
+}
+
+/* The folder must hold the whole file or nothing, and is left empty. */
+static void save(trial *self, const rh_attr *attr, const char *name)
+{
+    const char *file = test_path("saved/%s", name);
+    bool saved = agrees(self, rh_attr_save(attr, file));
+    if (rh_world_describe(self->world)->rank != 0)
+        return;
+    struct stat found;
+    expect(self, (stat(file, &found) == 0) == saved);
+    if (saved) {
+        note(self, &found.st_size, sizeof found.st_size);
+        unlink(file);
+    }
+    expect(self, rmdir(test_path("saved")) == 0 && mkdir(test_path("saved"), 0777) == 0);
+}
+
+static void keep_results(trial *self)
+{
+    const rh_attr *attr = NULL;
+    rh_id rows[COUNT];
+    if (agrees(self, rh_graph_create_attr(self->graph, NULL, "out", RH_INT64, 0, NULL, &attr)) &&
+        asks(self, rh_attr_put(attr, ids, COUNT, ids)) &&
+        asks(self, rh_lookup(attr, ids, COUNT, rows)))
+        expect(self, memcmp(rows, ids, sizeof ids) == 0);
+    save(self, attr, "out.npy");
+    save(self, attr, "out.h5");
+    (void)agrees(self, rh_attr_drop(attr));
+}
+
+static rh_status repeat_payload(void *user, const void *payload, size_t bytes, rh_answer *answer)
+{
+    (void)user;
+    return rh_answer_append(answer, payload, bytes);
+}
+
+static void call_servers(trial *self)
+{
+    rh_reply *reply = NULL;
+    if (asks(self, rh_world_serve(self->world)) &&
+        asks(self, rh_call(self->world, RH_EVERY_SERVER, "repeat", ids, sizeof ids,
+                           RH_DEFAULT_TIMEOUT, &reply))) {
+        expect(self, rh_reply_count(reply) == rh_world_describe(self->world)->storage_ranks);
+        for (int server = 0; server < rh_reply_count(reply); server++) {
+            size_t bytes = 0;
+            const void *answer = rh_reply_data(reply, server, &bytes);
+            expect(self, bytes == sizeof ids && memcmp(answer, ids, bytes) == 0);
+        }
+    }
+    rh_reply_release(&reply);
+}
+
 static void arm(const trial *self)
 {
     if (test_rank() == self->victim)
@@ -202,8 +283,10 @@ static void open_and_play(trial *self)
     self->shares = !info->independent;
     rh_status status = rh_graph_open(self->world, path, &self->loading, &self->graph);
     settle(self, status, info->role != RH_ROLE_COMPUTE);
-    if (playing->play)
+    if (playing->play) {
+        assert_ok(rh_world_register(self->world, "repeat", repeat_payload, NULL));
         arm(self);
+    }
     if (info->role == RH_ROLE_STORAGE)
         settle(self, rh_world_serve(self->world), false);
     else if (!self->failed && playing->play)
@@ -245,8 +328,16 @@ static bool run_trial(trial *self)
     return outcome[0];
 }
 
-static void sweep(test_layout layout, int victim, int64_t stride)
+static bool fits(test_layout layout)
 {
+    return !(playing->unfit & 1U << layout);
+}
+
+/* Returns how many of the faults gave an error. */
+static int sweep(test_layout layout, int victim, int64_t stride)
+{
+    if (!fits(layout))
+        return 0;
     trial clean = {.layout = layout, .kind = playing->kind, .victim = -1};
     run_trial(&clean);
     expect(&clean, !clean.failed);
@@ -263,19 +354,25 @@ static void sweep(test_layout layout, int victim, int64_t stride)
     if (test_rank() == 0)
         printf("%s, layout %d, rank %d: %d faults, %d errors\n", playing->name, layout, victim,
                points, failures);
-    expect(&clean, failures > 0 || layout != LAYOUT_COLLECTIVE);
+    expect(&clean, failures > 0 || points == 0 || layout != LAYOUT_COLLECTIVE);
+    return failures;
 }
 
 static const scene scenes[] = {
-    {"open", HOOK_ALLOCATION, false, NULL},
-    {"open mapped", HOOK_ALLOCATION, true, NULL},
-    {"open by HDF5", HOOK_HDF5, false, NULL},
-    {"lookup", HOOK_ALLOCATION, false, look_up},
-    {"query", HOOK_ALLOCATION, false, query},
-    {"sample nodes", HOOK_ALLOCATION, false, sample_nodes},
-    {"sample links", HOOK_ALLOCATION, false, sample_links},
-    {"load nodes", HOOK_ALLOCATION, false, load_nodes},
-    {"load links", HOOK_ALLOCATION, false, load_links},
+    {"open", .kind = HOOK_ALLOCATION},
+    {"open mapped", .kind = HOOK_ALLOCATION, .mapped = true},
+    {"open by HDF5", .kind = HOOK_HDF5},
+    {"lookup", look_up, .kind = HOOK_ALLOCATION},
+    {"query", query, .kind = HOOK_ALLOCATION},
+    {"sample nodes", sample_nodes, .kind = HOOK_ALLOCATION},
+    {"sample links", sample_links, .kind = HOOK_ALLOCATION},
+    {"load nodes", load_nodes, .kind = HOOK_ALLOCATION},
+    {"load links", load_links, .kind = HOOK_ALLOCATION},
+    {"build", build, HOOK_ALLOCATION, .unfit = 1U << LAYOUT_STORAGE},
+    {"results", keep_results, HOOK_ALLOCATION, .writes = true},
+    {"results by HDF5", keep_results, HOOK_HDF5, .writes = true},
+    {"call", call_servers, HOOK_ALLOCATION,
+     .unfit = 1U << LAYOUT_COLLECTIVE | 1U << LAYOUT_BLOCKING},
 };
 
 START_TEST(every_rank_gets_the_error_and_nothing_leaks)
@@ -287,7 +384,8 @@ START_TEST(every_rank_gets_the_error_and_nothing_leaks)
         sweep((test_layout)(number / RANKS), number % RANKS, 1);
         return;
     }
-    sweep(LAYOUT_COLLECTIVE, 1, 1);
+    test_layout first = fits(LAYOUT_COLLECTIVE) ? LAYOUT_COLLECTIVE : LAYOUT_THREADS;
+    ck_assert_int_gt(sweep(first, playing->writes ? 0 : 1, 1), 0);
     sweep(_i % 2 ? LAYOUT_THREADS : LAYOUT_STORAGE, _i % 4 == 2 ? 0 : 1, SAMPLE_STRIDE);
 }
 END_TEST
@@ -314,6 +412,7 @@ static void write_graph(void)
     keep_attrs(&plain->types[1], " edge_attr edge_mask edge_weight ");
     path = write_plain(plain, RANKS);
     plain_graph_destroy(plain);
+    ck_assert(test_rank() != 0 || mkdir(test_path("saved"), 0777) == 0);
 }
 
 static void add_tests(TCase *tests)
