@@ -6,6 +6,7 @@ LOADER_TESTS = \
 	tests/loader/test_arithmetic \
 	tests/loader/test_cache \
 	tests/loader/test_collegemsg \
+	tests/loader/test_damaged_parts \
 	tests/loader/test_dealing \
 	tests/loader/test_epochs \
 	tests/loader/test_layouts \
@@ -14,6 +15,7 @@ check_PROGRAMS += $(LOADER_TESTS)
 TESTS += $(LOADER_TESTS)
 tests_loader_test_cache_LDADD = $(RIG_LIBS)
 tests_loader_test_collegemsg_LDADD = $(RIG_LIBS)
+tests_loader_test_damaged_parts_LDADD = $(RIG_LIBS)
 tests_loader_test_dealing_LDADD = $(RIG_LIBS)
 tests_loader_test_epochs_LDADD = $(RIG_LIBS)
 tests_loader_test_layouts_LDADD = $(RIG_LIBS)
