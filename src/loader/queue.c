@@ -157,15 +157,20 @@ void rh_i_queue_destroy(rh_i_queue **handle)
     *handle = NULL;
 }
 
-void rh_i_queue_run(rh_i_queue *queue, int64_t first, int64_t end)
+static void set_steps(rh_i_queue *queue, int64_t first, int64_t end)
 {
-    pthread_mutex_lock(&queue->mutex);
     for (int index = 0; index < STAGES; index++) {
         queue->stages[index].step = first;
         queue->stages[index].failed = false;
     }
     queue->delivered = first;
     queue->end = queue->goal = end;
+}
+
+void rh_i_queue_run(rh_i_queue *queue, int64_t first, int64_t end)
+{
+    pthread_mutex_lock(&queue->mutex);
+    set_steps(queue, first, end);
     pthread_cond_broadcast(&queue->changed);
     pthread_mutex_unlock(&queue->mutex);
 }
@@ -176,15 +181,33 @@ static bool is_ready(void *user)
     return queue->delivered < queue->stages[STAGES - 1].step;
 }
 
+static void clear_slot(slot *used)
+{
+    rh_batch_release(&used->batch);
+    used->failure.status = RH_OK;
+}
+
+/* Where no other rank takes part, a wait that was given up spoils no batch, just as with threads.
+ */
+static rh_status make_batch(rh_i_queue *queue)
+{
+    for (int index = 0; index < STAGES; index++)
+        advance(&queue->stages[index]);
+    slot *made = slot_of(queue, queue->delivered);
+    rh_status status = rh_i_failure_raise(&made->failure);
+    if (!queue->work.collective && (status == RH_ERR_TIMEOUT || status == RH_ERR_CANCELLED)) {
+        clear_slot(made);
+        set_steps(queue, queue->delivered, queue->goal);
+    }
+    return status;
+}
+
 static rh_status await_batch(rh_i_queue *queue)
 {
     if (is_ready(queue))
         return RH_OK;
-    if (queue->thread_count == 0) {
-        for (int index = 0; index < STAGES; index++)
-            advance(&queue->stages[index]);
-        return RH_OK;
-    }
+    if (queue->thread_count == 0)
+        return make_batch(queue);
     char what[80];
     snprintf(what, sizeof what, "the batch of step %" PRId64 " in rh_loader_next",
              queue->delivered);
@@ -230,10 +253,8 @@ rh_status rh_i_queue_pause(rh_i_queue *queue)
     while (!is_idle(queue))
         pthread_cond_wait(&queue->changed, &queue->mutex);
 
-    for (size_t index = 0; index < queue->capacity; index++) {
-        rh_batch_release(&queue->slots[index].batch);
-        queue->slots[index].failure.status = RH_OK;
-    }
+    for (size_t index = 0; index < queue->capacity; index++)
+        clear_slot(&queue->slots[index]);
     pthread_mutex_unlock(&queue->mutex);
     return status;
 }

@@ -29,7 +29,8 @@ void rh_i_queue_destroy(rh_i_queue **handle);
 /* Have a paused queue make the batches of steps first to end - 1. */
 void rh_i_queue_run(rh_i_queue *queue, int64_t first, int64_t end);
 
-/* Wait for the next step's batch. If it failed, so does every later call, in the same way. */
+/* Wait for the next step's batch. If it failed, so does every later call, in the same way. A queue
+ * that is not collective can wait again after a timeout or an interrupt. */
 rh_status rh_i_queue_take(rh_i_queue *queue, rh_batch **out);
 
 /* Begin no more batches, wait for those under way, and drop all that are undelivered. The queue

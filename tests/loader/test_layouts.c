@@ -24,6 +24,12 @@ static void resume_and_take(rh_graph *graph, void *user)
     run *wanted = user;
     rig self;
     init_run(&self, graph, wanted);
+    if (wanted->position.batches > 0) { /* None of these is part of a position. */
+        self.options.prefetch = 1;
+        self.options.cache_bytes = 200;
+        self.sampler.max_batch_bytes = 1 << 20;
+        self.sampler.threads = 2;
+    }
     rh_loader *loader = NULL;
     assert_ok(rh_loader_create(graph, &self.options, &loader));
     assert_ok(rh_loader_resume(loader, &wanted->position));
@@ -166,6 +172,60 @@ START_TEST(a_solo_loader_needs_no_other_client)
 }
 END_TEST
 
+/* Keep the server busy, from the message that it sends rank 1 until the one that it gets back. */
+static rh_status stall(void *user, const void *payload, size_t bytes, rh_answer *answer)
+{
+    (void)user, (void)payload, (void)bytes, (void)answer;
+    MPI_Send(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return RH_OK;
+}
+
+static void wait_for_a_late_server(rh_graph *graph, int prefetch)
+{
+    static const rh_id ids[] = {3, 14, 15, 92, 65, 35, 89, 79, 32, 38};
+    rh_world *world = rh_graph_world(graph);
+    rig self;
+    rig_init(&self, graph);
+    rig_give(&self, ids, NULL, RH_I_COUNT_OF(ids));
+    self.options.solo = true;
+    self.options.prefetch = prefetch;
+    rh_request *stalling = NULL;
+    assert_ok(rh_call_begin(world, 0, "stall", NULL, 0, RH_DEFAULT_TIMEOUT, NULL, &stalling));
+    MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+
+    rh_loader *loader = rig_start(&self, 0);
+    rh_batch *batch = NULL;
+    assert_ok(rh_world_set_timeout(world, RH_TIMEOUT_WAIT, 0.01));
+    for (int tries = 0; tries < 2; tries++)
+        assert_fails(rh_loader_next(loader, &batch), RH_ERR_TIMEOUT, "waiting for");
+    assert_ok(rh_world_set_timeout(world, RH_TIMEOUT_WAIT, 120));
+
+    MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    assert_ok(rh_wait(&stalling));
+    record taken = {{0}};
+    ck_assert_int_eq(rig_take(&self, loader, -1, &taken), 2);
+    record wanted = rig_epoch(&self, 0);
+    assert_records_equal(&wanted, &taken);
+}
+
+START_TEST(a_solo_loader_goes_on_after_a_timeout)
+{
+    const char *path = write_plain(plain, 3);
+    rh_world *world =
+        test_world_create(&(test_setup){.layout = LAYOUT_STORAGE, .storage_ranks = 1});
+    rh_graph *graph = NULL;
+    assert_ok(rh_graph_open(world, path, NULL, &graph));
+    if (test_rank() == 0) {
+        assert_ok(rh_world_register(world, "stall", stall, NULL));
+        assert_ok(rh_world_serve(world));
+    } else if (test_rank() == 1) {
+        wait_for_a_late_server(graph, _i);
+    }
+    assert_ok(rh_world_destroy(&world));
+}
+END_TEST
+
 /* The first client leaves a finished loader while the other still has it open. */
 static void leave_between_epochs(rh_graph *graph, void *user)
 {
@@ -223,6 +283,7 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, a_position_saved_by_release_1_0_resumes);
     tcase_add_test(tests, a_local_epoch_resumes_only_as_it_was);
     tcase_add_test(tests, a_solo_loader_needs_no_other_client);
+    tcase_add_loop_test(tests, a_solo_loader_goes_on_after_a_timeout, 0, 2);
     tcase_add_test(tests, a_client_may_leave_a_shared_loader);
 }
 
