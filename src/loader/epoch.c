@@ -130,8 +130,9 @@ rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step)
 
 rh_status rh_loader_next(rh_loader *loader, rh_batch **out)
 {
+    /* The other ranks may have their batches already, so this refusal cannot be shared. */
     if (!out)
-        return rh_i_fail(RH_ERR_ARGUMENT, "rh_loader_next needs a place for its result");
+        return rh_i_missing(__func__, "a place for its result");
     *out = NULL;
     rh_status status = check_usable(loader);
     if (status != RH_OK)

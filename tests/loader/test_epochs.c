@@ -52,6 +52,28 @@ static void leave_before_the_others(rig *self)
     assert_ok(rh_loader_destroy(&loader));
 }
 
+/* Such a call takes no batch, so its rank may call again, or leave the epoch. */
+static void give_no_place_for_a_batch(rig *self)
+{
+    record whole = rig_epoch(self, 0);
+    for (self->options.prefetch = 0; self->options.prefetch < 3; self->options.prefetch += 2) {
+        record taken = {{0}};
+        rh_loader *loader = rig_start(self, 0);
+        if (test_rank() == 1)
+            assert_fails(rh_loader_next(loader, NULL), RH_ERR_ARGUMENT, "not NULL");
+        rig_take(self, loader, -1, &taken);
+        assert_records_equal(&whole, &taken);
+
+        assert_ok(rh_loader_start(loader, 1, 0));
+        rh_status status = RH_OK;
+        for (rh_batch *batch = NULL; status == RH_OK; rh_batch_release(&batch)) {
+            status = rh_loader_next(loader, test_rank() == 1 ? NULL : &batch);
+            ck_assert(batch || status == (test_rank() == 1 ? RH_ERR_ARGUMENT : RH_ERR_CANCELLED));
+        }
+        assert_ok(rh_loader_destroy(&loader));
+    }
+}
+
 static void fail_in_the_third_batch(rig *self)
 {
     rh_id ids[] = {0, 1, 2, 3, 4, test_rank() == 1 ? 9999 : 5, 6, 7, 8, 9};
@@ -243,6 +265,7 @@ static void make_different_calls(rig *self)
 static void (*const scenes[])(rig *self) = {leave_early,
                                             leave_early_with_no_hops,
                                             leave_before_the_others,
+                                            give_no_place_for_a_batch,
                                             refuse_a_large_batch,
                                             fail_in_the_third_batch,
                                             hold_five_one_and_no_seeds,
