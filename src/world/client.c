@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "world/queue.h"
+#include "world/server.h"
 
 /* A place for one request in flight. Its number is the ticket, so a late reply is never taken for
  * a newer one: the berth stays taken until the reply has come. */
@@ -44,6 +45,13 @@ rh_status rh_i_client_init(rh_i_post *post)
         return RH_ERR_NOMEM;
     for (size_t lane = 0; lane < lane_count(post); lane++)
         post->lanes[lane].berths = berths + lane * width;
+    for (int server = 0; server < post->world->info.storage_ranks; server++) {
+        rh_i_letter *note =
+            rh_i_post_letter(post, post->world->roster.storage[server], RH_I_TAG_PLAIN);
+        if (!note)
+            return RH_ERR_NOMEM;
+        rh_i_letters_push(&post->farewells, note);
+    }
     return RH_OK;
 }
 
@@ -52,6 +60,7 @@ void rh_i_client_free(rh_i_post *post)
     if (post->lanes)
         free(post->lanes->berths);
     free(post->lanes);
+    rh_i_post_recycle_all(post, &post->farewells);
 }
 
 static void send_held(rh_i_post *post, rh_i_lane *lane)
@@ -234,37 +243,22 @@ void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter)
     }
 }
 
-/* Servers wait for notes with no deadline, so one that finds no memory waits a while for a letter
- * to come free. The mutex is held. */
-static rh_i_letter *await_letter(rh_i_post *post, int peer)
+static void send_note(rh_i_post *post, rh_i_letter *note, uint32_t service, uint32_t subject)
 {
-    rh_i_waiter waiter = {.world = post->world, .seconds = 1};
-    rh_i_letter *letter = NULL;
-    for (rh_status status = RH_OK;
-         status == RH_OK && !(letter = rh_i_post_letter(post, peer, RH_I_TAG_PLAIN));) {
-        rh_i_post_poll(post);
-        pthread_mutex_unlock(&post->mutex);
-        status = rh_i_waiter_pause(&waiter);
-        pthread_mutex_lock(&post->mutex);
-    }
-    return letter;
+    *rh_i_letter_envelope(note) = (rh_i_envelope){.service = service, .ticket = subject};
+    rh_i_post_send(post, note);
 }
 
-rh_status rh_i_client_tell_all(rh_world *world, uint32_t service, uint32_t subject)
+void rh_i_client_withdraw(rh_world *world, uint32_t id)
 {
     rh_i_post *post = world->post;
-    rh_status status = RH_OK;
     pthread_mutex_lock(&post->mutex);
-    for (int server = 0; server < world->info.storage_ranks && status == RH_OK; server++) {
-        rh_i_letter *note = await_letter(post, world->roster.storage[server]);
-        if (note) {
-            *rh_i_letter_envelope(note) = (rh_i_envelope){.service = service, .ticket = subject};
-            rh_i_post_send(post, note);
-        }
-        status = note ? RH_OK : RH_ERR_NOMEM;
+    for (int server = 0; server < world->info.storage_ranks; server++) {
+        rh_i_letter *note = rh_i_post_letter(post, world->roster.storage[server], RH_I_TAG_PLAIN);
+        if (note)
+            send_note(post, note, RH_I_SERVICE_WITHDRAW, id);
     }
     pthread_mutex_unlock(&post->mutex);
-    return status;
 }
 
 /* The global rank that this one still waits for, or -1. */
@@ -299,4 +293,16 @@ rh_status rh_i_client_drain(rh_world *world)
                 world, rh_i_waiter_explain(&waiter, status, "the last replies of %s (rank %d)",
                                            world->roster.seats[rank].worker, rank));
     }
+}
+
+rh_status rh_i_client_leave(rh_world *world, rh_status status)
+{
+    rh_i_post *post = world->post;
+    rh_i_failure failure;
+    rh_i_failure_keep(&failure, status == RH_OK ? rh_i_client_drain(world) : status);
+    pthread_mutex_lock(&post->mutex);
+    for (rh_i_letter *note; (note = rh_i_letters_pop(&post->farewells));)
+        send_note(post, note, RH_I_SERVICE_LEAVE, failure.status != RH_OK);
+    pthread_mutex_unlock(&post->mutex);
+    return failure.status == RH_OK ? rh_i_client_drain(world) : rh_i_failure_raise(&failure);
 }

@@ -19,10 +19,15 @@ void rh_i_client_drop(rh_request *request, rh_status status);
 /* The same for a waiter's status, unless that is RH_OK. */
 void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_status status);
 
-/* Send every server a note, which has no reply. */
-rh_status rh_i_client_tell_all(rh_world *world, uint32_t service, uint32_t subject);
+/* Tell every server that this rank has finished with a service. One that cannot be told, for lack
+ * of memory, keeps the service until the world is shut down. */
+void rh_i_client_withdraw(rh_world *world, uint32_t id);
 
 /* Wait until every reply has come, and every letter has gone. Giving up breaks the world. */
 rh_status rh_i_client_drain(rh_world *world);
+
+/* Drain, and tell every server that this rank is gone. Servers wait with no deadline, so they are
+ * told even if status, the world's so far, is a failure. */
+rh_status rh_i_client_leave(rh_world *world, rh_status status);
 
 #endif

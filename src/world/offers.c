@@ -109,9 +109,8 @@ void rh_i_service_withdraw(rh_world *world, rh_i_service *service)
     if (is_news)
         offer->withdrawn = true;
     unlock_and_release(world);
-    /* If a note cannot be sent, the service lasts until the world is shut down. */
     if (is_news && world->server && world->info.role == RH_ROLE_BOTH && rh_world_is_active(world))
-        rh_i_client_tell_all(world, RH_I_SERVICE_WITHDRAW, id);
+        rh_i_client_withdraw(world, id);
 }
 
 void rh_i_offers_client_withdrew(rh_world *world, uint32_t id)

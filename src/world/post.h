@@ -44,8 +44,10 @@ typedef struct rh_i_post {
     rh_i_letters sending, receiving;
     rh_i_letter *spares;
     size_t spare_bytes;
-    struct rh_i_lane *lanes; /* The client's. */
+    /* The client's: */
+    struct rh_i_lane *lanes;
     size_t unanswered;
+    rh_i_letters farewells; /* One for each server, made beforehand so that leaving cannot fail. */
 } rh_i_post;
 
 void rh_i_letters_push(rh_i_letters *letters, rh_i_letter *letter);

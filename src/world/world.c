@@ -246,17 +246,6 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
     return RH_OK;
 }
 
-/* Servers wait with no deadline, so they are told even if the world is broken. */
-static rh_status leave_servers(rh_world *world, rh_status status)
-{
-    rh_i_failure failure;
-    rh_i_failure_keep(&failure, status == RH_OK ? rh_i_client_drain(world) : status);
-    status = rh_i_client_tell_all(world, RH_I_SERVICE_LEAVE, failure.status != RH_OK);
-    if (failure.status != RH_OK)
-        return rh_i_failure_raise(&failure);
-    return status == RH_OK ? rh_i_client_drain(world) : rh_i_world_break(world, status);
-}
-
 rh_status rh_world_shutdown(rh_world *world)
 {
     if (world && world->shut_down)
@@ -276,7 +265,7 @@ rh_status rh_world_shutdown(rh_world *world)
         status =
             rh_i_channel_stop(world->channel, (rh_i_signature){.call = "rh_world_shutdown"}, RH_OK);
     else if (world->info.independent && world->info.role != RH_ROLE_STORAGE && !finalized)
-        status = leave_servers(world, status);
+        status = rh_i_client_leave(world, status);
 
     rh_i_failure outcome;
     rh_i_failure_keep(&outcome, status);
