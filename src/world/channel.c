@@ -90,7 +90,8 @@ rh_i_waiter rh_i_channel_waiter(rh_i_channel *channel, double seconds)
     return (rh_i_waiter){.world = channel->shipment.world,
                          .seconds = seconds,
                          .which = channel->deadline,
-                         .background = channel->background};
+                         .background = channel->background,
+                         .own_thread = channel->own_thread};
 }
 
 /* Ship the same bytes to every rank, after any asks that were begun earlier. */

@@ -15,6 +15,7 @@ struct rh_i_channel {
     /* A serving thread's channel does this while it waits, and says whether there was work. */
     bool (*meanwhile)(void *servant);
     void *servant;
+    bool own_thread; /* The servant is a thread of the library's, and not the caller. */
 };
 
 /* A channel with no communicator yet. Local. */

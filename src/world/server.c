@@ -206,6 +206,7 @@ static void *work_in_thread(void *object)
     rh_i_server *server = self->server;
     rh_i_waiter waiter = {
         .world = server->world, .background = true, .cancelled = &server->dismissed};
+    self->channel->own_thread = true;
     work(self, &waiter);
     pthread_mutex_lock(&server->post->mutex);
     server->threads_running--;

@@ -43,7 +43,8 @@ static bool is_interrupted(rh_i_waiter *waiter, double now)
     const rh_world_options *options = &waiter->world->options;
     if (waiter->interrupt_at == 0)
         waiter->interrupt_at = now + INTERRUPT_SECONDS;
-    if (waiter->background || !options->interrupted || now < waiter->interrupt_at)
+    if (waiter->background || waiter->own_thread || !options->interrupted ||
+        now < waiter->interrupt_at)
         return false;
     waiter->interrupt_at = now + INTERRUPT_SECONDS;
     return options->interrupted(options->user);

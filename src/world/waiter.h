@@ -12,6 +12,7 @@ typedef struct rh_i_waiter {
     double seconds;
     rh_timeout which;
     bool background;              /* No caller waits: there is no deadline and no interrupt. */
+    bool own_thread;              /* The library's thread waits: there is no interrupt. */
     const atomic_bool *cancelled; /* May be NULL. */
     bool in_transfer;             /* Bytes are on their way, so polling pays for longer. */
 

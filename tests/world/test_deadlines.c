@@ -106,6 +106,35 @@ START_TEST(an_interrupt_ends_a_wait_with_no_deadline)
 }
 END_TEST
 
+static bool insist_on_thread(void *caller)
+{
+    if (!pthread_equal(*(pthread_t *)caller, pthread_self()))
+        ck_abort_msg("a thread of the library's ran the interrupt callback");
+    return false;
+}
+
+/* Server 0 must ask server 1, which starts late. */
+START_TEST(serving_threads_leave_the_interrupt_to_the_caller)
+{
+    pthread_t caller = pthread_self();
+    rh_world_options options = test_world_options();
+    options.storage_ranks = 2;
+    options.serving_threads = 2;
+    options.interrupted = insist_on_thread;
+    options.user = &caller;
+    echo_world place;
+    echo_open(&place, &options);
+    if (test_rank() == 1)
+        usleep(200000);
+    if (rh_world_describe(place.world)->role == RH_ROLE_COMPUTE) {
+        echo state = {place.world, &place.service, .key = 1, .most_words = 10, .nested = true};
+        rh_i_ask ask = echo_ask(&state);
+        assert_ok(rh_i_ask_run(rh_i_world_channel(place.world), &ask, RH_OK));
+    }
+    echo_close(&place);
+}
+END_TEST
+
 START_TEST(the_deadline_runs_only_while_the_caller_waits)
 {
     echo_world place;
@@ -159,6 +188,7 @@ static void add(TCase *tests)
 {
     tcase_add_loop_test(tests, servers_do_not_wait_for_a_client_whose_world_broke, 0, 2);
     tcase_add_test(tests, the_deadline_runs_only_while_the_caller_waits);
+    tcase_add_test(tests, serving_threads_leave_the_interrupt_to_the_caller);
     tcase_add_test(tests, only_serving_threads_need_mpi_to_allow_threads);
     tcase_add_test(tests, a_collective_timeout_breaks_the_world);
     tcase_add_test(tests, an_interrupt_ends_a_wait_with_no_deadline);
