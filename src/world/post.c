@@ -95,6 +95,7 @@ void rh_i_post_destroy(rh_i_post **post)
     if (!doomed)
         return;
     rh_i_client_free(doomed);
+    rh_i_post_recycle_all(doomed, &doomed->lacking_room);
     for (rh_i_letter *letter; (letter = doomed->spares); free_letter(letter))
         doomed->spares = letter->next;
     pthread_mutex_destroy(&doomed->mutex);
@@ -121,7 +122,35 @@ void rh_i_post_send(rh_i_post *post, rh_i_letter *letter)
         rh_i_letters_push(&post->sending, letter);
 }
 
-/* Begin to receive one message. Without memory for it, it stays with MPI for a later poll. */
+/* Take a message out of MPI's queue, unread, or every probe would find it and none behind it. */
+static bool set_aside(rh_i_post *post, rh_i_letter *letter, int words)
+{
+    int found = 0;
+    int code = MPI_Improbe(letter->peer, (int)letter->tag, post->comm, &found, &letter->message,
+                           MPI_STATUS_IGNORE);
+    if (rh_i_mpi(post->world, code, "MPI_Improbe") != RH_OK || !found) {
+        rh_i_post_recycle(post, letter);
+        return false;
+    }
+    letter->words = words;
+    rh_i_letters_push(&post->lacking_room, letter);
+    return true;
+}
+
+static void retry_set_aside(rh_i_post *post)
+{
+    rh_i_letter *letter = rh_i_letters_pop(&post->lacking_room);
+    if (rh_i_buffer_reserve(&letter->buffer, (size_t)letter->words, RH_I_WORD) != RH_OK) {
+        rh_i_letters_push(&post->lacking_room, letter);
+        return;
+    }
+    rh_i_letters_push(&post->receiving, letter);
+    int code = MPI_Imrecv(letter->buffer.data, letter->words, MPI_UINT64_T, &letter->message,
+                          &letter->transfer);
+    rh_i_mpi(post->world, code, "MPI_Imrecv");
+}
+
+/* Begin to receive one message. With no memory even for a letter, it is left for a later poll. */
 static bool accept_one(rh_i_post *post)
 {
     int found = 0, words = 0;
@@ -133,10 +162,8 @@ static bool accept_one(rh_i_post *post)
     rh_i_letter *letter = rh_i_post_letter(post, probed.MPI_SOURCE, (rh_i_tag)probed.MPI_TAG);
     if (!letter)
         return false;
-    if (rh_i_buffer_reserve(&letter->buffer, (size_t)words, RH_I_WORD) != RH_OK) {
-        rh_i_post_recycle(post, letter);
-        return false;
-    }
+    if (rh_i_buffer_reserve(&letter->buffer, (size_t)words, RH_I_WORD) != RH_OK)
+        return set_aside(post, letter, words);
     rh_i_letters_push(&post->receiving, letter);
     code = MPI_Irecv(letter->buffer.data, words, MPI_UINT64_T, probed.MPI_SOURCE, probed.MPI_TAG,
                      post->comm, &letter->transfer);
@@ -170,6 +197,8 @@ void rh_i_post_poll(rh_i_post *post)
     /* This ends, since every client has only so many requests in flight. */
     while (!post->world->broken && accept_one(post))
         ;
+    if (post->lacking_room.first && !post->world->broken)
+        retry_set_aside(post);
     sweep(post, &post->receiving, deliver);
     sweep(post, &post->sending, rh_i_post_recycle);
 }

@@ -28,6 +28,8 @@ typedef struct rh_i_letter {
     int peer;           /* A global rank. */
     rh_i_tag tag;
     MPI_Request transfer;
+    MPI_Message message; /* While it waits for room to be received, with its size. */
+    int words;
     struct rh_i_letters *reply_to;
     struct rh_i_letter *next;
 } rh_i_letter;
@@ -41,7 +43,7 @@ typedef struct rh_i_post {
     rh_world *world;
     MPI_Comm comm;
     pthread_mutex_t mutex;
-    rh_i_letters sending, receiving;
+    rh_i_letters sending, receiving, lacking_room;
     rh_i_letter *spares;
     size_t spare_bytes;
     /* The client's: */

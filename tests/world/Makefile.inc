@@ -1,5 +1,5 @@
 world_tests = tests/world/test_world tests/world/test_exchange tests/world/test_call \
-	tests/world/test_deadlines
+	tests/world/test_deadlines tests/world/test_shortage
 check_PROGRAMS += $(world_tests)
 TESTS += $(world_tests)
 
@@ -9,3 +9,5 @@ tests_world_test_world_LDADD = tests/world/libecho.la $(TEST_LIBS)
 tests_world_test_exchange_LDADD = tests/world/libecho.la $(TEST_LIBS)
 tests_world_test_call_LDADD = tests/world/libecho.la $(TEST_LIBS)
 tests_world_test_deadlines_LDADD = tests/world/libecho.la $(TEST_LIBS)
+tests_world_test_shortage_LDADD = tests/world/libecho.la $(TEST_LIBS)
+tests_world_test_shortage_LDFLAGS = -Wl,--wrap=posix_memalign
