@@ -91,7 +91,7 @@ rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const
 {
     static const char *const settings[RH_I_TIMEOUT_COUNT] = {
         [RH_TIMEOUT_WAIT] = "the world's timeout, or --timeout,",
-        [RH_TIMEOUT_OPEN] = "the world's open_timeout",
+        [RH_TIMEOUT_OPEN] = "the world's open_timeout, or --open-timeout,",
         [RH_TIMEOUT_CALL] = "the call's timeout, or else the world's call_timeout,",
     };
     char what[RH_I_MESSAGE_SIZE];

@@ -167,7 +167,8 @@ static rh_status split_by_role(rh_world *world, MPI_Comm callers)
     return rh_i_mpi(world, code, "MPI_Comm_split");
 }
 
-/* A launcher that does not speak this MPI's protocol starts many jobs of one rank each. */
+/* A launcher that does not speak this MPI's protocol starts many jobs of one rank each.
+ * The programs' launched_ranks() reads the same variables, before there is a world to ask. */
 static void check_launcher(const rh_world *world)
 {
     static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",

@@ -1,7 +1,8 @@
 world_tests = tests/world/test_world tests/world/test_exchange tests/world/test_call \
 	tests/world/test_deadlines tests/world/test_shortage
 check_PROGRAMS += $(world_tests)
-TESTS += $(world_tests)
+TESTS += $(world_tests) tests/world/test_timeout_flags.sh
+EXTRA_DIST += tests/world/test_timeout_flags.sh
 
 check_LTLIBRARIES += tests/world/libecho.la
 tests_world_libecho_la_SOURCES = tests/world/echo.c tests/world/echo.h

@@ -9,18 +9,6 @@
 /* How long a rank that has failed waits for the others to notice. */
 static const double GRACE_SECONDS = 3;
 
-/* A deadline that the user sets holds for opening too, unless that has its own. */
-static rh_status parse_timeout(const cli_option *option, const char *text, void *field)
-{
-    rh_world_options *world = field;
-    rh_world_options defaults;
-    rh_world_options_init(&defaults, sizeof defaults);
-    const rh_status status = cli_parse_real(option, text, &world->timeout);
-    if (world->open_timeout == defaults.open_timeout)
-        world->open_timeout = world->timeout;
-    return status;
-}
-
 const cli_option cli_role_options[] = {
     {"storage-ranks", "S", cli_parse_natural, offsetof(cli_job, world.storage_ranks),
      "the first S ranks hold the graph and the rest compute (default: every rank does both)"},
@@ -36,7 +24,7 @@ const cli_option cli_job_options[] = {
      "hold every part's edges on every rank that stores"},
     {"serving-threads", "N", cli_parse_natural, offsetof(cli_job, world.serving_threads),
      "threads that answer requests on each rank that stores"},
-    {"timeout", "SECONDS", parse_timeout, offsetof(cli_job, world),
+    {"timeout", "SECONDS", cli_parse_real, offsetof(cli_job, world.timeout),
      "the longest wait for another rank; 0 for no limit (default: 180)"},
     {"open-timeout", "SECONDS", cli_parse_real, offsetof(cli_job, world.open_timeout),
      "the same while opening the graph (default: --timeout if given, else 3600)"},
@@ -69,6 +57,7 @@ void cli_job_init(cli_job *job)
     rh_loader_options_init(&loader, sizeof loader);
     *job = (cli_job){.prefetch = loader.prefetch};
     rh_world_options_init(&job->world, sizeof job->world);
+    job->world.timeout = job->world.open_timeout = RH_DEFAULT_TIMEOUT; /* Not given. */
     rh_graph_options_init(&job->graph, sizeof job->graph);
 }
 
@@ -77,7 +66,8 @@ bool cli_is_speaker(const rh_graph *graph)
     return rh_world_describe(rh_graph_world(graph))->rank == 0;
 }
 
-/* The number of processes that a launcher says it started, or 1. */
+/* The number of processes that a launcher says it started, or 1. A program run alone thus gives
+ * its help where MPI cannot start. The library's check_launcher() reads the same variables. */
 static int64_t launched_ranks(void)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
@@ -159,11 +149,23 @@ static int agree_on_ending(rh_world *world, rh_status status)
     return first == info->rank || agreed.status == RH_OK ? cli_report(status) : agreed.exit_status;
 }
 
+/* A deadline that the user sets holds for opening too, unless that has its own. */
+static void settle_deadlines(rh_world_options *options)
+{
+    rh_world_options defaults;
+    rh_world_options_init(&defaults, sizeof defaults);
+    if (options->open_timeout < 0)
+        options->open_timeout = options->timeout < 0 ? defaults.open_timeout : options->timeout;
+    if (options->timeout < 0)
+        options->timeout = defaults.timeout;
+}
+
 static int run_in_world(const cli_job *job, rh_status parsed, cli_work_fn *work, void *user)
 {
     int global_rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &global_rank);
     rh_world_options options = job->world;
+    settle_deadlines(&options);
     options.log = print_notice;
     options.user = &global_rank;
     rh_world *world = NULL;
