@@ -95,7 +95,7 @@ rh_i_waiter rh_i_channel_waiter(rh_i_channel *channel, double seconds)
 }
 
 /* Ship the same bytes to every rank, after any asks that were begun earlier. */
-static rh_status ship_to_all(rh_i_channel *channel, rh_i_manifest manifest, rh_status status,
+static rh_status ship_to_all(rh_i_channel *channel, rh_i_waybill waybill, rh_status status,
                              rh_i_bytes parcel, double seconds)
 {
     rh_i_shipment *shipment = &channel->shipment;
@@ -108,7 +108,7 @@ static rh_status ship_to_all(rh_i_channel *channel, rh_i_manifest manifest, rh_s
         rh_i_failure own;
         rh_i_failure_keep(&own, status);
         const rh_request *last = channel->newest;
-        rh_i_queue_advance(channel, last, &waiter);
+        rh_i_channel_advance(channel, last, &waiter);
         if (shipment->world->broken)
             return rh_i_failure_raise(&shipment->world->breakage);
         rh_i_failure_raise(&own);
@@ -121,16 +121,16 @@ static rh_status ship_to_all(rh_i_channel *channel, rh_i_manifest manifest, rh_s
         status = rh_i_shipment_seal(shipment, 0, 0);
     for (int rank = 1; rank < shipment->size; rank++)
         shipment->sent[rank] = shipment->sent[0];
-    manifest.can_block = rh_i_waiter_can_block(&waiter);
-    rh_i_shipment_begin(shipment, manifest, status);
+    waybill.can_block = rh_i_waiter_can_block(&waiter);
+    rh_i_shipment_begin(shipment, waybill, status);
     return rh_i_channel_await(channel, &waiter);
 }
 
 static rh_status shake_hands(rh_i_channel *channel, rh_i_purpose purpose, rh_i_signature signature,
                              rh_status status)
 {
-    rh_i_manifest manifest = {.purpose = purpose, .signature = signature};
-    return ship_to_all(channel, manifest, status, (rh_i_bytes){0}, RH_DEFAULT_TIMEOUT);
+    rh_i_waybill waybill = {.purpose = purpose, .signature = signature};
+    return ship_to_all(channel, waybill, status, (rh_i_bytes){0}, RH_DEFAULT_TIMEOUT);
 }
 
 rh_status rh_i_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status)
@@ -152,8 +152,8 @@ static rh_status gather(rh_i_channel *channel, rh_i_signature signature, rh_stat
                         rh_i_bytes value, double seconds, char *all)
 {
     signature.digest = rh_i_hash(signature.digest, &value.size, sizeof value.size);
-    rh_i_manifest manifest = {.purpose = RH_I_GATHER, .signature = signature};
-    status = ship_to_all(channel, manifest, status, value, seconds);
+    rh_i_waybill waybill = {.purpose = RH_I_GATHER, .signature = signature};
+    status = ship_to_all(channel, waybill, status, value, seconds);
     if (status != RH_OK)
         return status;
     for (int rank = 0; value.size > 0 && rank < channel->shipment.size; rank++)
@@ -174,9 +174,9 @@ rh_status rh_i_broadcast(rh_i_channel *channel, rh_i_signature signature, rh_sta
 {
     rh_i_shipment *shipment = &channel->shipment;
     bool sends = shipment->rank == root;
-    rh_i_manifest manifest = {.purpose = RH_I_BROADCAST, .signature = signature};
+    rh_i_waybill waybill = {.purpose = RH_I_BROADCAST, .signature = signature};
     rh_i_bytes own = sends ? (rh_i_bytes){buffer->data, buffer->size} : (rh_i_bytes){0};
-    status = ship_to_all(channel, manifest, status, own, RH_DEFAULT_TIMEOUT);
+    status = ship_to_all(channel, waybill, status, own, RH_DEFAULT_TIMEOUT);
     if (status != RH_OK)
         return status;
     if (!sends) {

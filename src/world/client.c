@@ -128,11 +128,10 @@ void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_stat
     while (server < request->leg_count - 1 && !request->legs[server].asked)
         server++;
     const rh_world *world = request->world;
-    const char *subject = request->ask.signature.subject;
-    status = rh_i_waiter_explain(waiter, status, "%s (rank %d) to answer %s%s%s%s",
+    status = rh_i_waiter_explain(waiter, status, "%s (rank %d) to answer %s",
                                  rh_world_worker(world, RH_ROLE_STORAGE, server),
-                                 world->roster.storage[server], request->ask.signature.call,
-                                 subject ? " (" : "", subject ? subject : "", subject ? ")" : "");
+                                 world->roster.storage[server],
+                                 rh_i_name_call(&request->ask.signature).text);
     rh_i_client_drop(request, status);
 }
 

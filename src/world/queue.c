@@ -8,11 +8,11 @@ static rh_i_shipment *shipment_of(const rh_request *request)
     return &request->channel->shipment;
 }
 
-static void ship(rh_request *request, rh_i_request_stage stage, rh_i_manifest manifest)
+static void ship(rh_request *request, rh_i_request_stage stage, rh_i_waybill waybill)
 {
-    manifest.signature = request->ask.signature;
+    waybill.signature = request->ask.signature;
     request->stage = stage;
-    rh_i_shipment_begin(shipment_of(request), manifest, rh_i_failure_raise(&request->outcome));
+    rh_i_shipment_begin(shipment_of(request), waybill, rh_i_failure_raise(&request->outcome));
 }
 
 static void ship_requests(rh_request *request, bool can_block)
@@ -30,7 +30,7 @@ static void ship_requests(rh_request *request, bool can_block)
     if (shipment->outgoing.size == 0)
         rh_i_request_work(request);
     ship(request, RH_I_ASKING,
-         (rh_i_manifest){.purpose = RH_I_ASK, .more = more, .can_block = can_block});
+         (rh_i_waybill){.purpose = RH_I_ASK, .more = more, .can_block = can_block});
 }
 
 static void ship_replies(rh_request *request, bool can_block)
@@ -49,7 +49,7 @@ static void ship_replies(rh_request *request, bool can_block)
         rh_i_request_note(request, rh_i_shipment_seal(shipment, client, offset));
     }
     ship(request, RH_I_ANSWERING,
-         (rh_i_manifest){.purpose = RH_I_ANSWER, .more = shipment->more, .can_block = can_block});
+         (rh_i_waybill){.purpose = RH_I_ANSWER, .more = shipment->more, .can_block = can_block});
 }
 
 static void end_wave(rh_request *request, bool answered, bool can_block)
@@ -62,7 +62,7 @@ static void end_wave(rh_request *request, bool answered, bool can_block)
         ship_requests(request, can_block);
     } else if (answered && request->ask.steps->unpack_can_fail) {
         rh_i_shipment_clear(shipment);
-        ship(request, RH_I_CLOSING, (rh_i_manifest){.purpose = RH_I_AGREE});
+        ship(request, RH_I_CLOSING, (rh_i_waybill){.purpose = RH_I_AGREE});
     } else {
         request->stage = RH_I_DONE;
     }
@@ -104,10 +104,8 @@ static rh_status poll_shipment(rh_i_shipment *shipment, rh_i_waiter *waiter)
     if (status == RH_OK)
         return RH_OK;
 
-    const rh_i_signature *signature = &shipment->manifest.signature;
-    const char *subject = signature->subject;
-    status = rh_i_waiter_explain(waiter, status, "the other ranks in %s%s%s%s", signature->call,
-                                 subject ? " (" : "", subject ? subject : "", subject ? ")" : "");
+    status = rh_i_waiter_explain(waiter, status, "the other ranks in %s",
+                                 rh_i_name_call(&shipment->waybill.signature).text);
     return rh_i_world_break(shipment->world, status);
 }
 
@@ -142,7 +140,7 @@ static rh_status advance_oldest(rh_request *request, rh_i_waiter *waiter)
     return RH_OK;
 }
 
-void rh_i_queue_add(rh_request *request)
+void rh_i_channel_enqueue(rh_request *request)
 {
     rh_i_channel *channel = request->channel;
     request->next = NULL;
@@ -150,7 +148,7 @@ void rh_i_queue_add(rh_request *request)
     channel->newest = request;
 }
 
-void rh_i_queue_advance(rh_i_channel *channel, const rh_request *last, rh_i_waiter *waiter)
+void rh_i_channel_advance(rh_i_channel *channel, const rh_request *last, rh_i_waiter *waiter)
 {
     rh_status status = RH_OK;
     while (channel->oldest && (status != RH_OK || last->stage != RH_I_DONE)) {

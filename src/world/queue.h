@@ -27,10 +27,10 @@ rh_i_waiter rh_i_channel_waiter(rh_i_channel *channel, double seconds);
 /* Wait for the shipment under way. Giving up breaks the world. */
 rh_status rh_i_channel_await(rh_i_channel *channel, rh_i_waiter *waiter);
 
-void rh_i_queue_add(rh_request *request);
+void rh_i_channel_enqueue(rh_request *request);
 
 /* Advance the asks up to and including last, in order. With a waiter, until last is done. If the
  * world breaks, they all fail. */
-void rh_i_queue_advance(rh_i_channel *channel, const rh_request *last, rh_i_waiter *waiter);
+void rh_i_channel_advance(rh_i_channel *channel, const rh_request *last, rh_i_waiter *waiter);
 
 #endif

@@ -125,14 +125,14 @@ static rh_status submit(rh_i_channel *channel, const rh_i_ask *ask, rh_i_terms t
     request->leg_count = collective ? channel->shipment.size : world->info.storage_ranks;
     rh_i_failure_keep(&request->outcome, status);
     if (collective)
-        rh_i_queue_add(request);
+        rh_i_channel_enqueue(request);
     return RH_OK;
 }
 
 static void advance(rh_request *request, rh_i_waiter *waiter)
 {
     if (request->collective)
-        rh_i_queue_advance(request->channel, request, waiter);
+        rh_i_channel_advance(request->channel, request, waiter);
     else
         rh_i_client_advance(request, waiter);
 }

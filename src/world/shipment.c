@@ -112,7 +112,7 @@ static void check_mpi(rh_i_shipment *shipment, int code, const char *function)
 
 static void greet(rh_i_shipment *shipment, rh_i_shipment_stage stage, rh_status status)
 {
-    const rh_i_manifest *manifest = &shipment->manifest;
+    const rh_i_waybill *waybill = &shipment->waybill;
     size_t total = 0, largest = 0;
     for (int rank = 0; rank < shipment->size; rank++) {
         total += words(shipment->sent[rank].bytes);
@@ -120,15 +120,15 @@ static void greet(rh_i_shipment *shipment, rh_i_shipment_stage stage, rh_status 
     }
     size_t round_words = words(shipment->world->round_bytes);
     rh_i_greeting greeting = {
-        .digest = manifest->signature.digest,
-        .call = (uint32_t)rh_i_hash_text(manifest->purpose, manifest->signature.call),
+        .digest = waybill->signature.digest,
+        .call = (uint32_t)rh_i_hash_text(waybill->purpose, waybill->signature.call),
         .largest_words = (uint32_t)largest,
         .room_words = (uint32_t)rh_i_min(shipment->incoming.capacity / RH_I_WORD, INT_MAX),
         .rounds = (uint32_t)rh_i_min(rh_i_divide_up(total, round_words), largest),
         .status = (int32_t)status,
-        .stops = manifest->purpose == RH_I_STOP,
-        .more = manifest->more,
-        .can_block = manifest->can_block,
+        .stops = waybill->purpose == RH_I_STOP,
+        .more = waybill->more,
+        .can_block = waybill->can_block,
     };
     for (int rank = 0; rank < shipment->size; rank++) {
         greeting.bytes = shipment->sent[rank].bytes;
@@ -151,11 +151,11 @@ static void greet(rh_i_shipment *shipment, rh_i_shipment_stage stage, rh_status 
               "MPI_Ialltoall");
 }
 
-void rh_i_shipment_begin(rh_i_shipment *shipment, rh_i_manifest manifest, rh_status status)
+void rh_i_shipment_begin(rh_i_shipment *shipment, rh_i_waybill waybill, rh_status status)
 {
-    shipment->manifest = manifest;
+    shipment->waybill = waybill;
     shipment->stopped = shipment->digests_only = false;
-    if (manifest.purpose != RH_I_STOP && rh_i_is_shared(status, shipment))
+    if (waybill.purpose != RH_I_STOP && rh_i_is_shared(status, shipment))
         arrive(shipment, status);
     else
         greet(shipment, RH_I_GREETING,
@@ -165,15 +165,13 @@ void rh_i_shipment_begin(rh_i_shipment *shipment, rh_i_manifest manifest, rh_sta
 /* Have one rank tell its failure, or two tell their calls. */
 static void explain(rh_i_shipment *shipment, rh_status status, int first, int second)
 {
-    const rh_i_signature *signature = &shipment->manifest.signature;
     shipment->stage = RH_I_EXPLAINING;
     shipment->status = status;
     shipment->speakers[0] = first;
     shipment->speakers[1] = second;
     for (int at = 0; at < 2 && second >= 0; at++)
-        snprintf(shipment->texts[at], sizeof shipment->texts[at], "%.80s%s%.300s%s",
-                 signature->call, signature->subject ? " (" : "",
-                 signature->subject ? signature->subject : "", signature->subject ? ")" : "");
+        snprintf(shipment->texts[at], sizeof shipment->texts[at], "%s",
+                 rh_i_name_call(&shipment->waybill.signature).text);
     for (int at = 0; at < 2 && shipment->speakers[at] >= 0 && shipment->size > 1; at++)
         check_mpi(shipment,
                   MPI_Ibcast(shipment->texts[at], sizeof shipment->texts[at], MPI_CHAR,

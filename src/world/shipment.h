@@ -19,12 +19,13 @@ typedef enum rh_i_purpose {
     RH_I_STOP /* Cancels any other shipment that it meets. */
 } rh_i_purpose;
 
-typedef struct rh_i_manifest {
+/* What a rank says of a shipment, besides its parcels. */
+typedef struct rh_i_waybill {
     rh_i_purpose purpose;
     rh_i_signature signature;
     bool more;      /* This rank wants another shipment after this one. */
     bool can_block; /* It will wait for this one whatever happens. */
-} rh_i_manifest;
+} rh_i_waybill;
 
 typedef struct rh_i_parcel {
     size_t offset;
@@ -59,7 +60,7 @@ typedef struct rh_i_shipment {
     bool digests_only; /* The ranks' signatures differed in nothing but the digest. */
 
     /* The rest is private. */
-    rh_i_manifest manifest;
+    rh_i_waybill waybill;
     rh_i_buffer incoming;
     rh_i_parcel *received;
     struct rh_i_greeting *said, *heard;
@@ -83,7 +84,7 @@ rh_status rh_i_shipment_seal(rh_i_shipment *shipment, int rank, size_t offset);
 
 /* status is this rank's so far, with this thread's message. A failure that these ranks have already
  * shared arrives at once, so ranks that were in different calls stay in step. */
-void rh_i_shipment_begin(rh_i_shipment *shipment, rh_i_manifest manifest, rh_status status);
+void rh_i_shipment_begin(rh_i_shipment *shipment, rh_i_waybill waybill, rh_status status);
 
 /* Go on as far as possible without waiting, unless every rank can block. True once it has arrived;
  * a failure's message is then this thread's. */

@@ -40,6 +40,17 @@ void rh_i_name_rank(const rh_world *world)
         rh_i_set_error("%s%d: %s", prefix, world->info.global_rank, message);
 }
 
+rh_i_call_name rh_i_name_call(const rh_i_signature *signature)
+{
+    rh_i_call_name name;
+    if (signature->subject)
+        snprintf(name.text, sizeof name.text, "%.80s (%.300s)", signature->call,
+                 signature->subject);
+    else
+        snprintf(name.text, sizeof name.text, "%.80s", signature->call);
+    return name;
+}
+
 rh_status rh_i_world_check(const rh_world *world)
 {
     if (!world)

@@ -51,6 +51,13 @@ rh_status rh_i_mpi(rh_world *world, int code, const char *function);
 /* Start this thread's message with "rank N: ", unless it names a rank already. */
 void rh_i_name_rank(const rh_world *world);
 
+/* A signature as messages give it: the call, and any subject in brackets. */
+typedef struct rh_i_call_name {
+    char text[RH_I_MESSAGE_SIZE * 2 / 5]; /* A message has room for two. */
+} rh_i_call_name;
+
+rh_i_call_name rh_i_name_call(const rh_i_signature *signature);
+
 /* Call the stop function of every member, and later its destroy function. */
 void rh_i_members_stop(rh_world *world);
 void rh_i_members_destroy(rh_world *world);
