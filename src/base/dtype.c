@@ -154,6 +154,9 @@ rh_status rh_dtype_convert(rh_dtype from, const void *values, size_t count, rh_d
                          (int)(rh_dtype_size(from) ? to : from));
     if (count == 0)
         return RH_OK;
+    if (!values || !out)
+        return rh_i_fail(RH_ERR_ARGUMENT, "converting %zu elements needs values and a result",
+                         count);
     if (from == to)
         memmove(out, values, count * dtypes[to].size);
     else if (is_half(from) && to == RH_FLOAT32)

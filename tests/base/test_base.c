@@ -23,6 +23,9 @@ START_TEST(integers_convert_exactly_or_fail)
     assert_fails(rh_dtype_convert(RH_FLOAT32, (float[]){NAN}, 1, RH_INT8, small), RH_ERR_RANGE,
                  "nan");
     assert_fails(rh_dtype_convert(RH_DTYPE_NONE, small, 1, RH_INT8, small), RH_ERR_ARGUMENT, "0");
+    assert_fails(rh_dtype_convert(RH_INT8, NULL, 1, RH_INT8, small), RH_ERR_ARGUMENT, "values");
+    assert_fails(rh_dtype_convert(RH_INT8, small, 1, RH_INT8, NULL), RH_ERR_ARGUMENT, "result");
+    assert_ok(rh_dtype_convert(RH_INT8, NULL, 0, RH_INT8, NULL));
 }
 END_TEST
 
