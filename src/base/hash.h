@@ -7,6 +7,10 @@
 
 #include <rankhop/base.h>
 
+#if XXH_VERSION_NUMBER < 800
+#error "Part files hold XXH3 values, which are fixed only from xxHash 0.8 on."
+#endif
+
 /* Continue a digest, which starts from 0, over some bytes. */
 static inline uint64_t rh_i_hash(uint64_t digest, const void *data, size_t bytes)
 {

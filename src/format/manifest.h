@@ -19,6 +19,7 @@ enum { RH_I_META = -1 };
 #define RH_I_CHECKSUMS "checksums"
 #define RH_I_SCHEMA_ARRAY "schema"
 
+/* This order is that of the checksums, and so belongs to the format. */
 typedef enum rh_i_content {
     RH_I_PACKED_SCHEMA,
     RH_I_BOOK,

@@ -126,6 +126,30 @@ START_TEST(packing_survives_any_truncation_and_flip)
 }
 END_TEST
 
+/* What docs/format.md says of escapes and of several sets, which the frozen data set lacks. */
+START_TEST(arrays_keep_their_paths_and_their_order)
+{
+    static const char *const paths[] = {
+        "nodes/%2Ea.b/ids",        "nodes/%2Ea.b/attrs/1%2F2%25",   "nodes/%2Ea.b/sets/z/ids",
+        "nodes/%2Ea.b/sets/y/ids", "nodes/%2Ea.b/sets/z/positions", "nodes/%2Ea.b/sets/y/positions",
+    };
+    rh_schema *schema = NULL;
+    assert_ok(rh_i_schema_create(&schema));
+    assert_ok(rh_i_schema_add_type(schema, &(rh_type_info){".a.b", .kind = RH_NODE}));
+    assert_ok(rh_i_schema_add_set(schema, 0, "z", 0));
+    assert_ok(rh_i_schema_add_set(schema, 0, "y", 0));
+    assert_ok(rh_i_schema_add_attr(schema, 0, &(rh_attr_info){"1/2%", .dtype = RH_INT8}));
+    assert_ok(rh_i_schema_finish(schema, 1));
+    rh_i_manifest manifest;
+    assert_ok(rh_i_manifest_of_parts(schema, &manifest));
+    ck_assert_uint_eq(manifest.count, RH_I_COUNT_OF(paths));
+    for (size_t i = 0; i < manifest.count; i++)
+        ck_assert_str_eq(manifest.arrays[i].path, paths[i]);
+    rh_i_manifest_free(&manifest);
+    rh_i_schema_destroy(&schema);
+}
+END_TEST
+
 START_TEST(entries_widen_just_when_they_must)
 {
     rh_schema *schema = make_schema(BIG, BIG + 2);
@@ -175,6 +199,7 @@ static void add(TCase *tests)
     tcase_add_test(tests, queries);
     tcase_add_test(tests, unsound_additions_are_refused);
     tcase_add_test(tests, packing_survives_any_truncation_and_flip);
+    tcase_add_test(tests, arrays_keep_their_paths_and_their_order);
     tcase_add_test(tests, entries_widen_just_when_they_must);
     tcase_add_test(tests, a_part_with_edges_past_2_to_the_32_is_laid_out);
 }
