@@ -9,11 +9,6 @@ static inline bool rh_i_dtype_is_float(rh_dtype dtype)
     return dtype >= RH_FLOAT16 && dtype <= RH_FLOAT64;
 }
 
-static inline bool rh_i_dtype_is_integer(rh_dtype dtype)
-{
-    return dtype >= RH_INT8 && dtype <= RH_UINT64;
-}
-
 /* The type of that name, or RH_DTYPE_NONE. */
 rh_dtype rh_i_dtype_named(const char *name);
 

@@ -105,5 +105,5 @@ uint64_t rh_i_unique_bits(void)
 
 char *rh_i_disk_draft_name(const char *path)
 {
-    return rh_i_format("%s" RH_I_DRAFT_MARK "%016" PRIx64, path, rh_i_unique_bits());
+    return rh_i_format("%s.partial-%016" PRIx64, path, rh_i_unique_bits());
 }

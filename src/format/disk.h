@@ -27,11 +27,9 @@ char *rh_i_disk_parent(const char *path);
 /* 64 bits that differ at every call, in every process and on every host. */
 uint64_t rh_i_unique_bits(void);
 
-/* A new name beside path for what will become path: path, this mark and 16 hexadecimal digits.
+/* A new name beside path for what will become path: path, ".partial-" and 16 hexadecimal digits.
  * To be freed; NULL for RH_ERR_NOMEM. */
 char *rh_i_disk_draft_name(const char *path);
-
-#define RH_I_DRAFT_MARK ".partial-"
 
 /* Follows the name of a data set that has made way for a new one. */
 #define RH_I_OLD_MARK ".old"
