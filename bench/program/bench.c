@@ -16,6 +16,14 @@ void bench_settings_init(bench_settings *settings)
     bench_timing_init(&settings->timing);
 }
 
+int bench_main(bench_settings *settings, const cli_command *command, int argc, char **argv,
+               cli_work_fn *work, void *user)
+{
+    const int exit_status = cli_job_run(&settings->job, cli_parse(command, argc, argv), work, user);
+    cli_list_free(&settings->timing.batches);
+    return exit_status;
+}
+
 rh_status bench_run(bench_settings *settings, const bench_work *work, bench_label label,
                     const bench_witness *witnesses, size_t witness_count)
 {

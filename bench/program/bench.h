@@ -17,6 +17,10 @@ extern const cli_option bench_check_options[];
 
 void bench_settings_init(bench_settings *settings);
 
+/* Read the command line, run the job and free the settings. Gives the exit status. */
+int bench_main(bench_settings *settings, const cli_command *command, int argc, char **argv,
+               cli_work_fn *work, void *user);
+
 /* Time the work, check the rows that it kept, and print the figure. */
 rh_status bench_run(bench_settings *settings, const bench_work *work, bench_label label,
                     const bench_witness *witnesses, size_t witness_count);

@@ -75,12 +75,8 @@ int bench_call(int argc, char **argv)
                    "Calls come back to back, and then each after 0.1 s of rest. In between, it\n"
                    "measures the share of a core that an idle server uses.",
         .groups = {{"Timing", bench_timing_options + 1 /* A call has no size. */, &settings.timing},
-                   {"Roles", cli_role_options, &settings.job},
-                   {"Job", cli_job_options, &settings.job}},
+                   CLI_JOB_GROUPS(&settings.job)},
         .operands = &settings.job.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
-    const rh_status parsed = cli_parse(&command, argc, argv);
-    return cli_job_run(&settings.job, parsed, work, &settings);
+    return bench_main(&settings, &command, argc, argv, work, &settings);
 }

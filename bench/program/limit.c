@@ -286,10 +286,11 @@ int main(int argc, char **argv)
         .summary = "Time a bare loop over the arrays that make_graph.py wrote into FOLDER.",
         .groups = {{"Timing", bench_timing_options, &self.timing}},
         .operands = operands,
-        .min_operands = 2,
         .max_operands = 2,
     };
     rh_status status = cli_parse(&command, argc, argv);
+    if (status == RH_OK && !operands[1])
+        status = cli_misuse("a job and a FOLDER are needed");
     if (status != RH_OK)
         return cli_report(status);
     self.name = operands[0];

@@ -185,15 +185,10 @@ int bench_loader(int argc, char **argv)
                    {"Loader", cli_loader_options, &settings->job},
                    {"Timing", bench_timing_options, &settings->timing},
                    {"Checking", bench_check_options, settings},
-                   {"Roles", cli_role_options, &settings->job},
-                   {"Job", cli_job_options, &settings->job}},
+                   CLI_JOB_GROUPS(&settings->job)},
         .operands = &settings->job.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
-    const rh_status parsed = cli_parse(&command, argc, argv);
-    const int exit_status = cli_job_run(&settings->job, parsed, work, &self);
+    const int exit_status = bench_main(settings, &command, argc, argv, work, &self);
     cli_sampling_free(&self.sampling);
-    cli_list_free(&settings->timing.batches);
     return exit_status;
 }

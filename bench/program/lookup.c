@@ -137,14 +137,8 @@ int bench_lookup(int argc, char **argv)
         .groups = {{"Rows", lookup_options, &self},
                    {"Timing", bench_timing_options, &settings->timing},
                    {"Checking", bench_check_options, settings},
-                   {"Roles", cli_role_options, &settings->job},
-                   {"Job", cli_job_options, &settings->job}},
+                   CLI_JOB_GROUPS(&settings->job)},
         .operands = &settings->job.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
-    const rh_status parsed = cli_parse(&command, argc, argv);
-    const int exit_status = cli_job_run(&settings->job, parsed, work, &self);
-    cli_list_free(&settings->timing.batches);
-    return exit_status;
+    return bench_main(settings, &command, argc, argv, work, &self);
 }

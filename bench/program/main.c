@@ -22,10 +22,8 @@ int main(int argc, char **argv)
                    "  lookup   fetch the rows of random ids\n"
                    "  loader   draw batches, of any kind of sampling\n"
                    "  call     make empty remote calls, to busy and to idle servers",
-        .epilogue = "Each command has a --help of its own.",
+        .epilogue = "Each command has its own --help.",
         .operands = &name,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     const rh_status status = cli_parse(&command, argc < 2 ? argc : 2, argv);
     cli_job job;

@@ -36,12 +36,9 @@ void bench_witness_keep(bench_witness *witness, const rh_id *ids, const void *ro
 
 static rh_status find_twin(rh_graph *graph, const rh_attr_info *info, const rh_attr **out)
 {
-    const rh_status status = (info->type->kind == RH_NODE
-                                  ? rh_graph_node_attr
-                                  : rh_graph_edge_attr)(graph, info->type->name, info->name, out);
-    if (status != RH_OK || rh_attr_describe(*out)->dtype == info->dtype)
-        return status;
-    return rh_attr_as(*out, info->dtype, out);
+    if (info->type->kind == RH_NODE)
+        return rh_graph_node_attr(graph, info->type->name, info->name, out);
+    return rh_graph_edge_attr(graph, info->type->name, info->name, out);
 }
 
 static rh_status compare(rh_graph *files, const bench_witness *witness, double *checked)

@@ -229,11 +229,9 @@ int cli_generate(int argc, char **argv)
                    "The folder OUT receives edge_index, x, y, and the sets train, val and test\n"
                    "(60, 20 and 20%), as .npy files for rankhop partition. Degrees follow a power\n"
                    "law, and three edges in four stay within a class.",
-        .epilogue = "Example:\n  rankhop generate graph --nodes 100000 --edges 2000000",
+        .epilogue = "Example:\n  rankhop generate arrays --nodes 100000 --edges 2000000",
         .groups = {{"Options", options, &run}},
         .operands = &run.out,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     rh_status status = cli_parse(&command, argc, argv);
     if (status == RH_OK)

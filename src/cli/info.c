@@ -246,8 +246,6 @@ int cli_info(int argc, char **argv)
                    "and the memory that a rank will need. It reads no part file.",
         .groups = {{"Options", options, &info}},
         .operands = &info.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     rh_status status = cli_parse(&command, argc, argv);
     if (status == RH_OK)

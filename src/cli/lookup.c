@@ -175,12 +175,8 @@ int cli_lookup(int argc, char **argv)
                    "Each line holds an id, its key if it has one, and its row, with tabs between.\n"
                    "It runs alone or under mpirun. " CLI_LIST_HELP,
         .epilogue = "Example:\n  mpirun -n 2 rankhop lookup graph --attr x --ids 7,0,7 --json",
-        .groups = {{"Request", options, &request},
-                   {"Roles", cli_role_options, &job},
-                   {"Job", cli_job_options, &job}},
+        .groups = {{"Request", options, &request}, CLI_JOB_GROUPS(&job)},
         .operands = &job.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     rh_status status = cli_parse(&command, argc, argv);
     if (status == RH_OK && !request.given_ids.items == !request.given_keys.items)

@@ -37,8 +37,6 @@ int main(int argc, char **argv)
         .summary = SUMMARY,
         .epilogue = "Each command has its own --help.",
         .operands = &unknown,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     const rh_status status = cli_parse(&command, argc < 2 ? argc : 2, argv);
     return cli_report(status == RH_OK ? cli_misuse("unknown command '%s'", unknown) : status);

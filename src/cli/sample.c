@@ -114,11 +114,8 @@ int cli_sample(int argc, char **argv)
                    {"Sampling", cli_sampling_options, &request.sampling},
                    {"Time", cli_time_options, &request.sampling},
                    {"Links", cli_link_options, &request.sampling},
-                   {"Roles", cli_role_options, &job},
-                   {"Job", cli_job_options, &job}},
+                   CLI_JOB_GROUPS(&job)},
         .operands = &job.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     rh_status status = cli_parse(&command, argc, argv);
     if (status == RH_OK)

@@ -16,8 +16,6 @@ int cli_serve(int argc, char **argv)
         .epilogue = "Example:\n  mpirun -n 2 rankhop serve graph : -n 4 rankhop-train graph",
         .groups = {{"Options", cli_job_options, &job}},
         .operands = &job.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     return cli_job_run(&job, cli_parse(&command, argc, argv), NULL, NULL);
 }

@@ -15,8 +15,6 @@ int cli_verify(int argc, char **argv)
                    "It reads each file and tests its checksums, offsets and ids. The exit status\n"
                    "is 1 if a file is at fault, and the message names the first.",
         .operands = &path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     rh_dataset *dataset = NULL;
     rh_status status = cli_parse(&command, argc, argv);

@@ -85,11 +85,8 @@ rh_status recipe_read(recipe *out, int argc, char **argv)
         .groups = {{"Training", training_options, out},
                    {"Data", data_options, out},
                    {"Loader", cli_loader_options, &out->job},
-                   {"Roles", cli_role_options, &out->job},
-                   {"Job", cli_job_options, &out->job}},
+                   CLI_JOB_GROUPS(&out->job)},
         .operands = &out->job.path,
-        .min_operands = 1,
-        .max_operands = 1,
     };
     const rh_status status = cli_parse(&command, argc, argv);
     if (status == RH_OK && out->numbers.dropout >= 1)

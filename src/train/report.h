@@ -14,8 +14,8 @@ typedef struct epoch_result {
 } epoch_result;
 
 typedef struct final_result {
-    epoch_result
-        total; /* The last loss and accuracies, with the seeds and seconds of all epochs. */
+    /* The last loss and accuracies, with the seeds and seconds of all epochs. */
+    epoch_result total;
     double test_accuracy;
     int ranks;
 } final_result;

@@ -12,8 +12,7 @@
 /* Gradients travel as one message, with room to spare for a few sums. */
 static const double MAX_PARAMETERS = INT_MAX / 2;
 
-/* One layer at work on one batch. Nodes and edges come hop by hop, so it takes the first of each.
- */
+/* One layer at work on a batch. Nodes and edges come hop by hop, so it takes a prefix of each. */
 typedef struct layer {
     int number;
     size_t inputs;

@@ -20,6 +20,11 @@ extern const cli_option cli_role_options[];   /* --storage-ranks */
 extern const cli_option cli_job_options[];    /* --load, --share, --timeout, ... */
 extern const cli_option cli_loader_options[]; /* --cache, --prefetch, --threads */
 
+/* The last two groups of a command that computes. */
+/* clang-format off */
+#define CLI_JOB_GROUPS(job) {"Roles", cli_role_options, job}, {"Job", cli_job_options, job}
+/* clang-format on */
+
 void cli_job_init(cli_job *job);
 
 /* What each compute rank does. After a failure it returns at once, with no further collective

@@ -116,6 +116,7 @@ static rh_status parse_option(const cli_command *command, int argc, char **argv,
 rh_status cli_parse(const cli_command *command, int argc, char **argv)
 {
     cli_set_name(command->name);
+    const bool takes_one = command->max_operands == 0;
     int operands = 0;
     bool options_ended = false;
     for (int i = 1; i < argc; i++) {
@@ -124,14 +125,14 @@ rh_status cli_parse(const cli_command *command, int argc, char **argv)
             options_ended = true;
         else if (!options_ended && argv[i][0] == '-' && argv[i][1] != '\0')
             status = parse_option(command, argc, argv, &i);
-        else if (operands < command->max_operands)
+        else if (operands < (takes_one ? 1 : command->max_operands))
             command->operands[operands++] = argv[i];
         else
             status = cli_misuse("unexpected argument '%s'", argv[i]);
         if (status != RH_OK)
             return status;
     }
-    if (operands < command->min_operands)
+    if (takes_one && operands == 0)
         return cli_misuse("too few arguments; usage: %s %s", command->name, command->synopsis);
     return RH_OK;
 }

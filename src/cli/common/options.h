@@ -33,8 +33,7 @@ typedef struct cli_command {
     const char *epilogue; /* Likewise below them; may be NULL. */
     cli_group groups[CLI_MAX_GROUPS];
     const char **operands; /* Receives the words that are not options. */
-    int min_operands;
-    int max_operands;
+    int max_operands;      /* If set, up to so many; else exactly one. */
 } cli_command;
 
 /* Read argv[1] onwards: --NAME VALUE, --NAME=VALUE and operands, in any order. Anything but RH_OK

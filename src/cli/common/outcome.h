@@ -28,8 +28,7 @@ void cli_keep(int exit_status, const char *format, ...) CLI_PRINTF(2, 3);
 /* The message that was kept, or else the library's. */
 const char *cli_message(void);
 
-/* Keep the library's message, unless there is one already, so that later calls cannot replace it.
- */
+/* Keep the library's message, unless there is one already, lest a later call replace it. */
 void cli_hold(rh_status status);
 
 int cli_exit_status(rh_status status);
