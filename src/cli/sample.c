@@ -54,14 +54,15 @@ static rh_status check_request(const batch_request *request)
 static rh_status create_sampler(rh_graph *graph, batch_request *request, rh_sampler **out)
 {
     rh_sampler_options *options = &request->sampling.options;
-    const rh_status status = cli_sampling_resolve(graph, &request->sampling);
-    if (status != RH_OK)
-        return status;
+    rh_status status = cli_sampling_resolve(graph, &request->sampling);
     if (request->seeds.targets)
         options->seed_kind = RH_EDGE;
-    else if (options->seed_kind == RH_EDGE && request->seeds.count > 0)
+    if (status == RH_OK)
+        status = rh_sampler_create(graph, options, out);
+    const bool are_nodes = request->seeds.count > 0 && !request->seeds.targets;
+    if (status == RH_OK && options->seed_kind == RH_EDGE && are_nodes)
         return cli_misuse("--seed-type names an edge type, so write each seed as SOURCE:TARGET");
-    return rh_sampler_create(graph, options, out);
+    return status;
 }
 
 /* The ranks that do not print ask for nothing. */

@@ -73,6 +73,7 @@ def test_lookup_translates_keys_both_ways(tmp_path):
         (None, 1, "lookup --attr code --ids 0", "user.code"),
         (None, 1, "lookup --attr age --keys bob", "has no keys"),
         (None, 2, f"sample --seeds 0 --seed-type {BUYS} --fanout 1", "SOURCE:TARGET"),
+        (None, 1, "sample --seeds 0 --seed-type a__b__c --fanout 1", "no edge type 'a__b__c'"),
         (None, 1, "sample --seeds 0 --seed-type user --fanout 1 --fanout a__b__c=1", "a__b__c"),
         (None, 2, "sample --seeds 0 --fanout 1 --seed-labels 1", "--seed-labels needs links"),
         (None, 2, "sample --seeds 0:0 --fanout 1 --negative-ratio 3", "needs --negatives"),
