@@ -4,6 +4,7 @@ set -euo pipefail
 # shellcheck source=tests/support/env.sh
 . "$RANKHOP_SOURCE/tests/support/env.sh"
 library=$RANKHOP_BUILD/.libs/librankhop.so
+[ -e "$library" ] || { echo "skipped: this build has no shared library" && exit 77; }
 
 declared() {
     cat "$RANKHOP_SOURCE"/include/rankhop/*.h | grep -v '^#' | tr '\n' ' ' |

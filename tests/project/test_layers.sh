@@ -13,9 +13,9 @@ complain() {
 }
 shopt -s lastpipe
 
-# matches PATTERN FOLDER...
+# matches PATTERN FOLDER...: bench/work holds the peers' environments.
 matches() {
-    grep -rnE --include='*.[ch]' "$@" || true
+    grep -rnE --include='*.[ch]' --exclude-dir=work "$@" || true
 }
 
 # may_include FOLDER LAYER...: the folder's quoted includes come from itself and these layers.
