@@ -9,11 +9,12 @@ from pathlib import Path
 BUILD = Path(os.environ["RANKHOP_BUILD"])
 RANKHOP = BUILD / "rankhop"
 TRAIN = BUILD / "rankhop-train"
+LAUNCHER = shlex.split(os.environ.get("MPIEXEC", "mpiexec"))
 TIMEOUT = float(os.environ.get("RANKHOP_TEST_TIMEOUT", 120))
 
 
 def command(*words, ranks=None):
-    launcher = [*shlex.split(os.environ.get("MPIEXEC", "mpiexec")), "-n", ranks] if ranks else []
+    launcher = [*LAUNCHER, "-n", ranks] if ranks else []
     return [str(word) for word in [*launcher, *words]]
 
 

@@ -2,11 +2,12 @@
 
 import os
 import re
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import BUILD, RANKHOP, ask, partition, run
+from programs import BUILD, LAUNCHER, RANKHOP, ask, partition, run
 
 SOURCES = Path(os.environ["RANKHOP_SOURCE"]) / "src" / "examples"
 EXAMPLES = BUILD / "src" / "examples"
@@ -20,6 +21,15 @@ def folder(tmp_path_factory):
     return folder
 
 
+def lines_of(*words, ranks, beside=()):
+    """What all ranks print, sorted. Each gets a file, since a launcher may mix their lines."""
+    with tempfile.TemporaryDirectory() as outputs:
+        apart = ["-n", ranks, "sh", "-c", 'exec "$@" >"$0/$$"', outputs, *words]
+        run(*LAUNCHER, *beside, *apart)
+        texts = [path.read_text() for path in Path(outputs).iterdir()]
+    return sorted(line for text in texts for line in text.splitlines())
+
+
 def test_each_compiles_as_cxx():
     mpicc = re.search("^mpicc=(.*)", (BUILD / "rankhop.pc").read_text(), re.M)[1].split()
     flags = "-x c++ -std=c++11 -fsyntax-only -Wall -Wextra -Wpedantic -Werror"
@@ -29,31 +39,29 @@ def test_each_compiles_as_cxx():
 
 def test_lookup(folder):
     x = np.load(folder / "x.npy")
-    lines = run(EXAMPLES / "lookup", folder / "parts", ranks=2).stdout.splitlines()
+    lines = lines_of(EXAMPLES / "lookup", folder / "parts", ranks=2)
     asked = [(0, 0), (0, 999), (1, 1), (1, 998)]
-    assert sorted(lines) == [f"rank {rank}: x[{i}][0] = {x[i, 0]:g}" for rank, i in asked]
+    assert lines == [f"rank {rank}: x[{i}][0] = {x[i, 0]:g}" for rank, i in asked]
 
 
 def test_loader_alike_with_and_without_a_server(folder):
     loader = [EXAMPLES / "loader", folder / "parts"]
-    text = run(*loader, ranks=2).stdout
+    lines = lines_of(*loader, ranks=2)
     for epoch in (0, 1):
-        assert sum(map(int, re.findall(rf"epoch {epoch}: (\d+) seeds", text))) == 600
-    served = run(RANKHOP, "serve", folder / "parts", ":", "-n", 2, *loader, ranks=1).stdout
-    assert sorted(served.splitlines()) == sorted(text.splitlines())
+        assert sum(map(int, re.findall(rf"epoch {epoch}: (\d+) seeds", "\n".join(lines)))) == 600
+    server = ["-n", 1, RANKHOP, "serve", folder / "parts", ":"]
+    assert lines_of(*loader, ranks=2, beside=server) == lines
 
 
 def test_storage_and_compute(folder):
     counts = np.bincount(np.load(folder / "edge_index.npy")[1]).cumsum()[:2]
-    lines = run(EXAMPLES / "storage_and_compute", folder / "parts", ranks=3).stdout.splitlines()
-    assert sorted(lines) == [
-        f"compute-{i} counted {counts[i]} of {sum(counts)} edges" for i in (0, 1)
-    ]
+    lines = lines_of(EXAMPLES / "storage_and_compute", folder / "parts", ranks=3)
+    assert lines == [f"compute-{i} counted {counts[i]} of {sum(counts)} edges" for i in (0, 1)]
 
 
 def test_remote_call(folder):
     counts = [part["nodes"] for part in ask("info", folder / "parts")["per_part"]]
-    lines = run(EXAMPLES / "remote_call", folder / "parts", ranks=3).stdout.splitlines()
+    lines = lines_of(EXAMPLES / "remote_call", folder / "parts", ranks=3)
     assert lines == [f"storage-{i} holds {counts[i]} nodes" for i in (0, 1)]
 
 

@@ -1,5 +1,6 @@
 """The commands that need no MPI: generate, partition, info and verify."""
 
+import contextlib
 import os
 import pty
 import resource
@@ -171,7 +172,11 @@ def test_a_terminal_gets_a_bar(arrays, tmp_path):
     screen, terminal = pty.openpty()
     options = {"capture_output": False, "stderr": terminal, "env": {**os.environ, "TERM": "xterm"}}
     run(RANKHOP, "partition", arrays, "--out", tmp_path / "a", "--parts", 2, **options)
-    shown = os.read(screen, 4096)
+    os.close(terminal)
+    shown = b""
+    with open(screen, "rb", 0) as reader, contextlib.suppress(OSError):  # Its end reads as EIO.
+        while more := reader.read(4096):
+            shown += more
     assert shown.startswith(b"\r") and b"] " in shown and b"%" in shown
 
 
@@ -188,30 +193,37 @@ def test_a_full_disk_leaves_the_old_output(arrays, parts, tmp_path):
 
 
 def start(*words):
-    """Return once the program is at work."""
-    process = subprocess.Popen(
+    return subprocess.Popen(
         command(RANKHOP, *words),
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    if "-" in words:
-        process.stdin.write(b"1,2\n" * 1_000_000)
-    else:
-        process.stderr.readline()
-    return process
 
 
+def assert_interrupted(process, number):
+    assert b"interrupted" in process.communicate(timeout=TIMEOUT)[1]
+    assert process.returncode == -number
+
+
+# In both, a pipe shows that the program is at work, and keeps it from finishing.
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_the_old_output(number, parts, tmp_path):
+def test_an_interrupted_partition_leaves_the_old_output(number, parts, tmp_path):
     before = contents(parts)
-    for words in [
-        ["partition", "--edges", "-", "--out", parts, "--parts", 2, "--force"],
-        ["generate", tmp_path / "new", "--edges", "5e7"],
-    ]:
-        process = start(*words)
-        process.send_signal(number)
-        assert b"interrupted" in process.communicate(timeout=TIMEOUT)[1]
-        assert process.returncode == -number
+    process = start("partition", "--edges", "-", "--out", parts, "--parts", 2, "--force")
+    process.stdin.write(b"1,2\n" * 1_000_000)
+    process.send_signal(number)
+    assert_interrupted(process, number)
     assert contents(parts) == before
     assert list(tmp_path.iterdir()) == [parts]
+
+
+def test_an_interrupted_generate_leaves_the_old_output(arrays, tmp_path):
+    out = shutil.copytree(arrays, tmp_path / "arrays")
+    os.mkfifo(out / ".x.npy.partial")
+    process = start("generate", out, "--force")
+    with open(out / ".x.npy.partial", "rb") as draft:
+        process.send_signal(signal.SIGINT)
+        draft.read()
+    assert_interrupted(process, signal.SIGINT)
+    assert contents(out) == contents(arrays)
