@@ -39,6 +39,7 @@ typedef struct scene {
     hook_kind kind;
     unsigned unfit; /* A bit for each test_layout that it cannot be played in. */
     bool mapped;
+    bool frozen; /* Played on the data set in partitions/, which has keys and several types. */
     bool writes; /* Rank 0 writes files, and so has the most to go wrong. */
 } scene;
 
@@ -116,6 +117,18 @@ static void query(trial *self)
         note(self, results, sizeof results);
         note(self, found, sizeof found);
     }
+}
+
+static void translate_keys(trial *self)
+{
+    const rh_id users[] = {3, 0, 10, 3};
+    rh_id found[RH_I_COUNT_OF(users)];
+    char **keys = NULL;
+    if (asks(self, rh_graph_ids_to_keys(self->graph, "user", users, RH_I_COUNT_OF(users), &keys)) &&
+        asks(self, rh_graph_keys_to_ids(self->graph, "user", (const char *const *)keys,
+                                        RH_I_COUNT_OF(users), found)))
+        expect(self, memcmp(found, users, sizeof users) == 0);
+    rh_free(keys);
 }
 
 static void sample_once(trial *self, const rig *setup)
@@ -281,7 +294,8 @@ static void open_and_play(trial *self)
     const rh_world_info *info = rh_world_describe(self->world);
     self->together = rh_world_comm(self->world);
     self->shares = !info->independent;
-    rh_status status = rh_graph_open(self->world, path, &self->loading, &self->graph);
+    rh_status status = rh_graph_open(self->world, playing->frozen ? test_frozen_path(1) : path,
+                                     &self->loading, &self->graph);
     settle(self, status, info->role != RH_ROLE_COMPUTE);
     if (playing->play) {
         assert_ok(rh_world_register(self->world, "repeat", repeat_payload, NULL));
@@ -371,6 +385,8 @@ static const scene scenes[] = {
     {"build", build, HOOK_ALLOCATION, .unfit = 1U << LAYOUT_STORAGE},
     {"results", keep_results, HOOK_ALLOCATION, .writes = true},
     {"results by HDF5", keep_results, HOOK_HDF5, .writes = true},
+    {"open keyed", .kind = HOOK_ALLOCATION, .frozen = true},
+    {"keys", translate_keys, HOOK_ALLOCATION, .frozen = true},
     {"call", call_servers, HOOK_ALLOCATION,
      .unfit = 1U << LAYOUT_COLLECTIVE | 1U << LAYOUT_BLOCKING},
 };

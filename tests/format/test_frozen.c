@@ -6,7 +6,7 @@
 
 enum { USER, ITEM, BUYS, SUITS, LIKES, USERS = 11, ITEMS = 7, MOST_VALUES = 66 };
 
-static char frozen[4096];
+static const char *frozen;
 
 /* Element i of attribute number n is (5 i + n) % 101, and for booleans the low bit of that. */
 static void add_attr(plain_type *type, plain_attr attr, int64_t number)
@@ -162,7 +162,6 @@ static void add(TCase *tests)
 
 int main(int argc, char **argv)
 {
-    const char *source = getenv("RANKHOP_SOURCE");
-    snprintf(frozen, sizeof frozen, "%s/partitions/format-1", source ? source : ".");
+    frozen = test_frozen_path(1);
     return test_main(argc, argv, "2", add);
 }

@@ -70,6 +70,14 @@ const char *test_data_path(const char *format, ...)
     return path;
 }
 
+const char *test_frozen_path(int version)
+{
+    static char path[PATH_MAX];
+    const char *source = getenv("RANKHOP_SOURCE");
+    snprintf(path, sizeof path, "%s/partitions/format-%d", source ? source : ".", version);
+    return path;
+}
+
 void test_expect(const char *file, int line, rh_status got, rh_status wanted, const char *text)
 {
     if (got != wanted || (text && !strstr(rh_last_error(), text)))

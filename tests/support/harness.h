@@ -25,6 +25,10 @@ const char *test_path(const char *format, ...) __attribute__((format(printf, 1, 
 /* Likewise a path among the real graphs. Where those are absent, the program exits as skipped. */
 const char *test_data_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The data set in partitions/ that is frozen in a version of the format. Valid until the next call.
+ */
+const char *test_frozen_path(int version);
+
 void test_expect(const char *file, int line, rh_status got, rh_status wanted, const char *text);
 
 #define assert_ok(call) test_expect(__FILE__, __LINE__, (call), RH_OK, NULL)
