@@ -39,15 +39,18 @@ def begin_call(world: "World", rank: int | None, name: str, arguments: object) -
     if rank is not None and not 0 <= rank < world.storage_ranks:
         raise IndexError(f"there is no server {rank} among {world.storage_ranks}")
     payload = _values.encode(arguments)
-    reply = ffi.gc(ffi.new("rh_reply **"), lib.rh_reply_release)
+    # No ffi.gc: in a dropped cycle it would free this cell, which the library is yet to write.
+    reply = ffi.new("rh_reply **")
 
     def finish() -> Any:
         ranks = range(world.storage_ranks) if rank is None else [rank]
-        with reply:
+        try:
             values = [
                 _read_answer(reply[0], index, f"{name} on server {server}")
                 for index, server in enumerate(ranks)
             ]
+        finally:
+            lib.rh_reply_release(reply)
         return values if rank is None else values[0]
 
     server = lib.RH_EVERY_SERVER if rank is None else rank

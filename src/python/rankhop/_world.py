@@ -251,7 +251,8 @@ class World(ClosedTogether):
         """A future for a request just begun. It also lets go of dropped ones that have finished."""
         future = Future(self, request, borrowed, finish)
         with suppress(IndexError):
-            while (oldest := self._dropped.popleft()).done():
-                pass
-            self._dropped.appendleft(oldest)
+            # Each stays listed until it is known to be done, whatever interrupts this.
+            while (oldest := self._dropped[0]).done():
+                with suppress(ValueError):  # Another thread took it.
+                    self._dropped.remove(oldest)
         return future

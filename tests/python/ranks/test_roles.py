@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import rankhop
+from rankhop._ffi import ffi
 
 
 class TooShyError(LookupError):
@@ -85,6 +87,19 @@ def test_a_slow_call_times_out_alone():
             slow.result(timeout=0.05)
         world.request_server(0, "release")
         assert world.request_server(0, "wait") is True
+
+
+def test_a_call_dropped_in_a_cycle_writes_to_no_freed_memory():
+    with rankhop.World(serving_threads=1) as world:
+        world.register("who", lambda: world.rank)
+        cycle = [world.async_request_server(0, "who")]
+        cycle.append(cycle)
+        del cycle
+        gc.collect()
+        new = ffi.new_allocator(should_clear_after_alloc=False)  # It takes what was just freed.
+        cells = [new("void **", ffi.NULL) for _ in range(1000)]
+        assert world._dropped[0].result() == 0
+        assert not any(cell[0] for cell in cells)
 
 
 def test_roles_that_do_not_fit_are_refused():
