@@ -1,6 +1,7 @@
 """Python functions behind the library's remote calls. An answer is a pair: a result and None, or
 the description of an exception and its traceback."""
 
+import threading
 import traceback
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +17,19 @@ class RemoteTraceback(Exception):
     """The cause of an exception that came from a server, which shows where it arose there."""
 
 
+def _on_main_thread() -> bool:
+    return threading.get_ident() == threading.main_thread().ident
+
+
 @callback(on_error=lib.RH_ERR_HANDLER)
 def on_call(user: CData, payload: CData, size: int, answer: CData) -> int:
     try:
         args, kwargs = _values.decode(ffi.buffer(payload, size) if size else b"")
         message = _values.encode((ffi.from_handle(user)(*args, **kwargs), None))
-    except Exception as error:
+    except BaseException as error:
+        # Only the main thread has a caller to stop, as a signal's handler means to.
+        if not isinstance(error, Exception) and _on_main_thread():
+            raise
         message = _values.encode((describe(error), traceback.format_exc()))
     return lib.rh_answer_append(answer, message, len(message))
 

@@ -1,4 +1,5 @@
 import gc
+import sys
 import threading
 
 import numpy as np
@@ -100,6 +101,17 @@ def test_a_call_dropped_in_a_cycle_writes_to_no_freed_memory():
         cells = [new("void **", ffi.NULL) for _ in range(1000)]
         assert world._dropped[0].result() == 0
         assert not any(cell[0] for cell in cells)
+
+
+def test_an_exit_on_a_serving_thread_fails_that_call_alone(folder, arrays):
+    with rankhop.World(serving_threads=1) as world:
+        graph = rankhop.open(folder, world)
+        world.register("exit", sys.exit)
+        world.register("rows", graph.lookup_local)
+        with pytest.raises(RuntimeError, match="SystemExit"):
+            world.request_server(world.rank, "exit")
+        held = graph.held_ids(graph.held_parts[0])
+        assert_array_equal(world.request_server(world.rank, "rows", "y", held), arrays["y"][held])
 
 
 def test_roles_that_do_not_fit_are_refused():
