@@ -16,7 +16,9 @@ The rankhop C library was not found by pkg-config. Install it first, from rankho
     export PKG_CONFIG_PATH=$HOME/.local/lib/pkgconfig
 """
 
-CALLBACKS = """
+# What cannot be read from the headers: a constant that is no integer, and the callbacks.
+EXTRA = """
+static const double RH_DEFAULT_TIMEOUT;
 extern "Python" {
     void on_log(void *, rh_log_level, const char *);
     bool on_wait(void *);
@@ -58,7 +60,7 @@ def make_builder() -> FFI:
     os.environ["LDSHARED"] = os.environ["CC"] + " -shared"
 
     builder = FFI()
-    builder.cdef(declarations(Path("glue.h"), headers, set()) + CALLBACKS)
+    builder.cdef(declarations(Path("glue.h"), headers, set()) + EXTRA)
     builder.set_source(
         "rankhop._native",
         '#include "glue.h"',

@@ -140,6 +140,8 @@ class Graph(ClosedTogether):
         with self._handle:
             with self.world._together():
                 fetches = {name: self._fetch(name, ids, None) for name, ids in wanted.items()}
+                if not fetches:
+                    raise ValueError("a lookup needs an attribute, even with no ids")
             check(lib.rh_lookup_many([fetch[:4] for fetch in fetches.values()], len(fetches)))
         return {name: fetch.rows for name, fetch in fetches.items()}
 
@@ -188,8 +190,9 @@ class Graph(ClosedTogether):
     def in_degrees(self, ids: ArrayLike, edge_type: TypeName | None = None) -> Array:
         """The number of edges that end at each node. Collective."""
         with self._handle:
-            targets, asked = self._ask_about_targets(ids, edge_type)
-            degrees = np.empty_like(targets)
+            with self.world._together():
+                targets, asked = self._ask_about_targets(ids, edge_type)
+                degrees = np.empty_like(targets)
             check(lib.rh_graph_in_degrees(*asked, ids_memory(degrees)))
         return degrees
 
@@ -201,8 +204,9 @@ class Graph(ClosedTogether):
         Collective.
         """
         with self._handle:
-            targets, asked = self._ask_about_targets(ids, edge_type)
-            offsets, found = np.empty(targets.size + 1, np.int64), ffi.new("rh_id *[2]")
+            with self.world._together():
+                targets, asked = self._ask_about_targets(ids, edge_type)
+                offsets, found = np.empty(targets.size + 1, np.int64), ffi.new("rh_id *[2]")
             check(lib.rh_graph_in_neighbors(*asked, ids_memory(offsets), found, found + 1))
         shape = [int(offsets[-1])]
         sources, edges = (view(ffi.gc(each, lib.rh_free), shape, offsets.dtype) for each in found)
@@ -214,7 +218,7 @@ class Graph(ClosedTogether):
             with self.world._together():
                 name = self._type(lib.RH_EDGE, edge_type)
                 edges = to_ids(ids, self._counts[name])
-            ends = np.empty((2, edges.size), np.int64)
+                ends = np.empty((2, edges.size), np.int64)
             asked = (pointer, c_text(name), ids_memory(edges), edges.size)
             check(lib.rh_graph_edge_ends(*asked, ids_memory(ends[0]), ids_memory(ends[1])))
         return ends.reshape(2, *edges.shape)
@@ -227,7 +231,7 @@ class Graph(ClosedTogether):
             with self.world._together():
                 name = self._type(lib.RH_EDGE, edge_type)
                 ends = to_pairs(sources, targets)
-            found = np.empty(ends[0].shape, np.bool_)
+                found = np.empty(ends[0].shape, np.bool_)
             asked = (pointer, c_text(name), *map(ids_memory, ends), found.size)
             check(lib.rh_graph_has_edges(*asked, memory(found, "bool")))
         return found
@@ -248,7 +252,7 @@ class Graph(ClosedTogether):
                 if isinstance(keys, str):
                     raise TypeError("keys must be a list, not one string")
                 texts = [c_text(str(key)) for key in keys]
-            ids = np.empty(len(texts), np.int64)
+                ids = np.empty(len(texts), np.int64)
             check(lib.rh_graph_keys_to_ids(pointer, c_text(name), texts, ids.size, ids_memory(ids)))
         return ids
 
@@ -355,7 +359,7 @@ class Graph(ClosedTogether):
     def _ask_about_targets(
         self, ids: ArrayLike, edge_type: TypeName | None
     ) -> tuple[Array, tuple[Any, ...]]:
-        with self._handle as pointer, self.world._together():
+        with self._handle as pointer:
             name = self._type(lib.RH_EDGE, edge_type)
             targets = to_ids(ids, self._counts[end_types(name)[1]])
             return targets, (pointer, c_text(name), ids_memory(targets), targets.size)

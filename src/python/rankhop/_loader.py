@@ -1,7 +1,8 @@
 """Epochs of batches, made ahead of the trainer."""
 
+import operator
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ._ffi import CData, c_text, check, choice, ffi, lib, options, output
 from ._graph import Graph
 from ._handle import ClosedTogether, Handle
 from ._sampler import Fanout, Plan, Seeds
-from ._schema import TypeName, is_edge_type, type_name
+from ._schema import TypeName, is_edge_type
 
 _POSITION = ("epoch", "batches", "layout")
 
@@ -21,10 +22,9 @@ def _is_array(given: object) -> bool:
     return given is not None and not isinstance(given, str)
 
 
-def _list_all(graph: Graph, seed_type: TypeName | None) -> Array:
-    if seed_type is not None and is_edge_type(type_name(seed_type)):
-        return graph.edge_ends(np.arange(graph.num_edges(seed_type)), seed_type)
-    return np.arange(graph.num_nodes(seed_type and type_name(seed_type)))
+def creating(graph: Graph, solo: bool) -> AbstractContextManager[None]:
+    """Around the Python that precedes a loader's creation, which is collective unless solo."""
+    return nullcontext() if solo else graph.world._together(always=True)
 
 
 class Loader(ClosedTogether):
@@ -62,15 +62,16 @@ class Loader(ClosedTogether):
         self._resume: CData = None
         self._pass: object = None
         self._seeds: Seeds | None = None
-        if seeds is None and any(_is_array(each) for each in (times, labels)):
-            seeds = _list_all(graph, seed_type)
         with graph._handle as pointer:
-            with nullcontext() if solo else graph.world._together(always=True):
+            with creating(graph, solo):
                 if batch_size is None:
                     raise TypeError("batch_size must be a number of seeds, not None")
                 if seed_type is None and isinstance(seeds, str):
                     seed_type = graph._set(seeds)[0]
                 self._plan = Plan(graph, fanout, seed_type=seed_type, **sampling)
+            if seeds is None and (_is_array(times) or _is_array(labels)):
+                seeds = self._list_all()
+            with creating(graph, solo):
                 seed_fields = self._take_seeds(seeds, times, labels)
                 settings = options(
                     "rh_loader_options",
@@ -89,6 +90,11 @@ class Loader(ClosedTogether):
             self._handle = Handle("loader", loader, graph.world._handle)
             self._steps: int = lib.rh_loader_steps(loader)
         self._seeds = None
+
+    def _list_all(self) -> Array:
+        """Every seed of the type, to go with listed times or labels. For links, a query."""
+        name, ids = self._plan.seed_type, np.arange(self._plan.seed_type_count)
+        return self.graph.edge_ends(ids, name) if is_edge_type(name) else ids
 
     def _take_seeds(self, seeds: Any, times: Any, labels: Any) -> dict[str, Any]:
         """The fields of rh_loader_options that give the seeds."""
@@ -139,7 +145,7 @@ class Loader(ClosedTogether):
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. If it is that of a loaded state, the state still holds."""
-        if epoch < 0:
+        if operator.index(epoch) < 0:
             raise ValueError(f"an epoch cannot be negative: {epoch}")
         if epoch != self.epoch:
             self.epoch, self._resume = epoch, None

@@ -63,5 +63,5 @@ def begin_call(world: "World", rank: int | None, name: str, arguments: object) -
 
     server = lib.RH_EVERY_SERVER if rank is None else rank
     with world._handle as pointer:
-        call = (pointer, server, c_text(name), payload, len(payload), world.call_timeout, reply)
+        call = (pointer, server, c_text(name), payload, len(payload), lib.RH_DEFAULT_TIMEOUT, reply)
         return world._future(output("rh_request *", lib.rh_call_begin, *call), reply, finish)

@@ -70,6 +70,7 @@ class World(ClosedTogether):
         round_bytes: int | None = None,
         max_in_flight: int | None = None,
     ) -> None:
+        ranks = _runtime.join(comm)  # From here on, an uncaught exception ends the whole job.
         group_name = c_text(group)
         settings = options(
             "rh_world_options",
@@ -85,7 +86,7 @@ class World(ClosedTogether):
             log=lib.on_log,
             interrupted=lib.on_wait,
         )
-        pointer = output("rh_world *", lib.glue_world_create, _runtime.join(comm), settings)
+        pointer = output("rh_world *", lib.glue_world_create, ranks, settings)
         self._handle = Handle("world", pointer)
         self._functions: list[CData] = []
         self._dropped: deque[Future[Any]] = deque()
@@ -129,7 +130,9 @@ class World(ClosedTogether):
     def barrier(self, timeout: float | None = None) -> None:
         """Wait for every rank in this one's role. Collective."""
         with self._handle as pointer:
-            check(lib.rh_world_barrier(pointer, self.timeout if timeout is None else timeout))
+            with self._together(always=True):
+                seconds = lib.RH_DEFAULT_TIMEOUT if timeout is None else float(timeout)
+            check(lib.rh_world_barrier(pointer, seconds))
 
     def all_gather(self, value: Any) -> list[Any]:
         """Each rank's plain value or arrays, in rank order. Collective."""
@@ -146,8 +149,8 @@ class World(ClosedTogether):
         """
         if self.role == "storage":
             raise RuntimeError("only compute ranks join the process group")
-        from . import _torch_group
-
+        with self._together(always=True):
+            from . import _torch_group
         self._torch_group = _torch_group.create(self, backend, settings)
 
     def register(self, name: str, function: Callable[..., Any]) -> None:
@@ -228,8 +231,8 @@ class World(ClosedTogether):
     def _gather(self, value: Array) -> Array:
         gathered = np.empty((self.size, *value.shape), value.dtype)
         with self._handle as pointer:
-            mine = (memory(value), value.nbytes)
-            check(lib.rh_world_all_gather(pointer, *mine, self.timeout, memory(gathered)))
+            mine = (memory(value), value.nbytes, lib.RH_DEFAULT_TIMEOUT)
+            check(lib.rh_world_all_gather(pointer, *mine, memory(gathered)))
         return gathered
 
     @contextmanager

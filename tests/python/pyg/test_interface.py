@@ -117,6 +117,8 @@ def test_feature_store(world, homogeneous):
     assert store.put_tensor(torch.ones(1, 2), None, "z", torch.tensor([world.rank]))
     assert store.update_tensor(torch.full([2], 5.0), None, "z", 3)
     assert store.get_tensor(None, "z", slice(5))[:, 0].tolist() == [1, 1, 1, 5, 0]
+    with pytest.raises(TypeError, match="integers"):
+        store.put_tensor(torch.ones(1, 2), None, "z", torch.tensor([0.5 if world.rank else 0]))
     assert "z" in [attr.attr_name for attr in store.get_all_tensor_attrs()]
     assert store.remove_tensor(None, "z", None)
     assert not store.remove_tensor(None, "z", None)

@@ -72,6 +72,24 @@ def test_one_ranks_mistake_is_raised_on_all(world, graph, arrays, name, ids, kin
     assert_array_equal(graph.lookup("x", [world.rank]), arrays["x"][[world.rank]])
 
 
+def test_a_mistake_before_any_collective_call_is_raised_on_all(world, graph):
+    def loader(seed_type):
+        rankhop.Loader(graph, [1], seed_type=seed_type, labels=np.zeros(plain.EDGES))
+
+    for call, good, bad, kind in [
+        (graph.lookup_many, {"x": [0]}, {}, ValueError),
+        (graph.in_degrees, [0], [0.5], TypeError),
+        (graph.in_neighbors, [0], [0.5], TypeError),
+        (graph.edge_ends, [0], [0.5], TypeError),
+        (world.barrier, None, [], TypeError),
+        (world.all_gather, 1, {1}, TypeError),
+        (loader, "node__to__node", "no__such__type", KeyError),
+    ]:
+        with pytest.raises(kind):
+            call(bad if world.rank == 1 else good)
+        world.barrier()
+
+
 def test_lookup_in_other_widths(graph, arrays):
     assert_array_equal(graph.lookup("x", [4], "float16"), arrays["x"][[4]].astype(np.float16))
     bits = graph.lookup("x", [4], rankhop.bfloat16).view(np.uint16).astype(np.uint32) << 16

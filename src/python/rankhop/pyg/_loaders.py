@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._arrays import Array, to_array, to_ids
 from .._batch import Batch
 from .._ffi import lib, logger
 from .._graph import Graph
-from .._loader import Loader
+from .._loader import Loader, creating
 from ._convert import is_homogeneous, to_data
 from ._stores import GraphStore
 
@@ -48,10 +47,6 @@ def _graph_of(data: Any) -> Graph:
             "rankhop.partition() writes one"
         )
     return data
-
-
-def _together(graph: Graph, arguments: dict[str, Any]) -> AbstractContextManager[None]:
-    return nullcontext() if arguments.get("solo") else graph.world._together(always=True)
 
 
 def _word(value: Any) -> str:
@@ -121,7 +116,7 @@ class _PyGLoader(Loader):
         if self._pin_memory and not torch.cuda.is_available():
             logger.warning("pin_memory has no effect, as there is no GPU")
             self._pin_memory = False
-        with _together(graph, arguments):
+        with creating(graph, arguments.get("solo", False)):
             seeds = take_seeds()
             if (input_id := arguments.pop("input_id", None)) is not None:
                 self._input_id = _check_input_id(to_ids(input_id), seeds["seeds"])

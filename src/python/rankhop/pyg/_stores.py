@@ -46,15 +46,18 @@ class FeatureStore(pyg.FeatureStore):
         return ((count,) if attr.index is None else self._ids(attr).shape) + found.row_shape
 
     def _put_tensor(self, tensor: Any, attr: pyg.TensorAttr) -> bool:
-        rows = to_array(tensor)
-        if not self._has(attr):
-            group = attr.group_name
-            if group is not None and is_edge_type(type_name(group)):
+        is_new, group = not self._has(attr), attr.group_name
+        with self.graph.world._together(always=is_new):
+            rows = to_array(tensor)
+            if is_new and group is not None and is_edge_type(type_name(group)):
                 raise NotImplementedError("only node attributes can be created")
+        if is_new:
             shape = rows.shape if isinstance(attr.index, int) else rows.shape[1:]
             self.graph.create_attr(attr.attr_name, shape, rows.dtype, group)
             self._created.append((self.graph.attr(_name(attr)).type, attr.attr_name))
-        self.graph.put(_name(attr), self._ids(attr), rows)
+        with self.graph.world._together():
+            ids = self._ids(attr)
+        self.graph.put(_name(attr), ids, rows)
         return True
 
     def _remove_tensor(self, attr: pyg.TensorAttr) -> bool:
