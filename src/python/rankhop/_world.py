@@ -215,6 +215,8 @@ class World(ClosedTogether):
             self._dropped.clear()
 
     def _shut_down(self) -> None:
+        if self._shut_down not in _runtime.shutdowns:  # An exit handler may run after ours.
+            return
         _runtime.shutdowns.remove(self._shut_down)
         try:
             if self._torch_group is not None and self.is_active:

@@ -1,5 +1,6 @@
 """Whole programs, for test_jobs.py to launch: jobs.py NAME FOLDER."""
 
+import atexit
 import os
 import signal
 import sys
@@ -32,6 +33,11 @@ def leave_in_mid_epoch():
         sys.exit()
     assert os.wait()[1] == 0
     world.barrier()
+
+
+def close_in_an_exit_handler():
+    atexit.register(lambda: world.close())
+    world, _ = open_loader()
 
 
 def raise_on_one_rank():

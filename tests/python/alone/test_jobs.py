@@ -35,6 +35,11 @@ def test_an_exit_without_close_is_clean_and_a_fork_is_refused(launch):
     assert "cannot be used after a fork; a world cannot be created after a fork; 1" in done.stdout
 
 
+def test_a_world_closes_after_mpi_has_ended(launch):
+    done = launch("close_in_an_exit_handler")
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+
+
 @pytest.mark.parametrize(
     ("job", "text"),
     [
