@@ -8,7 +8,20 @@ from typing import Any
 import numpy as np
 
 from ._arrays import ArrayLike, dtype_code, ids_memory, is_tensor, memory, to_array, to_ids
-from ._ffi import CData, Path, address, c_text, callback, check, ffi, lib, logger, output, text
+from ._ffi import (
+    CData,
+    Path,
+    address,
+    c_text,
+    callback,
+    check,
+    ffi,
+    lib,
+    listed,
+    logger,
+    output,
+    text,
+)
 from ._schema import EDGE, NODE, type_name
 
 
@@ -59,13 +72,23 @@ def partition(
 
 
 def _settings(options: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
-    for name, given in options.items():
-        values = given
-        if isinstance(given, Mapping):
-            values = [f"{type_name(scope)}={value}" for scope, value in given.items()]
-        for value in values if isinstance(values, list | tuple) else [values]:
-            if value is not None and value is not False:
-                yield name.replace("_", "-"), None if value is True else str(value)
+    switches = {text(each.name) for each in listed(lib.rh_partition_option_at) if not each.value}
+    for keyword, given in options.items():
+        name = keyword.replace("_", "-")
+        if name in switches:
+            if given not in (True, False, None):
+                raise TypeError(f"{keyword} is True or False, not {given!r}")
+            if given:
+                yield name, None
+        elif isinstance(given, Mapping):
+            yield from ((name, f"{type_name(key)}={_word(each)}") for key, each in given.items())
+        elif given is not None:
+            for each in given if isinstance(given, list | tuple) else [given]:
+                yield name, _word(each)
+
+
+def _word(value: Any) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
 def _named_arrays(data: Any) -> Iterator[tuple[str, ArrayLike]]:

@@ -75,6 +75,7 @@ def test_partition_overwrites_only_when_forced(tmp_path):
         ({"y": np.zeros(3)}, {}, ValueError, "y"),
         ({"y": np.array(["a"] * plain.NODES)}, {}, TypeError, "y: "),
         ({}, {"colour": "red"}, KeyError, "colour"),
+        ({}, {"force": "no"}, TypeError, "force"),
     ],
 )
 def test_partition_names_what_is_wrong(tmp_path, change, options, kind, text):
@@ -88,6 +89,13 @@ def test_partition_takes_a_dict_for_an_option_with_scopes(tmp_path, caplog):
     edges = {("user", "buys", "item"): tmp_path / "edges.csv"}
     rankhop.partition(None, tmp_path / "out", 1, edges=edges, undirected=True)
     assert "item__rev_buys__user" in caplog.text
+
+
+@pytest.mark.parametrize(("header", "rows"), [(True, "1 row"), (False, "2 rows")])
+def test_partition_takes_booleans_for_yes_and_no(tmp_path, caplog, header, rows):
+    (tmp_path / "edges.csv").write_text("source,target\nann,bo\n")
+    rankhop.partition(tmp_path / "edges.csv", tmp_path / "out", 1, header=header, keys=True)
+    assert rows in caplog.text
 
 
 def test_an_interrupt_during_a_notice_cancels_partitioning(tmp_path):
