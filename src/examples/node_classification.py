@@ -79,7 +79,7 @@ def infer(model: GraphSAGE, graph: rankhop.Graph, device: torch.device) -> None:
 
 
 def accuracy(graph: rankhop.Graph, node_set: str) -> float:
-    world, nodes = graph.world, graph.set_ids(node_set)
+    world, nodes = graph.world, graph.node_set(node_set)
     rows = graph.lookup_many(dict.fromkeys(["logits", "y"], nodes[world.rank :: world.size]))
     right = int((rows["logits"].argmax(axis=1) == rows["y"].ravel()).sum())
     return sum(world.all_gather(right)) / len(nodes)

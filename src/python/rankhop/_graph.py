@@ -89,7 +89,7 @@ class Graph(ClosedTogether):
             for info in listed(lib.rh_schema_attr, schema, each.index)
         )
         #: The size of each node set, by type and name.
-        self.sets: dict[tuple[str, str], int] = {
+        self.node_sets: dict[tuple[str, str], int] = {
             (text(each.name), text(info.name)): info.count
             for each in types
             for info in listed(lib.rh_schema_node_set, schema, each.index)
@@ -236,7 +236,7 @@ class Graph(ClosedTogether):
             check(lib.rh_graph_has_edges(*asked, memory(found, "bool")))
         return found
 
-    def set_ids(self, name: str) -> Array:
+    def node_set(self, name: str) -> Array:
         """The members of a node set, named NAME or TYPE.NAME. Collective."""
         with self._handle as pointer:
             with self.world._together():

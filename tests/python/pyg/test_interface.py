@@ -146,7 +146,7 @@ def test_partition_keeps_counts_and_says_what_it_leaves(world, write, caplog):
     )
     data.edge_label_index = data.edge_index
     with caplog.at_level(logging.WARNING), rankhop.open(write("bare", data, 2), world) as graph:
-        assert (graph.num_nodes(), graph.set_ids("val").tolist()) == (5, [4])
+        assert (graph.num_nodes(), graph.node_set("val").tolist()) == (5, [4])
         (batch,) = NeighborLoader(graph, [1], "val")
         assert batch.num_nodes == batch.batch_size
     for name in ("note", "edge_label_index"):

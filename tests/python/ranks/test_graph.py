@@ -19,7 +19,7 @@ def test_world_describes_itself(world):
 
 def test_schema(graph, typed):
     assert (graph.num_nodes(), graph.num_edges(), graph.num_parts) == (plain.NODES, plain.EDGES, 4)
-    assert graph.sets == {("node", "train"): 25}
+    assert graph.node_sets == {("node", "train"): 25}
     assert graph.attr("cube") == rankhop.Attr("node", "cube", np.dtype("u1"), (2, 3), ())
     assert set(typed.edge_types) == {plain.BUY, plain.SOLD}
     assert typed.num_edges(("user", "buys", "item")) == plain.BUYS
@@ -146,7 +146,7 @@ def test_structure_queries(graph, arrays):
     assert graph.in_neighbors([])[1].size == 0
     assert_array_equal(graph.edge_ends([399, 0]), ends[:, [399, 0]])
     assert graph.has_edges([sources[0], 59], [targets[0], 59]).tolist() == [True, False]
-    assert_array_equal(graph.set_ids("train"), arrays["train_idx"])
+    assert_array_equal(graph.node_set("train"), arrays["train_idx"])
 
 
 def test_keys_from_a_table(world, write, shared):
@@ -205,7 +205,7 @@ def test_builder(world, arrays):
         assert {attr.name for attr in graph.attrs} == {"x", "time"}
         assert_array_equal(graph.lookup("x", range(plain.NODES)), arrays["x"])
         assert_array_equal(graph.lookup("time", range(plain.EDGES)), arrays["edge_time"])
-        assert graph.set_ids("first").tolist() == [0, 1, 2]
+        assert graph.node_set("first").tolist() == [0, 1, 2]
     builder.remove_ids()
     with pytest.raises(KeyError):
         builder.get_ids()
