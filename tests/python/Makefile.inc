@@ -16,6 +16,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_batches.py \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_training.py \
+	tests/python/pytest.ini \
 	tests/python/ranks/conftest.py \
 	tests/python/ranks/test_graph.py \
 	tests/python/ranks/test_import_pyg.py \

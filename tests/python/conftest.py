@@ -11,7 +11,9 @@ import rankhop
 
 @pytest.fixture(scope="session")
 def world():
-    with rankhop.World(timeout=120) as world:
+    """Its deadline comes just before the launch's own, so that a hang says where it is."""
+    limit = float(os.environ.get("RANKHOP_TEST_TIMEOUT", 300))
+    with rankhop.World(timeout=0.8 * limit) as world:
         yield world
 
 
@@ -43,6 +45,6 @@ def real_data():
 
 
 def pytest_runtest_logreport(report):
-    if report.failed and "alone" not in report.nodeid:
+    if report.failed and not report.nodeid.startswith("alone/"):
         print(f"\nFAILED {report.nodeid}\n{report.longreprtext}", file=sys.__stdout__, flush=True)
         os._exit(1)

@@ -5,12 +5,17 @@
 
 export PKG_CONFIG_PATH=$RANKHOP_BUILD PYTHONDONTWRITEBYTECODE=1 OMP_NUM_THREADS=1
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
-export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTEST_ADDOPTS="-q -rs --color=no --tb=short -p no:cacheprovider ${PYTEST_ADDOPTS:-}"
+export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+# Jobs that share a temporary folder race to make and remove Open MPI's own folder in it.
+export TMPDIR=$RANKHOP_SCRATCH
 tests=$RANKHOP_SOURCE/tests/python
 
-# copy_package FOLDER: pip writes beside the source, which may be read-only.
+# copy_package FOLDER: pip writes beside the source, which may be read-only. What pip and the
+# linters have left there stays behind, since they may be changing it.
 copy_package() {
-    cp -RL "$RANKHOP_SOURCE/src/python" "$1"
+    mkdir "$1"
+    tar -C "$RANKHOP_SOURCE/src/python" -ch --exclude=build --exclude='*.egg-info' \
+        --exclude='.*_cache' --exclude=__pycache__ . | tar -C "$1" -x --no-same-owner
     chmod -R u+w "$1"
 }
 

@@ -3,6 +3,7 @@
 # a new virtual environment, as a package that trains and runs the programs of the manual.
 set -euo pipefail
 : "${RANKHOP_TEST_TIMEOUT:=1200}" "${PYG_PYTHON:=python3}"
+export RANKHOP_TEST_TIMEOUT
 # shellcheck source=tests/python/package.sh
 . "$RANKHOP_SOURCE/tests/python/package.sh"
 [ "${CI:-}" != true ] || need_data
@@ -11,7 +12,7 @@ set -euo pipefail
 installed_trains() {
     "$PYG_PYTHON" -m venv --system-site-packages --without-pip "$1"
     "$1/bin/python" -m pip install --quiet --no-cache-dir "$2"
-    run_ranks 2 "$1/bin/python" node_classification.py parts --epochs 2 --out "$1.npy" | tee log
+    run_ranks 2 "$1/bin/python" node_classification.py graph --epochs 2 --out "$1.npy" | tee log
     grep -q 'test accuracy 0\.[5-9]\|test accuracy 1' log
 }
 
@@ -22,8 +23,8 @@ installed_trains() {
 )
 
 cd "$RANKHOP_SCRATCH"
-"$RANKHOP_BUILD/rankhop" generate graph --nodes 2000 --edges 20000
-"$RANKHOP_BUILD/rankhop" partition graph --out parts --parts 2
+"$RANKHOP_BUILD/rankhop" generate arrays --nodes 2000 --edges 20000
+"$RANKHOP_BUILD/rankhop" partition arrays --out graph --parts 2
 cp "$RANKHOP_SOURCE/src/examples/node_classification.py" .
 mkdir -p repository/src
 copy_package repository/src/python
@@ -35,9 +36,9 @@ git -C repository -c user.name=test -c user.email=test@localhost commit --quiet 
 installed_trains from-wheel wheels/rankhop-*.whl
 installed_trains from-git "git+file://$PWD/repository#subdirectory=src/python"
 
-# Each program in the manual, as written. The first partitions, so it runs alone.
+# Each program in the manual and the README, as written. The first partitions, so it runs alone.
 awk '/^```/ { inside = $0 == "```python"; count += inside; next }
-    inside { print >("manual-" count ".py") }' "$RANKHOP_SOURCE/docs/python.md"
+    inside { print >("manual-" count ".py") }' "$RANKHOP_SOURCE"/{docs/python.md,README.md}
 limited from-git/bin/python manual-1.py
 for program in manual-[2-9].py; do
     run_ranks 3 from-git/bin/python "$program"

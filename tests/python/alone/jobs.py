@@ -1,4 +1,4 @@
-"""Whole programs, for test_jobs.py to launch: jobs.py NAME FOLDER."""
+"""Whole programs, for test_jobs.py to launch: jobs.py NAME FOLDER LOGS."""
 
 import atexit
 import os
@@ -105,7 +105,10 @@ def use_mpi4py():
     MPI.COMM_WORLD.Barrier()
 
 
-# Whole lines, even under PYTHONUNBUFFERED, or the ranks' words would mix.
-for stream in (sys.stdout, sys.stderr):
-    stream.reconfigure(line_buffering=True, write_through=False)
+# Each rank has a log of its own: a launcher mixes the ranks' output, and may drop it on an abort.
+with open(f"{sys.argv[3]}/{os.getpid()}", "a") as log:
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(log.fileno(), stream.fileno())
+# Held back, as in a batch job, so that an abort has to flush it.
+sys.stdout.reconfigure(line_buffering=False, write_through=False)
 globals()[sys.argv[1]]()

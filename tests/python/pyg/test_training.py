@@ -43,8 +43,12 @@ def test_the_group_holds_the_compute_ranks_until_close(world, homogeneous, share
 
 
 def test_the_group_honours_the_master_port(world, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as taken, rankhop.World() as inner:
-        port = world.all_gather(taken.getsockname()[1])[0]
+    with socket.socket() as reserved, rankhop.World() as inner:
+        # Bound but not listening, it keeps the port from being given to another process.
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        taken = socket.create_server(reserved.getsockname())
+        port = world.all_gather(reserved.getsockname()[1])[0]
         monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
         monkeypatch.setenv("MASTER_PORT", str(port))
         with pytest.raises(OSError, match="in use"):

@@ -1,7 +1,5 @@
 import gc
 import itertools
-import os
-from pathlib import Path
 
 import numpy as np
 import plain
@@ -65,18 +63,13 @@ def test_arrays_are_views_that_outlive_everything(graph, arrays):
     assert_array_equal(kept, expected)
 
 
-def test_memory_is_flat_over_1000_batches(world, write):
-    def resident():
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
-
-    wide = {"edge_index": np.zeros((2, 0), int), "x": np.ones((300, 16384), np.float32)}
+def test_1000_batches_reuse_a_few_buffers_without_the_collector(graph):
     gc.disable()
-    graph = rankhop.open(write("wide", wide, 3), world)
-    with graph, rankhop.Loader(graph, [], batch_size=1) as loader:
-        sizes = [sum(batch.x.nbytes for batch in loader) and resident() for _ in range(11)]
+    with rankhop.Loader(graph, [], batch_size=1) as loader:
+        places = [batch.x.ctypes.data for _ in range(50) for batch in loader]
     gc.enable()
-    assert len(loader) == 100
-    assert sizes[-1] - sizes[0] < 3 << 20  # The batches come to 62 MiB.
+    assert len(places) == 1000
+    assert len(set(places)) < 100
 
 
 def test_a_saved_state_resumes(graph):

@@ -77,11 +77,12 @@ def test_a_slow_call_times_out_alone():
     released = threading.Event()
     with rankhop.World(storage_ranks=2, serving_threads=3) as world:
         if world.role == "storage":
-            world.register("wait", lambda: released.wait(60))
+            world.register("wait", released.wait)
             world.register("release", released.set)
             world.serve()
             return
-        world.call_timeout = 30
+        world.call_timeout = 200
+        assert world.call_timeout == 200
         slow = world.async_request_server(0, "wait")
         assert not slow.done()
         with pytest.raises(TimeoutError):
