@@ -37,7 +37,10 @@ class Future(Generic[_T]):
             self._lock.release()
 
     def result(self, timeout: float | None = None) -> _T:
-        """Wait, and return the result or raise the error. A request that times out has failed."""
+        """Wait, and return the result or raise the error. A request that times out has failed.
+
+        timeout is in seconds: None for the world's deadline, and 0 for none.
+        """
         with self._lock:
             if timeout is None:
                 self._advance(lib.rh_wait)
