@@ -97,6 +97,15 @@ rh_i_whole_type *rh_i_draft_end(const rh_i_draft *draft, const rh_i_piece *piece
     return draft->whole->types[RH_NODE][end ? piece->owner->target : piece->owner->source];
 }
 
+const rh_i_piece *rh_i_draft_without_ids(const rh_i_draft *draft, const rh_i_whole_type *type)
+{
+    const rh_i_piece *piece = NULL;
+    for (size_t i = 0; (piece = rh_i_draft_at(draft, i)); i++)
+        if (piece->owner == type && piece->values && !piece->order && piece->role != RH_I_ROLE_MAP)
+            break;
+    return piece;
+}
+
 void rh_i_draft_free(rh_i_draft *draft)
 {
     for (size_t i = 0; rh_i_draft_at(draft, i); i++)
@@ -155,7 +164,7 @@ rh_status rh_i_draft_add_array(rh_i_draft *draft, rh_i_role role, const char *ty
     if (array->is_text)
         return rh_i_fail(RH_ERR_FORMAT, "%s holds text; write it as a table instead",
                          rh_i_array_label(array));
-    rh_i_piece piece = {.role = role, .type = type, .name = name};
+    rh_i_piece piece = {.role = role, .given_as = role, .type = type, .name = name};
     rh_i_array *views[2] = {rh_i_array_share(array), rh_i_array_share(array)};
     rh_status status = shape_for_role(&piece, views);
     if (status == RH_OK && array->is_time)

@@ -36,7 +36,9 @@ typedef struct rh_i_piece {
     rh_i_array *values;
     rh_i_array *ids[2];
     rh_i_array *order; /* Shared by a node table and the pieces that follow its rows. */
-    bool has_tokens;   /* ids hold tokens (see keys.h), and not just integers. */
+    rh_i_role
+        given_as;    /* Of a node table: that role, or that of the attribute or map with its ids. */
+    bool has_tokens; /* ids hold tokens (see keys.h), and not just integers. */
     rh_i_spelling spellings[2];
     int64_t extents[2]; /* The least count of nodes at each end of edges. */
     int64_t count;
@@ -85,6 +87,9 @@ rh_status rh_i_draft_add_named(rh_i_draft *draft, const char *name, rh_i_array *
 
 /* The node type that one of a placed piece's arrays of ids refers to. */
 rh_i_whole_type *rh_i_draft_end(const rh_i_draft *draft, const rh_i_piece *piece, int end);
+
+/* The first attribute or mask of a node type whose rows come without ids, or NULL. */
+const rh_i_piece *rh_i_draft_without_ids(const rh_i_draft *draft, const rh_i_whole_type *type);
 
 void rh_i_draft_free(rh_i_draft *draft);
 

@@ -172,6 +172,18 @@ static rh_status reorder(const joining *join, rh_i_piece *piece)
     return rh_i_scatter_finish(&scatter, status, &piece->values);
 }
 
+/* Features are often saved in the order of their table, which row numbers do not follow. */
+static rh_status tell_order(const joining *join, const rh_i_piece *table)
+{
+    const rh_i_piece *attr = rh_i_draft_without_ids(join->draft, join->type);
+    if (!attr || join->is_in_order || join->type->keys || table->given_as != RH_I_ROLE_NODE_TABLE)
+        return RH_OK;
+    return rh_i_task_notice(join->draft->task,
+                            "the rows of %s go by row number, and not by the order of %s; "
+                            "--keys would pair them with that table's rows",
+                            rh_i_array_label(attr->values), rh_i_array_label(join->ids));
+}
+
 rh_status rh_i_join(const rh_i_draft *draft, rh_i_piece *table)
 {
     rh_i_whole_type *type = table->owner;
@@ -182,6 +194,8 @@ rh_status rh_i_join(const rh_i_draft *draft, rh_i_piece *table)
     joining join = {draft, type, table->ids[0], rh_i_bits_alloc(type->count), true};
     if (status == RH_OK)
         status = join.has_row ? rh_i_array_each(join.ids, mark_rows, &join) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = tell_order(&join, table);
     if (status == RH_OK && join.ids->rows < type->count) {
         join.is_in_order = false;
         status = check_gaps(&join, table);

@@ -248,13 +248,24 @@ static rh_status store_keys(numbering *keys)
     return rh_i_spill_finish(&spill, status, &head, &keys->type->keys);
 }
 
-/* The first piece of the type in a role, of those that follow no node table or are one. */
-static const rh_i_piece *find_piece(const numbering *keys, rh_i_role role)
+/* The order in which pieces bring keys. A map comes after the edges, so that the choice of parts
+ * changes no id. */
+enum { TABLE_TURN, ATTR_TURN, EDGES_TURN, MAP_TURN, SET_TURN, TURNS };
+
+static int turn_of(const rh_i_piece *piece)
+{
+    if (piece->role != RH_I_ROLE_NODE_TABLE)
+        return piece->role == RH_I_ROLE_EDGES ? EDGES_TURN : SET_TURN;
+    return piece->given_as == RH_I_ROLE_MAP         ? MAP_TURN
+           : piece->given_as == RH_I_ROLE_NODE_ATTR ? ATTR_TURN
+                                                    : TABLE_TURN;
+}
+
+static const rh_i_piece *find_table(const numbering *keys, int turn)
 {
     const rh_i_piece *piece = NULL;
     for (size_t i = 0; (piece = rh_i_draft_at(keys->draft, i)); i++)
-        if (piece->owner == keys->type && piece->role == role &&
-            (!piece->order || role == RH_I_ROLE_NODE_TABLE))
+        if (piece->owner == keys->type && turn_of(piece) == turn)
             break;
     return piece;
 }
@@ -263,9 +274,9 @@ static const rh_i_piece *find_piece(const numbering *keys, rh_i_role role)
  * either reading might pair nodes with the wrong ones. */
 static rh_status tell_order(const numbering *keys)
 {
-    const rh_i_piece *table = find_piece(keys, RH_I_ROLE_NODE_TABLE);
-    const rh_i_piece *attr = table ? NULL : find_piece(keys, RH_I_ROLE_NODE_ATTR);
-    bool are_rows = attr != NULL;
+    const rh_i_piece *table = find_table(keys, TABLE_TURN);
+    const rh_i_piece *attr = rh_i_draft_without_ids(keys->draft, keys->type);
+    bool are_rows = attr && !table;
     bool are_in_order = true;
     for (int64_t n = 0; are_rows && n < keys->tokens.count; n++) {
         are_rows = token_at(keys, n) >= 0 && token_at(keys, n) < attr->values->rows;
@@ -276,16 +287,16 @@ static rh_status tell_order(const numbering *keys)
                          "the ids of '%s' look like row numbers of %s, which --keys would pair "
                          "with other rows; drop --keys, or list the nodes in order with --nodes",
                          keys->type->name, rh_i_array_label(attr->values));
+    table = table ? table : find_table(keys, ATTR_TURN);
     return rh_i_task_notice(
         keys->draft->task, "the ids of '%s' are %" PRId64 " keys, numbered %s%s%s",
         keys->type->name, keys->tokens.count, table ? "in the order of " : "by first appearance",
         table ? rh_i_array_label(table->ids[0]) : "",
-        attr ? ", and its attributes are taken to be in that order" : "");
+        attr ? ", and rows without ids are taken to be in that order" : "");
 }
 
 static rh_status number_type(numbering *keys)
 {
-    static const rh_i_role turns[] = {RH_I_ROLE_NODE_TABLE, RH_I_ROLE_EDGES, RH_I_ROLE_SET};
     rh_i_whole_type *type = keys->type;
     if (type->count >= 0 && !type->keys)
         return rh_i_fail(RH_ERR_ARGUMENT, "the nodes of '%s' have no keys; give their row numbers",
@@ -293,9 +304,9 @@ static rh_status number_type(numbering *keys)
     keys->is_closed = type->keys != NULL;
     rh_status status = keys->is_closed ? load_keys(keys) : RH_OK;
     rh_i_piece *piece = NULL;
-    for (size_t turn = 0; turn < RH_I_COUNT_OF(turns); turn++)
+    for (int turn = 0; turn < TURNS; turn++)
         for (size_t i = 0; status == RH_OK && (piece = rh_i_draft_at(keys->draft, i)); i++)
-            if (piece->role == turns[turn])
+            if (turn_of(piece) == turn)
                 status = translate(keys, piece);
     if (status == RH_OK && !keys->is_closed)
         status = store_keys(keys);

@@ -278,6 +278,7 @@ rh_status rh_i_table_finish(rh_i_table *table)
     const rh_i_request *request = table->request;
     bool keeps_role = request->role == RH_I_ROLE_EDGES || request->role == RH_I_ROLE_SET;
     rh_i_piece ids = {.role = keeps_role ? request->role : RH_I_ROLE_NODE_TABLE,
+                      .given_as = request->role,
                       .type = request->type,
                       .name = request->name,
                       .has_tokens = true};
