@@ -56,6 +56,12 @@ static int leaning_of(const rh_i_field *field)
     return kind == RH_I_WORDS ? -1 : kind != RH_I_MISSING;
 }
 
+/* pandas writes "" for a missing value in a lone column, which is a row like any other. */
+static bool is_empty(const rh_i_record *row)
+{
+    return rh_i_record_filled(row) == 0 && (row->count > 1 || !row->fields[0].is_quoted);
+}
+
 /* Read the next record that is neither a comment nor empty. A fault ends the sample, and is
  * reported when the rows are read. */
 static bool next_row(rh_i_text *text, rh_i_position *start)
@@ -64,7 +70,7 @@ static bool next_row(rh_i_text *text, rh_i_position *start)
         *start = text->next;
         if (rh_i_text_next(text) != RH_OK || text->record.count == 0)
             return false;
-    } while (text->record.is_comment || rh_i_record_filled(&text->record) == 0);
+    } while (text->record.is_comment || is_empty(&text->record));
     return true;
 }
 
@@ -220,7 +226,7 @@ static bool is_title(const sample *rows, const rh_i_record *row)
     size_t filled = rh_i_record_filled(row);
     if (leaning_of(&row->fields[0]) > 0 && rows->leanings[0] > 0)
         return false;
-    return rows->count > 1 && (filled == 1 || (rows->leanings[0] > 0 && row->count != rows->count));
+    return rows->count > 1 && (filled <= 1 || (rows->leanings[0] > 0 && row->count != rows->count));
 }
 
 static bool opens_with_number(const sample *rows, const rh_i_record *row)

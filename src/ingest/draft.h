@@ -20,7 +20,7 @@ typedef struct rh_i_request {
     rh_i_role role;
     const char *type; /* NULL for the only one. */
     const char *name;
-    bool is_bare; /* Its layout is fixed, so the options for tables pass it by. */
+    bool is_bare; /* Plain CSV with no header, which the options for tables pass by. */
 } rh_i_request;
 
 /* How a column of ids was written. */

@@ -148,6 +148,11 @@ static rh_status find_dialect(const rh_i_table *table, rh_i_text *text, rh_i_dia
                         .least_columns = table->request->role == RH_I_ROLE_EDGES ? 2 : 1,
                         .are_names = are_names,
                         .user = table};
+    if (table->request->is_bare) {
+        hints.separator = ',';
+        hints.header = RH_I_NO;
+        hints.has_titles = false;
+    }
     text->has_comments = answer_of(rh_i_table_setting(table, RH_I_COMMENTS)) != RH_I_NO;
     rh_status status = RH_OK;
     for (int64_t left = lines ? strtoll(lines, NULL, 10) : 0;
@@ -162,6 +167,8 @@ static rh_status adopt(rh_i_table *table, rh_i_text *text, rh_i_dialect *dialect
 {
     table->dialect = *dialect;
     *dialect = (rh_i_dialect){0};
+    if (table->request->is_bare)
+        table->dialect.needed = table->dialect.count;
     table->separator = text->separator;
     table->encoding = text->encoding;
     table->columns = rh_i_alloc((size_t)table->dialect.count, sizeof *table->columns);

@@ -314,8 +314,10 @@ static rh_status make_groups(rh_i_table *table)
 static rh_status lay_out_cells(rh_i_table *table)
 {
     size_t id_count = (size_t)(table->ids[0] >= 0) + (table->ids[1] >= 0);
-    for (int c = 0; c < table->dialect.count; c++)
+    table->fillable = table->dialect.count;
+    for (int c = table->dialect.count - 1; c >= 0; c--)
         if (is_free(&table->columns[c])) {
+            table->fillable = c < table->dialect.needed ? table->fillable : c;
             table->columns[c].use = RH_I_USE_NONE;
             table->columns[c].dropped = c < table->dialect.needed ? "it holds no ids" : NULL;
         }

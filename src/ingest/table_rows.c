@@ -340,6 +340,10 @@ static rh_status parse_record(parser *self)
                               "'%.*s' (see --separator and --skip-lines)",
                               row->count, row->count == 1 ? "" : "s", table->dialect.needed,
                               RH_I_SHOW(row->text));
+    if (filled > (size_t)table->fillable)
+        return fail_field(self, &table->columns[filled - 1], &row->fields[filled - 1],
+                          "would be lost, as that column opens empty; give it a name in a "
+                          "header, or NaN in its first row");
     if (repeats_header(self)) {
         table->tally.headers++;
         return RH_OK;

@@ -62,6 +62,7 @@ struct rh_i_table {
     const char *encoding;
 
     rh_i_column *columns; /* dialect.count of them. */
+    int fillable;         /* Those past this many seemed empty, and no attribute takes them. */
     int ids[2];           /* Columns of ids, or RH_I_NO_COLUMN. */
     char divider;         /* Of a list of targets, or 0. */
     rh_i_buffer groups;

@@ -438,6 +438,19 @@ START_TEST(reads_ogb_tables)
 }
 END_TEST
 
+/* The labels of many tasks are mostly unknown, so a column may be empty for long. */
+START_TEST(ogb_labels_keep_every_column)
+{
+    put_text("g/raw/edge.csv", "0,0\n");
+    put_text("g/raw/num-node-list.csv", "1\n1\n");
+    put_text("g/raw/num-edge-list.csv", "1\n0\n");
+    put_text("g/raw/graph-label.csv", "1,,\n0,1,\n");
+    expect("g", "node 2 graph:int64=0 1 graph_label:float64=1,nan,nan 0,1,nan" EDGES "0>0");
+    put_text("g/raw/graph-label.csv", ",0,1\n1,1,0\n");
+    expect("g", "node 2 graph:int64=0 1 graph_label:float64=nan,0,1 1,1,0" EDGES "0>0");
+}
+END_TEST
+
 START_TEST(reads_ogb_archives_and_types)
 {
     put_npz("g/raw/data.npz", true,
@@ -475,6 +488,7 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, wrong_headers_are_refused);
     tcase_add_loop_test(tests, every_truncation_is_refused, 0, 3);
     tcase_add_test(tests, reads_ogb_tables);
+    tcase_add_test(tests, ogb_labels_keep_every_column);
     tcase_add_test(tests, reads_ogb_archives_and_types);
 }
 

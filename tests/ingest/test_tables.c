@@ -228,6 +228,7 @@ static const reading_case nodes[] = {
     {"--node-attr x=a", .files = {"1,2\n,\n3,4\n,\n,\n"}, "node 3 x:float64=1,2 nan,nan 3,4",
      "2 empty rows"},
     {"--node-attr y=a", .files = {"1\n\"\"\n"}, "node 2 y:float64=1 nan"},
+    {"--node-attr y=a", .files = {"\"\"\n1\n2\n"}, "node 3 y:float64=nan 1 2"},
     {"--node-attr y=a", .files = {"label\nb\na\n"}, "node 2 y:int64=1b 0a"},
     {"a --map b", .files = {"0 1\n", "1\n0\n"}, "node 2 map=1 0" EDGES "0>1"},
 
@@ -244,6 +245,7 @@ static const reading_case nodes[] = {
      "!going by a; also, the input has no edges"},
     {"--nodes a", .files = {"id,w\n70,1\n90,2\n"},
      "!rows for only 2 of the 91 nodes of 'node', since ids are row numbers; pass --keys"},
+    {"--node-attr x=a", .files = {"p,q,\n1,2,\n3,4,5\n"}, "!line 3: '5' in column 3 would be lost"},
     {"--node-attr x=a", .files = {"1,b\n2,c\n"}, "!line 1: 'b' in column 2 is not a number"},
 };
 
