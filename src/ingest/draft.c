@@ -167,6 +167,10 @@ rh_status rh_i_draft_add_array(rh_i_draft *draft, rh_i_role role, const char *ty
     rh_i_piece piece = {.role = role, .given_as = role, .type = type, .name = name};
     rh_i_array *views[2] = {rh_i_array_share(array), rh_i_array_share(array)};
     rh_status status = shape_for_role(&piece, views);
+    if (status == RH_OK && role == RH_I_ROLE_EDGES && array->rows == 2 && array->shape[0] == 2)
+        status =
+            rh_i_task_notice(draft->task, "%s is 2 x 2, and its first row is taken for sources",
+                             rh_i_array_label(array));
     if (status == RH_OK && array->is_time)
         status = rh_i_task_notice(draft->task,
                                   "%s holds times, stored as int64 counts of their own unit, with "

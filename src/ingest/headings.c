@@ -9,7 +9,7 @@
 
 /* Names of sources and of targets that go together, the surest first. */
 static const char *const pairs[][2] = {
-    {"source src", "target dst dest destination tgt trg dist"},
+    {"source src", "target dst dest destination tgt trg"},
     {"startid startnode", "endid endnode"},
     {"node1 id1 nodea vertex1", "node2 id2 nodeb vertex2"},
     {"from origin", "to destination dest"},

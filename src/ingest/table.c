@@ -205,6 +205,26 @@ static rh_status match_columns(const rh_i_table *table, const rh_i_dialect *dial
     return RH_OK;
 }
 
+/* Made-up keys, such as node1 and node2, are also the usual names of their columns. */
+static rh_status check_header(const rh_i_table *table, const rh_i_text *text,
+                              const rh_i_dialect *dialect)
+{
+    if (!dialect->names || table->ids[1] < 0 || rh_i_table_setting(table, RH_I_HEADER))
+        return RH_OK;
+    for (int end = 0; end < 2 && table->ids[end] < dialect->count; end++) {
+        const char *name = dialect->names[table->ids[end]];
+        size_t size = strlen(name);
+        if (size > 0 && (size == 1 || rh_i_is_digit(name[size - 1])) &&
+            table->columns[table->ids[end]].spelling.has_words &&
+            rh_i_dictionary_find(&table->draft->words, name, size) >= 0)
+            return rh_i_fail(RH_ERR_FORMAT,
+                             "%s, line %" PRId64 ": '%s' is also an id, so this could be a header "
+                             "or a row; pass --header yes or no",
+                             text->stream->label, dialect->header_line, name);
+    }
+    return RH_OK;
+}
+
 static rh_status read_rows(rh_i_table *table, rh_i_text *text, const rh_i_dialect *dialect)
 {
     const char *label = text->stream->label;
@@ -216,7 +236,7 @@ static rh_status read_rows(rh_i_table *table, rh_i_text *text, const rh_i_dialec
     if (status == RH_OK)
         status = rh_i_table_parse(table, text, dialect, order);
     free(order);
-    return status;
+    return status == RH_OK ? check_header(table, text, dialect) : status;
 }
 
 /* A shard in whose window no row was found must have none at all. */

@@ -135,6 +135,20 @@ static void use_ids(rh_i_table *table)
         }
 }
 
+/* pandas names columns 0, 1, 2. No column has the number 0, so a range from 0 is one of names. */
+static int find_last(const rh_i_table *table, const char *item, size_t dash, size_t size)
+{
+    rh_i_bytes last = {item + dash + 1, size - dash - 1};
+    if (last.size == 0)
+        return table->dialect.needed - 1;
+    if (dash > 1 || *item != '0')
+        return find(table, last.data, last.size);
+    int column = table->dialect.count - 1;
+    while (column >= 0 && !rh_i_bytes_are(last, table->columns[column].name))
+        column--;
+    return column;
+}
+
 /* One item of a list: a column, or FIRST-LAST, where a name may hold a dash of its own. */
 static bool find_range(const rh_i_table *table, const char *item, size_t size, int range[2])
 {
@@ -142,8 +156,7 @@ static bool find_range(const rh_i_table *table, const char *item, size_t size, i
     for (size_t dash = 1; (range[0] < 0 || range[1] < range[0]) && dash < size; dash++)
         if (item[dash] == '-') {
             range[0] = find(table, item, dash);
-            range[1] = dash + 1 == size ? table->dialect.needed - 1
-                                        : find(table, item + dash + 1, size - dash - 1);
+            range[1] = find_last(table, item, dash, size);
         }
     return range[0] >= 0 && range[1] >= range[0];
 }

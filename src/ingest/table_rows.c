@@ -109,7 +109,8 @@ static rh_status fail_field(const parser *self, const rh_i_column *column, const
                                         : "");
 }
 
-/* Read a value, of which only one reading may be in doubt: 1.234 is taken to have a point. */
+/* Read a value, and refuse one that has two readings. 1.234 is taken to have a point, except
+ * between semicolons, which spreadsheets write where the point marks thousands. */
 static rh_status read_value(const parser *self, rh_i_column *column, const rh_i_field *field,
                             rh_i_value *value)
 {
@@ -122,6 +123,9 @@ static rh_status read_value(const parser *self, rh_i_column *column, const rh_i_
     if (!value->is_real)
         return fail_field(self, column, field,
                           "may have a decimal comma or thousands; pass --decimal comma or point");
+    if (self->text->separator == ';')
+        return fail_field(self, column, field,
+                          "may have a decimal point or thousands; pass --decimal point or comma");
     column->style.mark = '.';
     return RH_OK;
 }
@@ -224,6 +228,8 @@ static rh_status store_field(const parser *self, rh_i_column *column, const rh_i
     rh_status status = read_value(self, column, field, &value);
     if (status != RH_OK)
         return status;
+    if (value.kind == RH_I_MISSING && self->table->request->role == RH_I_ROLE_MAP)
+        return fail_field(self, column, field, "is not the number of a part");
     if (column->use == RH_I_USE_UNDECIDED && value.kind != RH_I_MISSING) {
         rh_i_column_decide(self->table, column, value.kind);
         return column->use == RH_I_USE_NONE ? RH_OK : store_field(self, column, field, cell);

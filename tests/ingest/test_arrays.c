@@ -282,6 +282,7 @@ START_TEST(names_give_roles)
            "node 4 val_mask:bool=0 1 0 1 {val 1 3} {test 3 0}" EDGES "0>1 1>2 edge_mask:bool=1 0");
     assert_notice("skipped a.npz (classes), which is a single value");
     assert_notice("skipped a.npz (title), which is text");
+    assert_notice("a.npz (edge_index) is 2 x 2, and its first row is taken for sources");
     expect("--edges a.npz --node-set s=a.npz:val_mask", "node 4 {s 1 3}" EDGES "0>1 1>2");
     expect("--node-attr x=a.npz",
            "!name one of the arrays of a.npz, as in a.npz:NAME; it has edge_index, edge_mask");
