@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/dtype.h"
 #include "ingest/census.h"
@@ -156,19 +157,49 @@ static rh_status list_members(const rh_i_draft *draft, rh_i_array *mask, rh_i_ar
     return rh_i_spill_finish(&spill, status, &head, ids);
 }
 
+static rh_status pass_over(void *user, int64_t first, size_t count, void *rows)
+{
+    (void)user, (void)first, (void)count, (void)rows;
+    return RH_OK;
+}
+
+/* A set of ids with a row for each node may well be an attribute or a mask. */
+static rh_status check_full_set(const rh_i_draft *draft, const rh_i_piece *piece)
+{
+    if (!piece->is_named_idx)
+        return rh_i_task_notice(
+            draft->task,
+            "%s has a row for each node, and is read as the ids of the set '%s'; "
+            "a mask of 0 and 1 needs --node-attr %s_mask=FILE",
+            label_of(piece), piece->name, piece->name);
+    rh_status status = rh_i_array_each(piece->ids[0], pass_over, NULL);
+    if (status != RH_OK)
+        return rh_i_blame_idx(status, piece->type, piece->name);
+    return rh_i_task_notice(draft->task,
+                            "%s has a row for each node, but its name makes it the node set '%s'; "
+                            "for an attribute, rename it or add " RH_I_IDX_OPTION,
+                            label_of(piece), piece->name, RH_I_IDX_NAME(piece->type, piece->name));
+}
+
 static rh_status add_set(const rh_i_draft *draft, rh_i_piece *piece, const char *name)
 {
     rh_i_whole_type *type = piece->owner;
     rh_status status = piece->values ? list_members(draft, piece->values, &piece->ids[0])
                                      : rh_i_view_ids(&piece->ids[0], type->name, type->count);
     if (status == RH_OK && !piece->values && type->count > 0 && piece->ids[0]->rows == type->count)
-        status = rh_i_task_notice(draft->task,
-                                  "%s has a row for each node, and is read as the set '%s'; an "
-                                  "attribute needs --node-attr, or a name without _idx",
-                                  label_of(piece), name);
+        status = check_full_set(draft, piece);
     return status == RH_OK
                ? rh_i_blame(rh_i_named_add(&type->sets, name, piece->ids[0]), label_of(piece))
                : status;
+}
+
+static bool is_given_as_set(const rh_i_draft *draft, const rh_i_whole_type *type, const char *name)
+{
+    const rh_i_piece *piece = NULL;
+    for (size_t i = 0; (piece = rh_i_draft_at(draft, i)); i++)
+        if (piece->owner == type && piece->role == RH_I_ROLE_SET && strcmp(piece->name, name) == 0)
+            return true;
+    return rh_i_named_find(&type->sets, name) != NULL;
 }
 
 /* The node attribute NAME_mask is also the set NAME, whatever kind of file it came from. */
@@ -184,7 +215,14 @@ static rh_status add_set_of_mask(const rh_i_draft *draft, rh_i_piece *piece)
                                 "for each node (see --node-set)",
                                 label_of(piece), piece->name);
     char *name = rh_i_format("%.*s", (int)stem, piece->name);
-    rh_status status = name ? add_set(draft, piece, name) : RH_ERR_NOMEM;
+    if (!name)
+        return RH_ERR_NOMEM;
+    rh_status status =
+        is_given_as_set(draft, piece->owner, name)
+            ? rh_i_task_notice(draft->task,
+                               "%s: '%s' gives no node set, as '%s' is given by itself",
+                               label_of(piece), piece->name, name)
+            : add_set(draft, piece, name);
     free(name);
     return status;
 }

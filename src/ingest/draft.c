@@ -198,12 +198,45 @@ rh_status rh_i_split_name(const char *full, char **type, const char **name)
     return dot && !*type ? RH_ERR_NOMEM : RH_OK;
 }
 
+rh_status rh_i_blame_idx(rh_status status, const char *type, const char *name)
+{
+    if (status != RH_ERR_FORMAT && status != RH_ERR_RANGE)
+        return status;
+    return rh_i_fail(status,
+                     "%s. Its name makes it the node set '%s'; for an attribute, rename it or "
+                     "add " RH_I_IDX_OPTION,
+                     rh_last_error(), name, RH_I_IDX_NAME(type, name));
+}
+
+/* Whether --node-attr gives an attribute of that name, to that type or with none said. */
+static bool is_given_as_attr(const rh_i_draft *draft, const char *type, const char *name)
+{
+    const rh_i_setting *setting = NULL;
+    for (size_t i = 0; (setting = rh_i_setting_at(draft->input, i)); i++) {
+        if (setting->option != RH_I_NODE_ATTR)
+            continue;
+        const char *dot = strrchr(setting->scope, '.');
+        size_t size = dot ? (size_t)(dot - setting->scope) : 0;
+        if (strcmp(dot ? dot + 1 : setting->scope, name) == 0 &&
+            (!dot || !type || (strlen(type) == size && memcmp(type, setting->scope, size) == 0)))
+            return true;
+    }
+    return false;
+}
+
 static rh_status add_set(rh_i_draft *draft, const char *type, const char *name, size_t length,
                          rh_i_array *array)
 {
+    if (is_given_as_attr(draft, type, name))
+        return rh_i_task_notice(draft->task, "%s gives no node set, as --node-attr takes its name",
+                                rh_i_array_label(array));
+    size_t index = draft->pieces.size / sizeof(rh_i_piece);
     char *stem = rh_i_format("%.*s", (int)length, name);
     rh_status status =
         stem ? rh_i_draft_add_array(draft, RH_I_ROLE_SET, type, stem, array) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        rh_i_draft_at(draft, index)->is_named_idx = true;
+    status = rh_i_blame_idx(status, type, stem);
     free(stem);
     return status;
 }

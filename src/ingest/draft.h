@@ -37,8 +37,9 @@ typedef struct rh_i_piece {
     rh_i_array *ids[2];
     rh_i_array *order; /* Shared by a node table and the pieces that follow its rows. */
     rh_i_role
-        given_as;    /* Of a node table: that role, or that of the attribute or map with its ids. */
-    bool has_tokens; /* ids hold tokens (see keys.h), and not just integers. */
+        given_as; /* Of a node table: that role, or that of the attribute or map with its ids. */
+    bool is_named_idx; /* A set only because its array is called NAME_idx. */
+    bool has_tokens;   /* ids hold tokens (see keys.h), and not just integers. */
     rh_i_spelling spellings[2];
     int64_t extents[2]; /* The least count of nodes at each end of edges. */
     int64_t count;
@@ -84,6 +85,13 @@ rh_status rh_i_draft_add_array(rh_i_draft *draft, rh_i_role role, const char *ty
 
 /* Add an array in the role that its name gives it, as in "user.train_idx". */
 rh_status rh_i_draft_add_named(rh_i_draft *draft, const char *name, rh_i_array *array);
+
+/* Pass on a status from reading NAME_idx as the set NAME, with how else to read it after the
+ * message of a failure. */
+rh_status rh_i_blame_idx(rh_status status, const char *type, const char *name);
+
+#define RH_I_IDX_OPTION "--node-attr %s%s%s_idx=FILE"
+#define RH_I_IDX_NAME(type, name) (type) ? (type) : "", (type) ? "." : "", (name)
 
 /* The node type that one of a placed piece's arrays of ids refers to. */
 rh_i_whole_type *rh_i_draft_end(const rh_i_draft *draft, const rh_i_piece *piece, int end);

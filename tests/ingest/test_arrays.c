@@ -305,6 +305,31 @@ START_TEST(names_give_roles)
 }
 END_TEST
 
+START_TEST(an_attribute_named_like_a_set_can_be_kept)
+{
+    const struct {
+        array item;
+        const char *as_set, *as_attr;
+    } cases[] = {
+        {{"u.c_idx", RH_INT8, SHAPE(2), VALUES(1, 1)}, "u 2 {c 1 1}", "u 2 c_idx:int8=1 1"},
+        {{"u.c_idx", RH_INT8, SHAPE(2), VALUES(-1, 5)}, NULL, "u 2 c_idx:int8=-1 5"},
+        {{"u.c_idx", RH_INT8, SHAPE(2, 2), VALUES(0, 1, 1, 0)}, NULL, "u 2 c_idx:int8=0,1 1,0"}};
+    const char *advice =
+        "the node set 'c'; for an attribute, rename it or add --node-attr u.c_idx=FILE";
+    for (size_t i = 0; i < RH_I_COUNT_OF(cases); i++) {
+        put_npz("a.npz", false, ARRAYS({"u.num_nodes", RH_INT8, VALUES(2)}, cases[i].item));
+        if (cases[i].as_set) {
+            expect("a.npz", cases[i].as_set);
+            assert_notice(advice);
+        } else {
+            ck_assert_int_ne(read_graph("a.npz"), RH_OK);
+            ck_assert_msg(strstr(rh_last_error(), advice), "%s", rh_last_error());
+        }
+        expect("a.npz --node-attr u.c_idx=a.npz:u.c_idx", cases[i].as_attr);
+    }
+}
+END_TEST
+
 START_TEST(arrays_come_from_memory)
 {
     rh_i_input *input = NULL;
@@ -484,6 +509,7 @@ static void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_sparse_matrix_reads_back, 0, GRAPHS / 5);
     tcase_add_test(tests, times_keep_their_unit);
     tcase_add_test(tests, names_give_roles);
+    tcase_add_test(tests, an_attribute_named_like_a_set_can_be_kept);
     tcase_add_test(tests, arrays_come_from_memory);
     tcase_add_test(tests, wrong_arrays_are_refused);
     tcase_add_test(tests, wrong_headers_are_refused);
