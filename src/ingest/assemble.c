@@ -242,6 +242,9 @@ static rh_status add_attr(rh_i_piece *piece)
 
 static rh_status add_map(rh_i_piece *piece)
 {
+    if (piece->owner->map)
+        return rh_i_fail(RH_ERR_ARGUMENT, "'%s' has two maps: %s and %s", piece->owner->name,
+                         rh_i_array_label(piece->owner->map), label_of(piece));
     rh_status status = rh_i_view_cast(&piece->values, RH_INT64, NULL);
     return status == RH_OK ? rh_i_array_replace(&piece->owner->map, rh_i_array_share(piece->values))
                            : status;

@@ -96,7 +96,10 @@ static rh_status check_used(const rh_i_draft *draft, rh_i_option first, rh_i_opt
             return rh_i_fail(RH_ERR_NOT_FOUND, "--%s %s%s%s matches no %s of the input",
                              rh_i_option_name(setting->option),
                              setting->scope ? setting->scope : "", setting->scope ? "=" : "",
-                             setting->value, last == RH_I_FILL ? "attribute" : "table or column");
+                             setting->value,
+                             last == RH_I_FILL                   ? "attribute"
+                             : setting->option == RH_I_OGB_SPLIT ? "OGB folder"
+                                                                 : "table or column");
     return RH_OK;
 }
 

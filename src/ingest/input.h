@@ -20,6 +20,8 @@ rh_status rh_i_input_add_array(rh_i_input *input, const char *name, rh_dtype dty
 rh_status rh_i_input_add_map(rh_i_input *input, const char *type, const int64_t *parts,
                              size_t count);
 
+bool rh_i_input_has_map(const rh_i_input *input);
+
 /* Read the input and add it to whole, which is empty or holds a complete graph, such as that of a
  * data set. On success there is a node type, every count is known and every length agrees with it;
  * either every node type has a map, or none. The arrays outlive input and task, and hold no more

@@ -96,9 +96,34 @@ const rh_i_setting *rh_i_setting_at(const rh_i_input *input, size_t index)
     return index < input->settings.size / sizeof *settings ? &settings[index] : NULL;
 }
 
+/* Edges and node tables add up, and of most other options the last counts. These do neither. */
+static rh_status check_single(const rh_i_input *input, const rh_i_setting *setting)
+{
+    if (setting->option < RH_I_NODE_ATTR || setting->option > RH_I_NODE_COUNT)
+        return RH_OK;
+    const rh_i_setting *other = NULL;
+    for (size_t i = 0; (other = rh_i_setting_at(input, i)); i++)
+        if (other->option == setting->option && rh_i_same_text(other->scope, setting->scope))
+            return rh_i_fail(RH_ERR_ARGUMENT, "--%s%s%s is given twice",
+                             options[setting->option].name, setting->scope ? " " : "",
+                             setting->scope ? setting->scope : "");
+    return RH_OK;
+}
+
+bool rh_i_input_has_map(const rh_i_input *input)
+{
+    const rh_i_setting *setting = NULL;
+    for (size_t i = 0; (setting = rh_i_setting_at(input, i)); i++)
+        if (setting->option == RH_I_MAP)
+            return true;
+    return false;
+}
+
 /* Keep a setting, or free it if status or keeping it fails. */
 static rh_status add(rh_i_input *input, rh_status status, rh_i_setting setting)
 {
+    if (status == RH_OK)
+        status = check_single(input, &setting);
     if (status == RH_OK)
         status = rh_i_buffer_append(&input->settings, &setting, sizeof setting);
     if (status != RH_OK)

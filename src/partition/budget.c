@@ -78,7 +78,8 @@ rh_status rh_i_cut_limit_memory(rh_i_cut *cut)
 {
     cut->memory = cut->wishes->memory ? cut->wishes->memory : (size_t)(0.75 * machine_memory());
     if (cut->memory < BASE_MEMORY + 2 * LEAST_SPARE)
-        return rh_i_fail(RH_ERR_LIMIT, "--memory must be at least %dM, not %zu bytes",
+        return rh_i_fail(cut->wishes->memory ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
+                         "--memory must be at least %dM, not %zu bytes",
                          (BASE_MEMORY + 2 * LEAST_SPARE) / MIB, cut->memory);
     cut->task.memory = cut->memory - BASE_MEMORY;
     return RH_OK;
@@ -136,8 +137,6 @@ static rh_status sum_needs(rh_i_cut *cut, needs *sum)
 /* METIS, unless something stands in its way. room is the memory that it could have. */
 static rh_status settle_method(rh_i_cut *cut, double room)
 {
-    if (cut->method == RH_I_BY_METIS && !rh_i_has_metis())
-        return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no METIS; use --method stream");
     if (cut->method == RH_I_BY_AUTO && cut->part_count == 1)
         cut->method = RH_I_BY_RANGE;
     if (cut->method > RH_I_BY_METIS || cut->part_count == 1)

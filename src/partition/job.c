@@ -6,7 +6,7 @@
 
 #include "format/dataset.h"
 #include "ingest/input.h"
-#include "partition/cut.h"
+#include "partition/methods.h"
 #include "partition/output.h"
 
 struct rh_partition {
@@ -195,6 +195,21 @@ rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_
     return job ? rh_i_input_add_map(job->input, type, parts, count) : no_job();
 }
 
+/* Before the input is read, which may take hours, and for a pipe cannot be done again. */
+static rh_status check_wishes(const rh_partition *job)
+{
+    const rh_i_wishes *wishes = &job->wishes;
+    bool has_map = rh_i_input_has_map(job->input);
+    if (has_map && wishes->method != RH_I_BY_AUTO)
+        return rh_i_fail(RH_ERR_ARGUMENT, "give --map or --method %s, not both",
+                         rh_i_method_name(wishes->method));
+    if (!has_map && wishes->part_count == 0)
+        return rh_i_fail(RH_ERR_ARGUMENT, "give the number of parts with --parts");
+    if (wishes->method == RH_I_BY_METIS && !rh_i_has_metis())
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no METIS; use --method stream");
+    return RH_OK;
+}
+
 static rh_status run_steps(const rh_partition *job, rh_i_cut *cut, const char *folder)
 {
     rh_status status = job->dataset ? rh_i_cut_reopen(cut, job->dataset) : RH_OK;
@@ -225,6 +240,8 @@ rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn c
     rh_i_cut cut = {.wishes = &job->wishes, .task = {.callback = callback, .user = user}};
     cut.gauge.task = &cut.task;
     rh_status status = rh_i_cut_limit_memory(&cut);
+    if (status == RH_OK)
+        status = check_wishes(job);
     if (status != RH_OK)
         return status;
     rh_i_output output;

@@ -77,11 +77,6 @@ rh_status rh_i_cut_survey(rh_i_cut *cut)
     bool has_map = rh_i_cut_type(cut, 0)->map != NULL;
     cut->part_count = cut->wishes->part_count;
     cut->method = has_map ? RH_I_BY_MAP : cut->wishes->method;
-    if (has_map && cut->wishes->method != RH_I_BY_AUTO)
-        return rh_i_fail(RH_ERR_ARGUMENT, "give --map or --method %s, not both",
-                         rh_i_method_name(cut->wishes->method));
-    if (!has_map && cut->part_count == 0)
-        return rh_i_fail(RH_ERR_ARGUMENT, "give the number of parts with --parts");
     rh_status status = count_all(cut);
     if (status == RH_OK)
         status = rh_i_cut_check_balance(cut);

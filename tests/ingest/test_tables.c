@@ -203,6 +203,8 @@ static const reading_case ids[] = {
     {"--edges u__r__t=a --map u=b", .files = {"0,0\n", "1\n"}, "!'u' has a map, so 't' needs one"},
     {"a --map b", .files = {"0,1\n", "id,part\n1,0\n0,NA\n"},
      "!b, line 3: 'NA' in column 2 (part) is not the number of a part"},
+    {"a --map b --map node=c", .files = {"0,0\n", "1\n", "0\n"}, "!'node' has two maps: b and c"},
+    {"--node-attr x=a --node-attr x=b", .files = {NULL}, "!--node-attr x is given twice"},
     {"a --map user=b", .files = {"0,0\n", "1\n"}, "!there is no node type 'user'"},
     {"a --map b", .files = {"0,0\n", "left\n"}, "!a part number on each line"},
 };

@@ -73,11 +73,14 @@ START_TEST(bad_options_are_named)
     }
     assert_fails(write_new(out, "prats=2"), RH_ERR_NOT_FOUND, "prats");
     assert_fails(write_new(out, "force"), RH_ERR_ARGUMENT, "--parts");
+    assert_fails(write_new(out, "force edges=nowhere"), RH_ERR_ARGUMENT, "--parts");
+    assert_fails(write_new(out, "force map=nowhere method=range"), RH_ERR_ARGUMENT, "not both");
+    assert_fails(write_new(out, "force map=a map=b"), RH_ERR_ARGUMENT, "--map is given twice");
     assert_fails(write_new("", "parts=2"), RH_ERR_ARGUMENT, "empty");
     assert_fails(write_new(NULL, "parts=2"), RH_ERR_ARGUMENT, "NULL");
-    assert_fails(write_new(out, "memory=1.5k"), RH_ERR_LIMIT, "not 1536 bytes");
-    assert_fails(write_new(out, "memory=2MiB"), RH_ERR_LIMIT, "not 2097152 bytes");
-    assert_fails(write_new(out, "memory=3MB"), RH_ERR_LIMIT, "not 3145728 bytes");
+    assert_fails(write_new(out, "memory=1.5k"), RH_ERR_ARGUMENT, "not 1536 bytes");
+    assert_fails(write_new(out, "memory=2MiB"), RH_ERR_ARGUMENT, "not 2097152 bytes");
+    assert_fails(write_new(out, "memory=3MB"), RH_ERR_ARGUMENT, "not 3145728 bytes");
     assert_only(old_graph);
     ck_assert_str_eq(rh_partition_option_at(0)->name, "parts");
     ck_assert(!rh_partition_option_at(-1) && !rh_partition_option_at(1000));
