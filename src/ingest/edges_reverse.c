@@ -65,14 +65,10 @@ static rh_status append_reverses(const rh_i_task *task, rh_i_whole_type *type)
 static rh_status share_attr(const rh_i_named *attr, rh_i_named_list *list)
 {
     rh_status status = rh_i_named_add(list, attr->name, attr->array);
-    if (status != RH_OK || attr->class_count == 0)
+    if (status != RH_OK)
         return status;
-    rh_i_named *copy = &list->items[list->count - 1];
-    copy->class_names = rh_i_alloc((size_t)attr->class_count, sizeof *copy->class_names);
-    for (int64_t c = 0; c < attr->class_count; c++, copy->class_count++)
-        if (!copy->class_names || !(copy->class_names[c] = rh_i_copy_text(attr->class_names[c])))
-            return RH_ERR_NOMEM;
-    return RH_OK;
+    return rh_i_named_copy_classes(&list->items[list->count - 1],
+                                   (const char *const *)attr->class_names, attr->class_count);
 }
 
 static rh_status fill_reverse(const rh_i_task *task, const rh_i_whole_type *type,

@@ -9,7 +9,7 @@
  * single RH_BOOL or RH_INT64 values, and they must add up to total. */
 rh_status rh_i_repeat(const rh_i_task *task, rh_i_array *counts, int64_t total, rh_i_array **array);
 
-/* The RH_INT64 values 0 to count - 1, or NULL for RH_ERR_NOMEM. */
+/* The RH_INT64 values 0 to count - 1, or NULL for RH_ERR_NOMEM. label may be NULL. */
 rh_i_array *rh_i_row_numbers(const char *label, int64_t count);
 
 #endif

@@ -42,7 +42,7 @@ typedef struct rh_i_column {
 
 /* Columns that make one attribute. */
 typedef struct rh_i_group {
-    char *name; /* NULL for a map. */
+    char *name;
     bool is_vector;
     size_t first, width; /* Within the table's members. */
 } rh_i_group;

@@ -120,6 +120,16 @@ rh_status rh_i_named_add(rh_i_named_list *list, const char *name, rh_i_array *ar
     return RH_OK;
 }
 
+rh_status rh_i_named_copy_classes(rh_i_named *item, const char *const *names, int64_t count)
+{
+    if (count > 0 && !(item->class_names = rh_i_alloc((size_t)count, sizeof *item->class_names)))
+        return RH_ERR_NOMEM;
+    for (; item->class_count < count; item->class_count++)
+        if (!(item->class_names[item->class_count] = rh_i_copy_text(names[item->class_count])))
+            return RH_ERR_NOMEM;
+    return RH_OK;
+}
+
 void rh_i_texts_free(char **texts, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)

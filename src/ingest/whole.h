@@ -61,6 +61,9 @@ rh_i_named *rh_i_named_find(const rh_i_named_list *list, const char *name);
  * taken. */
 rh_status rh_i_named_add(rh_i_named_list *list, const char *name, rh_i_array *array);
 
+/* Give an item that has no classes a copy of count names. */
+rh_status rh_i_named_copy_classes(rh_i_named *item, const char *const *names, int64_t count);
+
 void rh_i_texts_free(char **texts, int64_t count);
 void rh_i_named_free(rh_i_named_list *list);
 void rh_i_whole_free(rh_i_whole *whole);

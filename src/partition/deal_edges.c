@@ -5,6 +5,7 @@
  * sorted by those positions, one array at a time, and then cut at the parts' ends. */
 #include <stdlib.h>
 
+#include "ingest/repeat.h"
 #include "partition/deal.h"
 #include "partition/sorter.h"
 
@@ -185,7 +186,7 @@ rh_status rh_i_deal_edges(rh_i_cut *cut, int type)
     order.next = rh_i_alloc_aligned((size_t)order.target_count, sizeof *order.next);
     order.part_starts = rh_i_alloc((size_t)cut->part_count + 1, sizeof *order.part_starts);
     order.part_next = rh_i_alloc((size_t)cut->part_count, sizeof *order.part_next);
-    rh_i_array *ids = rh_i_counting_array(edges->count);
+    rh_i_array *ids = rh_i_row_numbers(NULL, edges->count);
     rh_status status = RH_ERR_NOMEM;
     if (order.next && order.part_starts && order.part_next && ids) {
         for (int part = 0; part < cut->part_count; part++)

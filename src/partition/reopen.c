@@ -128,21 +128,6 @@ static rh_status restore_keys(const reopening *from, const rh_type_info *type, r
     return status;
 }
 
-static rh_status copy_classes(const rh_attr_info *attr, rh_i_named *item)
-{
-    if (attr->class_count == 0)
-        return RH_OK;
-    item->class_names = rh_i_alloc((size_t)attr->class_count, sizeof *item->class_names);
-    if (!item->class_names)
-        return RH_ERR_NOMEM;
-    for (; item->class_count < attr->class_count; item->class_count++) {
-        item->class_names[item->class_count] = rh_i_copy_text(attr->class_names[item->class_count]);
-        if (!item->class_names[item->class_count])
-            return RH_ERR_NOMEM;
-    }
-    return RH_OK;
-}
-
 static rh_status restore_attr(const reopening *from, const rh_attr_info *attr, int index,
                               rh_i_named_list *list)
 {
@@ -154,7 +139,9 @@ static rh_status restore_attr(const reopening *from, const rh_attr_info *attr, i
     if (status == RH_OK)
         status = rh_i_named_add(list, attr->name, rows);
     rh_i_array_release(&rows);
-    return status == RH_OK ? copy_classes(attr, &list->items[list->count - 1]) : status;
+    return status == RH_OK ? rh_i_named_copy_classes(&list->items[list->count - 1],
+                                                     attr->class_names, attr->class_count)
+                           : status;
 }
 
 static rh_status restore_set(const reopening *from, const rh_set_info *set, int index,

@@ -44,17 +44,3 @@ rh_status rh_i_walk(rh_i_gauge *gauge, size_t row_work, rh_i_array *array, rh_i_
     free(span.rows[1]);
     return status;
 }
-
-static rh_status read_numbers(rh_i_array *array, int64_t first, size_t count, void *out)
-{
-    (void)array;
-    for (size_t i = 0; i < count; i++)
-        ((int64_t *)out)[i] = first + (int64_t)i;
-    return RH_OK;
-}
-
-rh_i_array *rh_i_counting_array(int64_t count)
-{
-    const rh_i_array head = {.dtype = RH_INT64, .rows = count, .read = read_numbers};
-    return rh_i_array_create(&head, sizeof head);
-}

@@ -40,7 +40,4 @@ rh_i_fetch_ahead(const void *table, size_t size, const int64_t *ids, size_t i, s
         __builtin_prefetch((const char *)table + (size_t)ids[i + AHEAD] * size, 1);
 }
 
-/* The RH_INT64 numbers from 0 to count - 1, or NULL for RH_ERR_NOMEM. */
-rh_i_array *rh_i_counting_array(int64_t count);
-
 #endif
