@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -110,11 +111,22 @@ static rh_status print_summary(partitioning *run, double seconds)
     return RH_OK;
 }
 
+/* Each array shard, and each attribute that is reordered, keeps a file open. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 static rh_status run_job(partitioning *run)
 {
     run->notices = open_memstream(&run->notices_text, &run->notices_length);
     if (!run->notices)
         return cli_no_memory();
+    allow_many_files();
     cli_defer_interrupts();
     const double began = cli_now();
     rh_status status = as_usage(rh_partition_run(run->job, run->out, show_event, run));

@@ -34,6 +34,13 @@ expect movielens user=671 movie=9125 genre=20 user__rates__movie=100004 user__ta
 rankhop partition "$DATA/collegemsg/CollegeMsg.txt" --out pairs --parts 2 --merge-edges >/dev/null
 expect pairs node__to__node=20296
 
+# Each of the 1,433 columns is reordered through a file of its own.
+{ echo "id,$(seq -s , -f 'f%g' 1433)"; echo "1,$(seq -s , 1433)"; echo "0,$(seq -s , 2 1434)"; } >wide.csv
+if (($(ulimit -Hn) >= 4096)); then
+    (ulimit -Sn 1024 && rankhop partition --nodes wide.csv --out wide --parts 1 >/dev/null)
+    limited rankhop lookup wide --attr f1433 --ids 0 --json | grep -F 1434
+fi
+
 # Paper 31336 is the first of cora.content, in the third class of seven by name.
 limited rankhop lookup cora-raw --attr y --keys 31336 --json | tr -d ' \n' | grep -F '"rows":[2]'
 # User 1 rated movie 31 first, at this time.
