@@ -58,9 +58,16 @@ static void hash_ahead(const rh_i_dictionary *dictionary, const rh_i_bytes *entr
     }
 }
 
+static bool is_crowded(int64_t count, size_t slot_count)
+{
+    return (size_t)count >= slot_count / 4 * 3;
+}
+
 static rh_status grow(rh_i_dictionary *dictionary)
 {
     size_t slot_count = rh_i_max(dictionary->slot_count * 2, 16);
+    while (is_crowded(dictionary->count, slot_count))
+        slot_count *= 2;
     uint64_t *slots = rh_i_alloc_aligned(slot_count, sizeof *slots);
     if (!slots)
         return RH_ERR_NOMEM;
@@ -80,14 +87,11 @@ static rh_status grow(rh_i_dictionary *dictionary)
     return RH_OK;
 }
 
-void rh_i_dictionary_warm(const rh_i_dictionary *dictionary, const rh_i_bytes *entries,
-                          size_t count)
+static void warm(const rh_i_dictionary *dictionary, const rh_i_bytes *entries, size_t count,
+                 uint64_t *hashes)
 {
-    uint64_t hashes[RH_I_WARM_ENTRIES];
     int64_t numbers[RH_I_WARM_ENTRIES];
     size_t found = 0;
-    if (dictionary->count == 0)
-        return;
     hash_ahead(dictionary, entries, count, hashes);
     for (size_t i = 0; i < count; i++) {
         size_t at = hashes[i];
@@ -104,28 +108,62 @@ void rh_i_dictionary_warm(const rh_i_dictionary *dictionary, const rh_i_bytes *e
     }
 }
 
+void rh_i_dictionary_warm(const rh_i_dictionary *dictionary, const rh_i_bytes *entries,
+                          size_t count)
+{
+    uint64_t hashes[RH_I_WARM_ENTRIES];
+    if (dictionary->slots)
+        warm(dictionary, entries, count, hashes);
+}
+
 int64_t rh_i_dictionary_find(const rh_i_dictionary *dictionary, const void *data, size_t size)
 {
-    if (dictionary->count == 0)
+    if (!dictionary->slots)
         return -1;
     return number_in(*probe(dictionary, rh_i_hash(0, data, size), (rh_i_bytes){data, size}));
+}
+
+rh_status rh_i_dictionary_append(rh_i_dictionary *dictionary, const void *data, size_t size,
+                                 int64_t *number)
+{
+    if (rh_i_buffer_append(&dictionary->bytes, data, size) != RH_OK ||
+        rh_i_buffer_append(&dictionary->ends, &dictionary->bytes.size, sizeof(size_t)) != RH_OK)
+        return RH_ERR_NOMEM;
+    *number = dictionary->count++;
+    return RH_OK;
+}
+
+static rh_status add_hashed(rh_i_dictionary *dictionary, uint64_t hash, rh_i_bytes entry,
+                            int64_t *number)
+{
+    if (is_crowded(dictionary->count, dictionary->slot_count) && grow(dictionary) != RH_OK)
+        return RH_ERR_NOMEM;
+    uint64_t *slot = probe(dictionary, hash, entry);
+    if (!*slot) {
+        if (rh_i_dictionary_append(dictionary, entry.data, entry.size, number) != RH_OK)
+            return RH_ERR_NOMEM;
+        *slot = make_slot(hash, *number);
+    }
+    *number = number_in(*slot);
+    return RH_OK;
 }
 
 rh_status rh_i_dictionary_add(rh_i_dictionary *dictionary, const void *data, size_t size,
                               int64_t *number)
 {
-    if ((size_t)dictionary->count >= dictionary->slot_count / 4 * 3 && grow(dictionary) != RH_OK)
-        return RH_ERR_NOMEM;
-    uint64_t hash = rh_i_hash(0, data, size);
-    uint64_t *slot = probe(dictionary, hash, (rh_i_bytes){data, size});
-    if (!*slot) {
-        if (rh_i_buffer_append(&dictionary->bytes, data, size) != RH_OK ||
-            rh_i_buffer_append(&dictionary->ends, &dictionary->bytes.size, sizeof(size_t)) != RH_OK)
-            return RH_ERR_NOMEM;
-        *slot = make_slot(hash, dictionary->count++);
-    }
-    *number = number_in(*slot);
-    return RH_OK;
+    return add_hashed(dictionary, rh_i_hash(0, data, size), (rh_i_bytes){data, size}, number);
+}
+
+rh_status rh_i_dictionary_add_all(rh_i_dictionary *dictionary, const rh_i_bytes *entries,
+                                  size_t count, int64_t *numbers)
+{
+    uint64_t hashes[RH_I_WARM_ENTRIES];
+    rh_status status = dictionary->slots ? RH_OK : grow(dictionary);
+    if (status == RH_OK)
+        warm(dictionary, entries, count, hashes);
+    for (size_t i = 0; status == RH_OK && i < count; i++)
+        status = add_hashed(dictionary, hashes[i], entries[i], &numbers[i]);
+    return status;
 }
 
 size_t rh_i_dictionary_peak(const rh_i_dictionary *dictionary)

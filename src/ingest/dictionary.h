@@ -20,12 +20,20 @@ int64_t rh_i_dictionary_find(const rh_i_dictionary *dictionary, const void *data
 rh_status rh_i_dictionary_add(rh_i_dictionary *dictionary, const void *data, size_t size,
                               int64_t *number);
 
+/* The same for an entry that the caller knows to be new, and will never search for. */
+rh_status rh_i_dictionary_append(rh_i_dictionary *dictionary, const void *data, size_t size,
+                                 int64_t *number);
+
 enum { RH_I_WARM_ENTRIES = 64 };
 
 /* Bring what a search for each of up to RH_I_WARM_ENTRIES entries will read into the processor's
  * cache. A search misses it three times in a row; these overlap. */
 void rh_i_dictionary_warm(const rh_i_dictionary *dictionary, const rh_i_bytes *entries,
                           size_t count);
+
+/* Warm up for as many entries, and add each. */
+rh_status rh_i_dictionary_add_all(rh_i_dictionary *dictionary, const rh_i_bytes *entries,
+                                  size_t count, int64_t *numbers);
 
 /* Valid until the next addition. */
 rh_i_bytes rh_i_dictionary_at(const rh_i_dictionary *dictionary, int64_t number);

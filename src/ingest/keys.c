@@ -14,7 +14,9 @@ enum { INTEGER_TEXT = 24 };
 typedef struct numbering {
     rh_i_draft *draft;
     rh_i_whole_type *type;
-    rh_i_dictionary tokens;
+    rh_i_dictionary tokens; /* In the order of their numbers. */
+    int64_t *word_numbers;  /* By word: its number plus one, once known. These need no search. */
+    int64_t word_count;     /* Words that come later have no entry there. */
     rh_i_word_queue queue;
     bool is_closed; /* The keys are those of an existing data set. */
 } numbering;
@@ -34,7 +36,8 @@ typedef struct numbered {
 static rh_status check_memory(const rh_i_draft *draft, const rh_i_dictionary *tokens)
 {
     const rh_i_dictionary *words = &draft->words;
-    size_t peak = rh_i_dictionary_peak(words) + (tokens ? rh_i_dictionary_peak(tokens) : 0);
+    size_t peak = rh_i_dictionary_peak(words) + (size_t)words->count * sizeof(int64_t) +
+                  (tokens ? rh_i_dictionary_peak(tokens) : 0);
     if (peak > draft->task->memory / 4 * 3)
         return rh_i_fail(RH_ERR_LIMIT,
                          "%" PRId64 " keys are all that fit in %zu MiB; raise --memory",
@@ -68,12 +71,10 @@ rh_status rh_i_token_flush(rh_i_draft *draft, rh_i_word_queue *queue)
     rh_i_bytes words[RH_I_WARM_ENTRIES] = {{0}};
     for (size_t i = 0, start = 0; i < queue->count; start += queue->sizes[i++])
         words[i] = (rh_i_bytes){queue->texts.data + start, queue->sizes[i]};
-    rh_i_dictionary_warm(&draft->words, words, queue->count);
-    rh_status status = RH_OK;
-    for (size_t i = 0; status == RH_OK && i < queue->count; i++) {
-        status = rh_i_dictionary_add(&draft->words, words[i].data, words[i].size, queue->tokens[i]);
-        *queue->tokens[i] = ~*queue->tokens[i];
-    }
+    int64_t numbers[RH_I_WARM_ENTRIES];
+    rh_status status = rh_i_dictionary_add_all(&draft->words, words, queue->count, numbers);
+    for (size_t i = 0; status == RH_OK && i < queue->count; i++)
+        *queue->tokens[i] = ~numbers[i];
     queue->count = queue->texts.size = 0;
     return status == RH_OK ? check_memory(draft, NULL) : status;
 }
@@ -91,12 +92,31 @@ static rh_i_bytes token_text(const rh_i_draft *draft, int64_t token, char room[I
     return (rh_i_bytes){room, (size_t)snprintf(room, INTEGER_TEXT, "%" PRId64, token)};
 }
 
-static rh_status add_token(numbering *keys, int64_t token, int64_t *number)
+/* Where the number of a token is kept at hand, or NULL. */
+static int64_t *known_number(const numbering *keys, int64_t token)
 {
-    int64_t known = keys->tokens.count;
-    rh_status status = rh_i_dictionary_add(&keys->tokens, &token, sizeof token, number);
-    return status == RH_OK && keys->tokens.count > known ? check_memory(keys->draft, &keys->tokens)
-                                                         : status;
+    return token < 0 && ~token < keys->word_count ? &keys->word_numbers[~token] : NULL;
+}
+
+/* The number of a token, which gets the next if it is new and may_add is set, or else -1. */
+static rh_status number_token(numbering *keys, int64_t token, bool may_add, int64_t *number)
+{
+    int64_t *known = known_number(keys, token);
+    int64_t count = keys->tokens.count;
+    rh_status status = RH_OK;
+    if (known && (*known || !may_add))
+        *number = *known - 1;
+    else if (known)
+        status = rh_i_dictionary_append(&keys->tokens, &token, sizeof token, number);
+    else if (may_add)
+        status = rh_i_dictionary_add(&keys->tokens, &token, sizeof token, number);
+    else
+        *number = rh_i_dictionary_find(&keys->tokens, &token, sizeof token);
+    if (status != RH_OK || keys->tokens.count == count)
+        return status;
+    if (known)
+        *known = *number + 1;
+    return check_memory(keys->draft, &keys->tokens);
 }
 
 /* Integers from arrays that have the sign bit set are spelled out, to tell them from words. */
@@ -116,12 +136,19 @@ static rh_status next_token(numbering *keys, const rh_i_piece *piece, rh_i_curso
 /* Prepare for the tokens that a cursor will give next. */
 static void look_ahead(const numbering *keys, const rh_i_cursor *cursor)
 {
-    rh_i_bytes tokens[RH_I_WARM_ENTRIES] = {{0}};
+    rh_i_bytes others[RH_I_WARM_ENTRIES];
     size_t count = 0;
-    for (const char *at = cursor->at; at < cursor->end && count < RH_I_WARM_ENTRIES;
-         at += sizeof(int64_t))
-        tokens[count++] = (rh_i_bytes){at, sizeof(int64_t)};
-    rh_i_dictionary_warm(&keys->tokens, tokens, count);
+    const int64_t *coming = (const int64_t *)cursor->at;
+    size_t left = (size_t)(cursor->end - cursor->at) / sizeof *coming;
+    for (size_t i = 0; i < rh_i_min(left, RH_I_WARM_ENTRIES); i++) {
+        const int64_t *known = known_number(keys, coming[i]);
+        if (known)
+            __builtin_prefetch(known);
+        else
+            others[count++] = (rh_i_bytes){(const char *)&coming[i], sizeof *coming};
+    }
+    if (count > 0)
+        rh_i_dictionary_warm(&keys->tokens, others, count);
 }
 
 static rh_status translate_row(numbering *keys, const rh_i_piece *piece, translation *ids,
@@ -130,14 +157,11 @@ static rh_status translate_row(numbering *keys, const rh_i_piece *piece, transla
     int64_t token = 0;
     int64_t number = 0;
     rh_status status = next_token(keys, piece, &ids->cursor, &token);
-    if (row % RH_I_WARM_ENTRIES == 0)
+    if (status == RH_OK && row % RH_I_WARM_ENTRIES == 0)
         look_ahead(keys, &ids->cursor);
-    if (status != RH_OK)
-        return status;
-    if (keys->is_closed || piece->role == RH_I_ROLE_SET)
-        number = rh_i_dictionary_find(&keys->tokens, &token, sizeof token);
-    else
-        status = add_token(keys, token, &number);
+    if (status == RH_OK)
+        status =
+            number_token(keys, token, !keys->is_closed && piece->role != RH_I_ROLE_SET, &number);
     if (number < 0) {
         char room[INTEGER_TEXT];
         rh_i_whereabouts place;
@@ -216,7 +240,7 @@ static rh_status load_keys(numbering *keys)
             status = make_token_now(keys, (rh_i_bytes){key, strnlen(key, cursor.array->row_bytes)},
                                     &token);
         if (status == RH_OK)
-            status = add_token(keys, token, &token);
+            status = number_token(keys, token, true, &token);
     }
     rh_i_cursor_free(&cursor);
     return status;
@@ -301,6 +325,11 @@ static rh_status number_type(numbering *keys)
     if (type->count >= 0 && !type->keys)
         return rh_i_fail(RH_ERR_ARGUMENT, "the nodes of '%s' have no keys; give their row numbers",
                          type->name);
+    keys->word_count = keys->draft->words.count;
+    keys->word_numbers = rh_i_alloc_aligned((size_t)keys->word_count, sizeof *keys->word_numbers);
+    if (!keys->word_numbers)
+        return RH_ERR_NOMEM;
+    memset(keys->word_numbers, 0, (size_t)keys->word_count * sizeof *keys->word_numbers);
     keys->is_closed = type->keys != NULL;
     rh_status status = keys->is_closed ? load_keys(keys) : RH_OK;
     rh_i_piece *piece = NULL;
@@ -343,6 +372,7 @@ rh_status rh_i_keys_number(rh_i_draft *draft)
             status = number_type(&keys);
         rh_i_dictionary_free(&keys.tokens);
         rh_i_buffer_free(&keys.queue.texts);
+        free(keys.word_numbers);
     }
     rh_i_dictionary_free(&draft->words);
     return status;

@@ -63,6 +63,15 @@ static rh_status flush(rh_i_spill *spill)
 
 rh_status rh_i_spill_append(rh_i_spill *spill, const void *data, size_t size)
 {
+    rh_i_buffer *pending = &spill->pending;
+    /* Most of what comes is single ids, which need no call. */
+    if (size == sizeof(int64_t) &&
+        pending->size + size <= rh_i_min(pending->capacity, PENDING_BYTES)) {
+        memcpy(pending->data + pending->size, data, sizeof(int64_t));
+        pending->size += size;
+        spill->size += (int64_t)size;
+        return RH_OK;
+    }
     int64_t end = spill->size;
     rh_status status = spill->pending.size + size > PENDING_BYTES ? flush(spill) : RH_OK;
     if (status != RH_OK)

@@ -285,6 +285,12 @@ static rh_status store_list(const parser *self)
     return status;
 }
 
+/* A quick test, since cleaning keeps a first byte that is visible ASCII. */
+static bool opens_otherwise(rh_i_bytes text, const char *name)
+{
+    return text.size > 0 && (signed char)*text.data > ' ' && *text.data != *name;
+}
+
 /* Joining files with cat leaves their headers among the rows. */
 static bool repeats_header(const parser *self)
 {
@@ -295,7 +301,7 @@ static bool repeats_header(const parser *self)
         return false;
     for (int c = dialect->needed - 1; c >= 0; c--) {
         rh_i_bytes name;
-        if (row->fields[c].text.size < strlen(dialect->names[c]) ||
+        if (opens_otherwise(row->fields[c].text, dialect->names[c]) ||
             rh_i_text_clean(self->text, &row->fields[c], &name) != RH_OK ||
             name.size != strlen(dialect->names[c]) ||
             memcmp(name.data, dialect->names[c], name.size) != 0)

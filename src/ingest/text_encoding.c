@@ -107,6 +107,8 @@ static size_t character_size(const unsigned char *text, size_t size)
 static size_t valid_size(rh_i_bytes bytes)
 {
     size_t at = 0;
+    while (at < bytes.size && (unsigned char)bytes.data[at] < 0x80)
+        at++;
     for (size_t step = 1; step > 0 && at < bytes.size; at += step)
         step = character_size((const unsigned char *)bytes.data + at, bytes.size - at);
     return at;

@@ -92,6 +92,29 @@ START_TEST(keys_and_labels_are_bounded)
 }
 END_TEST
 
+/* Words are numbered without a search, and integers with one, in the same run of numbers. */
+START_TEST(words_and_integers_share_their_numbers)
+{
+    enum { KEYS = 3000, WORDS_FIRST = 1000 };
+    rh_i_buffer text = {0};
+    rh_i_buffer wanted = {0};
+    say(&wanted, "node %d [", KEYS);
+    for (int i = 0; i < 2 * KEYS; i++) {
+        int key = i < KEYS ? i : (i * 7) % KEYS;
+        const char *stem = key < WORDS_FIRST || key % 3 ? "k" : "";
+        rh_i_buffer_print(&text, "%s%d%s", stem, key, i % 2 ? "\n" : ",");
+        if (i < KEYS)
+            rh_i_buffer_print(&wanted, "%s%d%s", stem, key,
+                              i + 1 < KEYS ? " " : "]; node__to__node");
+    }
+    for (int i = 0; i < 2 * KEYS; i++)
+        rh_i_buffer_print(&wanted, "%s%d", i % 2 ? ">" : " ", i < KEYS ? i : (i * 7) % KEYS);
+    check_case(&(reading_case){.words = "a", .files = {text.data}, .result = wanted.data});
+    rh_i_buffer_free(&text);
+    rh_i_buffer_free(&wanted);
+}
+END_TEST
+
 START_TEST(lines_columns_and_keys_have_limits)
 {
     put_repeated("a", "0,1,a\n1,2,", "x", RH_I_MAX_LINE - 4, "\n2,0,b");
@@ -190,6 +213,7 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, merges_and_reverses_in_many_buckets);
     tcase_add_test(tests, joins_a_table_larger_than_memory);
     tcase_add_test(tests, keys_and_labels_are_bounded);
+    tcase_add_test(tests, words_and_integers_share_their_numbers);
     tcase_add_test(tests, lines_columns_and_keys_have_limits);
     tcase_add_test(tests, a_late_fault_names_its_line);
     tcase_add_test(tests, reads_a_pipe_and_a_folder_of_shards);
