@@ -335,6 +335,21 @@ static rh_status store_empty_rows(parser *self)
     return status;
 }
 
+static rh_status fail_width(const parser *self, size_t filled)
+{
+    const rh_i_table *table = self->table;
+    const rh_i_record *row = &self->text->record;
+    if (filled > (size_t)table->fillable && filled <= (size_t)table->dialect.count)
+        return fail_field(self, &table->columns[filled - 1], &row->fields[filled - 1],
+                          "would be lost, as that column opens empty; give it a name in a "
+                          "header, or NaN in its first row");
+    return rh_i_text_fail(self->text, RH_ERR_FORMAT,
+                          "the row is ragged: it has %zu column%s, and the table has %d, in "
+                          "'%.*s' (see --separator and --skip-lines)",
+                          row->count, row->count == 1 ? "" : "s", table->dialect.needed,
+                          RH_I_SHOW(row->text));
+}
+
 static rh_status parse_record(parser *self)
 {
     rh_i_table *table = self->table;
@@ -346,16 +361,8 @@ static rh_status parse_record(parser *self)
         self->empty_rows += table->ids[0] < 0 && row->count == (size_t)table->dialect.count;
         return RH_OK;
     }
-    if (row->count < (size_t)table->dialect.needed || filled > (size_t)table->dialect.count)
-        return rh_i_text_fail(self->text, RH_ERR_FORMAT,
-                              "the row is ragged: it has %zu column%s, and the table has %d, in "
-                              "'%.*s' (see --separator and --skip-lines)",
-                              row->count, row->count == 1 ? "" : "s", table->dialect.needed,
-                              RH_I_SHOW(row->text));
-    if (filled > (size_t)table->fillable)
-        return fail_field(self, &table->columns[filled - 1], &row->fields[filled - 1],
-                          "would be lost, as that column opens empty; give it a name in a "
-                          "header, or NaN in its first row");
+    if (row->count < (size_t)table->dialect.needed || filled > (size_t)table->fillable)
+        return fail_width(self, filled);
     if (repeats_header(self)) {
         table->tally.headers++;
         return RH_OK;
