@@ -1,4 +1,5 @@
 /* The same epochs on other numbers of ranks and parts, with storage ranks, and across restarts. */
+#include "base/hash.h"
 #include "base/memory.h"
 #include "loader/rig.h"
 
@@ -86,12 +87,15 @@ START_TEST(a_global_epoch_resumes_on_any_ranks_and_parts)
 }
 END_TEST
 
-/* Checkpoints outlive releases, so what a position's layout is made from can never change. */
+/* Checkpoints outlive releases, so what a position's layout is made from can never change. Nor can
+ * the shuffle, the keys or the draws, or the rest of its epoch would be another. */
 START_TEST(a_position_saved_by_release_1_0_resumes)
 {
     run saved = {RH_DEALING_GLOBAL, .position = {5, 9, UINT64_C(0x081237ab9a185f23)}};
     const char *path = write_plain(plain, 2);
-    ck_assert_uint_eq(continued(saved, -1, 0, 2, path).position.epoch, 6);
+    run rest = continued(saved, -1, 0, 2, path);
+    ck_assert_uint_eq(rest.position.epoch, 6);
+    ck_assert_uint_eq(rh_i_hash(0, &rest.taken, sizeof rest.taken), UINT64_C(0x2d19e0e91d5ea11c));
 }
 END_TEST
 
