@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "world/client.h"
 #include "world/server.h"
@@ -23,10 +24,15 @@ static void free_offer(rh_i_offer *offer)
     free(offer);
 }
 
+static bool is_served(const rh_i_offer *offer)
+{
+    return offer->failure.status == RH_OK && offer->service;
+}
+
 static rh_i_offer *offer_numbered(const rh_world *world, uint32_t id)
 {
     rh_i_offer *offer = world->offers;
-    while (offer && !(offer->service && offer->service->id == id))
+    while (offer && !(is_served(offer) && offer->service->id == id))
         offer = offer->older;
     return offer;
 }
@@ -76,6 +82,21 @@ static rh_i_offer *add_offer(rh_world *world, const char *name, rh_i_service *se
     return offer;
 }
 
+/* Turn an offer into the news of a failure, with the world's mutex held. A rank that gave up on the
+ * agreement may be answering one that did not, and its caller is about to free the service. */
+static void retract(rh_world *world, rh_i_offer *offer, const rh_i_failure *failure, bool awaited)
+{
+    offer->failure = *failure;
+    while (offer->answering > 0) {
+        pthread_mutex_unlock(&world->mutex);
+        usleep(1000);
+        pthread_mutex_lock(&world->mutex);
+    }
+    offer->service = NULL;
+    offer->clients = 0;
+    offer->withdrawn = !awaited;
+}
+
 rh_status rh_i_service_publish(rh_world *world, const char *name, rh_i_service *service,
                                rh_status status)
 {
@@ -94,8 +115,7 @@ rh_status rh_i_service_publish(rh_world *world, const char *name, rh_i_service *
     if (status == RH_OK)
         world->offers_made++;
     else if (offer)
-        *offer =
-            (rh_i_offer){offer->name, NULL, failure, .withdrawn = !awaited, .older = offer->older};
+        retract(world, offer, &failure, awaited);
     unlock_and_release(world);
     return rh_i_failure_raise(&failure);
 }
@@ -164,7 +184,7 @@ static rh_status list_offers(const rh_world *world, rh_i_bytes name)
                    name.data);
     int listed = 0;
     for (const rh_i_offer *offer = world->offers; offer; offer = offer->older)
-        if (offer->name && offer->service)
+        if (offer->name && is_served(offer))
             rh_i_set_error("%s%s '%s'", rh_last_error(), listed++ ? "," : "", offer->name);
     return listed ? RH_ERR_NOT_FOUND : rh_i_fail(RH_ERR_NOT_FOUND, "%s none", rh_last_error());
 }

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "world/echo.h"
-#include "world/world.h"
+#include "world/state.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/lsan_interface.h>
@@ -135,6 +135,67 @@ START_TEST(serving_threads_leave_the_interrupt_to_the_caller)
 }
 END_TEST
 
+enum { UNARMED, ARMED, ANSWERING, ANSWERED };
+
+static rh_status answer_slowly(void *stage, const rh_i_serving *serving, rh_i_bytes request,
+                               rh_i_buffer *reply)
+{
+    (void)serving, (void)request, (void)reply;
+    *(atomic_int *)stage = ANSWERING;
+    usleep(200000);
+    *(atomic_int *)stage = ANSWERED;
+    return RH_OK;
+}
+
+/* Let the other ranks finish the handshake that this one is in, and give up once they ask. */
+static bool once_asked(void *stage)
+{
+    if (*(atomic_int *)stage == UNARMED)
+        return false;
+    test_barrier();
+    while (*(atomic_int *)stage == ARMED)
+        usleep(1000);
+    return true;
+}
+
+static rh_status greet_server_0(void *user, int server, rh_i_buffer *request, bool *more)
+{
+    (void)user;
+    *more = false;
+    return server == 0 ? rh_i_buffer_append(request, "hello", 5) : RH_OK;
+}
+
+/* The caller frees what it failed to publish. */
+START_TEST(a_failed_publication_waits_for_answers_under_way)
+{
+    atomic_int stage = UNARMED;
+    rh_world_options options = test_world_options();
+    options.serving_threads = 1;
+    options.interrupted = once_asked;
+    options.user = &stage;
+    rh_world *world = NULL;
+    rh_i_service service = {.serve = answer_slowly, .context = &stage};
+    assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
+    if (test_rank() == 0) {
+        stage = ARMED;
+        assert_fails(rh_i_service_publish(world, NULL, &service, RH_OK), RH_ERR_CANCELLED,
+                     "interrupted");
+        ck_assert_int_eq(stage, ANSWERED);
+    } else {
+        test_barrier();
+        assert_ok(rh_i_service_publish(world, NULL, &service, RH_OK));
+        static const rh_i_ask_steps steps = {.pack = greet_server_0};
+        rh_i_ask ask = {.signature = {.call = "greet"}, .service = &service, .steps = &steps};
+        rh_request *request = NULL;
+        if (test_rank() == 1)
+            assert_ok(rh_i_ask_begin(rh_i_world_channel(world), &ask, RH_OK, NULL, &request));
+    }
+    test_barrier();
+    rh_i_world_break(world, rh_i_fail(RH_ERR_CANCELLED, "rank 0 has given up"));
+    assert_fails(rh_world_destroy(&world), RH_ERR_BROKEN, "abort the job");
+}
+END_TEST
+
 START_TEST(the_deadline_runs_only_while_the_caller_waits)
 {
     echo_world place;
@@ -190,6 +251,7 @@ static void add(TCase *tests)
     tcase_add_test(tests, the_deadline_runs_only_while_the_caller_waits);
     tcase_add_test(tests, serving_threads_leave_the_interrupt_to_the_caller);
     tcase_add_test(tests, only_serving_threads_need_mpi_to_allow_threads);
+    tcase_add_test(tests, a_failed_publication_waits_for_answers_under_way);
     tcase_add_test(tests, a_collective_timeout_breaks_the_world);
     tcase_add_test(tests, an_interrupt_ends_a_wait_with_no_deadline);
 }
