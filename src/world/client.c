@@ -272,6 +272,16 @@ static int awaited_rank(const rh_i_post *post)
     return -1;
 }
 
+int rh_i_client_awaited_server(rh_world *world)
+{
+    if (!world->post)
+        return -1;
+    pthread_mutex_lock(&world->post->mutex);
+    int rank = awaited_rank(world->post);
+    pthread_mutex_unlock(&world->post->mutex);
+    return rank;
+}
+
 rh_status rh_i_client_drain(rh_world *world)
 {
     rh_i_post *post = world->post;

@@ -23,6 +23,9 @@ void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_stat
  * of memory, keeps the service until the world is shut down. */
 void rh_i_client_withdraw(rh_world *world, uint32_t id);
 
+/* The global rank of a server that has yet to answer this rank, or -1. */
+int rh_i_client_awaited_server(rh_world *world);
+
 /* Wait until every reply has come, and every letter has gone. Giving up breaks the world. */
 rh_status rh_i_client_drain(rh_world *world);
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "world/client.h"
 
 static const double SPIN_SECONDS = 20e-6;
 static const double YIELD_SECONDS = 1e-3;
@@ -144,6 +145,11 @@ rh_status rh_i_world_await(rh_world *world, pthread_cond_t *condition, pthread_m
     rh_status status = rh_i_waiter_sleep(&waiter, condition, mutex, ready, user);
     if (status == RH_OK)
         return RH_OK;
-    status = rh_i_waiter_explain(&waiter, status, "%s", what);
+    /* The thread that was to make it ready may itself be waiting for a server. */
+    int server = rh_i_client_awaited_server(world);
+    status = server < 0
+                 ? rh_i_waiter_explain(&waiter, status, "%s", what)
+                 : rh_i_waiter_explain(&waiter, status, "%s, with no answer from %s (rank %d)",
+                                       what, world->roster.seats[server].worker, server);
     return collective ? rh_i_world_break(world, status) : status;
 }

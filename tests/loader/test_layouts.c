@@ -202,7 +202,7 @@ static void wait_for_a_late_server(rh_graph *graph, int prefetch)
     rh_batch *batch = NULL;
     assert_ok(rh_world_set_timeout(world, RH_TIMEOUT_WAIT, 0.01));
     for (int tries = 0; tries < 2; tries++)
-        assert_fails(rh_loader_next(loader, &batch), RH_ERR_TIMEOUT, "waiting for");
+        assert_fails(rh_loader_next(loader, &batch), RH_ERR_TIMEOUT, "storage-0 (rank 0)");
     assert_ok(rh_world_set_timeout(world, RH_TIMEOUT_WAIT, 120));
 
     MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
