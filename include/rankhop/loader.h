@@ -60,7 +60,8 @@ RH_API rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *opti
 
 /** Stop and free a loader, at any point of an epoch. Collective. Batches stay valid.
  *  @return If another rank starts an epoch instead, RH_ERR_MISMATCH or the failure of its
- *          arguments. The loader is then kept. */
+ *          arguments. The loader is then kept. Where requests are independent, a loader whose
+ *          epoch is over waits for no other rank. */
 RH_API rh_status rh_loader_destroy(rh_loader **loader);
 
 /** Give up a loader without communicating, as a finaliser must. Local. Once every rank has, it is
@@ -74,7 +75,8 @@ RH_API int64_t rh_loader_steps(const rh_loader *loader);
 RH_API rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step);
 
 /** Take the next batch, or NULL at the epoch's end. Collective. If a batch fails, every rank gets
- *  all earlier ones, and then the same error, until the next start.
+ *  all earlier ones, and then the same error, until the next start. A NULL out fails on this rank
+ *  alone, and takes no batch.
  *  @return RH_ERR_CANCELLED if another rank has left the epoch. */
 RH_API rh_status rh_loader_next(rh_loader *loader, rh_batch **out);
 
