@@ -23,7 +23,9 @@ def _host_store(host: str, size: int, timeout: timedelta) -> Any:
     if host == _LOOPBACK:  # Left alone, torch would listen on every interface.
         listener = socket.create_server((host, port))
         port = listener.getsockname()[1]
-        settings = {"master_listen_fd": listener.detach(), "use_libuv": False}
+        settings = {"master_listen_fd": listener.detach()}
+        if torch.__version__ < "2.16":  # From then on libuv is the only back end.
+            settings["use_libuv"] = False
     return dist.TCPStore(host, port, size, True, timeout, wait_for_workers=False, **settings)
 
 

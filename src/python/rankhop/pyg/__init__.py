@@ -3,7 +3,7 @@
 try:
     import torch_geometric  # noqa: F401
 except ModuleNotFoundError as error:
-    raise ImportError("rankhop.pyg needs PyG: pip install torch torch_geometric") from error
+    raise ImportError("rankhop.pyg needs PyG: pip install 'torch<2.16' torch_geometric") from error
 
 from ._loaders import LinkNeighborLoader, NeighborLoader
 from ._stores import FeatureStore, GraphStore
