@@ -1,8 +1,10 @@
 """The commands that run as MPI jobs: lookup, sample and serve."""
 
+import os
+
 import numpy as np
 import pytest
-from programs import RANKHOP, ask, complaint, partition, run
+from programs import LAUNCHER, RANKHOP, ask, complaint, partition, run
 
 BIG = 2**53 + 1
 ODD = 'größe "x"\\'
@@ -42,6 +44,14 @@ def shop(tmp_path_factory):
 def test_lookup_gives_exact_rows_once(shop, ranks, flags, rows):
     answer = ask("lookup", shop, "--ids", "2,0,2", *flags, ranks=ranks)
     assert answer == {"ids": [2, 0, 2], "rows": rows}
+
+
+def test_programs_run_alone_share_no_session_folder(shop, tmp_path):
+    if ") 4." not in run(LAUNCHER[0], "--version").stdout:
+        pytest.skip("the shared folder is Open MPI 4's")
+    os.utime(tmp_path, (0, 0))
+    ask("lookup", shop, "--attr", "age", "--ids", 0, env={**os.environ, "TMPDIR": str(tmp_path)})
+    assert tmp_path.stat().st_mtime == 0
 
 
 def test_lookup_prints_lines_for_a_file_of_ids(shop, tmp_path):

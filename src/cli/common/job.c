@@ -190,6 +190,9 @@ int cli_job_run(const cli_job *job, rh_status parsed, cli_work_fn *work, void *u
         return cli_report(parsed);
     /* Started alone, Open MPI would otherwise launch a daemon, and fail where ssh is absent. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    /* All such programs would share one session folder, and remove it from under each other. */
+    if (launched_ranks() == 1 && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
+        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     int threading = 0;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading) != MPI_SUCCESS)
         return cli_report(cli_fail(RH_ERR_MPI, "MPI cannot start"));
