@@ -3,8 +3,6 @@
 set -euo pipefail
 # shellcheck source=tests/support/env.sh
 . "$RANKHOP_SOURCE/tests/support/env.sh"
-# Open MPI jobs that share a temporary folder can remove it from under one that is starting.
-export TMPDIR=$RANKHOP_SCRATCH
 
 # run_pytest FILE...: paths are from the top of the source.
 run_pytest() {

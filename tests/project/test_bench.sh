@@ -3,8 +3,6 @@
 set -euo pipefail
 # shellcheck source=tests/support/env.sh
 . "$RANKHOP_SOURCE/tests/support/env.sh"
-# Open MPI jobs that share a temporary folder can remove it from under one that is starting.
-export TMPDIR=$RANKHOP_SCRATCH
 cd "$RANKHOP_SCRATCH"
 limited "$RANKHOP_BUILD/rankhop" generate arrays --nodes 2000 --edges 20000 --features 8
 limited "$RANKHOP_BUILD/rankhop" partition arrays --out graph --parts 2 --method random

@@ -6,8 +6,6 @@
 export PKG_CONFIG_PATH=$RANKHOP_BUILD PYTHONDONTWRITEBYTECODE=1 OMP_NUM_THREADS=1
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
-# Jobs that share a temporary folder race to make and remove Open MPI's own folder in it.
-export TMPDIR=$RANKHOP_SCRATCH
 tests=$RANKHOP_SOURCE/tests/python
 
 # copy_package FOLDER: pip writes beside the source, which may be read-only. What pip and the

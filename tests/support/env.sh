@@ -13,6 +13,8 @@ export OPENBLAS_NUM_THREADS=1
 : "${RANKHOP_TEST_DATA:=$RANKHOP_SOURCE/../shared/data}"
 RANKHOP_SCRATCH=$(mktemp -d)
 export RANKHOP_TEST_DATA RANKHOP_SCRATCH
+# Jobs that share a temporary folder race to make and remove Open MPI's own folder in it.
+export TMPDIR="$RANKHOP_SCRATCH"
 trap 'chmod -R u+w "$RANKHOP_SCRATCH"; rm -rf "$RANKHOP_SCRATCH"' EXIT
 
 # limited COMMAND...: run it under the tests' time limit.
