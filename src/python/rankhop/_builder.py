@@ -82,8 +82,10 @@ class Builder:
 
     def finish(self, name: str | None = None) -> Graph:
         """Make the graph, which compute ranks open by name. Collective over those that store."""
+        with self._world._together(always=True):
+            served_as = c_text(name)
         with self._handle as pointer:
-            graph = output("rh_graph *", lib.rh_builder_finish, pointer, c_text(name))
+            graph = output("rh_graph *", lib.rh_builder_finish, pointer, served_as)
             return Graph(self._world, graph)
 
     def _call(self, function: Any, *arguments: Any) -> None:

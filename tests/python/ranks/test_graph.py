@@ -201,6 +201,10 @@ def test_builder(world, arrays):
     builder.put_set("first", own[-1:])
     assert_array_equal(builder.get_ids(), own)
     assert_array_equal(builder.get_attr("x"), arrays["x"][own])
+    with pytest.raises(ValueError, match="single value"):
+        builder.put_attr("one", 1)
+    with pytest.raises(ValueError, match="null character"):
+        builder.finish("a\0b" if world.rank == 1 else "ab")
     with builder.finish() as graph:
         assert {attr.name for attr in graph.attrs} == {"x", "time"}
         assert_array_equal(graph.lookup("x", range(plain.NODES)), arrays["x"])
