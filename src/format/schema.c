@@ -74,9 +74,32 @@ void rh_i_schema_destroy(rh_schema **schema)
     *schema = NULL;
 }
 
+rh_status rh_i_node_type_check(const char *name)
+{
+    if (strstr(name, "__"))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the node type '%s' may not hold '__'", name);
+    return RH_OK;
+}
+
+rh_status rh_i_edge_type_ends(const char *name, char *ends[2])
+{
+    const char *first = strstr(name, "__");
+    const char *last = first;
+    for (const char *next = first; next; next = strstr(next + 2, "__"))
+        last = next;
+    if (!first || first == name || last - first < 3 || !last[2])
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "the edge type '%s' is not of the form source__relation__target", name);
+    ends[0] = rh_i_format("%.*s", (int)(first - name), name);
+    ends[1] = rh_i_copy_text(last + 2);
+    return ends[0] && ends[1] ? RH_OK : RH_ERR_NOMEM;
+}
+
 static rh_status check_type(const rh_schema *schema, const rh_type_info *type)
 {
     rh_status status = check_name("a type", type->name);
+    if (status == RH_OK && type->kind == RH_NODE)
+        status = rh_i_node_type_check(type->name);
     if (status == RH_OK)
         status = check_count(type->name, type->count);
     if (status == RH_OK)

@@ -90,6 +90,12 @@ rh_status rh_i_schema_unpack(rh_i_bytes *bytes, rh_schema **out);
 /* Check the name, type and shape of an attribute, and give the size of its rows. */
 rh_status rh_i_attr_check(const rh_attr_info *attr, size_t *row_bytes);
 
+/* A node type's name has no "__", so that an edge type's name can be split. */
+rh_status rh_i_node_type_check(const char *name);
+
+/* The names of the source's and the target's type. The caller frees them, even after a failure. */
+rh_status rh_i_edge_type_ends(const char *name, char *ends[2]);
+
 /* Whether wanted is TYPE.NAME. */
 bool rh_i_is_full_name(const char *wanted, const rh_type_info *type, const char *name);
 

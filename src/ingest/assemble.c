@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
+#include "format/schema.h"
 #include "ingest/census.h"
 #include "ingest/join.h"
 #include "ingest/spill.h"
@@ -34,7 +35,8 @@ static rh_status default_type(rh_i_whole *whole, rh_kind kind, rh_i_whole_type *
         *out = whole->types[kind][0];
         return RH_OK;
     }
-    const char *node = whole->type_count[RH_NODE] ? whole->types[RH_NODE][0]->name : "node";
+    const char *node =
+        whole->type_count[RH_NODE] ? whole->types[RH_NODE][0]->name : RH_I_DEFAULT_NODE_TYPE;
     char *name = kind == RH_EDGE ? rh_i_format("%s__to__%s", node, node) : rh_i_copy_text(node);
     rh_status status = name ? rh_i_whole_type_named(whole, kind, name, out) : RH_ERR_NOMEM;
     free(name);

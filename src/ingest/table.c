@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/schema.h"
 #include "ingest/paths.h"
 #include "ingest/table_state.h"
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/schema.h"
+
 enum { MAX_NAME = 255 };
 
 static rh_status check_name(const char *name, int siblings)
@@ -31,10 +33,10 @@ static rh_status find_or_add(rh_i_whole *whole, rh_kind kind, const char *name, 
     if (*index >= 0)
         return RH_OK;
     rh_status status = check_name(name, count);
+    if (status == RH_OK && kind == RH_NODE)
+        status = rh_i_node_type_check(name);
     if (status != RH_OK)
         return status;
-    if (kind == RH_NODE && strstr(name, "__"))
-        return rh_i_fail(RH_ERR_ARGUMENT, "the node type '%s' may not hold '__'", name);
 
     rh_i_whole_type **types = rh_i_list_grow(whole->types[kind], count, sizeof(rh_i_whole_type *));
     if (!types)
@@ -48,20 +50,6 @@ static rh_status find_or_add(rh_i_whole *whole, rh_kind kind, const char *name, 
     }
     *index = whole->type_count[kind]++;
     return RH_OK;
-}
-
-rh_status rh_i_edge_type_ends(const char *name, char *ends[2])
-{
-    const char *first = strstr(name, "__");
-    const char *last = first;
-    for (const char *next = first; next; next = strstr(next + 2, "__"))
-        last = next;
-    if (!first || first == name || last - first < 3 || !last[2])
-        return rh_i_fail(RH_ERR_ARGUMENT,
-                         "the edge type '%s' is not of the form source__relation__target", name);
-    ends[0] = rh_i_format("%.*s", (int)(first - name), name);
-    ends[1] = rh_i_copy_text(last + 2);
-    return ends[0] && ends[1] ? RH_OK : RH_ERR_NOMEM;
 }
 
 static rh_status add_ends(rh_i_whole *whole, const char *name, int *source, int *target)

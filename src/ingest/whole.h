@@ -51,9 +51,6 @@ int rh_i_whole_find(const rh_i_whole *whole, rh_kind kind, const char *name);
 rh_status rh_i_whole_type_named(rh_i_whole *whole, rh_kind kind, const char *name,
                                 rh_i_whole_type **out);
 
-/* The node types in an edge type's name. The caller frees both, also after a failure. */
-rh_status rh_i_edge_type_ends(const char *name, char *ends[2]);
-
 /* The item of that name, or NULL. */
 rh_i_named *rh_i_named_find(const rh_i_named_list *list, const char *name);
 

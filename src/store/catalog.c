@@ -1,6 +1,7 @@
 /* Each rank tells the others which arrays it put. A rank with no rows of a type need not have put
  * any, so the schema is their union. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "store/service.h"
@@ -119,35 +120,23 @@ static const rh_i_put *definition_of(const catalog *all, const rh_type_info *typ
                           "");
 }
 
-/* Node types' names may themselves hold "__", so the longest that fit are taken. */
 static rh_status find_ends(const catalog *all, rh_type_info *edges)
 {
-    const char *name = edges->name;
-    size_t length = strlen(name);
-    size_t source_length = 0;
-    size_t target_length = 0;
-    for (const rh_i_put *put = all->puts; put; put = put->next) {
-        size_t own = strlen(put->type.name);
-        if (put->type.kind != RH_NODE || !defines_type(put) || own + 2 > length)
-            continue;
-        const char *end = name + length - own;
-        if (own > source_length && strncmp(name, put->type.name, own) == 0 &&
-            strncmp(name + own, "__", 2) == 0) {
-            edges->source = put->type.index;
-            source_length = own;
-        }
-        if (own > target_length && strcmp(end, put->type.name) == 0 &&
-            strncmp(end - 2, "__", 2) == 0) {
-            edges->target = put->type.index;
-            target_length = own;
-        }
+    char *names[2] = {NULL, NULL};
+    int *ends[] = {&edges->source, &edges->target};
+    rh_status status = rh_i_edge_type_ends(edges->name, names);
+    for (int end = 0; status == RH_OK && end < 2; end++) {
+        const rh_i_put *nodes = definition_of(all, &(rh_type_info){names[end], .kind = RH_NODE});
+        if (nodes)
+            *ends[end] = nodes->type.index;
+        else
+            status = rh_i_fail(RH_ERR_ARGUMENT,
+                               "edge type '%s' needs the node type '%s', whose ids no rank puts",
+                               edges->name, names[end]);
     }
-    if (source_length > 0 && target_length > 0 && source_length + target_length + 4 < length)
-        return RH_OK;
-    return rh_i_fail(RH_ERR_ARGUMENT,
-                     "edge type '%s' must be named source__relation__target, after two node "
-                     "types whose ids were put",
-                     name);
+    free(names[0]);
+    free(names[1]);
+    return status;
 }
 
 static rh_status add_types(catalog *all, rh_kind kind)
