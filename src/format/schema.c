@@ -76,8 +76,9 @@ void rh_i_schema_destroy(rh_schema **schema)
 
 rh_status rh_i_node_type_check(const char *name)
 {
-    if (strstr(name, "__"))
-        return rh_i_fail(RH_ERR_ARGUMENT, "the node type '%s' may not hold '__'", name);
+    if (strstr(name, "__") || name[0] == '_' || name[strlen(name) - 1] == '_')
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "the node type '%s' may not hold '__', or begin or end with '_'", name);
     return RH_OK;
 }
 

@@ -90,7 +90,7 @@ rh_status rh_i_schema_unpack(rh_i_bytes *bytes, rh_schema **out);
 /* Check the name, type and shape of an attribute, and give the size of its rows. */
 rh_status rh_i_attr_check(const rh_attr_info *attr, size_t *row_bytes);
 
-/* A node type's name has no "__", so that an edge type's name can be split. */
+/* Whether a name that is not empty can stand at either end of an edge type's and be told apart. */
 rh_status rh_i_node_type_check(const char *name);
 
 /* The names of the source's and the target's type. The caller frees them, even after a failure. */

@@ -168,6 +168,15 @@ def test_partition_sums_up_what_it_assumed(tmp_path):
     assert "rankhop partition: writing" in done.stderr and "\r" not in done.stderr
 
 
+@pytest.mark.parametrize("name", ["user_", "_user", "a__b"])
+def test_a_node_type_that_would_blur_an_edge_type_is_refused(name, tmp_path):
+    (tmp_path / "n.csv").write_text("id,age\n0,5\n1,6\n2,7\n")
+    (tmp_path / "e.csv").write_text("source,target\n0,1\n1,2\n")
+    flags = f"--nodes {name}=n.csv --edges e.csv --out o --parts 1".split()
+    said = complaint(RANKHOP, "partition", *flags, status=2, cwd=tmp_path)
+    assert f"the node type '{name}' may not" in said
+
+
 def test_a_terminal_gets_a_bar(arrays, tmp_path):
     screen, terminal = pty.openpty()
     options = {"capture_output": False, "stderr": terminal, "env": {**os.environ, "TERM": "xterm"}}

@@ -289,8 +289,11 @@ START_TEST(mistakes_on_one_rank_are_refused_on_all)
     assert_refused(RH_ERR_ARGUMENT, "needs the node type 'shop'");
     assert_ok(rh_builder_put_edges(builder, "node__node", own, own, 2));
     assert_refused(RH_ERR_ARGUMENT, "source__relation__target");
-    assert_ok(rh_builder_put_ids(builder, RH_NODE, "two__words", own, 2));
-    assert_refused(RH_ERR_ARGUMENT, "'two__words' may not hold '__'");
+    const char *const unsplittable[] = {"two__words", "user_", "_user"};
+    for (size_t i = 0; i < sizeof unsplittable / sizeof *unsplittable; i++) {
+        assert_ok(rh_builder_put_ids(builder, RH_NODE, unsplittable[i], own, 2));
+        assert_refused(RH_ERR_ARGUMENT, "may not hold '__', or begin or end with '_'");
+    }
     assert_ok(rh_builder_put_edges(builder, NULL, own, own, 2));
     put_mistaken_ids(RH_EDGE, 0);
     assert_refused(RH_ERR_ARGUMENT, "edge 0 of type 'node__to__node' is put twice");
