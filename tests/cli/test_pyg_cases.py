@@ -1,4 +1,4 @@
-"""rankhop sample --json against PyG's batches, compared as pyg-expected/README.md says."""
+"""rankhop sample --json against the batches that PyG gave for the real graphs."""
 
 import json
 import os

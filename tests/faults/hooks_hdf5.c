@@ -1,5 +1,5 @@
-/* Stand-ins for the calls of HDF5 that opening a graph or saving an attribute makes, apart from
- * closing an id. */
+/* Stand-ins for the calls of HDF5 that opening a graph or saving an int64 attribute makes, apart
+ * from closing an id. */
 #include <hdf5.h>
 #include <stdlib.h>
 
