@@ -16,6 +16,24 @@ _LOOPBACK = "127.0.0.1"
 _NO_DEADLINE = timedelta(days=24)
 
 
+class Group:
+    """The default process group, which has just been formed."""
+
+    def __init__(self) -> None:
+        self._group: Any = dist.group.WORLD
+        # Before PyTorch 2.8, freeing a group joins its back ends' threads with the GIL held, which
+        # deadlocks if one is letting go of a tensor. A back end that is freed last releases it.
+        devices = self._group._device_types if torch.__version__ < "2.8" else []
+        self._backends = [self._group._get_backend(device) for device in devices]
+
+    def close(self) -> None:
+        """End it, unless the caller has. Its sockets close, which tells ranks waiting on them."""
+        if dist.is_initialized() and dist.group.WORLD is self._group:
+            dist.destroy_process_group()
+        self._group = None
+        self._backends.clear()
+
+
 def _host_store(host: str, size: int, timeout: timedelta) -> Any:
     """Start the store through which the ranks find each other, on any free port unless told."""
     port = int(os.environ.get("MASTER_PORT") or 0)
@@ -29,7 +47,7 @@ def _host_store(host: str, size: int, timeout: timedelta) -> Any:
     return dist.TCPStore(host, port, size, True, timeout, wait_for_workers=False, **settings)
 
 
-def create(world: "World", backend: str | None, settings: dict[str, Any]) -> Any:
+def create(world: "World", backend: str | None, settings: dict[str, Any]) -> Group:
     timeout = settings.pop("timeout", None) or timedelta(seconds=world.timeout) or _NO_DEADLINE
     host = os.environ.get("MASTER_ADDR") or (
         _LOOPBACK if world.compute_hosts == 1 else socket.gethostname()
@@ -47,10 +65,4 @@ def create(world: "World", backend: str | None, settings: dict[str, Any]) -> Any
     dist.init_process_group(
         backend, store=store, rank=world.rank, world_size=world.size, timeout=timeout, **settings
     )
-    return dist.group.WORLD
-
-
-def destroy(group: Any) -> None:
-    """End the group, unless the caller has already."""
-    if dist.is_initialized() and dist.group.WORLD is group:
-        dist.destroy_process_group()
+    return Group()

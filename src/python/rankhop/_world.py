@@ -220,10 +220,7 @@ class World(ClosedTogether):
         _runtime.shutdowns.remove(self._shut_down)
         try:
             if self._torch_group is not None and self.is_active:
-                from . import _torch_group
-
-                _torch_group.destroy(self._torch_group)
-                self._torch_group = None  # Its sockets close, which tells ranks waiting on them.
+                self._torch_group.close()
             with self._handle as pointer:
                 check(lib.rh_world_shutdown(pointer))
         except BaseException:

@@ -62,6 +62,20 @@ def raise_in_a_torch_group():
     raise ArithmeticError("only here")
 
 
+def close_just_after_reducing():
+    import faulthandler
+
+    import torch
+
+    # On one core, Gloo's thread is often still holding the tensor when the world closes.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    for _ in range(500):
+        faulthandler.dump_traceback_later(60, exit=True)
+        with rankhop.World() as world:
+            world.init_torch_distributed()
+            torch.distributed.all_reduce(torch.tensor(1))
+
+
 def exit_on_one_rank():
     world, loader = open_loader()
     for _ in loader:

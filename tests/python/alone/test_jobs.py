@@ -65,6 +65,10 @@ def test_an_exception_in_a_torch_group_is_printed(launch):
     assert "ArithmeticError: only here" in output
 
 
+def test_a_torch_group_ends_while_its_threads_are_busy(launch):
+    assert launch("close_just_after_reducing", ranks=1)[0] == 0
+
+
 def test_an_exit_on_one_rank_ends_the_job(launch):
     assert launch("exit_on_one_rank")[0] != 0
 
