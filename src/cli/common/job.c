@@ -3,11 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/common/number.h"
 
 /* How long a rank that has failed waits for the others to notice. */
 static const double GRACE_SECONDS = 3;
+
+/* On an abort, MPICH's launcher drops any output that it has yet to pass on. */
+enum { LAST_WORDS_MICROSECONDS = 250000 };
 
 const cli_option cli_role_options[] = {
     {"storage-ranks", "S", cli_parse_natural, offsetof(cli_job, world.storage_ranks),
@@ -89,6 +93,7 @@ static bool is_unshared(rh_status status)
 _Noreturn static void abort_job(rh_status status)
 {
     const int exit_status = cli_report(status);
+    usleep(LAST_WORDS_MICROSECONDS);
     MPI_Abort(MPI_COMM_WORLD, exit_status);
     exit(exit_status);
 }

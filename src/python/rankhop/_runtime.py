@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -77,6 +78,7 @@ def _abort() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):
             stream.flush()
+    time.sleep(0.25)  # MPICH's launcher drops any output that it has yet to pass on.
     lib.glue_mpi_abort(1)
 
 
