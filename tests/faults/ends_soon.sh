@@ -9,7 +9,7 @@ GRACE=5
 victim() {
     mkdir -p "$1/tmp" "$1/check"
     TMPDIR=$1/tmp TEMP=$1/check OMPI_MCA_btl_vader_backing_directory=$1/tmp \
-        run_ranks 3 "$RANKHOP_BUILD/tests/faults/victim" "$@" >"$1/log" 2>&1 </dev/null
+        run_ranks 3 "$RANKHOP_BUILD/tests/faults/victim" "$@" >>"$1/log" 2>&1 </dev/null
 }
 
 # complain FOLDER TEXT

@@ -50,7 +50,11 @@ static void or_abort(rh_status status)
 {
     if (status == RH_OK)
         return;
-    fprintf(stderr, "%s: %s\n", rh_status_string(status), rh_last_error());
+    /* Straight into the log, since a launcher may drop output on an abort. */
+    FILE *log = fopen("log", "a");
+    ck_assert_ptr_nonnull(log);
+    fprintf(log, "%s: %s\n", rh_status_string(status), rh_last_error());
+    fclose(log);
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
