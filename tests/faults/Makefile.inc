@@ -41,6 +41,7 @@ tests_faults_long_endurance_LDADD = $(HOOKED_LIBS)
 tests_faults_long_endurance_LDFLAGS = $(HOOKED_FLAGS)
 
 .PHONY: check-long
-check-long:
-	RANKHOP_TEST_TIMEOUT=1800 $(MAKE) $(AM_MAKEFLAGS) check \
-		TESTS='$(LONG_TESTS) tests/faults/long_sweeps.sh'
+check-long: $(LONG_TESTS) tests/faults/test_sweeps
+	$(AM_TESTS_ENVIRONMENT) export RANKHOP_TEST_TIMEOUT=1800; \
+	for test in $(LONG_TESTS); do $(LOG_COMPILER) ./$$test || exit; done; \
+	$(SH_LOG_COMPILER) $(srcdir)/tests/faults/long_sweeps.sh
