@@ -12,7 +12,7 @@ static const double SPIN_SECONDS = 20e-6;
 static const double YIELD_SECONDS = 1e-3;
 static const double TRANSFER_YIELD_SECONDS = 10e-3;
 /* A nap is a share of the wait so far, which bounds what oversleeping can cost. The longest keeps
- * an idle server under 2% of a core, and its answer under 2 ms. */
+ * an idle server to about 2% of a core, and its answer under 2 ms. */
 static const double NAP_SHARE = 1.0 / 16;
 static const double LONGEST_NAP_SECONDS = 1.5e-3;
 static const double INTERRUPT_SECONDS = 0.05;
