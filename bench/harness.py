@@ -194,6 +194,7 @@ def run(
         OMP_NUM_THREADS=str(args.threads),
         TP_SOCKET_IFNAME="lo",
         GLOO_SOCKET_IFNAME="lo",
+        RES_OPTIONS="attempts:0",  # or PyTorch asks a name server about its loopback address
     )
     os.environ.update({} if args.stock_malloc else MALLOC)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))

@@ -8,18 +8,22 @@ export RANKHOP_TEST_TIMEOUT
 . "$RANKHOP_SOURCE/tests/python/package.sh"
 [ "${CI:-}" != true ] || need_data
 
+# PyTorch asks a name server what its loopback address is called. Tests keep to this machine.
+offline=(env RES_OPTIONS=attempts:0)
+
 # installed_trains NAME REQUIREMENT. The environment borrows torch and PyG, and nothing of rankhop.
 installed_trains() {
     "$PYG_PYTHON" -m venv --system-site-packages --without-pip "$1"
     "$1/bin/python" -m pip install --quiet --no-cache-dir "$2"
-    run_ranks 2 "$1/bin/python" node_classification.py graph --epochs 2 --out "$1.npy" | tee log
+    run_ranks 2 "${offline[@]}" "$1/bin/python" node_classification.py graph --epochs 2 \
+        --out "$1.npy" | tee log
     grep -q 'test accuracy 0\.[5-9]\|test accuracy 1' log
 }
 
 (
     install_package "$PYG_PYTHON"
-    run_ranks 3 "$PYG_PYTHON" -m pytest "$tests/pyg"
-    limited "$PYG_PYTHON" -m pytest "$tests/alone" -k torch_group
+    run_ranks 3 "${offline[@]}" "$PYG_PYTHON" -m pytest "$tests/pyg"
+    limited "${offline[@]}" "$PYG_PYTHON" -m pytest "$tests/alone" -k torch_group
 )
 
 cd "$RANKHOP_SCRATCH"
@@ -41,5 +45,5 @@ awk '/^```/ { inside = $0 == "```python"; count += inside; next }
     inside { print >("manual-" count ".py") }' "$RANKHOP_SOURCE"/{docs/python.md,README.md}
 limited from-git/bin/python manual-1.py
 for program in manual-[2-9].py; do
-    run_ranks 3 from-git/bin/python "$program"
+    run_ranks 3 "${offline[@]}" from-git/bin/python "$program"
 done
