@@ -4,27 +4,27 @@ libcore_la_SOURCES += \
 	src/sample/bidirectional.c \
 	src/sample/call.c \
 	src/sample/call.h \
+	src/sample/csc_index.c \
+	src/sample/csc_index.h \
 	src/sample/draw.c \
 	src/sample/draw.h \
-	src/sample/entries.c \
-	src/sample/entries.h \
-	src/sample/growth.c \
-	src/sample/growth.h \
+	src/sample/draw_request.c \
+	src/sample/draw_request.h \
 	src/sample/hop.c \
+	src/sample/id_map.c \
+	src/sample/id_map.h \
 	src/sample/index.c \
 	src/sample/index.h \
 	src/sample/links.c \
 	src/sample/merge.c \
 	src/sample/negatives.c \
 	src/sample/negatives.h \
-	src/sample/numbering.c \
-	src/sample/numbering.h \
+	src/sample/node_sampler.c \
+	src/sample/node_sampler.h \
 	src/sample/pick.c \
 	src/sample/pick.h \
 	src/sample/plan.c \
 	src/sample/plan.h \
-	src/sample/question.c \
-	src/sample/question.h \
 	src/sample/retry.c \
 	src/sample/retry.h \
 	src/sample/reverses.c \
@@ -33,7 +33,7 @@ libcore_la_SOURCES += \
 	src/sample/seeds.c \
 	src/sample/seeds.h \
 	src/sample/settings.c \
+	src/sample/state.c \
+	src/sample/state.h \
 	src/sample/times.c \
-	src/sample/times.h \
-	src/sample/urn.c \
-	src/sample/urn.h
+	src/sample/times.h

@@ -45,7 +45,7 @@ static void free_batch(rh_batch *batch)
 }
 
 /* Even an empty array has an address. */
-static bool equip_type(rh_i_batch_type *type, rh_kind kind, int hops)
+static bool init_type(rh_i_batch_type *type, rh_kind kind, int hops)
 {
     type->num_sampled = rh_i_alloc((size_t)hops + 1, sizeof *type->num_sampled);
     return type->num_sampled && rh_i_buffer_reset(&type->ids, 0, 1) &&
@@ -62,7 +62,7 @@ static rh_batch *new_batch(rh_i_batch_pool *pool)
     batch->rows = batch->types ? rh_i_alloc(pool->attr_count, sizeof *batch->rows) : NULL;
     bool whole = batch->rows != NULL;
     for (int i = 0; whole && i < pool->schema->type_count; i++)
-        whole = equip_type(&batch->types[i], pool->schema->types[i].info.kind, pool->hops);
+        whole = init_type(&batch->types[i], pool->schema->types[i].info.kind, pool->hops);
     if (whole)
         return batch;
     free_batch(batch);

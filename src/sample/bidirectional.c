@@ -2,7 +2,7 @@
  * nodes the first stays, and those drawn come before those added. */
 #include <string.h>
 
-#include "sample/growth.h"
+#include "sample/state.h"
 
 enum { SOURCE, TARGET };
 
@@ -12,10 +12,11 @@ typedef struct edge {
     rh_i_address address; /* Complemented if it is among another type's edges. */
 } edge;
 
-static edge *list_edges(const rh_i_growth *growth, int type, bool reversed, bool foreign, edge *out)
+static edge *list_edges(const rh_i_sample_state *state, int type, bool reversed, bool foreign,
+                        edge *out)
 {
-    const rh_i_batch_type *edges = &growth->batch->types[type];
-    const uint32_t *targets = (const uint32_t *)growth->types[type].targets.data;
+    const rh_i_batch_type *edges = &state->batch->types[type];
+    const uint32_t *targets = (const uint32_t *)state->types[type].targets.data;
     for (size_t i = 0; i < rh_i_batch_count(edges); i++, out++) {
         out->ends[reversed] = (uint32_t)rh_i_int64s(&edges->ends)[i];
         out->ends[!reversed] = targets[i];
@@ -48,36 +49,36 @@ static size_t drop_repeats(edge *sorted, size_t count)
     return kept;
 }
 
-static rh_status merge_with_mirror(rh_i_growth *growth, int type)
+static rh_status merge_with_mirror(rh_i_sample_state *state, int type)
 {
-    const rh_i_type_plan *planned = &growth->plan->types[type];
-    const rh_i_batch_type *types = growth->batch->types;
+    const rh_i_type_plan *planned = &state->plan->types[type];
+    const rh_i_batch_type *types = state->batch->types;
     size_t count = rh_i_batch_count(&types[type]) + rh_i_batch_count(&types[planned->mirror]);
     size_t sources = rh_i_batch_count(&types[planned->info->source]);
     size_t targets = rh_i_batch_count(&types[planned->info->target]);
-    edge *merged = rh_i_buffer_reset(&growth->types[type].merged, count, sizeof *merged);
-    edge *spare = rh_i_buffer_reset(&growth->spare, count, sizeof *spare);
+    edge *merged = rh_i_buffer_reset(&state->types[type].merged, count, sizeof *merged);
+    edge *spare = rh_i_buffer_reset(&state->spare, count, sizeof *spare);
     size_t *starts =
-        rh_i_buffer_reset(&growth->scratch, rh_i_max(sources, targets) + 1, sizeof *starts);
+        rh_i_buffer_reset(&state->scratch, rh_i_max(sources, targets) + 1, sizeof *starts);
     if (!merged || !spare || !starts)
         return RH_ERR_NOMEM;
 
-    edge *added = list_edges(growth, type, false, false, merged);
-    list_edges(growth, planned->mirror, true, planned->mirror != type, added);
+    edge *added = list_edges(state, type, false, false, merged);
+    list_edges(state, planned->mirror, true, planned->mirror != type, added);
     sort_by_end(merged, count, SOURCE, sources, starts, spare);
     sort_by_end(spare, count, TARGET, targets, starts, merged);
-    growth->types[type].merged.size = drop_repeats(merged, count) * sizeof *merged;
+    state->types[type].merged.size = drop_repeats(merged, count) * sizeof *merged;
     return RH_OK;
 }
 
-static rh_status replace_edges(rh_i_growth *growth, int type)
+static rh_status replace_edges(rh_i_sample_state *state, int type)
 {
-    rh_i_batch_type *edges = &growth->batch->types[type];
-    const edge *merged = (const edge *)growth->types[type].merged.data;
-    size_t count = growth->types[type].merged.size / sizeof *merged;
-    size_t placed = growth->plan->types[type].fetches ? count : 0;
+    rh_i_batch_type *edges = &state->batch->types[type];
+    const edge *merged = (const edge *)state->types[type].merged.data;
+    size_t count = state->types[type].merged.size / sizeof *merged;
+    size_t placed = state->plan->types[type].fetches ? count : 0;
     int64_t *sources = rh_i_buffer_reset(&edges->ends, count, sizeof *sources);
-    uint32_t *targets = rh_i_buffer_reset(&growth->types[type].targets, count, sizeof *targets);
+    uint32_t *targets = rh_i_buffer_reset(&state->types[type].targets, count, sizeof *targets);
     rh_id *ids = rh_i_buffer_reset(&edges->ids, count, sizeof *ids);
     rh_i_address *own = rh_i_buffer_reset(&edges->addresses, placed, sizeof *own);
     rh_i_address *foreign = rh_i_buffer_reset(&edges->mirrored, placed, sizeof *foreign);
@@ -96,15 +97,15 @@ static rh_status replace_edges(rh_i_growth *growth, int type)
     return RH_OK;
 }
 
-rh_status rh_i_make_bidirectional(rh_i_growth *growth)
+rh_status rh_i_make_bidirectional(rh_i_sample_state *state)
 {
-    const rh_i_plan *plan = growth->plan;
+    const rh_i_plan *plan = state->plan;
     rh_status status = RH_OK;
     for (int i = 0; i < plan->type_count && status == RH_OK; i++)
         if (plan->types[i].mirror >= 0)
-            status = merge_with_mirror(growth, i);
+            status = merge_with_mirror(state, i);
     for (int i = 0; i < plan->type_count && status == RH_OK; i++)
         if (plan->types[i].mirror >= 0)
-            status = replace_edges(growth, i);
+            status = replace_edges(state, i);
     return status;
 }

@@ -29,13 +29,13 @@ typedef struct chunk {
 } chunk;
 
 /* One thread's scratch space. */
-typedef struct lane {
+typedef struct thread_scratch {
     uint64_t *picks;
     void *spare;     /* For the picking functions. */
     uint64_t *kept;  /* The candidates that are not banned. */
     double *weights; /* Of those. */
     double *sums;
-} lane;
+} thread_scratch;
 
 typedef struct job {
     const rh_i_draw *draw;
@@ -43,80 +43,83 @@ typedef struct job {
     chunk *chunks;
     uint32_t *degrees;
     char *records;
-    uint64_t *lanes;
-    size_t lane_words;
+    uint64_t *scratch;
+    size_t scratch_words;
     size_t pick_words, spare_words, list_words;
 } job;
 
-typedef struct bans {
-    const rh_i_ban *first;
+typedef struct excluded_list {
+    const rh_i_excluded_edge *first;
     size_t count;
-} bans;
+} excluded_list;
 
-static size_t bans_before(bans list, rh_id target, rh_id source)
+static size_t excluded_before(excluded_list list, rh_id target, rh_id source)
 {
     size_t first = 0;
     for (size_t count = list.count; count > 0; count /= 2) {
-        bool before = rh_i_ban_precedes(list.first[first + count / 2], (rh_i_ban){target, source});
+        bool before = rh_i_excluded_precedes(list.first[first + count / 2],
+                                             (rh_i_excluded_edge){target, source});
         first += (count - count / 2) & (0 - (size_t)before);
     }
     return first;
 }
 
-static bans bans_of(const rh_i_draw *draw, size_t row)
+static excluded_list excluded_of(const rh_i_draw *draw, size_t row)
 {
-    bans all = {draw->bans, draw->ban_count};
+    excluded_list all = {draw->excluded, draw->excluded_count};
     rh_id target = (rh_id)rh_i_ids_at(draw->edges.targets, row);
-    size_t first = bans_before(all, target, INT64_MIN);
+    size_t first = excluded_before(all, target, INT64_MIN);
     size_t end = first;
     while (end < all.count && all.first[end].target == target)
         end++;
-    return (bans){all.first + first, end - first};
+    return (excluded_list){all.first + first, end - first};
 }
 
 static ALWAYS_INLINE uint64_t read_field(const rh_i_adjacency *edges, size_t entry, int field)
 {
-    if (edges->entries.records.data)
-        return rh_i_ids_at(edges->entries.records, entry * RH_I_FIELDS + (size_t)field);
+    if (edges->csc.records.data)
+        return rh_i_ids_at(edges->csc.records, entry * RH_I_FIELDS + (size_t)field);
     if (field == RH_I_POSITION)
         return entry;
     return rh_i_ids_at(field == RH_I_SOURCE ? edges->sources : edges->edge_ids, entry);
 }
 
-static bool is_banned(const rh_i_adjacency *edges, bans list, size_t entry)
+static bool is_excluded(const rh_i_adjacency *edges, excluded_list list, size_t entry)
 {
     rh_id source = (rh_id)read_field(edges, entry, RH_I_SOURCE);
-    size_t at = bans_before(list, list.first->target, source);
+    size_t at = excluded_before(list, list.first->target, source);
     return at < list.count && list.first[at].source == source;
 }
 
 /* Count the candidates that are not banned. If some may be, list them in kept, unless NULL. */
 static size_t keep_allowed(const rh_i_draw *draw, size_t row, candidates found, uint64_t *kept)
 {
-    bans list = bans_of(draw, row);
+    excluded_list list = excluded_of(draw, row);
     if (list.count == 0)
         return found.count;
     size_t allowed = 0;
     for (size_t i = 0; i < found.count; i++) {
         if (kept)
             kept[allowed] = i;
-        allowed += !is_banned(&draw->edges, list, found.first + i);
+        allowed += !is_excluded(&draw->edges, list, found.first + i);
     }
     return allowed;
 }
 
-static size_t stamps_up_to(const uint64_t *stamps, size_t count, uint64_t last)
+static size_t time_keys_up_to(const uint64_t *time_keys, size_t count, uint64_t last)
 {
     size_t first = 0;
     for (; count > 0; count /= 2)
-        first += (count - count / 2) & (0 - (size_t)(stamps[first + count / 2] <= last));
+        first += (count - count / 2) & (0 - (size_t)(time_keys[first + count / 2] <= last));
     return first;
 }
 
-static candidates within(const uint64_t *stamps, candidates all, rh_i_period period)
+static candidates within(const uint64_t *time_keys, candidates all, rh_i_time_range time_range)
 {
-    size_t end = stamps_up_to(stamps + all.first, all.count, period.last);
-    size_t old = period.first > 0 ? stamps_up_to(stamps + all.first, end, period.first - 1) : 0;
+    size_t end = time_keys_up_to(time_keys + all.first, all.count, time_range.last);
+    size_t old = time_range.first > 0
+                     ? time_keys_up_to(time_keys + all.first, end, time_range.first - 1)
+                     : 0;
     return (candidates){all.first + old, end - old};
 }
 
@@ -127,7 +130,7 @@ static inline size_t chunk_end(const rh_i_draw *draw, size_t index)
 
 static void find_entries(const rh_i_draw *draw, size_t begin, size_t end, candidates *found)
 {
-    const int64_t *offsets = draw->edges.entries.offsets;
+    const int64_t *offsets = draw->edges.csc.offsets;
     rh_i_ids rows = draw->rows;
     for (size_t i = begin; i < end; i++) {
         __builtin_prefetch(&offsets[rh_i_ids_at(rows, rh_i_min(i + 2 * LOOK_AHEAD, end - 1))]);
@@ -138,12 +141,12 @@ static void find_entries(const rh_i_draw *draw, size_t begin, size_t end, candid
 
 static void narrow_by_time(const rh_i_draw *draw, size_t begin, size_t end, candidates *found)
 {
-    const uint64_t *stamps = draw->edges.entries.stamps;
+    const uint64_t *time_keys = draw->edges.csc.time_keys;
     for (size_t i = begin; i < end; i++) {
         candidates ahead = found[rh_i_min(i + LOOK_AHEAD, end - 1)];
         for (size_t quarter = 1; quarter < 4; quarter++)
-            __builtin_prefetch(&stamps[ahead.first + ahead.count * quarter / 4]);
-        found[i] = within(stamps, found[i], draw->periods[i]);
+            __builtin_prefetch(&time_keys[ahead.first + ahead.count * quarter / 4]);
+        found[i] = within(time_keys, found[i], draw->time_ranges[i]);
     }
 }
 
@@ -152,15 +155,15 @@ static inline bool replaces(const rh_i_draw_rule *rule)
     return rule->replace && !rule->last && rule->fanout != RH_I_EVERY_EDGE;
 }
 
-static rh_status measure_chunk(void *user, int lane_number, size_t index)
+static rh_status measure_chunk(void *user, int thread, size_t index)
 {
-    (void)lane_number;
+    (void)thread;
     const job *work = user;
     const rh_i_draw *draw = work->draw;
     size_t begin = index * CHUNK_NODES;
     size_t end = chunk_end(draw, index);
     find_entries(draw, begin, end, work->found);
-    if (draw->edges.entries.stamps)
+    if (draw->edges.csc.time_keys)
         narrow_by_time(draw, begin, end, work->found);
 
     chunk sizes = {0};
@@ -168,7 +171,7 @@ static rh_status measure_chunk(void *user, int lane_number, size_t index)
     bool replace = replaces(&draw->rule);
     for (size_t i = begin; i < end; i++) {
         size_t allowed = work->found[i].count;
-        if (draw->ban_count > 0)
+        if (draw->excluded_count > 0)
             allowed = keep_allowed(draw, rh_i_ids_at(draw->rows, i), work->found[i], NULL);
         size_t drawn = replace && allowed > 0 ? fanout : rh_i_min(fanout, allowed);
         work->degrees[i] = (uint32_t)drawn;
@@ -191,10 +194,10 @@ static ALWAYS_INLINE rh_i_random stream_of(const rh_i_draw *draw, size_t node)
 }
 
 /* Pick k of n by weight. Some of the candidates are banned if n is less than their count. */
-static void pick_by_weight(const rh_i_draw *draw, const lane *own, size_t node, candidates found,
-                           size_t n, size_t k, uint64_t *picks)
+static void pick_by_weight(const rh_i_draw *draw, const thread_scratch *own, size_t node,
+                           candidates found, size_t n, size_t k, uint64_t *picks)
 {
-    const rh_i_entries *entries = &draw->edges.entries;
+    const rh_i_csc_index *entries = &draw->edges.csc;
     const double *weights = entries->weights + found.first;
     const double *sums = entries->sums + found.first;
     if (n < found.count) {
@@ -202,8 +205,8 @@ static void pick_by_weight(const rh_i_draw *draw, const lane *own, size_t node, 
             own->weights[i] = weights[own->kept[i]];
         weights = own->weights;
     }
-    bool from_first =
-        !draw->periods || found.first == (size_t)entries->offsets[rh_i_ids_at(draw->rows, node)];
+    bool from_first = !draw->time_ranges ||
+                      found.first == (size_t)entries->offsets[rh_i_ids_at(draw->rows, node)];
     if (n < found.count || !from_first) {
         rh_i_running_sums(weights, n, own->sums);
         sums = own->sums;
@@ -216,17 +219,18 @@ static void pick_by_weight(const rh_i_draw *draw, const lane *own, size_t node, 
 }
 
 /* Pick k of a node's candidates, numbered from 0. draw is a copy of shared. */
-static ALWAYS_INLINE void pick(const rh_i_draw *draw, const rh_i_draw *shared, const lane *own,
-                               size_t node, candidates found, size_t k, uint64_t *picks)
+static ALWAYS_INLINE void pick(const rh_i_draw *draw, const rh_i_draw *shared,
+                               const thread_scratch *own, size_t node, candidates found, size_t k,
+                               uint64_t *picks)
 {
     size_t n = found.count;
-    if (draw->ban_count > 0)
+    if (draw->excluded_count > 0)
         n = keep_allowed(shared, rh_i_ids_at(draw->rows, node), found, own->kept);
     bool replace = replaces(&draw->rule);
     if (k == 0 || (!replace && (k == n || draw->rule.last))) {
         for (size_t i = 0; i < k; i++)
             picks[i] = n - k + i;
-    } else if (draw->edges.entries.weights) {
+    } else if (draw->edges.csc.weights) {
         pick_by_weight(shared, own, node, found, n, k, picks);
     } else if (replace) {
         rh_i_pick_replacing(stream_of(draw, node), n, k, picks);
@@ -245,8 +249,8 @@ static ALWAYS_INLINE void stage(const rh_i_adjacency *edges, size_t first, uint6
 {
     for (size_t i = 0; i < count; i++) {
         size_t entry = picks[i] += first;
-        if (edges->entries.records.data) {
-            __builtin_prefetch(rh_i_ids_address(edges->entries.records, entry * RH_I_FIELDS));
+        if (edges->csc.records.data) {
+            __builtin_prefetch(rh_i_ids_address(edges->csc.records, entry * RH_I_FIELDS));
         } else {
             __builtin_prefetch(rh_i_ids_address(edges->sources, entry));
             __builtin_prefetch(rh_i_ids_address(edges->edge_ids, entry));
@@ -275,25 +279,26 @@ static ALWAYS_INLINE bool write_records(const rh_i_draw *draw, const uint64_t *e
     return true;
 }
 
-static lane lane_of(const job *work, int number)
+static thread_scratch scratch_of(const job *work, int number)
 {
-    uint64_t *picks = work->lanes + (size_t)number * work->lane_words;
+    uint64_t *picks = work->scratch + (size_t)number * work->scratch_words;
     uint64_t *kept = picks + work->pick_words + work->spare_words;
     double *weights = (double *)(kept + work->list_words);
-    return (lane){picks, picks + work->pick_words, kept, weights, weights + work->list_words};
+    return (thread_scratch){picks, picks + work->pick_words, kept, weights,
+                            weights + work->list_words};
 }
 
 static ALWAYS_INLINE void prefetch_node(const rh_i_draw *draw, size_t node, candidates found)
 {
     __builtin_prefetch(rh_i_ids_address(draw->edges.targets, rh_i_ids_at(draw->rows, node)));
-    for (size_t quarter = 0; draw->edges.entries.sums && quarter <= 4; quarter++)
-        __builtin_prefetch(&draw->edges.entries.sums[found.first + found.count * quarter / 4]);
+    for (size_t quarter = 0; draw->edges.csc.sums && quarter <= 4; quarter++)
+        __builtin_prefetch(&draw->edges.csc.sums[found.first + found.count * quarter / 4]);
 }
 
-static ALWAYS_INLINE rh_status fill(const job *work, const rh_i_draw *draw, int lane_number,
+static ALWAYS_INLINE rh_status fill(const job *work, const rh_i_draw *draw, int thread,
                                     size_t index)
 {
-    const lane own = lane_of(work, lane_number);
+    const thread_scratch own = scratch_of(work, thread);
     const candidates *found = work->found;
     const uint32_t *degrees = work->degrees;
     uint64_t *picks = own.picks;
@@ -318,23 +323,23 @@ static inline bool is_plain(const rh_i_draw *draw)
 {
     const rh_i_adjacency *edges = &draw->edges;
     return !(draw->rows.wide || edges->targets.wide || edges->sources.wide ||
-             edges->edge_ids.wide || edges->entries.records.data || draw->rule.wide ||
-             draw->rule.replace || draw->rule.last || draw->ban_count > 0);
+             edges->edge_ids.wide || edges->csc.records.data || draw->rule.wide ||
+             draw->rule.replace || draw->rule.last || draw->excluded_count > 0);
 }
 
 /* The usual case gets a copy of the loop, in which all that is_plain() found is constant. */
-static rh_status fill_chunk(void *user, int lane_number, size_t index)
+static rh_status fill_chunk(void *user, int thread, size_t index)
 {
     const job *work = user;
     rh_i_draw draw = *work->draw;
     if (!is_plain(&draw))
-        return fill(work, &draw, lane_number, index);
+        return fill(work, &draw, thread, index);
     draw.rows.wide = draw.edges.targets.wide = false;
     draw.edges.sources.wide = draw.edges.edge_ids.wide = false;
-    draw.edges.entries = (rh_i_entries){0};
+    draw.edges.csc = (rh_i_csc_index){0};
     draw.rule.wide = draw.rule.replace = draw.rule.last = false;
-    draw.ban_count = 0;
-    return fill(work, &draw, lane_number, index);
+    draw.excluded_count = 0;
+    return fill(work, &draw, thread, index);
 }
 
 static chunk add_up(chunk *chunks, size_t count)
@@ -349,15 +354,16 @@ static chunk add_up(chunk *chunks, size_t count)
     return all;
 }
 
-static void size_lanes(job *work, chunk all)
+static void size_scratch(job *work, chunk all)
 {
     const rh_i_draw *draw = work->draw;
-    bool weighs = draw->edges.entries.weights != NULL;
+    bool weighs = draw->edges.csc.weights != NULL;
     work->pick_words = STAGE_PICKS + all.most_drawn;
     work->spare_words = all.most_drawn + all.most_candidates / (weighs ? 1 : 64) + 1;
-    work->list_words = draw->ban_count > 0 || (weighs && draw->periods) ? all.most_candidates : 0;
-    /* The margin keeps lanes off each other's cache lines. */
-    work->lane_words = work->pick_words + work->spare_words + 3 * work->list_words + 16;
+    work->list_words =
+        draw->excluded_count > 0 || (weighs && draw->time_ranges) ? all.most_candidates : 0;
+    /* The margin keeps threads off each other's cache lines. */
+    work->scratch_words = work->pick_words + work->spare_words + 3 * work->list_words + 16;
 }
 
 /* Point a job at its buffers, which move as they grow. */
@@ -365,7 +371,7 @@ static void lay_out(job *work, size_t chunks, const rh_i_buffer *scratch, char *
 {
     work->found = (candidates *)scratch->data;
     work->chunks = (chunk *)(work->found + work->draw->count);
-    work->lanes = (uint64_t *)(work->chunks + chunks);
+    work->scratch = (uint64_t *)(work->chunks + chunks);
     work->degrees = (uint32_t *)answer;
     work->records = answer + rh_i_degree_bytes(work->draw->count);
 }
@@ -395,10 +401,10 @@ rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *s
     chunk all = add_up(work.chunks, chunks);
     if (all.edges > draw->rule.max_edges)
         return rh_i_too_large((double)all.edges * RH_I_EDGE_BYTES);
-    size_lanes(&work, all);
-    size_t lanes = chunks > 1 ? (size_t)rh_i_crew_size(crew) : 1;
+    size_scratch(&work, all);
+    size_t threads = chunks > 1 ? (size_t)rh_i_crew_size(crew) : 1;
     if (!rh_i_buffer_extend(out, all.edges, rh_i_record_bytes(&draw->rule)) ||
-        !rh_i_buffer_extend(scratch, lanes * work.lane_words, sizeof(uint64_t)))
+        !rh_i_buffer_extend(scratch, threads * work.scratch_words, sizeof(uint64_t)))
         return RH_ERR_NOMEM;
     lay_out(&work, chunks, scratch, out->data + start);
     return rh_i_crew_run(crew, fill_chunk, &work, chunks);

@@ -9,20 +9,20 @@
 
 /* The edges that can be drawn, as entries grouped by target. Without an index, an entry is a stored
  * position. The arrays by entry are NULL where they do not apply. */
-typedef struct rh_i_entries {
-    const int64_t *offsets; /* By the target's row. */
-    rh_i_ids records;       /* With all their fields, so that a draw reads one cache line. */
-    const uint64_t *stamps; /* Rising for each target. */
-    const double *weights;  /* Positive. */
-    const double *sums;     /* Running totals of each target's weights. */
-} rh_i_entries;
+typedef struct rh_i_csc_index {
+    const int64_t *offsets;    /* By the target's row. */
+    rh_i_ids records;          /* With all their fields, so that a draw reads one cache line. */
+    const uint64_t *time_keys; /* Rising for each target. */
+    const double *weights;     /* Positive. */
+    const double *sums;        /* Running totals of each target's weights. */
+} rh_i_csc_index;
 
 /* The numbers in an edge's record. */
 enum { RH_I_SOURCE, RH_I_EDGE_ID, RH_I_POSITION, RH_I_FIELDS };
 
 /* One edge type of one part. */
 typedef struct rh_i_adjacency {
-    rh_i_entries entries;
+    rh_i_csc_index csc;
     rh_i_ids targets;  /* By row. */
     rh_i_ids sources;  /* By stored position. */
     rh_i_ids edge_ids; /* Likewise. */
@@ -31,12 +31,12 @@ typedef struct rh_i_adjacency {
 } rh_i_adjacency;
 
 /* No edge from the source to the target is drawn. */
-typedef struct rh_i_ban {
+typedef struct rh_i_excluded_edge {
     rh_id target;
     rh_id source;
-} rh_i_ban;
+} rh_i_excluded_edge;
 
-static inline bool rh_i_ban_precedes(rh_i_ban a, rh_i_ban b)
+static inline bool rh_i_excluded_precedes(rh_i_excluded_edge a, rh_i_excluded_edge b)
 {
     return (a.target < b.target) | ((a.target == b.target) & (a.source < b.source));
 }
@@ -60,11 +60,11 @@ typedef struct rh_i_draw {
     rh_i_draw_rule rule;
     rh_i_adjacency edges;
     size_t count;
-    rh_i_ids rows;              /* Of the nodes to expand. */
-    const uint32_t *trees;      /* For each, if disjoint. */
-    const rh_i_period *periods; /* For each, if entries have stamps. */
-    const rh_i_ban *bans;       /* Sorted by target and then by source. */
-    size_t ban_count;
+    rh_i_ids rows;                      /* Of the nodes to expand. */
+    const uint32_t *trees;              /* For each, if disjoint. */
+    const rh_i_time_range *time_ranges; /* For each, if entries have stamps. */
+    const rh_i_excluded_edge *excluded; /* Sorted by target and then by source. */
+    size_t excluded_count;
 } rh_i_draw;
 
 static inline size_t rh_i_record_fields(const rh_i_draw_rule *rule)

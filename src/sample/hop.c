@@ -1,9 +1,9 @@
 /* The exchange of one hop. Answers pile up in the order they come, and each node notes where its
  * own lie. */
 #include "base/random.h"
-#include "sample/growth.h"
+#include "sample/state.h"
 
-const rh_attr *rh_i_edge_clock(const rh_i_plan *plan, int type)
+const rh_attr *rh_i_edge_time_attr(const rh_i_plan *plan, int type)
 {
     return plan->types[plan->time_kind == RH_NODE ? plan->types[type].info->source : type].time;
 }
@@ -20,13 +20,13 @@ static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
     const rh_i_type_plan *planned = &plan->types[type];
     if (planned->info->kind == RH_NODE)
         return (rh_i_index_key){type, place_of(planned->time), -1, -1, false};
-    const rh_attr *clock = rh_i_edge_clock(plan, type);
+    const rh_attr *time_attr = rh_i_edge_time_attr(plan, type);
     const rh_attr *weight = inducing ? NULL : planned->weight;
     return (rh_i_index_key){.type = type,
-                            .time = place_of(clock),
+                            .time = place_of(time_attr),
                             .weight = place_of(weight),
                             .mask = place_of(planned->mask),
-                            .node_time = clock && plan->time_kind == RH_NODE};
+                            .node_time = time_attr && plan->time_kind == RH_NODE};
 }
 
 static rh_i_kind kind_of(const rh_i_index_key *key)
@@ -42,9 +42,9 @@ static bool reaches_every_part(const rh_graph *graph, rh_i_kind kind)
     return true;
 }
 
-rh_status rh_i_hops_prepare(rh_i_growth *growth, rh_i_call *call)
+rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_call *call)
 {
-    const rh_i_plan *plan = growth->plan;
+    const rh_i_plan *plan = state->plan;
     rh_status status = RH_OK;
     /* Node types come first, so their times are checked before an index is built from them. */
     for (int i = 0; i < plan->type_count && status == RH_OK; i++) {
@@ -54,19 +54,19 @@ rh_status rh_i_hops_prepare(rh_i_growth *growth, rh_i_call *call)
         if (status == RH_OK && plan->options.subgraph == RH_SUBGRAPH_INDUCED)
             status = rh_i_index_require(call, &inducing);
         if (plan->types[i].info->kind == RH_EDGE && rh_i_hop_count(plan) > 0)
-            growth->asks_others |= !reaches_every_part(plan->graph, kind_of(&key));
+            state->asks_others |= !reaches_every_part(plan->graph, kind_of(&key));
     }
-    return status == RH_OK ? rh_i_call_any(call, &growth->asks_others) : status;
+    return status == RH_OK ? rh_i_call_any(call, &state->asks_others) : status;
 }
 
-static rh_i_draw_header header_of(const rh_i_growth *growth, int type, int hop)
+static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int hop)
 {
-    const rh_i_plan *plan = growth->plan;
+    const rh_i_plan *plan = state->plan;
     const rh_i_type_plan *planned = &plan->types[type];
     bool inducing = hop == plan->hops;
     rh_i_draw_header header = {.index = index_key(plan, type, inducing)};
     header.rule = (rh_i_draw_rule){
-        .key = rh_i_subkey(rh_i_subkey(growth->batch->info.key, (uint64_t)hop),
+        .key = rh_i_subkey(rh_i_subkey(state->batch->info.key, (uint64_t)hop),
                            (uint64_t)planned->place),
         .fanout = inducing ? RH_I_EVERY_EDGE : (uint64_t)planned->fanout[hop],
         .max_edges = inducing ? UINT64_MAX : rh_i_working_limit(&plan->options) / RH_I_EDGE_BYTES,
@@ -77,33 +77,34 @@ static rh_i_draw_header header_of(const rh_i_growth *growth, int type, int hop)
         .wide = planned->wide};
     /* The ends of seed links are seeds, which only other trees expand a second time. */
     if (hop == 0 || inducing || plan->options.disjoint)
-        header.ban_count = (uint32_t)(growth->types[type].bans.size / sizeof(rh_i_ban));
+        header.excluded_count =
+            (uint32_t)(state->types[type].excluded.size / sizeof(rh_i_excluded_edge));
     return header;
 }
 
-static size_t expected_bytes(const rh_i_growth *growth, const rh_type_info *type,
+static size_t expected_bytes(const rh_i_sample_state *state, const rh_type_info *type,
                              const rh_i_draw_header *header)
 {
     const rh_i_draw_rule *rule = &header->rule;
     size_t edges = rh_i_min(rule->fanout, UINT32_MAX);
     if (rule->fanout == RH_I_EVERY_EDGE || !rule->replace) {
         /* Sampled nodes tend to have more edges than the average. */
-        size_t targets = (size_t)growth->plan->types[type->target].info->count;
+        size_t targets = (size_t)state->plan->types[type->target].info->count;
         edges = rh_i_min(edges, 2 * rh_i_divide_up((size_t)type->count, targets));
     }
     return (2 + (size_t)rule->disjoint) * sizeof(uint32_t) + edges * rh_i_record_bytes(rule) +
-           (header->index.time >= 0 ? sizeof(rh_i_period) : 0);
+           (header->index.time >= 0 ? sizeof(rh_i_time_range) : 0);
 }
 
 static rh_status plan_groups(void *user, int pass)
 {
     (void)pass;
-    rh_i_growth *growth = user;
-    int *next_group = growth->groups;
-    for (int i = growth->plan->graph->schema->node_type_count; i < growth->plan->type_count; i++) {
-        const rh_type_info *type = growth->plan->types[i].info;
-        rh_i_growing_type *edges = &growth->types[i];
-        const rh_i_growing_type *frontier = &growth->types[type->target];
+    rh_i_sample_state *state = user;
+    int *next_group = state->groups;
+    for (int i = state->plan->graph->schema->node_type_count; i < state->plan->type_count; i++) {
+        const rh_type_info *type = state->plan->types[i].info;
+        rh_i_type_state *edges = &state->types[i];
+        const rh_i_type_state *frontier = &state->types[type->target];
         size_t count = frontier->end - frontier->begin;
         if (count == 0 || type->count == 0 || edges->header.rule.fanout == 0)
             continue;
@@ -112,11 +113,11 @@ static rh_status plan_groups(void *user, int pass)
         rh_i_group group = {.kind = kind_of(&edges->header.index),
                             .type = type->target,
                             .count = count,
-                            .ids = rh_i_int64s(&growth->batch->types[type->target].ids) +
+                            .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
                                    frontier->begin,
-                            .item_bytes = expected_bytes(growth, type, &edges->header)};
+                            .item_bytes = expected_bytes(state, type, &edges->header)};
         *next_group++ = i;
-        rh_status status = rh_i_errand_add(&growth->errand, &group);
+        rh_status status = rh_i_errand_add(&state->errand, &group);
         if (status != RH_OK)
             return status;
     }
@@ -124,37 +125,37 @@ static rh_status plan_groups(void *user, int pass)
 }
 
 /* Append the header, and the bans whose targets are in a part. */
-static rh_status pack_header(const rh_i_growing_type *edges, const rh_i_book *book, int part,
+static rh_status pack_header(const rh_i_type_state *edges, const rh_i_book *book, int part,
                              rh_i_buffer *request)
 {
-    size_t ban_count = edges->header.ban_count;
-    rh_i_draw_header *header =
-        rh_i_buffer_extend(request, sizeof *header + ban_count * sizeof(rh_i_ban), 1);
+    size_t excluded_count = edges->header.excluded_count;
+    rh_i_draw_header *header = rh_i_buffer_extend(
+        request, sizeof *header + excluded_count * sizeof(rh_i_excluded_edge), 1);
     if (!header)
         return RH_ERR_NOMEM;
     *header = edges->header;
-    header->ban_count = 0;
-    const rh_i_ban *all = (const rh_i_ban *)edges->bans.data;
-    rh_i_ban *sent = (rh_i_ban *)(header + 1);
-    for (size_t i = 0; i < ban_count; i++) {
-        sent[header->ban_count] = all[i];
-        header->ban_count += rh_i_book_find(book, all[i].target).part == part;
+    header->excluded_count = 0;
+    const rh_i_excluded_edge *all = (const rh_i_excluded_edge *)edges->excluded.data;
+    rh_i_excluded_edge *sent = (rh_i_excluded_edge *)(header + 1);
+    for (size_t i = 0; i < excluded_count; i++) {
+        sent[header->excluded_count] = all[i];
+        header->excluded_count += rh_i_book_find(book, all[i].target).part == part;
     }
-    request->size -= (ban_count - header->ban_count) * sizeof(rh_i_ban);
+    request->size -= (excluded_count - header->excluded_count) * sizeof(rh_i_excluded_edge);
     return RH_OK;
 }
 
-static rh_status pack_trees(const rh_i_growing_type *edges, const int64_t *trees,
-                            const rh_i_run *run, rh_i_buffer *request)
+static rh_status pack_trees(const rh_i_type_state *edges, const int64_t *trees, const rh_i_run *run,
+                            rh_i_buffer *request)
 {
-    size_t period_count = edges->header.index.time >= 0 ? run->count : 0;
-    rh_i_period *periods = rh_i_buffer_extend(
-        request, period_count * sizeof *periods + run->count * sizeof(uint32_t), 1);
-    if (!periods)
+    size_t range_count = edges->header.index.time >= 0 ? run->count : 0;
+    rh_i_time_range *time_ranges = rh_i_buffer_extend(
+        request, range_count * sizeof *time_ranges + run->count * sizeof(uint32_t), 1);
+    if (!time_ranges)
         return RH_ERR_NOMEM;
-    for (size_t i = 0; i < period_count; i++)
-        periods[i] = ((const rh_i_period *)edges->periods.data)[trees[run->items[i]]];
-    uint32_t *sent = (uint32_t *)(periods + period_count);
+    for (size_t i = 0; i < range_count; i++)
+        time_ranges[i] = ((const rh_i_time_range *)edges->time_ranges.data)[trees[run->items[i]]];
+    uint32_t *sent = (uint32_t *)(time_ranges + range_count);
     for (size_t i = 0; i < run->count; i++)
         sent[i] = (uint32_t)trees[run->items[i]];
     return RH_OK;
@@ -162,29 +163,29 @@ static rh_status pack_trees(const rh_i_growing_type *edges, const int64_t *trees
 
 static rh_status pack(void *user, const rh_i_run *run, rh_i_buffer *request)
 {
-    const rh_i_growth *growth = user;
-    int type = growth->groups[run->group];
-    int target = growth->plan->types[type].info->target;
-    const rh_i_growing_type *edges = &growth->types[type];
-    rh_status status = pack_header(edges, &growth->plan->graph->books[target], run->part, request);
+    const rh_i_sample_state *state = user;
+    int type = state->groups[run->group];
+    int target = state->plan->types[type].info->target;
+    const rh_i_type_state *edges = &state->types[type];
+    rh_status status = pack_header(edges, &state->plan->graph->books[target], run->part, request);
     if (status != RH_OK || !edges->header.rule.disjoint)
         return status;
-    const int64_t *trees = rh_i_int64s(&growth->batch->types[target].trees);
-    return pack_trees(edges, trees + growth->types[target].begin, run, request);
+    const int64_t *trees = rh_i_int64s(&state->batch->types[target].trees);
+    return pack_trees(edges, trees + state->types[target].begin, run, request);
 }
 
 /* Tell each node of a run where its records lie in the last answer, which begins at start. */
-static rh_status note_answer(rh_i_growth *growth, const rh_i_run *run, size_t start)
+static rh_status note_answer(rh_i_sample_state *state, const rh_i_run *run, size_t start)
 {
-    rh_i_growing_type *edges = &growth->types[growth->groups[run->group]];
-    rh_i_bytes answer = {growth->answers.data + start, growth->answers.size - start};
+    rh_i_type_state *edges = &state->types[state->groups[run->group]];
+    rh_i_bytes answer = {state->answers.data + start, state->answers.size - start};
     const uint32_t *degrees = rh_i_bytes_take(&answer, rh_i_degree_bytes(run->count), 1);
     if (!degrees)
         return RH_ERR_FORMAT;
 
     rh_i_drawn *drawn = (rh_i_drawn *)edges->drawn.data;
     size_t record_bytes = rh_i_record_bytes(&edges->header.rule);
-    size_t first = (size_t)(answer.data - growth->answers.data);
+    size_t first = (size_t)(answer.data - state->answers.data);
     size_t total = 0;
     for (size_t i = 0; i < run->count; i++) {
         drawn[run->items[i]] = (rh_i_drawn){first + total * record_bytes, degrees[i], run->part};
@@ -193,70 +194,70 @@ static rh_status note_answer(rh_i_growth *growth, const rh_i_run *run, size_t st
     if (!rh_i_bytes_take(&answer, total, record_bytes))
         return RH_ERR_FORMAT;
     edges->drawn_count += total;
-    growth->edge_count += total;
-    if (growth->edge_count > edges->header.rule.max_edges)
-        return rh_i_too_large((double)growth->edge_count * RH_I_EDGE_BYTES);
-    return rh_i_buffer_pad(&growth->answers, sizeof(uint64_t));
+    state->edge_count += total;
+    if (state->edge_count > edges->header.rule.max_edges)
+        return rh_i_too_large((double)state->edge_count * RH_I_EDGE_BYTES);
+    return rh_i_buffer_pad(&state->answers, sizeof(uint64_t));
 }
 
 /* A failure waits in the batch for the next exchange, so that this one needs no closing handshake.
  */
 static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
 {
-    rh_i_growth *growth = user;
-    if (growth->batch->failure.status != RH_OK)
+    rh_i_sample_state *state = user;
+    if (state->batch->failure.status != RH_OK)
         return RH_OK;
-    size_t start = growth->answers.size;
-    rh_status status = rh_i_buffer_append(&growth->answers, answer.data, answer.size);
+    size_t start = state->answers.size;
+    rh_status status = rh_i_buffer_append(&state->answers, answer.data, answer.size);
     if (status == RH_OK)
-        status = note_answer(growth, run, start);
-    rh_i_failure_keep(&growth->batch->failure, status);
+        status = note_answer(state, run, start);
+    rh_i_failure_keep(&state->batch->failure, status);
     return RH_OK;
 }
 
 /* Answer this rank's own question straight into the pile. */
 static rh_status work(void *user, const rh_i_run *run)
 {
-    rh_i_growth *growth = user;
-    rh_graph *graph = growth->plan->graph;
-    if (growth->batch->failure.status != RH_OK)
+    rh_i_sample_state *state = user;
+    rh_graph *graph = state->plan->graph;
+    if (state->batch->failure.status != RH_OK)
         return RH_OK;
-    growth->request.size = 0;
-    rh_status status = pack(growth, run, &growth->request);
+    state->request.size = 0;
+    rh_status status = pack(state, run, &state->request);
     if (status != RH_OK)
         return status;
 
     rh_i_question question = {.part = graph->parts[run->part],
-                              .type = growth->plan->types[growth->groups[run->group]].info->target,
+                              .type = state->plan->types[state->groups[run->group]].info->target,
                               .count = run->count,
                               .rows = run->rows,
-                              .extra = {growth->request.data, growth->request.size},
-                              .serving = {.asker = growth, .scratch = &growth->scratch}};
-    size_t start = growth->answers.size;
-    status = rh_i_answer_draw(graph, &question, &growth->answers);
-    return status == RH_OK ? note_answer(growth, run, start) : status;
+                              .extra = {state->request.data, state->request.size},
+                              .serving = {.asker = state, .scratch = &state->scratch}};
+    size_t start = state->answers.size;
+    status = rh_i_answer_draw(graph, &question, &state->answers);
+    return status == RH_OK ? note_answer(state, run, start) : status;
 }
 
-rh_status rh_i_hop_draw(rh_i_growth *growth, rh_i_call *call, int hop)
+rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop)
 {
     static const rh_i_errand_steps steps = {
         .plan = plan_groups, .pack = pack, .unpack = unpack, .work = work};
 
-    const rh_i_plan *plan = growth->plan;
+    const rh_i_plan *plan = state->plan;
     for (int i = 0; i < plan->type_count; i++) {
-        rh_i_growing_type *type = &growth->types[i];
+        rh_i_type_state *type = &state->types[i];
         if (plan->types[i].info->kind == RH_EDGE) {
-            type->header = header_of(growth, i, hop);
+            type->header = header_of(state, i, hop);
             type->drawn.size = type->drawn_count = 0;
         } else if (hop == plan->hops) {
             type->begin = 0;
         }
     }
-    growth->answers.size = 0;
-    growth->errand.steps = &steps;
-    growth->errand.user = growth;
-    growth->errand.graph = plan->graph;
-    return growth->asks_others
-               ? rh_i_errand_run(&growth->errand, call->channel, call->signature, RH_OK)
-               : rh_i_errand_run_here(&growth->errand);
+    state->answers.size = 0;
+    state->errand.steps = &steps;
+    state->errand.user = state;
+    state->errand.graph = plan->graph;
+    return state->asks_others
+               ? rh_i_errand_run(&state->errand, call->channel, call->signature, RH_OK)
+               : rh_i_errand_run_here(&state->errand);
 }

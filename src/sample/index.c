@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sample/entries.h"
+#include "sample/csc_index.h"
 
 enum { LOOKUP_EDGES = 1 << 20 }; /* Sources whose times are fetched at once. */
 
@@ -12,7 +12,7 @@ typedef struct side_index {
     rh_i_index_key key;
     struct side_index *older;
     int part_count;
-    rh_i_entries parts[]; /* By number; empty unless held. */
+    rh_i_csc_index parts[]; /* By number; empty unless held. */
 } side_index;
 
 static void free_indexes(void *newest)
@@ -20,7 +20,7 @@ static void free_indexes(void *newest)
     for (side_index *index = newest, *older = NULL; index; index = older) {
         older = index->older;
         for (int part = 0; part < index->part_count; part++)
-            rh_i_entries_free(&index->parts[part]);
+            rh_i_csc_index_free(&index->parts[part]);
         free(index);
     }
 }
@@ -41,7 +41,7 @@ static side_index *find_or_list(rh_graph *graph, const rh_i_index_key *key, side
     return index;
 }
 
-rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part, rh_i_entries *out)
+rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part, rh_i_csc_index *out)
 {
     const side_index *index = find_or_list(graph, key, NULL);
     if (!index || !index->parts[part].offsets)
@@ -89,7 +89,7 @@ static rh_status fetch_source_times(rh_i_call *call, const rh_i_index_key *key,
 }
 
 static rh_status build_part(const rh_i_part *part, const rh_i_index_key *key,
-                            const void *source_times, rh_i_entries *out)
+                            const void *source_times, rh_i_csc_index *out)
 {
     const rh_type_info *type = &part->schema->types[key->type].info;
     rh_i_index_inputs columns = {.weights = column_of(part, key->type, key->weight),
@@ -104,8 +104,8 @@ static rh_status build_part(const rh_i_part *part, const rh_i_index_key *key,
     }
     if (type->kind == RH_NODE)
         return RH_OK;
-    return rh_i_entries_build(&part->types[key->type], (size_t)part->types[type->target].count,
-                              &columns, out);
+    return rh_i_csc_index_build(&part->types[key->type], (size_t)part->types[type->target].count,
+                                &columns, out);
 }
 
 static rh_status build_held_parts(rh_i_call *call, side_index *index)
@@ -158,7 +158,7 @@ static bool names_scalar_or_none(const rh_schema *schema, int type, int attr)
                         rh_i_is_scalar(&schema->types[type].attrs[attr]));
 }
 
-static bool is_sound(const rh_schema *schema, const rh_i_index_key *key)
+static bool is_valid_key(const rh_schema *schema, const rh_i_index_key *key)
 {
     if (key->type < 0 || key->type >= schema->type_count)
         return false;
@@ -173,7 +173,7 @@ rh_status rh_i_answer_index(rh_graph *graph, const rh_i_question *question, rh_i
     (void)reply;
     rh_i_bytes extra = question->extra;
     const rh_i_index_key *key = rh_i_bytes_take(&extra, 1, sizeof *key);
-    if (!key || !is_sound(graph->schema, key) || !question->serving.channel)
+    if (!key || !is_valid_key(graph->schema, key) || !question->serving.channel)
         return rh_i_malformed("no such index");
     rh_i_call call = {
         .graph = graph, .channel = question->serving.channel, .signature = {"rh_sampler_create"}};

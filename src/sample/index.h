@@ -24,6 +24,7 @@ static inline bool rh_i_needs_index(const rh_i_index_key *key)
 rh_status rh_i_index_require(rh_i_call *call, const rh_i_index_key *key);
 
 /* The entries of a part that this rank holds. RH_ERR_STATE if there is no such index. */
-rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part, rh_i_entries *out);
+rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part,
+                          rh_i_csc_index *out);
 
 #endif

@@ -28,16 +28,16 @@ static rh_status count_negatives(const rh_sampler_options *options, size_t seeds
     return RH_OK;
 }
 
-static rh_status list_ends(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
+static rh_status list_ends(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
                            const rh_seeds *seeds, link_ends *ends)
 {
-    const rh_sampler_options *options = &growth->plan->options;
+    const rh_sampler_options *options = &state->plan->options;
     size_t added = 0;
     rh_status status = count_negatives(options, seeds->count, &added);
     if (status != RH_OK)
         return status;
     size_t count = seeds->count + added;
-    int64_t *sources = rh_i_buffer_reset(&growth->batch->link_ends, 2 * count, sizeof *sources);
+    int64_t *sources = rh_i_buffer_reset(&state->batch->link_ends, 2 * count, sizeof *sources);
     if (!sources)
         return RH_ERR_NOMEM;
     *ends = (link_ends){sources, sources + count,
@@ -48,17 +48,17 @@ static rh_status list_ends(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_
     }
     if (options->negatives == RH_NEGATIVES_NONE)
         return RH_OK;
-    return rh_i_negatives_draw(negatives, call, seeds, growth->batch->info.key, added,
+    return rh_i_negatives_draw(negatives, call, seeds, state->batch->info.key, added,
                                ends->sources + seeds->count, ends->targets + seeds->count);
 }
 
 /* Put nodes in the batch, and replace their ids by their positions there. */
-static rh_status place_ends(rh_i_growth *growth, int type, int64_t *ids, size_t count)
+static rh_status place_ends(rh_i_sample_state *state, int type, int64_t *ids, size_t count)
 {
-    if (!growth->plan->options.disjoint)
-        return rh_i_numbering_add(&growth->types[type].numbering, ids, NULL, count);
-    size_t first = rh_i_batch_count(&growth->batch->types[type]);
-    rh_status status = rh_i_plant_roots(growth, type, ids, count);
+    if (!state->plan->options.disjoint)
+        return rh_i_id_map_add(&state->types[type].id_map, ids, NULL, count);
+    size_t first = rh_i_batch_count(&state->batch->types[type]);
+    rh_status status = rh_i_add_roots(state, type, ids, count);
     for (size_t i = 0; i < count; i++)
         ids[i] = (int64_t)(first + i);
     return status;
@@ -100,71 +100,72 @@ static rh_status set_labels(rh_batch *batch, const rh_seeds *seeds, bool binary)
 }
 
 /* A merge sort, since qsort() may allocate. spare is room for count. */
-static void sort_bans(rh_i_ban *bans, size_t count, rh_i_ban *spare)
+static void sort_excluded(rh_i_excluded_edge *excluded, size_t count, rh_i_excluded_edge *spare)
 {
     if (count < 2)
         return;
     size_t half = count / 2;
-    sort_bans(bans, half, spare);
-    sort_bans(bans + half, count - half, spare);
-    memcpy(spare, bans, half * sizeof *bans);
+    sort_excluded(excluded, half, spare);
+    sort_excluded(excluded + half, count - half, spare);
+    memcpy(spare, excluded, half * sizeof *excluded);
     for (size_t left = 0, right = half, to = 0; left < half; to++)
-        bans[to] = right < count && rh_i_ban_precedes(bans[right], spare[left]) ? bans[right++]
-                                                                                : spare[left++];
+        excluded[to] = right < count && rh_i_excluded_precedes(excluded[right], spare[left])
+                           ? excluded[right++]
+                           : spare[left++];
 }
 
-static rh_status ban(rh_i_growth *growth, int type, const rh_id *sources, const rh_id *targets,
-                     size_t count)
+static rh_status exclude(rh_i_sample_state *state, int type, const rh_id *sources,
+                         const rh_id *targets, size_t count)
 {
-    rh_i_buffer *bans = &growth->types[type].bans;
-    rh_i_ban *added = rh_i_buffer_extend(bans, count, sizeof *added);
-    rh_i_ban *spare = rh_i_buffer_reset(&growth->spare, bans->size, 1);
+    rh_i_buffer *excluded = &state->types[type].excluded;
+    rh_i_excluded_edge *added = rh_i_buffer_extend(excluded, count, sizeof *added);
+    rh_i_excluded_edge *spare = rh_i_buffer_reset(&state->spare, excluded->size, 1);
     if (!added || !spare)
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < count; i++)
-        added[i] = (rh_i_ban){targets[i], sources[i]};
-    sort_bans((rh_i_ban *)bans->data, bans->size / sizeof *added, spare);
+        added[i] = (rh_i_excluded_edge){targets[i], sources[i]};
+    sort_excluded((rh_i_excluded_edge *)excluded->data, excluded->size / sizeof *added, spare);
     return RH_OK;
 }
 
 /* A bidirectional batch would regain an excluded link as the reverse of an edge of its type's
  * mirror, so that edge is banned too. */
-static rh_status exclude_targets(rh_i_growth *growth, const rh_seeds *seeds)
+static rh_status exclude_targets(rh_i_sample_state *state, const rh_seeds *seeds)
 {
-    const rh_i_plan *plan = growth->plan;
+    const rh_i_plan *plan = state->plan;
     const int types[] = {plan->seed_type->index, plan->reverse_type};
     const rh_id *const ends[] = {seeds->ids, seeds->targets};
     rh_status status = RH_OK;
     for (int way = 0; way < 2 && types[way] >= 0 && status == RH_OK; way++) {
         int mirror = plan->types[types[way]].mirror;
-        status = ban(growth, types[way], ends[way], ends[!way], seeds->count);
+        status = exclude(state, types[way], ends[way], ends[!way], seeds->count);
         if (status == RH_OK && mirror >= 0 && mirror != types[!way])
-            status = ban(growth, mirror, ends[!way], ends[way], seeds->count);
+            status = exclude(state, mirror, ends[!way], ends[way], seeds->count);
     }
     return status;
 }
 
-rh_status rh_i_plant_links(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
-                           const rh_seeds *seeds)
+rh_status rh_i_init_links(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
+                          const rh_seeds *seeds)
 {
-    const rh_i_plan *plan = growth->plan;
+    const rh_i_plan *plan = state->plan;
     const rh_type_info *link = plan->seed_type;
     link_ends ends = {0};
     rh_status status = rh_i_check_ids(plan->types[link->source].info, seeds->ids, seeds->count);
     if (status == RH_OK)
         status = rh_i_check_ids(plan->types[link->target].info, seeds->targets, seeds->count);
     if (status == RH_OK)
-        status = list_ends(growth, negatives, call, seeds, &ends);
+        status = list_ends(state, negatives, call, seeds, &ends);
     if (status == RH_OK)
-        status = place_ends(growth, link->source, ends.sources, ends.source_count);
+        status = place_ends(state, link->source, ends.sources, ends.source_count);
     if (status == RH_OK)
-        status = place_ends(growth, link->target, ends.targets, ends.target_count);
+        status = place_ends(state, link->target, ends.targets, ends.target_count);
     if (status == RH_OK && plan->options.exclude_targets)
-        status = exclude_targets(growth, seeds);
+        status = exclude_targets(state, seeds);
     if (status != RH_OK)
         return status;
 
-    rh_batch *batch = growth->batch;
+    rh_batch *batch = state->batch;
     batch->info.links = &batch->links;
     if (plan->options.negatives == RH_NEGATIVES_TRIPLET) {
         lay_out_triplets(&batch->links, ends, (size_t)plan->options.negative_ratio);

@@ -14,10 +14,10 @@ typedef struct request {
     uint64_t key;
 } request;
 
-static rh_i_urn *urn_of(rh_i_negatives *negatives, int end)
+static rh_i_node_sampler *sampler_of(rh_i_negatives *negatives, int end)
 {
     const rh_type_info *link = negatives->plan->seed_type;
-    return &negatives->urns[link->source == link->target ? TARGET : end];
+    return &negatives->samplers[link->source == link->target ? TARGET : end];
 }
 
 rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *plan, rh_i_call *call)
@@ -27,29 +27,32 @@ rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *pla
         return RH_OK;
     const rh_i_type_plan *source = &plan->types[plan->seed_type->source];
     const rh_i_type_plan *target = &plan->types[plan->seed_type->target];
-    rh_status status = rh_i_urn_fill(&negatives->urns[TARGET], call, target->info, target->weight);
+    rh_status status =
+        rh_i_node_sampler_init(&negatives->samplers[TARGET], call, target->info, target->weight);
     if (status == RH_OK && source != target)
-        status = rh_i_urn_fill(&negatives->urns[SOURCE], call, source->info, source->weight);
+        status = rh_i_node_sampler_init(&negatives->samplers[SOURCE], call, source->info,
+                                        source->weight);
     return status;
 }
 
-static rh_status reject_late_nodes(const request *self, const rh_attr *clock, const rh_id *drawn)
+static rh_status reject_late_nodes(const request *self, const rh_attr *time_attr,
+                                   const rh_id *drawn)
 {
     rh_i_negatives *negatives = self->negatives;
     const rh_i_retry *nodes = &negatives->nodes;
-    void *times = rh_i_buffer_reset(&negatives->times, nodes->count, clock->info.row_bytes);
+    void *times = rh_i_buffer_reset(&negatives->times, nodes->count, time_attr->info.row_bytes);
     rh_status status =
-        times ? rh_i_call_lookup(self->call, clock, drawn, nodes->count, times) : RH_ERR_NOMEM;
+        times ? rh_i_call_lookup(self->call, time_attr, drawn, nodes->count, times) : RH_ERR_NOMEM;
     for (size_t i = 0; i < nodes->count && status == RH_OK; i++) {
         size_t seed = negatives->pairs.attempts[nodes->attempts[i].slot].slot % self->seeds->count;
         long double bound = rh_i_dtype_value(self->seeds->time_dtype, self->seeds->times, seed);
-        long double time = rh_i_dtype_value(clock->info.dtype, times, i);
+        long double time = rh_i_dtype_value(time_attr->info.dtype, times, i);
         nodes->passed[i] = negatives->plan->options.strict_time ? time < bound : time <= bound;
     }
     return status;
 }
 
-static rh_status try_nodes(const request *self, int end, const rh_attr *clock, rh_id *out)
+static rh_status try_nodes(const request *self, int end, const rh_attr *time_attr, rh_id *out)
 {
     rh_i_negatives *negatives = self->negatives;
     rh_i_retry *nodes = &negatives->nodes;
@@ -62,9 +65,10 @@ static rh_status try_nodes(const request *self, int end, const rh_attr *clock, r
         uint64_t pair_key = rh_i_subkey(rh_i_subkey(self->key, pair.slot), pair.number);
         keys[i] = rh_i_subkey(rh_i_subkey(pair_key, (uint64_t)end), nodes->attempts[i].number);
     }
-    rh_status status = rh_i_urn_draw(urn_of(negatives, end), self->call, keys, nodes->count, drawn);
-    if (status == RH_OK && clock)
-        status = reject_late_nodes(self, clock, drawn);
+    rh_status status =
+        rh_i_node_sampler_draw(sampler_of(negatives, end), self->call, keys, nodes->count, drawn);
+    if (status == RH_OK && time_attr)
+        status = reject_late_nodes(self, time_attr, drawn);
     if (status != RH_OK)
         return status;
 
@@ -84,11 +88,11 @@ static rh_status draw_ends(const request *self, int end, rh_id *out)
             out[i] = self->seeds->ids[pairs->attempts[i].slot % self->seeds->count];
         return RH_OK;
     }
-    const rh_attr *clock = negatives->plan->types[urn_of(negatives, end)->type->index].time;
+    const rh_attr *time_attr = negatives->plan->types[sampler_of(negatives, end)->type->index].time;
     rh_status status =
-        rh_i_retry_start(&negatives->nodes, pairs->count, clock ? RH_I_TIMELY_TRIES : 1);
+        rh_i_retry_start(&negatives->nodes, pairs->count, time_attr ? RH_I_TIMELY_TRIES : 1);
     for (bool more = true; more && status == RH_OK;) {
-        status = try_nodes(self, end, clock, out);
+        status = try_nodes(self, end, time_attr, out);
         if (status == RH_OK)
             status = rh_i_retry_next(&negatives->nodes, self->call, &more);
     }
@@ -149,8 +153,8 @@ rh_status rh_i_negatives_draw(rh_i_negatives *negatives, rh_i_call *call, const 
 
 void rh_i_negatives_free(rh_i_negatives *negatives)
 {
-    rh_i_urn_free(&negatives->urns[SOURCE]);
-    rh_i_urn_free(&negatives->urns[TARGET]);
+    rh_i_node_sampler_free(&negatives->samplers[SOURCE]);
+    rh_i_node_sampler_free(&negatives->samplers[TARGET]);
     rh_i_retry_free(&negatives->pairs);
     rh_i_retry_free(&negatives->nodes);
     rh_i_buffer_free(&negatives->ends);

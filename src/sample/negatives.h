@@ -2,9 +2,9 @@
 #ifndef RH_SAMPLE_NEGATIVES_H
 #define RH_SAMPLE_NEGATIVES_H
 
+#include "sample/node_sampler.h"
 #include "sample/plan.h"
 #include "sample/retry.h"
-#include "sample/urn.h"
 
 enum {
     RH_I_STRICT_TRIES = 1 << 15, /* For a pair that is no edge. After these the batch fails. */
@@ -16,7 +16,8 @@ enum {
 
 typedef struct rh_i_negatives {
     const rh_i_plan *plan;
-    rh_i_urn urns[2]; /* For sources and for targets; alike ends use only the second. */
+    rh_i_node_sampler
+        samplers[2]; /* For sources and for targets; alike ends use only the second. */
     rh_i_retry pairs, nodes;
     rh_i_buffer ends, keys, drawn, times;
 } rh_i_negatives;

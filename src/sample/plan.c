@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/options.h"
-#include "sample/entries.h"
+#include "sample/csc_index.h"
 
 enum { MAX_HOPS = 1024, MAX_THREADS = 1024 };
 

@@ -16,7 +16,7 @@ struct rh_sampler {
     rh_i_crew *copiers; /* The second stage's threads. */
 
     /* The first stage's alone. */
-    rh_i_growth growth;
+    rh_i_sample_state state;
     rh_i_negatives negatives;
     rh_i_buffer votes;
 };
@@ -53,13 +53,14 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_s
         return status;
     int threads = thread_count(&sampler->plan);
     status = rh_i_crew_create(threads, &sampler->copiers);
-    return status == RH_OK ? rh_i_growth_init(&sampler->growth, &sampler->plan, threads) : status;
+    return status == RH_OK ? rh_i_sample_state_init(&sampler->state, &sampler->plan, threads)
+                           : status;
 }
 
 static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
 {
     rh_i_call call = begin_call(sampler, channel, "rh_sampler_create");
-    rh_status status = rh_i_hops_prepare(&sampler->growth, &call);
+    rh_status status = rh_i_hops_prepare(&sampler->state, &call);
     if (status == RH_OK)
         status = rh_i_negatives_prepare(&sampler->negatives, &sampler->plan, &call);
     return rh_i_call_agree(&call, status);
@@ -115,7 +116,7 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_sampler *self = *sampler;
     rh_i_world_detach(self->graph->world, &self->member);
     rh_i_negatives_free(&self->negatives);
-    rh_i_growth_free(&self->growth);
+    rh_i_sample_state_free(&self->state);
     rh_i_crew_destroy(&self->copiers);
     rh_i_buffer_free(&self->votes);
     rh_i_batch_pool_close(&self->pool);
@@ -132,7 +133,7 @@ const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler)
 
 bool rh_i_sampler_exchanges(const rh_sampler *sampler)
 {
-    return sampler->growth.asks_others || rh_i_planting_exchanges(&sampler->plan);
+    return sampler->state.asks_others || rh_i_seeds_need_exchange(&sampler->plan);
 }
 
 static rh_status start(rh_sampler *sampler, rh_i_call *call, const rh_seeds *given, uint64_t key)
@@ -140,49 +141,49 @@ static rh_status start(rh_sampler *sampler, rh_i_call *call, const rh_seeds *giv
     rh_seeds seeds;
     rh_status status = rh_i_seeds_read(&sampler->plan, given, &seeds);
     if (status == RH_OK)
-        status = rh_i_batch_pool_take(sampler->pool, &sampler->growth.batch);
+        status = rh_i_batch_pool_take(sampler->pool, &sampler->state.batch);
     if (status != RH_OK)
         return status;
-    sampler->growth.batch->info.key = key;
-    return rh_i_plant(&sampler->growth, &sampler->negatives, call, &seeds);
+    sampler->state.batch->info.key = key;
+    return rh_i_init_seeds(&sampler->state, &sampler->negatives, call, &seeds);
 }
 
 /* The work that follows a hop's exchange, or the seeds if hop is -1. */
-static rh_status take_in(rh_i_growth *growth, int hop)
+static rh_status merge_hop(rh_i_sample_state *state, int hop)
 {
     double began = rh_i_now();
-    rh_status status = rh_i_failure_raise(&growth->batch->failure);
+    rh_status status = rh_i_failure_raise(&state->batch->failure);
     if (status == RH_OK && hop >= 0)
-        status = rh_i_hop_merge(growth, hop);
-    if (status == RH_OK && hop + 1 == rh_i_hop_count(growth->plan))
-        status = rh_i_growth_finish(growth);
-    rh_i_count_seconds(growth->plan->graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - began);
+        status = rh_i_hop_merge(state, hop);
+    if (status == RH_OK && hop + 1 == rh_i_hop_count(state->plan))
+        status = rh_i_finish_batch(state);
+    rh_i_count_seconds(state->plan->graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - began);
     return status;
 }
 
 rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *seeds,
                                 uint64_t key, rh_status status, rh_batch **out)
 {
-    rh_i_growth *growth = &sampler->growth;
+    rh_i_sample_state *state = &sampler->state;
     rh_i_call call = begin_call(sampler, channel, "rh_sample");
     int hops = rh_i_hop_count(&sampler->plan);
-    growth->batch = NULL;
+    state->batch = NULL;
     if (status == RH_OK)
         status = start(sampler, &call, seeds, key);
     for (int hop = 0; hop < hops && status == RH_OK; hop++) {
-        status = rh_i_hop_draw(growth, &call, hop);
+        status = rh_i_hop_draw(state, &call, hop);
         if (status == RH_OK && hop + 1 < hops)
-            status = take_in(growth, hop);
+            status = merge_hop(state, hop);
     }
-    bool agreed = status == RH_OK && growth->asks_others;
+    bool agreed = status == RH_OK && state->asks_others;
     if (!agreed && rh_i_sampler_exchanges(sampler))
         status = rh_i_call_agree(&call, status);
 
     if (status == RH_OK)
-        rh_i_failure_keep(&growth->batch->failure, take_in(growth, hops - 1));
+        rh_i_failure_keep(&state->batch->failure, merge_hop(state, hops - 1));
     else
-        rh_batch_release(&growth->batch);
-    *out = growth->batch;
+        rh_batch_release(&state->batch);
+    *out = state->batch;
     return status;
 }
 

@@ -16,22 +16,22 @@ void rh_seeds_init(rh_seeds *seeds, size_t size)
 }
 
 /* The attribute that times seeds which come without times, or NULL. */
-static const rh_attr *own_clock(const rh_i_plan *plan)
+static const rh_attr *seed_time_attr(const rh_i_plan *plan)
 {
     return plan->seed_type->kind == RH_NODE ? plan->types[plan->seed_type->index].time : NULL;
 }
 
-bool rh_i_planting_exchanges(const rh_i_plan *plan)
+bool rh_i_seeds_need_exchange(const rh_i_plan *plan)
 {
     if (plan->options.negatives == RH_NEGATIVES_NONE)
-        return own_clock(plan) != NULL;
+        return seed_time_attr(plan) != NULL;
     const rh_i_type_plan *source = &plan->types[plan->seed_type->source];
     const rh_i_type_plan *target = &plan->types[plan->seed_type->target];
     return plan->options.strict_negatives || source->weight || target->weight || source->time ||
            target->time;
 }
 
-static const char *misfit(const rh_i_plan *plan, const rh_seeds *seeds)
+static const char *seeds_problem(const rh_i_plan *plan, const rh_seeds *seeds)
 {
     bool links = plan->seed_type->kind == RH_EDGE;
     if (!links && (seeds->targets || seeds->labels))
@@ -50,7 +50,7 @@ static const char *misfit(const rh_i_plan *plan, const rh_seeds *seeds)
         return "the seeds have a count, but no ids";
     if (links && !seeds->targets)
         return "the sampler's seeds are links, but these have no targets";
-    if (!plan->timed || seeds->times || own_clock(plan))
+    if (!plan->timed || seeds->times || seed_time_attr(plan))
         return NULL;
     if (plan->time_kind == RH_EDGE)
         return "sampling by edge time needs seed times";
@@ -64,7 +64,7 @@ rh_status rh_i_seeds_read(const rh_i_plan *plan, const rh_seeds *given, rh_seeds
     rh_status status = rh_i_options_read(given, "rh_seeds", seeds, sizeof *seeds);
     if (status != RH_OK)
         return status;
-    const char *problem = misfit(plan, seeds);
+    const char *problem = seeds_problem(plan, seeds);
     return problem ? rh_i_fail(RH_ERR_ARGUMENT, "%s", problem) : RH_OK;
 }
 
@@ -77,31 +77,31 @@ static rh_status check_times(const rh_seeds *seeds)
     return RH_OK;
 }
 
-rh_status rh_i_plant_roots(rh_i_growth *growth, int type, const rh_id *ids, size_t count)
+rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, size_t count)
 {
-    rh_i_batch_type *nodes = &growth->batch->types[type];
+    rh_i_batch_type *nodes = &state->batch->types[type];
     rh_status status = rh_i_buffer_append(&nodes->ids, ids, count * sizeof *ids);
-    if (status != RH_OK || !growth->plan->options.disjoint)
+    if (status != RH_OK || !state->plan->options.disjoint)
         return status;
 
-    size_t first_tree = growth->seeds.size / sizeof(int64_t);
+    size_t first_tree = state->seeds.size / sizeof(int64_t);
     int64_t *trees = rh_i_buffer_extend(&nodes->trees, count, sizeof *trees);
-    int64_t *seeds = rh_i_buffer_extend(&growth->seeds, count, sizeof *seeds);
+    int64_t *seeds = rh_i_buffer_extend(&state->seeds, count, sizeof *seeds);
     if (!trees || !seeds)
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < count; i++) {
         trees[i] = (int64_t)(first_tree + i);
-        seeds[i] = (int64_t)i % growth->batch->info.seed_count;
+        seeds[i] = (int64_t)i % state->batch->info.seed_count;
     }
     return RH_OK;
 }
 
 /* Record the time of each seed, and then of each binary negative. */
-static rh_status record_times(rh_i_growth *growth, rh_i_call *call, const rh_seeds *seeds)
+static rh_status record_times(rh_i_sample_state *state, rh_i_call *call, const rh_seeds *seeds)
 {
-    rh_batch *batch = growth->batch;
-    const rh_attr *clock = own_clock(growth->plan);
-    rh_dtype dtype = seeds->times ? seeds->time_dtype : growth->plan->time_dtype;
+    rh_batch *batch = state->batch;
+    const rh_attr *time_attr = seed_time_attr(state->plan);
+    rh_dtype dtype = seeds->times ? seeds->time_dtype : state->plan->time_dtype;
     size_t size = rh_dtype_size(dtype);
     size_t count = rh_i_max(seeds->count, (size_t)batch->links.count);
     char *times = rh_i_buffer_reset(&batch->seed_times, count, size);
@@ -113,41 +113,44 @@ static rh_status record_times(rh_i_growth *growth, rh_i_call *call, const rh_see
         memcpy(times + done * size, seeds->times, rh_i_min(seeds->count, count - done) * size);
 
     /* Another rank may need the lookup, even if this one does not. */
-    return clock ? rh_i_call_lookup(call, clock, seeds->ids, seeds->times ? 0 : count, times)
-                 : RH_OK;
+    return time_attr
+               ? rh_i_call_lookup(call, time_attr, seeds->ids, seeds->times ? 0 : count, times)
+               : RH_OK;
 }
 
-static rh_status set_periods(rh_i_growth *growth, int type)
+static rh_status set_time_ranges(rh_i_sample_state *state, int type)
 {
-    const rh_i_plan *plan = growth->plan;
-    const rh_attr *clock = rh_i_edge_clock(plan, type);
-    size_t trees = clock ? growth->seeds.size / sizeof(int64_t) : 0;
-    rh_i_period *periods = rh_i_buffer_reset(&growth->types[type].periods, trees, sizeof *periods);
-    if (!periods)
+    const rh_i_plan *plan = state->plan;
+    const rh_attr *time_attr = rh_i_edge_time_attr(plan, type);
+    size_t trees = time_attr ? state->seeds.size / sizeof(int64_t) : 0;
+    rh_i_time_range *time_ranges =
+        rh_i_buffer_reset(&state->types[type].time_ranges, trees, sizeof *time_ranges);
+    if (!time_ranges)
         return RH_ERR_NOMEM;
-    const rh_batch_info *info = &growth->batch->info;
+    const rh_batch_info *info = &state->batch->info;
     rh_i_time_rule rule = {plan->window, plan->windowed, plan->options.strict_time};
     for (size_t tree = 0; tree < trees; tree++) {
-        size_t seed = (size_t)rh_i_int64s(&growth->seeds)[tree];
-        periods[tree] = rh_i_time_period(&rule, clock->info.dtype,
-                                         rh_i_dtype_value(info->time_dtype, info->seed_time, seed));
+        size_t seed = (size_t)rh_i_int64s(&state->seeds)[tree];
+        time_ranges[tree] =
+            rh_i_time_range_of(&rule, time_attr->info.dtype,
+                               rh_i_dtype_value(info->time_dtype, info->seed_time, seed));
     }
     return RH_OK;
 }
 
-static rh_status plant_times(rh_i_growth *growth, rh_i_call *call, const rh_seeds *seeds)
+static rh_status init_times(rh_i_sample_state *state, rh_i_call *call, const rh_seeds *seeds)
 {
-    const rh_i_plan *plan = growth->plan;
-    rh_status status = record_times(growth, call, seeds);
+    const rh_i_plan *plan = state->plan;
+    rh_status status = record_times(state, call, seeds);
     for (int i = plan->graph->schema->node_type_count; i < plan->type_count && status == RH_OK; i++)
-        status = set_periods(growth, i);
+        status = set_time_ranges(state, i);
     return status;
 }
 
-static rh_status start_batch(rh_i_growth *growth, size_t seed_count)
+static rh_status start_batch(rh_i_sample_state *state, size_t seed_count)
 {
-    const rh_i_plan *plan = growth->plan;
-    rh_batch *batch = growth->batch;
+    const rh_i_plan *plan = state->plan;
+    rh_batch *batch = state->batch;
     if (seed_count > RH_I_MAX_BATCH_NODES)
         return rh_i_fail(RH_ERR_LIMIT, "a batch has %zu seeds; the limit is %zu", seed_count,
                          RH_I_MAX_BATCH_NODES);
@@ -159,41 +162,39 @@ static rh_status start_batch(rh_i_growth *growth, size_t seed_count)
     batch->info.input_id = input_id;
     batch->info.seed_count = batch->info.step_seed_count = (int64_t)seed_count;
 
-    growth->edge_count = growth->seeds.size = 0;
+    state->edge_count = state->seeds.size = 0;
     for (int i = 0; i < plan->type_count; i++) {
-        rh_i_growing_type *type = &growth->types[i];
-        type->bans.size = type->targets.size = 0;
-        rh_i_numbering_start(&type->numbering, plan->types[i].info->count, &batch->types[i].ids,
-                             plan->options.disjoint ? &batch->types[i].trees : NULL);
+        rh_i_type_state *type = &state->types[i];
+        type->excluded.size = type->targets.size = 0;
+        rh_i_id_map_start(&type->id_map, plan->types[i].info->count, &batch->types[i].ids,
+                          plan->options.disjoint ? &batch->types[i].trees : NULL);
     }
     return RH_OK;
 }
 
-static rh_status plant_nodes(rh_i_growth *growth, const rh_seeds *seeds)
+static rh_status init_nodes(rh_i_sample_state *state, const rh_seeds *seeds)
 {
-    const rh_type_info *type = growth->plan->seed_type;
+    const rh_type_info *type = state->plan->seed_type;
     rh_status status = rh_i_check_ids(type, seeds->ids, seeds->count);
-    return status == RH_OK ? rh_i_plant_roots(growth, type->index, seeds->ids, seeds->count)
-                           : status;
+    return status == RH_OK ? rh_i_add_roots(state, type->index, seeds->ids, seeds->count) : status;
 }
 
-rh_status rh_i_plant(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
-                     const rh_seeds *seeds)
+rh_status rh_i_init_seeds(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
+                          const rh_seeds *seeds)
 {
-    const rh_i_plan *plan = growth->plan;
-    rh_status status = start_batch(growth, seeds->count);
+    const rh_i_plan *plan = state->plan;
+    rh_status status = start_batch(state, seeds->count);
     if (status == RH_OK)
         status = check_times(seeds);
     if (status == RH_OK)
-        status = plan->seed_type->kind == RH_NODE
-                     ? plant_nodes(growth, seeds)
-                     : rh_i_plant_links(growth, negatives, call, seeds);
+        status = plan->seed_type->kind == RH_NODE ? init_nodes(state, seeds)
+                                                  : rh_i_init_links(state, negatives, call, seeds);
     if (status == RH_OK && plan->timed)
-        status = plant_times(growth, call, seeds);
+        status = init_times(state, call, seeds);
     for (int i = 0; i < plan->graph->schema->node_type_count; i++) {
-        growth->types[i].begin = 0;
-        growth->types[i].end = rh_i_batch_count(&growth->batch->types[i]);
-        growth->batch->types[i].num_sampled[0] = (int64_t)growth->types[i].end;
+        state->types[i].begin = 0;
+        state->types[i].end = rh_i_batch_count(&state->batch->types[i]);
+        state->batch->types[i].num_sampled[0] = (int64_t)state->types[i].end;
     }
     return status;
 }

@@ -2,22 +2,22 @@
 #ifndef RH_SAMPLE_SEEDS_H
 #define RH_SAMPLE_SEEDS_H
 
-#include "sample/growth.h"
 #include "sample/negatives.h"
+#include "sample/state.h"
 
-/* Whether rh_i_plant() may take exchanges: for nodes' times, or to weigh or test negatives. */
-bool rh_i_planting_exchanges(const rh_i_plan *plan);
+/* Whether rh_i_init_seeds() may take exchanges: for nodes' times, or to weigh or test negatives. */
+bool rh_i_seeds_need_exchange(const rh_i_plan *plan);
 
 /* Set up an empty batch for its first hop. */
-rh_status rh_i_plant(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
-                     const rh_seeds *seeds);
+rh_status rh_i_init_seeds(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
+                          const rh_seeds *seeds);
 
 /* Append nodes to the batch, repeats and all. If disjoint, each is the root of a new tree, and root
  * i belongs to seed i modulo the seeds. */
-rh_status rh_i_plant_roots(rh_i_growth *growth, int type, const rh_id *ids, size_t count);
+rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, size_t count);
 
-/* The share of rh_i_plant() that is special to links. */
-rh_status rh_i_plant_links(rh_i_growth *growth, rh_i_negatives *negatives, rh_i_call *call,
-                           const rh_seeds *seeds);
+/* The share of rh_i_init_seeds() that is special to links. */
+rh_status rh_i_init_links(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
+                          const rh_seeds *seeds);
 
 #endif

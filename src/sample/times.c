@@ -8,9 +8,9 @@ _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every 64-bit intege
 
 #define TOP_BIT (UINT64_C(1) << 63)
 
-static const rh_i_period EMPTY = {1, 0};
+static const rh_i_time_range EMPTY = {1, 0};
 
-static uint64_t stamp_of(rh_dtype dtype, long double time)
+static uint64_t time_key_of(rh_dtype dtype, long double time)
 {
     if (dtype == RH_UINT64)
         return (uint64_t)time;
@@ -22,11 +22,11 @@ static uint64_t stamp_of(rh_dtype dtype, long double time)
     return bits & TOP_BIT ? 0 - bits : bits | TOP_BIT; /* The two zeros share a stamp. */
 }
 
-uint64_t rh_i_stamp(rh_dtype dtype, const void *times, size_t index)
+uint64_t rh_i_time_key(rh_dtype dtype, const void *times, size_t index)
 {
     if (dtype == RH_INT64) /* The usual type, for which a long double is a slow way round. */
         return (uint64_t)((const int64_t *)times)[index] ^ TOP_BIT;
-    return stamp_of(dtype, rh_i_dtype_value(dtype, times, index));
+    return time_key_of(dtype, rh_i_dtype_value(dtype, times, index));
 }
 
 /* A value that has a stamp, with no other between it and time. */
@@ -49,26 +49,27 @@ static long double error_of_sum(long double a, long double b)
     return (a - (sum - b_share)) + (b - b_share);
 }
 
-rh_i_period rh_i_time_period(const rh_i_time_rule *rule, rh_dtype dtype, long double seed_time)
+rh_i_time_range rh_i_time_range_of(const rh_i_time_rule *rule, rh_dtype dtype,
+                                   long double seed_time)
 {
     long double newest = nearby(dtype, seed_time);
-    rh_i_period period = {0, stamp_of(dtype, newest)};
+    rh_i_time_range time_range = {0, time_key_of(dtype, newest)};
     if (newest > seed_time || (newest == seed_time && rule->strict)) {
-        if (period.last == 0)
+        if (time_range.last == 0)
             return EMPTY;
-        period.last--;
+        time_range.last--;
     }
     if (!rule->windowed)
-        return period;
+        return time_range;
 
     long double bound = seed_time - rule->window;
     bool rounded_down = isfinite(bound) && error_of_sum(seed_time, -rule->window) > 0;
     long double oldest = nearby(dtype, bound);
-    period.first = stamp_of(dtype, oldest);
+    time_range.first = time_key_of(dtype, oldest);
     if (oldest < bound || (oldest == bound && rounded_down)) {
-        if (period.first == UINT64_MAX)
+        if (time_range.first == UINT64_MAX)
             return EMPTY;
-        period.first++;
+        time_range.first++;
     }
-    return period;
+    return time_range;
 }

@@ -6,10 +6,10 @@
 #include "base/dtype.h"
 
 /* The stamps from first to last, both included. Empty if first is the greater. */
-typedef struct rh_i_period {
+typedef struct rh_i_time_range {
     uint64_t first;
     uint64_t last;
-} rh_i_period;
+} rh_i_time_range;
 
 /* Which times qualify, given a seed's. */
 typedef struct rh_i_time_rule {
@@ -19,9 +19,10 @@ typedef struct rh_i_time_rule {
 } rh_i_time_rule;
 
 /* The stamp of times[index], which is aligned and not NaN. */
-uint64_t rh_i_stamp(rh_dtype dtype, const void *times, size_t index);
+uint64_t rh_i_time_key(rh_dtype dtype, const void *times, size_t index);
 
 /* The stamps of dtype that qualify. seed_time is not NaN. */
-rh_i_period rh_i_time_period(const rh_i_time_rule *rule, rh_dtype dtype, long double seed_time);
+rh_i_time_range rh_i_time_range_of(const rh_i_time_rule *rule, rh_dtype dtype,
+                                   long double seed_time);
 
 #endif

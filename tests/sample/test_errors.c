@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "sample/question.h"
+#include "sample/draw_request.h"
 #include "sample/reference.h"
 
 static recipe r;
@@ -340,7 +340,7 @@ static void refuse_questions(rh_graph *graph, void *user)
     ck_assert_int_eq(answer(graph, rh_i_answer_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
     assert_malformed(bad.index.type = 0, rh_i_answer_draw, bad, RH_ERR_FORMAT);
     assert_malformed(bad.index.type = -1, rh_i_answer_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.ban_count = UINT32_MAX, rh_i_answer_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.excluded_count = UINT32_MAX, rh_i_answer_draw, bad, RH_ERR_FORMAT);
     assert_malformed(bad.rule.disjoint = true, rh_i_answer_draw, bad, RH_ERR_FORMAT);
     assert_malformed(bad.index.time = 0, rh_i_answer_draw, bad, RH_ERR_STATE);
     assert_malformed(bad.index.type = 99, rh_i_answer_index, bad.index, RH_ERR_FORMAT);

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 
 #include "sample/draw.h"
-#include "sample/numbering.h"
+#include "sample/id_map.h"
 #include "sample/pick.h"
 #include "support/harness.h"
 
 static bool qualifies(rh_i_time_rule rule, rh_dtype dtype, long double seed, long double time)
 {
-    rh_i_period period = rh_i_time_period(&rule, dtype, seed);
-    uint64_t stamp = dtype == RH_INT64    ? rh_i_stamp(dtype, &(int64_t){(int64_t)time}, 0)
-                     : dtype == RH_UINT64 ? rh_i_stamp(dtype, &(uint64_t){(uint64_t)time}, 0)
-                                          : rh_i_stamp(dtype, &(double){(double)time}, 0);
-    return stamp >= period.first && stamp <= period.last;
+    rh_i_time_range time_range = rh_i_time_range_of(&rule, dtype, seed);
+    uint64_t time_key = dtype == RH_INT64    ? rh_i_time_key(dtype, &(int64_t){(int64_t)time}, 0)
+                        : dtype == RH_UINT64 ? rh_i_time_key(dtype, &(uint64_t){(uint64_t)time}, 0)
+                                             : rh_i_time_key(dtype, &(double){(double)time}, 0);
+    return time_key >= time_range.first && time_key <= time_range.last;
 }
 
 static bool can_hold(rh_dtype dtype, long double value)
@@ -83,11 +83,11 @@ START_TEST(nodes_are_numbered_as_they_appear)
     }
     rh_i_buffer list = {0};
     rh_i_buffer tree_list = {0};
-    rh_i_numbering numbering = {0};
-    rh_i_numbering_start(&numbering, 1501 * stride, &list, _i == 2 ? &tree_list : NULL);
+    rh_i_id_map id_map = {0};
+    rh_i_id_map_start(&id_map, 1501 * stride, &list, _i == 2 ? &tree_list : NULL);
     for (size_t done = 0, step = 1; done < COUNT; done += step, step *= 3)
-        assert_ok(rh_i_numbering_add(&numbering, numbers + done, trees + done,
-                                     rh_i_min(step, COUNT - done)));
+        assert_ok(
+            rh_i_id_map_add(&id_map, numbers + done, trees + done, rh_i_min(step, COUNT - done)));
 
     int64_t distinct = 0;
     size_t wrong = 0;
@@ -101,9 +101,9 @@ START_TEST(nodes_are_numbered_as_they_appear)
     ck_assert_uint_eq(wrong, 0);
     ids[0] = 1500 * stride;
     numbers[0] = -1;
-    assert_ok(rh_i_numbering_find(&numbering, ids, trees, COUNT));
+    assert_ok(rh_i_id_map_find(&id_map, ids, trees, COUNT));
     ck_assert_mem_eq(ids, numbers, sizeof ids);
-    rh_i_numbering_free(&numbering);
+    rh_i_id_map_free(&id_map);
     rh_i_buffer_free(&list);
     rh_i_buffer_free(&tree_list);
 }
@@ -115,7 +115,7 @@ START_TEST(draws_carry_wide_ids_and_notice_damage)
     uint64_t sources[] = {big + 1, 2, big + 3};
     uint64_t edge_ids[] = {big + 4, big + 5, 6};
     rh_i_draw draw = {.rule = {.fanout = 2, .max_edges = 3, .positions = true, .wide = true},
-                      .edges = {.entries = {.offsets = (int64_t[]){0, 1, 3}},
+                      .edges = {.csc = {.offsets = (int64_t[]){0, 1, 3}},
                                 .targets = {(uint64_t[]){big, 0}, true},
                                 .sources = {sources, true},
                                 .edge_ids = {edge_ids, true},

@@ -1,4 +1,4 @@
-#include "sample/numbering.h"
+#include "sample/id_map.h"
 
 #include <string.h>
 
@@ -8,19 +8,18 @@
  * of the hash above that, so that most probes need not look at the lists. */
 enum { LOOK_AHEAD = 32, SLOTS_PER_NODE = 2 };
 
-void rh_i_numbering_start(rh_i_numbering *numbering, int64_t id_count, rh_i_buffer *ids,
-                          rh_i_buffer *trees)
+void rh_i_id_map_start(rh_i_id_map *id_map, int64_t id_count, rh_i_buffer *ids, rh_i_buffer *trees)
 {
-    *numbering = (rh_i_numbering){.ids = ids,
-                                  .trees = trees,
-                                  .id_count = (size_t)id_count,
-                                  .expected = numbering->needed,
-                                  .table = numbering->table};
+    *id_map = (rh_i_id_map){.ids = ids,
+                            .trees = trees,
+                            .id_count = (size_t)id_count,
+                            .expected = id_map->needed,
+                            .table = id_map->table};
 }
 
-void rh_i_numbering_free(rh_i_numbering *numbering)
+void rh_i_id_map_free(rh_i_id_map *id_map)
 {
-    rh_i_buffer_free(&numbering->table);
+    rh_i_buffer_free(&id_map->table);
 }
 
 /* A hashed table and its lists, in locals that the compiler can keep in registers. */
@@ -31,11 +30,10 @@ typedef struct hashed {
     int64_t *trees;
 } hashed;
 
-static hashed hashed_of(const rh_i_numbering *numbering)
+static hashed hashed_of(const rh_i_id_map *id_map)
 {
-    return (hashed){(uint64_t *)numbering->table.data, numbering->slots,
-                    (rh_id *)numbering->ids->data,
-                    numbering->trees ? (int64_t *)numbering->trees->data : NULL};
+    return (hashed){(uint64_t *)id_map->table.data, id_map->slots, (rh_id *)id_map->ids->data,
+                    id_map->trees ? (int64_t *)id_map->trees->data : NULL};
 }
 
 static inline uint64_t hash_node(rh_id id, int64_t tree)
@@ -109,19 +107,19 @@ static uint32_t add_indexed(uint32_t *table, rh_id *list, uint32_t known, int64_
 }
 
 /* Make a table with room for so many nodes, and enter the known ones. */
-static rh_status rebuild(rh_i_numbering *numbering, size_t known, size_t room)
+static rh_status rebuild(rh_i_id_map *id_map, size_t known, size_t room)
 {
     size_t hashed_bytes = room * SLOTS_PER_NODE * sizeof(uint64_t);
-    size_t indexed_bytes = numbering->id_count * sizeof(uint32_t);
-    bool indexed = !numbering->trees && indexed_bytes <= hashed_bytes;
-    void *table = rh_i_buffer_reset(&numbering->table, indexed ? indexed_bytes : hashed_bytes, 1);
+    size_t indexed_bytes = id_map->id_count * sizeof(uint32_t);
+    bool indexed = !id_map->trees && indexed_bytes <= hashed_bytes;
+    void *table = rh_i_buffer_reset(&id_map->table, indexed ? indexed_bytes : hashed_bytes, 1);
     if (!table)
         return RH_ERR_NOMEM;
-    memset(table, 0, numbering->table.size);
-    numbering->slots = indexed ? 0 : room * SLOTS_PER_NODE;
-    numbering->room = indexed ? SIZE_MAX : room;
+    memset(table, 0, id_map->table.size);
+    id_map->slots = indexed ? 0 : room * SLOTS_PER_NODE;
+    id_map->room = indexed ? SIZE_MAX : room;
 
-    hashed map = hashed_of(numbering);
+    hashed map = hashed_of(id_map);
     for (uint32_t i = (uint32_t)known; indexed && i > 0; i--)
         ((uint32_t *)table)[map.ids[i - 1]] = i;
     for (uint32_t i = 0; !indexed && i < known; i++)
@@ -129,57 +127,54 @@ static rh_status rebuild(rh_i_numbering *numbering, size_t known, size_t room)
     return RH_OK;
 }
 
-static rh_status make_room(rh_i_numbering *numbering, size_t known, size_t count)
+static rh_status make_room(rh_i_id_map *id_map, size_t known, size_t count)
 {
-    size_t most = known + (numbering->trees ? count : rh_i_min(count, numbering->id_count));
+    size_t most = known + (id_map->trees ? count : rh_i_min(count, id_map->id_count));
     if (most > RH_I_MAX_BATCH_NODES)
         return rh_i_fail(RH_ERR_LIMIT,
                          "a batch could reach %zu nodes of one type; the limit is %zu", most,
                          RH_I_MAX_BATCH_NODES);
     /* Every id is written one past the end before it is known to be new. */
-    rh_status status = rh_i_buffer_reserve(numbering->ids, most + 1, sizeof(rh_id));
-    if (status == RH_OK && numbering->trees)
-        status = rh_i_buffer_reserve(numbering->trees, most + 1, sizeof(int64_t));
+    rh_status status = rh_i_buffer_reserve(id_map->ids, most + 1, sizeof(rh_id));
+    if (status == RH_OK && id_map->trees)
+        status = rh_i_buffer_reserve(id_map->trees, most + 1, sizeof(int64_t));
     /* Room for a batch like the last saves entering the known nodes again after each hop. */
-    size_t room =
-        rh_i_max(most > numbering->expected ? most + most / 4
-                                            : numbering->expected + numbering->expected / 8,
-                 2 * numbering->room);
-    if (status == RH_OK && most > numbering->room)
-        status = rebuild(numbering, known, room);
-    numbering->needed = rh_i_max(numbering->needed, most);
+    size_t room = rh_i_max(most > id_map->expected ? most + most / 4
+                                                   : id_map->expected + id_map->expected / 8,
+                           2 * id_map->room);
+    if (status == RH_OK && most > id_map->room)
+        status = rebuild(id_map, known, room);
+    id_map->needed = rh_i_max(id_map->needed, most);
     return status;
 }
 
-rh_status rh_i_numbering_add(rh_i_numbering *numbering, int64_t *ids, const int64_t *trees,
-                             size_t count)
+rh_status rh_i_id_map_add(rh_i_id_map *id_map, int64_t *ids, const int64_t *trees, size_t count)
 {
-    size_t known = numbering->ids->size / sizeof(rh_id);
-    rh_status status = count > 0 ? make_room(numbering, known, count) : RH_OK;
+    size_t known = id_map->ids->size / sizeof(rh_id);
+    rh_status status = count > 0 ? make_room(id_map, known, count) : RH_OK;
     if (status != RH_OK || count == 0)
         return status;
 
-    if (numbering->slots > 0)
-        known = add_hashed(hashed_of(numbering), (uint32_t)known, ids, trees, count);
+    if (id_map->slots > 0)
+        known = add_hashed(hashed_of(id_map), (uint32_t)known, ids, trees, count);
     else
-        known = add_indexed((uint32_t *)numbering->table.data, (rh_id *)numbering->ids->data,
+        known = add_indexed((uint32_t *)id_map->table.data, (rh_id *)id_map->ids->data,
                             (uint32_t)known, ids, count);
-    numbering->ids->size = known * sizeof(rh_id);
-    if (numbering->trees)
-        numbering->trees->size = known * sizeof(int64_t);
+    id_map->ids->size = known * sizeof(rh_id);
+    if (id_map->trees)
+        id_map->trees->size = known * sizeof(int64_t);
     return RH_OK;
 }
 
-rh_status rh_i_numbering_find(rh_i_numbering *numbering, int64_t *ids, const int64_t *trees,
-                              size_t count)
+rh_status rh_i_id_map_find(rh_i_id_map *id_map, int64_t *ids, const int64_t *trees, size_t count)
 {
     /* There is no table before the first add. */
-    rh_status status = make_room(numbering, numbering->ids->size / sizeof(rh_id), 1);
+    rh_status status = make_room(id_map, id_map->ids->size / sizeof(rh_id), 1);
     if (status != RH_OK)
         return status;
 
-    hashed map = hashed_of(numbering);
-    const uint32_t *indexed = (const uint32_t *)numbering->table.data;
+    hashed map = hashed_of(id_map);
+    const uint32_t *indexed = (const uint32_t *)id_map->table.data;
     for (size_t i = 0; i < count; i++) {
         int64_t tree = map.trees ? trees[i] : 0;
         uint32_t entry = map.slots > 0

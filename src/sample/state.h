@@ -1,10 +1,10 @@
 /* A batch while it grows: what its seeds set up, and what each hop leaves for the next. */
-#ifndef RH_SAMPLE_GROWTH_H
-#define RH_SAMPLE_GROWTH_H
+#ifndef RH_SAMPLE_STATE_H
+#define RH_SAMPLE_STATE_H
 
 #include "sample/batch.h"
-#include "sample/numbering.h"
-#include "sample/question.h"
+#include "sample/draw_request.h"
+#include "sample/id_map.h"
 
 /* The edges that one node drew of one type. */
 typedef struct rh_i_drawn {
@@ -13,36 +13,36 @@ typedef struct rh_i_drawn {
     int32_t part;
 } rh_i_drawn;
 
-typedef struct rh_i_growing_type {
+typedef struct rh_i_type_state {
     /* Node types. The frontier is the nodes from begin to end. */
-    rh_i_numbering numbering;
+    rh_i_id_map id_map;
     size_t begin;
     size_t end;
 
     /* Edge types. */
-    rh_i_buffer periods;     /* rh_i_period for each tree, if its edges have times. */
-    rh_i_buffer bans;        /* rh_i_ban, sorted. */
+    rh_i_buffer time_ranges; /* rh_i_time_range for each tree, if its edges have times. */
+    rh_i_buffer excluded;    /* rh_i_excluded_edge, sorted. */
     rh_i_buffer targets;     /* uint32_t for each edge so far. */
     rh_i_draw_header header; /* For this hop. */
     rh_i_buffer drawn;       /* rh_i_drawn for each node of the frontier. */
     size_t drawn_count;      /* The edges of them all. */
     rh_i_buffer merged;      /* For a bidirectional subgraph. */
-} rh_i_growing_type;
+} rh_i_type_state;
 
 /* Kept from batch to batch, with all its buffers. */
-typedef struct rh_i_growth {
+typedef struct rh_i_sample_state {
     rh_i_asker asker;
     const rh_i_plan *plan;
     bool asks_others; /* Whether hops are exchanges, since some rank lacks some part's edges. */
     rh_batch *batch;
-    rh_i_growing_type *types;
+    rh_i_type_state *types;
     size_t edge_count; /* Drawn so far. */
     rh_i_buffer seeds; /* int64_t for each tree: the seed that it belongs to. */
     rh_i_errand errand;
     int *groups;         /* The edge type of each of the errand's groups. */
     rh_i_buffer answers; /* All of this hop's. */
     rh_i_buffer request, scratch, spare;
-} rh_i_growth;
+} rh_i_sample_state;
 
 /* Work on a batch stops once it is known to need more bytes than this. A small max_batch_bytes is
  * only checked at the end, when the error can give the exact size. */
@@ -52,17 +52,17 @@ static inline size_t rh_i_working_limit(const rh_sampler_options *options)
 }
 
 /* growth starts zeroed, and is to be freed even on failure. */
-rh_status rh_i_growth_init(rh_i_growth *growth, const rh_i_plan *plan, int threads);
-void rh_i_growth_free(rh_i_growth *growth);
+rh_status rh_i_sample_state_init(rh_i_sample_state *state, const rh_i_plan *plan, int threads);
+void rh_i_sample_state_free(rh_i_sample_state *state);
 
 /* Give a grown batch its public form, and check its size. Local. */
-rh_status rh_i_growth_finish(rh_i_growth *growth);
+rh_status rh_i_finish_batch(rh_i_sample_state *state);
 
 /* The attribute that times an edge type's edges, or NULL. */
-const rh_attr *rh_i_edge_clock(const rh_i_plan *plan, int type);
+const rh_attr *rh_i_edge_time_attr(const rh_i_plan *plan, int type);
 
 /* Build the indexes that hops need, and set asks_others. */
-rh_status rh_i_hops_prepare(rh_i_growth *growth, rh_i_call *call);
+rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_call *call);
 
 /* How many hops a batch takes, with the one that induces a subgraph. */
 static inline int rh_i_hop_count(const rh_i_plan *plan)
@@ -72,12 +72,12 @@ static inline int rh_i_hop_count(const rh_i_plan *plan)
 
 /* Draw for the frontiers of all types, in one exchange. The hop after the last takes every in-edge
  * of every node, for an induced subgraph. */
-rh_status rh_i_hop_draw(rh_i_growth *growth, rh_i_call *call, int hop);
+rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop);
 
 /* Add what was drawn to the batch, and advance the frontiers. Local. */
-rh_status rh_i_hop_merge(rh_i_growth *growth, int hop);
+rh_status rh_i_hop_merge(rh_i_sample_state *state, int hop);
 
 /* Add the reverses of the batch's edges, and merge repeats. Local. */
-rh_status rh_i_make_bidirectional(rh_i_growth *growth);
+rh_status rh_i_make_bidirectional(rh_i_sample_state *state);
 
 #endif

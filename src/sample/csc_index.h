@@ -1,6 +1,6 @@
 /* Building one part's share of an index. Nothing here communicates. */
-#ifndef RH_SAMPLE_ENTRIES_H
-#define RH_SAMPLE_ENTRIES_H
+#ifndef RH_SAMPLE_CSC_INDEX_H
+#define RH_SAMPLE_CSC_INDEX_H
 
 #include "sample/index.h"
 
@@ -30,8 +30,8 @@ typedef struct rh_i_index_inputs {
 
 /* List the edges that are unmasked and have weight, each target's by time and then by edge id.
  * Free the result even after a failure. */
-rh_status rh_i_entries_build(const rh_i_part_type *edges, size_t target_count,
-                             const rh_i_index_inputs *columns, rh_i_entries *out);
-void rh_i_entries_free(rh_i_entries *entries);
+rh_status rh_i_csc_index_build(const rh_i_part_type *edges, size_t target_count,
+                               const rh_i_index_inputs *columns, rh_i_csc_index *out);
+void rh_i_csc_index_free(rh_i_csc_index *entries);
 
 #endif

@@ -1,4 +1,4 @@
-#include "sample/question.h"
+#include "sample/draw_request.h"
 
 #include "base/clock.h"
 
@@ -10,23 +10,23 @@ static rh_status find_edges(rh_graph *graph, const rh_i_question *question,
         return rh_i_malformed("no such edge type ends at these nodes");
     const rh_i_part *part = question->part;
     const rh_i_part_type *edges = &part->types[key->type];
-    *out = (rh_i_adjacency){.entries = {.offsets = edges->offsets},
+    *out = (rh_i_adjacency){.csc = {.offsets = edges->offsets},
                             .targets = part->types[type->target].ids,
                             .sources = edges->sources,
                             .edge_ids = edges->ids,
                             .source_count = (uint64_t)rh_i_graph_type(graph, type->source)->count,
                             .edge_count = (uint64_t)type->count};
-    return rh_i_needs_index(key) ? rh_i_index_find(graph, key, part->number, &out->entries) : RH_OK;
+    return rh_i_needs_index(key) ? rh_i_index_find(graph, key, part->number, &out->csc) : RH_OK;
 }
 
 static rh_status read_lists(rh_i_bytes lists, rh_i_draw *draw)
 {
-    draw->bans = rh_i_bytes_take(&lists, draw->ban_count, sizeof *draw->bans);
-    if (!draw->bans)
+    draw->excluded = rh_i_bytes_take(&lists, draw->excluded_count, sizeof *draw->excluded);
+    if (!draw->excluded)
         return RH_ERR_FORMAT;
-    if (draw->edges.entries.stamps) {
-        draw->periods = rh_i_bytes_take(&lists, draw->count, sizeof *draw->periods);
-        if (!draw->periods)
+    if (draw->edges.csc.time_keys) {
+        draw->time_ranges = rh_i_bytes_take(&lists, draw->count, sizeof *draw->time_ranges);
+        if (!draw->time_ranges)
             return RH_ERR_FORMAT;
     }
     if (draw->rule.disjoint) {
@@ -46,7 +46,7 @@ rh_status rh_i_answer_draw(rh_graph *graph, const rh_i_question *question, rh_i_
     rh_i_draw draw = {.rule = header->rule,
                       .count = question->count,
                       .rows = question->rows,
-                      .ban_count = header->ban_count};
+                      .excluded_count = header->excluded_count};
     rh_status status = find_edges(graph, question, &header->index, &draw.edges);
     if (status == RH_OK)
         status = read_lists(extra, &draw);

@@ -1,4 +1,4 @@
-#include "sample/entries.h"
+#include "sample/csc_index.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,20 +9,20 @@
 enum { SHORT_LIST = 32 };
 
 typedef struct entry {
-    uint64_t stamp;
+    uint64_t time_key;
     size_t position;
     double weight;
 } entry;
 
-/* The arrays of an rh_i_entries, while they can be written. */
-typedef struct draft {
+/* The arrays of an rh_i_csc_index, while they can be written. */
+typedef struct csc_builder {
     int64_t *offsets;
     void *records;
     bool wide;
-    uint64_t *stamps;
+    uint64_t *time_keys;
     double *weights;
     double *sums;
-} draft;
+} csc_builder;
 
 static long double value_at(rh_i_scalars column, size_t index)
 {
@@ -63,7 +63,7 @@ static rh_status list_in_edges(const rh_i_part_type *edges, size_t row,
     for (size_t at = (size_t)span.first; at < (size_t)(span.first + span.count); at++) {
         *next = (entry){.position = at, .weight = 1};
         if (columns->times.attr)
-            next->stamp = rh_i_stamp(columns->times.attr->dtype, columns->times.values, at);
+            next->time_key = rh_i_time_key(columns->times.attr->dtype, columns->times.values, at);
         rh_id id = (rh_id)rh_i_ids_at(edges->ids, at);
         if (columns->weights.attr &&
             rh_i_read_weight(columns->weights, at, id, &next->weight) != RH_OK)
@@ -78,8 +78,8 @@ static int compare_entries(const void *a, const void *b)
 {
     const entry *left = a;
     const entry *right = b;
-    if (left->stamp != right->stamp)
-        return left->stamp < right->stamp ? -1 : 1;
+    if (left->time_key != right->time_key)
+        return left->time_key < right->time_key ? -1 : 1;
     return (left->position > right->position) - (left->position < right->position);
 }
 
@@ -92,7 +92,7 @@ static void sort_by_time(entry *list, size_t count)
     for (size_t i = 1; i < count; i++) {
         entry moving = list[i];
         size_t hole = i;
-        for (; hole > 0 && list[hole - 1].stamp > moving.stamp; hole--)
+        for (; hole > 0 && list[hole - 1].time_key > moving.time_key; hole--)
             list[hole] = list[hole - 1];
         list[hole] = moving;
     }
@@ -110,12 +110,12 @@ static void store_weights(const entry *list, size_t count, double *weights)
     }
 }
 
-static void store_target(const draft *index, const rh_i_part_type *edges, size_t row, entry *list,
-                         size_t count)
+static void store_target(const csc_builder *index, const rh_i_part_type *edges, size_t row,
+                         entry *list, size_t count)
 {
     size_t first = (size_t)index->offsets[row];
     index->offsets[row + 1] = (int64_t)(first + count);
-    if (index->stamps)
+    if (index->time_keys)
         sort_by_time(list, count);
     for (size_t i = 0; i < count; i++) {
         size_t at = list[i].position;
@@ -124,8 +124,8 @@ static void store_target(const draft *index, const rh_i_part_type *edges, size_t
         for (size_t field = 0; field < RH_I_FIELDS; field++)
             rh_i_ids_put(index->records, index->wide, (first + i) * RH_I_FIELDS + field,
                          record[field]);
-        if (index->stamps)
-            index->stamps[first + i] = list[i].stamp;
+        if (index->time_keys)
+            index->time_keys[first + i] = list[i].time_key;
     }
     if (index->weights) {
         store_weights(list, count, index->weights + first);
@@ -141,19 +141,19 @@ static void *array_if(bool wanted, size_t count, size_t size, rh_status *status)
     return array;
 }
 
-rh_status rh_i_entries_build(const rh_i_part_type *edges, size_t target_count,
-                             const rh_i_index_inputs *columns, rh_i_entries *out)
+rh_status rh_i_csc_index_build(const rh_i_part_type *edges, size_t target_count,
+                               const rh_i_index_inputs *columns, rh_i_csc_index *out)
 {
     rh_status status = RH_OK;
     size_t count = (size_t)edges->count;
-    draft index = {.wide = edges->sources.wide || edges->ids.wide};
+    csc_builder index = {.wide = edges->sources.wide || edges->ids.wide};
     index.offsets = array_if(true, target_count + 1, sizeof(int64_t), &status);
     index.records = array_if(true, count, RH_I_FIELDS * rh_i_id_size(index.wide), &status);
-    index.stamps = array_if(columns->times.attr, count, sizeof(uint64_t), &status);
+    index.time_keys = array_if(columns->times.attr, count, sizeof(uint64_t), &status);
     index.weights = array_if(columns->weights.attr, count, sizeof(double), &status);
     index.sums = array_if(columns->weights.attr, count, sizeof(double), &status);
-    *out = (rh_i_entries){
-        index.offsets, {index.records, index.wide}, index.stamps, index.weights, index.sums};
+    *out = (rh_i_csc_index){
+        index.offsets, {index.records, index.wide}, index.time_keys, index.weights, index.sums};
     if (status != RH_OK)
         return status;
 
@@ -168,12 +168,12 @@ rh_status rh_i_entries_build(const rh_i_part_type *edges, size_t target_count,
     return status;
 }
 
-void rh_i_entries_free(rh_i_entries *entries)
+void rh_i_csc_index_free(rh_i_csc_index *entries)
 {
     free((void *)entries->offsets);
     free((void *)entries->records.data);
-    free((void *)entries->stamps);
+    free((void *)entries->time_keys);
     free((void *)entries->weights);
     free((void *)entries->sums);
-    *entries = (rh_i_entries){0};
+    *entries = (rh_i_csc_index){0};
 }

@@ -1,60 +1,60 @@
-#include "sample/growth.h"
+#include "sample/state.h"
 
 #include <stdlib.h>
 
-rh_status rh_i_growth_init(rh_i_growth *growth, const rh_i_plan *plan, int threads)
+rh_status rh_i_sample_state_init(rh_i_sample_state *state, const rh_i_plan *plan, int threads)
 {
-    growth->plan = plan;
-    growth->types = rh_i_alloc((size_t)plan->type_count, sizeof *growth->types);
-    growth->groups = rh_i_alloc((size_t)plan->type_count, sizeof *growth->groups);
-    if (!growth->types || !growth->groups)
+    state->plan = plan;
+    state->types = rh_i_alloc((size_t)plan->type_count, sizeof *state->types);
+    state->groups = rh_i_alloc((size_t)plan->type_count, sizeof *state->groups);
+    if (!state->types || !state->groups)
         return RH_ERR_NOMEM;
-    return rh_i_crew_create(threads, &growth->asker.crew);
+    return rh_i_crew_create(threads, &state->asker.crew);
 }
 
-void rh_i_growth_free(rh_i_growth *growth)
+void rh_i_sample_state_free(rh_i_sample_state *state)
 {
-    for (int i = 0; growth->types && i < growth->plan->type_count; i++) {
-        rh_i_growing_type *type = &growth->types[i];
-        rh_i_numbering_free(&type->numbering);
-        rh_i_buffer_free(&type->periods);
-        rh_i_buffer_free(&type->bans);
+    for (int i = 0; state->types && i < state->plan->type_count; i++) {
+        rh_i_type_state *type = &state->types[i];
+        rh_i_id_map_free(&type->id_map);
+        rh_i_buffer_free(&type->time_ranges);
+        rh_i_buffer_free(&type->excluded);
         rh_i_buffer_free(&type->targets);
         rh_i_buffer_free(&type->drawn);
         rh_i_buffer_free(&type->merged);
     }
-    free(growth->types);
-    free(growth->groups);
-    rh_i_crew_destroy(&growth->asker.crew);
-    rh_i_errand_free(&growth->errand);
-    rh_i_buffer_free(&growth->seeds);
-    rh_i_buffer_free(&growth->answers);
-    rh_i_buffer_free(&growth->request);
-    rh_i_buffer_free(&growth->scratch);
-    rh_i_buffer_free(&growth->spare);
+    free(state->types);
+    free(state->groups);
+    rh_i_crew_destroy(&state->asker.crew);
+    rh_i_errand_free(&state->errand);
+    rh_i_buffer_free(&state->seeds);
+    rh_i_buffer_free(&state->answers);
+    rh_i_buffer_free(&state->request);
+    rh_i_buffer_free(&state->scratch);
+    rh_i_buffer_free(&state->spare);
 }
 
-static void finish_nodes(const rh_i_growth *growth, rh_i_batch_type *type)
+static void finish_nodes(const rh_i_sample_state *state, rh_i_batch_type *type)
 {
     size_t count = rh_i_batch_count(type);
-    int64_t *trees = growth->plan->options.disjoint ? rh_i_int64s(&type->trees) : NULL;
-    if (trees && growth->plan->seed_type->kind == RH_EDGE)
+    int64_t *trees = state->plan->options.disjoint ? rh_i_int64s(&type->trees) : NULL;
+    if (trees && state->plan->seed_type->kind == RH_EDGE)
         for (size_t i = 0; i < count; i++)
-            trees[i] = rh_i_int64s(&growth->seeds)[trees[i]];
+            trees[i] = rh_i_int64s(&state->seeds)[trees[i]];
     type->nodes =
         (rh_batch_nodes){(int64_t)count, rh_i_int64s(&type->ids), trees, type->num_sampled};
 }
 
-static rh_status finish_edges(const rh_i_growth *growth, int index, rh_i_batch_type *type)
+static rh_status finish_edges(const rh_i_sample_state *state, int index, rh_i_batch_type *type)
 {
     size_t count = rh_i_batch_count(type);
     int64_t *targets = rh_i_buffer_extend(&type->ends, count, sizeof *targets);
     if (!targets)
         return RH_ERR_NOMEM;
-    const uint32_t *narrow = (const uint32_t *)growth->types[index].targets.data;
+    const uint32_t *narrow = (const uint32_t *)state->types[index].targets.data;
     for (size_t i = 0; i < count; i++)
         targets[i] = narrow[i];
-    bool by_hop = growth->plan->options.subgraph == RH_SUBGRAPH_DIRECTIONAL;
+    bool by_hop = state->plan->options.subgraph == RH_SUBGRAPH_DIRECTIONAL;
     type->edges = (rh_batch_edges){(int64_t)count, rh_i_int64s(&type->ends),
                                    rh_i_int64s(&type->ids), by_hop ? type->num_sampled : NULL};
     return RH_OK;
@@ -78,17 +78,17 @@ static rh_status check_size(const rh_i_plan *plan, const rh_batch *batch)
     return RH_OK;
 }
 
-rh_status rh_i_growth_finish(rh_i_growth *growth)
+rh_status rh_i_finish_batch(rh_i_sample_state *state)
 {
-    const rh_i_plan *plan = growth->plan;
+    const rh_i_plan *plan = state->plan;
     rh_status status = plan->options.subgraph == RH_SUBGRAPH_BIDIRECTIONAL
-                           ? rh_i_make_bidirectional(growth)
+                           ? rh_i_make_bidirectional(state)
                            : RH_OK;
     for (int i = 0; i < plan->type_count && status == RH_OK; i++) {
         if (plan->types[i].info->kind == RH_NODE)
-            finish_nodes(growth, &growth->batch->types[i]);
+            finish_nodes(state, &state->batch->types[i]);
         else
-            status = finish_edges(growth, i, &growth->batch->types[i]);
+            status = finish_edges(state, i, &state->batch->types[i]);
     }
-    return status == RH_OK ? check_size(plan, growth->batch) : status;
+    return status == RH_OK ? check_size(plan, state->batch) : status;
 }
