@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+	src/format/arena.c \
+	src/format/arena.h \
 	src/format/book.c \
 	src/format/book.h \
 	src/format/check.c \
@@ -9,12 +11,10 @@ libcore_la_SOURCES += \
 	src/format/disk.h \
 	src/format/export.c \
 	src/format/export.h \
-	src/format/foreign.c \
-	src/format/foreign.h \
 	src/format/h5.c \
 	src/format/h5.h \
-	src/format/holdings.c \
-	src/format/holdings.h \
+	src/format/h5_input.c \
+	src/format/h5_input.h \
 	src/format/manifest.c \
 	src/format/manifest.h \
 	src/format/part.c \

@@ -3,7 +3,7 @@
 #ifndef RH_FORMAT_CHECK_H
 #define RH_FORMAT_CHECK_H
 
-#include "format/holdings.h"
+#include "format/arena.h"
 #include "format/part.h"
 
 enum { RH_I_SCAN_ROWS = 1 << 18 };
@@ -20,7 +20,7 @@ const char *rh_i_check_edges(const rh_i_part *part, int type);
 static inline void rh_i_scan_step(const rh_i_part *part, size_t index)
 {
     if (index % RH_I_SCAN_ROWS == RH_I_SCAN_ROWS - 1)
-        rh_i_holdings_drop_pages(part->holdings);
+        rh_i_arena_drop_pages(part->arena);
 }
 
 #endif

@@ -42,7 +42,7 @@ static rh_status read_schema(rh_i_reader *reader, rh_dataset *dataset)
     const void *packed = NULL;
     rh_status status = rh_i_reader_length(reader, array.path, &array.rows);
     if (status == RH_OK)
-        status = rh_i_reader_load(reader, 0, &array, RH_I_READ, &reader->holdings, &packed);
+        status = rh_i_reader_load(reader, 0, &array, RH_I_READ, &reader->arena, &packed);
     if (status != RH_OK)
         return status;
     status = rh_i_schema_unpack(&(rh_i_bytes){packed, (size_t)array.rows}, &dataset->schema);
@@ -115,7 +115,7 @@ void rh_dataset_close(rh_dataset **dataset)
     if (!dataset || !*dataset)
         return;
     rh_dataset *gone = *dataset;
-    rh_i_holdings_free(&gone->holdings);
+    rh_i_arena_free(&gone->arena);
     rh_i_manifest_free(&gone->meta_manifest);
     rh_i_manifest_free(&gone->part_manifest);
     rh_i_schema_destroy(&gone->schema);
@@ -158,7 +158,7 @@ static rh_status load_book(rh_i_reader *reader, rh_dataset *dataset, int type, u
     *book = rh_i_book_form(dataset->schema, type);
     rh_status status = rh_i_reader_load(reader, index, &array,
                                         flags & RH_I_LOAD_MAPPED ? RH_I_MAP_CHECKED : RH_I_READ,
-                                        &dataset->holdings, &book->entries.data);
+                                        &dataset->arena, &book->entries.data);
     if (status != RH_OK)
         return status;
     return blame(reader, dataset->schema, type, rh_i_check_book(dataset->schema, type, book));
@@ -169,7 +169,7 @@ rh_status rh_i_dataset_load_books(rh_dataset *dataset, unsigned flags)
     if (dataset->books)
         return RH_OK;
     int count = dataset->schema->node_type_count;
-    rh_i_book *books = rh_i_holdings_alloc(&dataset->holdings, (size_t)count, sizeof *books);
+    rh_i_book *books = rh_i_arena_alloc(&dataset->arena, (size_t)count, sizeof *books);
     if (!books)
         return RH_ERR_NOMEM;
     rh_i_reader reader;
@@ -226,7 +226,7 @@ static rh_status load_arrays(rh_i_reader *reader, const rh_i_manifest *manifest,
             continue;
         const void *data = NULL;
         status = rh_i_reader_load(reader, i, &array, access_to(part->schema, array.slot, flags),
-                                  &part->holdings, &data);
+                                  &part->arena, &data);
         install(part, array.slot, data);
     }
     part->mapped = reader->mapping != NULL;

@@ -103,7 +103,7 @@ uint64_t rh_i_unique_bits(void)
                        (uint64_t)now.tv_nsec);
 }
 
-char *rh_i_disk_draft_name(const char *path)
+char *rh_i_disk_partial_name(const char *path)
 {
     return rh_i_format("%s.partial-%016" PRIx64, path, rh_i_unique_bits());
 }

@@ -29,7 +29,7 @@ uint64_t rh_i_unique_bits(void);
 
 /* A new name beside path for what will become path: path, ".partial-" and 16 hexadecimal digits.
  * To be freed; NULL for RH_ERR_NOMEM. */
-char *rh_i_disk_draft_name(const char *path);
+char *rh_i_disk_partial_name(const char *path);
 
 /* Follows the name of a data set that has made way for a new one. */
 #define RH_I_OLD_MARK ".old"

@@ -18,7 +18,7 @@ enum { NPY_PREFIX = 10, NPY_ALIGNMENT = 64, WIDEN_COUNT = 4096 };
 struct rh_i_export {
     const rh_attr_info *attr;
     char *path;
-    char *draft; /* NULL once published. */
+    char *partial; /* NULL once published. */
     int fd;
     bool widens;
     int64_t offset; /* Of the next row. */
@@ -83,7 +83,7 @@ static rh_status start_hdf5(rh_i_export *file)
                                .row_bytes = attr->row_bytes};
     const rh_i_skeleton skeleton = {.arrays = &array, .array_count = 1};
     rh_status status =
-        name ? rh_i_skeleton_write(&skeleton, file->draft, &file->offset) : RH_ERR_NOMEM;
+        name ? rh_i_skeleton_write(&skeleton, file->partial, &file->offset) : RH_ERR_NOMEM;
     free(name);
     return status;
 }
@@ -91,10 +91,10 @@ static rh_status start_hdf5(rh_i_export *file)
 static rh_status start(rh_i_export *file, const char *path, bool is_npy)
 {
     file->path = rh_i_copy_text(path);
-    file->draft = rh_i_disk_draft_name(path);
-    if (!file->path || !file->draft)
+    file->partial = rh_i_disk_partial_name(path);
+    if (!file->path || !file->partial)
         return RH_ERR_NOMEM;
-    file->fd = open(file->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    file->fd = open(file->partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file->fd < 0)
         return rh_i_disk_fail("create", path);
     return is_npy ? start_npy(file) : start_hdf5(file);
@@ -150,10 +150,10 @@ rh_status rh_i_export_publish(rh_i_export *file)
 {
     if (file->rows_left > 0)
         return rh_i_fail(RH_ERR_STATE, "%s lacks %" PRId64 " rows", file->path, file->rows_left);
-    if (fsync(file->fd) != 0 || rename(file->draft, file->path) != 0)
+    if (fsync(file->fd) != 0 || rename(file->partial, file->path) != 0)
         return rh_i_disk_fail("write", file->path);
-    free(file->draft);
-    file->draft = NULL;
+    free(file->partial);
+    file->partial = NULL;
     rh_i_disk_sync_name(file->path);
     return RH_OK;
 }
@@ -165,10 +165,10 @@ void rh_i_export_destroy(rh_i_export **file)
         return;
     if (gone->fd >= 0) {
         close(gone->fd);
-        if (gone->draft)
-            unlink(gone->draft);
+        if (gone->partial)
+            unlink(gone->partial);
     }
-    free(gone->draft);
+    free(gone->partial);
     free(gone->path);
     free(gone);
     *file = NULL;

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "format/holdings.h"
+#include "format/arena.h"
 
 void *rh_i_part_alloc(rh_i_part *part, size_t count, size_t size)
 {
-    return rh_i_holdings_alloc(&part->holdings, count, size);
+    return rh_i_arena_alloc(&part->arena, count, size);
 }
 
 static void *alloc_zeroed(rh_i_part *part, int count, size_t size)
@@ -67,7 +67,7 @@ void rh_i_part_destroy(rh_i_part **part)
 {
     if (!*part)
         return;
-    rh_i_holdings_free(&(*part)->holdings);
+    rh_i_arena_free(&(*part)->arena);
     free(*part);
     *part = NULL;
 }

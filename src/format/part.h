@@ -50,7 +50,7 @@ typedef struct rh_i_part {
      * attributes. Everything else is checked, mapped or not. */
     bool mapped;
     rh_i_part_type *types;
-    struct rh_i_holdings *holdings;
+    struct rh_i_arena *arena;
 } rh_i_part;
 
 /* A part with the counts, widths and directory forms that the schema implies, and with every array

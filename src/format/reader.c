@@ -110,20 +110,18 @@ static rh_status read_whole(const rh_i_reader *reader, const located *found,
 
 /* checksum comes in as it should be, and goes out as it is, unless access leaves it unchecked. */
 static rh_status fetch(rh_i_reader *reader, const located *found, const rh_i_stored *array,
-                       rh_i_access access, rh_i_holdings **holdings, const void **out,
-                       uint64_t *checksum)
+                       rh_i_access access, rh_i_arena **arena, const void **out, uint64_t *checksum)
 {
     size_t bytes = rh_i_stored_bytes(array);
     if (access == RH_I_READ || found->offset < 0 ||
         (size_t)found->offset % rh_dtype_size(array->dtype) != 0) {
-        void *data = rh_i_holdings_alloc(holdings, bytes, 1);
+        void *data = rh_i_arena_alloc(arena, bytes, 1);
         *out = data;
         return data ? read_whole(reader, found, array, data, checksum) : RH_ERR_NOMEM;
     }
     rh_status status = RH_OK;
     if (!reader->mapping)
-        status =
-            rh_i_holdings_map(holdings, reader->fd, reader->size, reader->path, &reader->mapping);
+        status = rh_i_arena_map(arena, reader->fd, reader->size, reader->path, &reader->mapping);
     if (status != RH_OK)
         return status;
     *out = reader->mapping + found->offset;
@@ -132,24 +130,24 @@ static rh_status fetch(rh_i_reader *reader, const located *found, const rh_i_sto
 }
 
 static rh_status load(rh_i_reader *reader, const rh_i_stored *array, rh_i_access access,
-                      rh_i_holdings **holdings, const void **out, uint64_t *checksum)
+                      rh_i_arena **arena, const void **out, uint64_t *checksum)
 {
     located found = {.offset = -1};
     rh_status status = locate(reader, array, &found);
     if (status == RH_OK)
-        status = fetch(reader, &found, array, access, holdings, out, checksum);
+        status = fetch(reader, &found, array, access, arena, out, checksum);
     rh_i_h5_close(found.dataset);
     rh_i_h5_close(found.type);
     return status;
 }
 
 rh_status rh_i_reader_load(rh_i_reader *reader, size_t index, const rh_i_stored *array,
-                           rh_i_access access, rh_i_holdings **holdings, const void **out)
+                           rh_i_access access, rh_i_arena **arena, const void **out)
 {
     if (index >= reader->checksum_count)
         return rh_i_reader_damaged(reader, "%s has no checksum", array->path);
     uint64_t checksum = reader->checksums[index];
-    rh_status status = load(reader, array, access, holdings, out, &checksum);
+    rh_status status = load(reader, array, access, arena, out, &checksum);
     if (status == RH_OK && checksum != reader->checksums[index])
         return rh_i_reader_damaged(reader, "%s does not match its checksum", array->path);
     return status;
@@ -175,7 +173,7 @@ static rh_status read_checksums(rh_i_reader *reader)
     uint64_t unused = 0;
     rh_status status = rh_i_reader_length(reader, array.path, &array.rows);
     if (status == RH_OK)
-        status = load(reader, &array, RH_I_READ, &reader->holdings, &checksums, &unused);
+        status = load(reader, &array, RH_I_READ, &reader->arena, &checksums, &unused);
     reader->checksums = checksums;
     reader->checksum_count = (size_t)array.rows;
     return status;
@@ -249,7 +247,7 @@ void rh_i_reader_close(rh_i_reader *reader)
 {
     rh_i_h5_close(reader->file);
     rh_i_h5_unmute(reader->printer);
-    rh_i_holdings_free(&reader->holdings);
+    rh_i_arena_free(&reader->arena);
     free(reader->path);
 }
 

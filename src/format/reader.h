@@ -2,8 +2,8 @@
 #ifndef RH_FORMAT_READER_H
 #define RH_FORMAT_READER_H
 
+#include "format/arena.h"
 #include "format/h5.h"
-#include "format/holdings.h"
 #include "format/manifest.h"
 
 typedef struct rh_i_reader {
@@ -15,7 +15,7 @@ typedef struct rh_i_reader {
     const char *mapping; /* NULL until an array is mapped. */
     const uint64_t *checksums;
     size_t checksum_count;
-    rh_i_holdings *holdings; /* What is needed only while the file is open. */
+    rh_i_arena *arena; /* What is needed only while the file is open. */
 } rh_i_reader;
 
 typedef enum rh_i_access {
@@ -38,9 +38,9 @@ rh_status rh_i_reader_damaged(const rh_i_reader *reader, const char *format, ...
 /* The length of a dataset of one dimension. */
 rh_status rh_i_reader_length(const rh_i_reader *reader, const char *path, int64_t *rows);
 
-/* Load the array at some index of the file's manifest. holdings comes to own it; all calls that map
+/* Load the array at some index of the file's manifest. arena comes to own it; all calls that map
  * must pass the same. */
 rh_status rh_i_reader_load(rh_i_reader *reader, size_t index, const rh_i_stored *array,
-                           rh_i_access access, rh_i_holdings **holdings, const void **out);
+                           rh_i_access access, rh_i_arena **arena, const void **out);
 
 #endif

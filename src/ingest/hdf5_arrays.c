@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/foreign.h"
+#include "format/h5_input.h"
 #include "ingest/stored.h"
 
 /* An array of no rows, which keeps the file open for as long as a dataset refers to it. */
 typedef struct open_file {
     rh_i_array head;
-    rh_i_foreign *file;
+    rh_i_h5_input *file;
 } open_file;
 
 typedef struct dataset {
@@ -19,13 +19,13 @@ typedef struct dataset {
 
 static void close_file(rh_i_array *array)
 {
-    rh_i_foreign_close(&((open_file *)array)->file);
+    rh_i_h5_input_close(&((open_file *)array)->file);
 }
 
 static rh_status read_along(rh_i_array *array, int axis, int64_t first, size_t count, void *out)
 {
-    return rh_i_foreign_read(((open_file *)array->base)->file, ((dataset *)array)->index, axis,
-                             first, (int64_t)count, out);
+    return rh_i_h5_input_read(((open_file *)array->base)->file, ((dataset *)array)->index, axis,
+                              first, (int64_t)count, out);
 }
 
 static rh_status read_rows(rh_i_array *array, int64_t first, size_t count, void *out)
@@ -46,7 +46,7 @@ static rh_status read_within(rh_i_array *array, int64_t row, int64_t first, size
 
 static rh_status open_dataset(open_file *file, size_t index, const char *label, rh_i_array **out)
 {
-    const rh_i_foreign_array *found = rh_i_foreign_at(file->file, index);
+    const rh_i_h5_input_array *found = rh_i_h5_input_at(file->file, index);
     if (found->ndim > RH_MAX_ROW_DIMS + 1)
         return rh_i_fail(RH_ERR_LIMIT, "it passes the limit of %d dimensions", RH_MAX_ROW_DIMS + 1);
     rh_i_storage storage = {.dtype = found->dtype, .ndim = found->ndim};
@@ -69,7 +69,7 @@ static rh_status open_dataset(open_file *file, size_t index, const char *label, 
 static rh_status add_dataset(const rh_i_task *task, open_file *file, size_t index,
                              rh_i_named_list *arrays)
 {
-    const rh_i_foreign_array *found = rh_i_foreign_at(file->file, index);
+    const rh_i_h5_input_array *found = rh_i_h5_input_at(file->file, index);
     if (!found->dtype)
         return rh_i_task_notice(task, "%s: skipped '%s', which does not hold plain numbers",
                                 file->head.label, found->name);
@@ -95,8 +95,8 @@ rh_status rh_i_hdf5_arrays_open(const rh_i_task *task, const char *path, rh_i_na
     rh_i_array head = {.dtype = RH_UINT8, .label = path, .close = close_file};
     rh_i_array *keeper = rh_i_array_create(&head, sizeof(open_file));
     open_file *file = (open_file *)keeper;
-    rh_status status = file ? rh_i_foreign_open(path, &file->file) : RH_ERR_NOMEM;
-    for (size_t i = 0; status == RH_OK && rh_i_foreign_at(file->file, i); i++)
+    rh_status status = file ? rh_i_h5_input_open(path, &file->file) : RH_ERR_NOMEM;
+    for (size_t i = 0; status == RH_OK && rh_i_h5_input_at(file->file, i); i++)
         status = add_dataset(task, file, i, arrays);
     rh_i_array_release(&keeper);
     return status;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "format/foreign.h"
+#include "format/h5_input.h"
 #include "ingest/hdf5_arrays.h"
 #include "ingest/npy.h"
 #include "ingest/paths.h"

@@ -74,14 +74,14 @@ static double machine_memory(void)
     return memory;
 }
 
-rh_status rh_i_cut_limit_memory(rh_i_cut *cut)
+rh_status rh_i_job_limit_memory(rh_i_partition_job *job)
 {
-    cut->memory = cut->wishes->memory ? cut->wishes->memory : (size_t)(0.75 * machine_memory());
-    if (cut->memory < BASE_MEMORY + 2 * LEAST_SPARE)
-        return rh_i_fail(cut->wishes->memory ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
+    job->memory = job->options->memory ? job->options->memory : (size_t)(0.75 * machine_memory());
+    if (job->memory < BASE_MEMORY + 2 * LEAST_SPARE)
+        return rh_i_fail(job->options->memory ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
                          "--memory must be at least %dM, not %zu bytes",
-                         (BASE_MEMORY + 2 * LEAST_SPARE) / MIB, cut->memory);
-    cut->task.memory = cut->memory - BASE_MEMORY;
+                         (BASE_MEMORY + 2 * LEAST_SPARE) / MIB, job->memory);
+    job->task.memory = job->memory - BASE_MEMORY;
     return RH_OK;
 }
 
@@ -90,7 +90,7 @@ static double id_bytes(int64_t count)
     return (double)rh_i_id_size(rh_i_is_wide(count));
 }
 
-static rh_status add_node_needs(rh_i_cut *cut, const rh_i_whole_type *type, needs *sum)
+static rh_status add_node_needs(rh_i_partition_job *job, const rh_i_whole_type *type, needs *sum)
 {
     double count = (double)type->count;
     sum->output_disk += 2 * count * id_bytes(type->count);
@@ -99,66 +99,66 @@ static rh_status add_node_needs(rh_i_cut *cut, const rh_i_whole_type *type, need
     if (!type->keys)
         return RH_OK;
     int64_t text_bytes = 0;
-    rh_status status = rh_i_keys_measure(&cut->gauge, type->keys, &text_bytes);
+    rh_status status = rh_i_keys_measure(&job->progress, type->keys, &text_bytes);
     sum->to_write = fmax(sum->to_write, (double)text_bytes + count * RH_I_KEY_INDEX_BYTES);
     sum->output_disk +=
         2 * (double)text_bytes + count * (2 * sizeof(int64_t) + id_bytes(type->count));
     return status;
 }
 
-static void add_edge_needs(const rh_i_cut *cut, const rh_i_whole_type *type, needs *sum)
+static void add_edge_needs(const rh_i_partition_job *job, const rh_i_whole_type *type, needs *sum)
 {
-    double offsets = (double)rh_i_cut_type(cut, type->target)->count * sizeof(int64_t);
-    double ids = id_bytes(rh_i_cut_type(cut, type->source)->count) + 2 * id_bytes(type->count);
+    double offsets = (double)rh_i_job_type(job, type->target)->count * sizeof(int64_t);
+    double ids = id_bytes(rh_i_job_type(job, type->source)->count) + 2 * id_bytes(type->count);
     sum->to_write = fmax(sum->to_write, offsets);
     sum->output_disk += offsets + (double)type->count * ids;
 }
 
-static rh_status sum_needs(rh_i_cut *cut, needs *sum)
+static rh_status sum_needs(rh_i_partition_job *job, needs *sum)
 {
-    rh_status status = rh_i_gauge_start(&cut->gauge, "planning", 0);
-    for (int index = 0; status == RH_OK && index < rh_i_cut_type_count(cut); index++) {
-        const rh_i_whole_type *type = rh_i_cut_type(cut, index);
+    rh_status status = rh_i_progress_start(&job->progress, "planning", 0);
+    for (int index = 0; status == RH_OK && index < rh_i_job_type_count(job); index++) {
+        const rh_i_whole_type *type = rh_i_job_type(job, index);
         sum->arrays += MOST_OWN_ARRAYS + type->attrs.count + 2 * type->sets.count;
         for (int i = 0; i < type->attrs.count; i++) {
             double row_bytes = (double)type->attrs.items[i].array->row_bytes;
             sum->widest_row = fmax(sum->widest_row, row_bytes);
             sum->output_disk += (double)type->count * row_bytes;
         }
-        if (index < cut->whole.type_count[RH_NODE])
-            status = add_node_needs(cut, type, sum);
+        if (index < job->whole.type_count[RH_NODE])
+            status = add_node_needs(job, type, sum);
         else
-            add_edge_needs(cut, type, sum);
+            add_edge_needs(job, type, sum);
     }
-    sum->output_disk += sum->arrays * cut->part_count * ARRAY_DISK;
+    sum->output_disk += sum->arrays * job->part_count * ARRAY_DISK;
     return status;
 }
 
 /* METIS, unless something stands in its way. room is the memory that it could have. */
-static rh_status settle_method(rh_i_cut *cut, double room)
+static rh_status settle_method(rh_i_partition_job *job, double room)
 {
-    if (cut->method == RH_I_BY_AUTO && cut->part_count == 1)
-        cut->method = RH_I_BY_RANGE;
-    if (cut->method > RH_I_BY_METIS || cut->part_count == 1)
+    if (job->method == RH_I_BY_AUTO && job->part_count == 1)
+        job->method = RH_I_BY_RANGE;
+    if (job->method > RH_I_BY_METIS || job->part_count == 1)
         return RH_OK;
-    const char *obstacle = rh_i_metis_obstacle(cut);
-    cut->method = obstacle || rh_i_metis_memory(cut) > room ? RH_I_BY_STREAM : RH_I_BY_METIS;
+    const char *obstacle = rh_i_metis_obstacle(job);
+    job->method = obstacle || rh_i_metis_memory(job) > room ? RH_I_BY_STREAM : RH_I_BY_METIS;
     if (obstacle)
-        return rh_i_task_notice(&cut->task, "%s, so the method is stream", obstacle);
-    if (cut->method == RH_I_BY_STREAM)
-        return rh_i_task_notice(&cut->task,
+        return rh_i_task_notice(&job->task, "%s, so the method is stream", obstacle);
+    if (job->method == RH_I_BY_STREAM)
+        return rh_i_task_notice(&job->task,
                                 "METIS could need --memory %.0fM, so the method is stream",
-                                ceil(((double)cut->memory - room + rh_i_metis_memory(cut)) / MIB));
+                                ceil(((double)job->memory - room + rh_i_metis_memory(job)) / MIB));
     return RH_OK;
 }
 
 /* Only one thing is sorted at a time. */
-static double sorting_disk(rh_i_cut *cut)
+static double sorting_disk(rh_i_partition_job *job)
 {
-    rh_i_sorting how = {.memory = cut->spare_to_write};
+    rh_i_sorting how = {.memory = job->spare_to_write};
     double most = 0;
-    for (int index = 0; index < cut->whole.type_count[RH_EDGE]; index++) {
-        const rh_i_whole_type *type = cut->whole.types[RH_EDGE][index];
+    for (int index = 0; index < job->whole.type_count[RH_EDGE]; index++) {
+        const rh_i_whole_type *type = job->whole.types[RH_EDGE][index];
         size_t widest = (size_t)id_bytes(type->count);
         for (int i = 0; i < type->attrs.count; i++)
             widest = rh_i_max(widest, type->attrs.items[i].array->row_bytes);
@@ -167,42 +167,42 @@ static double sorting_disk(rh_i_cut *cut)
     return most;
 }
 
-static rh_status check_disk(rh_i_cut *cut, const needs *sum)
+static rh_status check_disk(rh_i_partition_job *job, const needs *sum)
 {
-    double bytes = sum->output_disk + sorting_disk(cut);
-    if (rh_i_cut_follows_edges(cut))
-        bytes = fmax(bytes, rh_i_sorter_disk(2 * cut->edge_count,
-                                             (size_t)id_bytes(rh_i_cut_node_count(cut)),
-                                             (rh_i_sorting){.memory = cut->spare_to_choose}));
-    return rh_i_spill_expect(&cut->task, (int64_t)fmin(bytes, 0x1p62), "the data set");
+    double bytes = sum->output_disk + sorting_disk(job);
+    if (rh_i_job_follows_edges(job))
+        bytes = fmax(bytes, rh_i_sorter_disk(2 * job->edge_count,
+                                             (size_t)id_bytes(rh_i_job_node_count(job)),
+                                             (rh_i_sorting){.memory = job->spare_to_choose}));
+    return rh_i_spill_expect(&job->task, (int64_t)fmin(bytes, 0x1p62), "the data set");
 }
 
-rh_status rh_i_cut_budget(rh_i_cut *cut)
+rh_status rh_i_job_budget(rh_i_partition_job *job)
 {
     needs sum = {0};
-    rh_status status = sum_needs(cut, &sum);
-    double memory = (double)cut->memory;
-    double nodes = (double)rh_i_cut_node_count(cut);
+    rh_status status = sum_needs(job, &sum);
+    double memory = (double)job->memory;
+    double nodes = (double)rh_i_job_node_count(job);
     double each_part = PART_MEMORY + (double)rh_i_writer_part_memory((size_t)sum.arrays);
-    double always = BASE_MEMORY + ROW_COPIES * sum.widest_row + cut->part_count * each_part +
+    double always = BASE_MEMORY + ROW_COPIES * sum.widest_row + job->part_count * each_part +
                     nodes * sizeof(rh_i_owner);
     double to_choose = nodes * RH_I_NEIGHBOURS_NODE_BYTES;
     if (status == RH_OK)
-        status = settle_method(cut, memory - always - to_choose - LEAST_SPARE);
+        status = settle_method(job, memory - always - to_choose - LEAST_SPARE);
     if (status != RH_OK)
         return status;
-    if (!rh_i_cut_follows_edges(cut))
+    if (!rh_i_job_follows_edges(job))
         to_choose = 0;
-    else if (cut->method == RH_I_BY_METIS)
-        to_choose += rh_i_metis_memory(cut);
+    else if (job->method == RH_I_BY_METIS)
+        to_choose += rh_i_metis_memory(job);
     double least = always + fmax(to_choose, sum.to_write) + LEAST_SPARE;
     if (least > memory)
         return rh_i_fail(RH_ERR_LIMIT,
                          "cutting %.0f nodes into %d parts by %s needs --memory %.0fM, but the "
                          "limit is %.0fM",
-                         nodes, cut->part_count, rh_i_method_name(cut->method), ceil(least / MIB),
+                         nodes, job->part_count, rh_i_method_name(job->method), ceil(least / MIB),
                          floor(memory / MIB));
-    cut->spare_to_choose = (size_t)(memory - always - to_choose);
-    cut->spare_to_write = (size_t)(memory - always - sum.to_write);
-    return check_disk(cut, &sum);
+    job->spare_to_choose = (size_t)(memory - always - to_choose);
+    job->spare_to_write = (size_t)(memory - always - sum.to_write);
+    return check_disk(job, &sum);
 }

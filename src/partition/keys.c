@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "format/part.h"
-#include "partition/deal.h"
+#include "partition/scatter.h"
 
 enum { PART_BITS = 16 };
 
@@ -17,21 +17,22 @@ typedef struct key_walk {
     void *user;
 } key_walk;
 
-static rh_status visit_keys(void *user, const rh_i_span *span)
+static rh_status visit_keys(void *user, const rh_i_row_block *block)
 {
     const key_walk *walk = user;
     rh_status status = RH_OK;
-    for (size_t i = 0; status == RH_OK && i < span->count; i++) {
-        memcpy(walk->key, (const char *)span->rows[0] + i * walk->width, walk->width);
-        status = walk->visit(walk->user, span->first + (rh_id)i, walk->key, strlen(walk->key) + 1);
+    for (size_t i = 0; status == RH_OK && i < block->count; i++) {
+        memcpy(walk->key, (const char *)block->rows[0] + i * walk->width, walk->width);
+        status = walk->visit(walk->user, block->first + (rh_id)i, walk->key, strlen(walk->key) + 1);
     }
     return status;
 }
 
-static rh_status each_key(rh_i_gauge *gauge, rh_i_array *keys, key_fn visit, void *user)
+static rh_status each_key(rh_i_progress *progress, rh_i_array *keys, key_fn visit, void *user)
 {
     key_walk walk = {keys->row_bytes, rh_i_alloc(keys->row_bytes + 1, 1), visit, user};
-    rh_status status = walk.key ? rh_i_walk(gauge, 0, keys, NULL, visit_keys, &walk) : RH_ERR_NOMEM;
+    rh_status status =
+        walk.key ? rh_i_walk(progress, 0, keys, NULL, visit_keys, &walk) : RH_ERR_NOMEM;
     free(walk.key);
     return status;
 }
@@ -43,10 +44,10 @@ static rh_status add_size(void *user, rh_id node, const char *key, size_t size)
     return RH_OK;
 }
 
-rh_status rh_i_keys_measure(rh_i_gauge *gauge, rh_i_array *keys, int64_t *text_bytes)
+rh_status rh_i_keys_measure(rh_i_progress *progress, rh_i_array *keys, int64_t *text_bytes)
 {
     *text_bytes = 0;
-    return each_key(gauge, keys, add_size, text_bytes);
+    return each_key(progress, keys, add_size, text_bytes);
 }
 
 typedef struct index_entry {
@@ -56,17 +57,17 @@ typedef struct index_entry {
 
 /* The keys of one type. */
 typedef struct key_table {
-    rh_i_cut *cut;
+    rh_i_partition_job *job;
     int type;
     char *text, *text_end, *text_limit;
     index_entry *entries;
 } key_table;
 
-static rh_status tally_key(void *user, rh_id node, const char *key, size_t size)
+static rh_status count_key(void *user, rh_id node, const char *key, size_t size)
 {
     const key_table *table = user;
-    const rh_schema *schema = table->cut->schema;
-    int owner = rh_i_cut_owners(table->cut, table->type)[node];
+    const rh_schema *schema = table->job->schema;
+    int owner = rh_i_job_owners(table->job, table->type)[node];
     rh_i_key_sizes *indexer =
         rh_i_schema_key_sizes(schema, rh_i_key_part(key, schema->part_count), table->type);
     rh_i_schema_key_sizes(schema, owner, table->type)->text_bytes += (int64_t)size;
@@ -75,10 +76,10 @@ static rh_status tally_key(void *user, rh_id node, const char *key, size_t size)
     return RH_OK;
 }
 
-rh_status rh_i_keys_tally(rh_i_cut *cut, int type)
+rh_status rh_i_keys_count(rh_i_partition_job *job, int type)
 {
-    key_table table = {cut, .type = type};
-    return each_key(&cut->gauge, rh_i_cut_type(cut, type)->keys, tally_key, &table);
+    key_table table = {job, .type = type};
+    return each_key(&job->progress, rh_i_job_type(job, type)->keys, count_key, &table);
 }
 
 static index_entry make_entry(const char *key, rh_id node, int part)
@@ -92,36 +93,36 @@ static rh_status keep_key(void *user, rh_id node, const char *key, size_t size)
     if (size > (size_t)(table->text_limit - table->text_end))
         return rh_i_fail(RH_ERR_FORMAT, "the keys changed while they were read");
     table->entries[node] = make_entry(memcpy(table->text_end, key, size), node,
-                                      rh_i_cut_owners(table->cut, table->type)[node]);
+                                      rh_i_job_owners(table->job, table->type)[node]);
     table->text_end += size;
     return RH_OK;
 }
 
-static rh_status deal_entry(rh_i_deal *deal, index_entry entry, size_t id_size)
+static rh_status scatter_entry(rh_i_part_scatter *scatter, index_entry entry, size_t id_size)
 {
     size_t part = (rh_i_owner)entry.node_and_part;
     size_t size = strlen(entry.key) + 1;
-    switch (deal->slot.content) {
+    switch (scatter->slot.content) {
     case RH_I_KEY_TEXT:
-    case RH_I_INDEX_TEXT: return rh_i_lanes_put(&deal->lanes, part, entry.key, size);
+    case RH_I_INDEX_TEXT: return rh_i_bucket_writer_put(&scatter->buckets, part, entry.key, size);
     case RH_I_INDEX_IDS:
-        return rh_i_deal_number(deal, part, entry.node_and_part >> PART_BITS, id_size);
-    default: return rh_i_deal_length(deal, part, (int64_t)size);
+        return rh_i_part_scatter_number(scatter, part, entry.node_and_part >> PART_BITS, id_size);
+    default: return rh_i_part_scatter_length(scatter, part, (int64_t)size);
     }
 }
 
 /* Deal the entries, in their order and to their parts, into each of a run of arrays. */
-static rh_status deal_entries(const key_table *table, rh_i_content offsets, rh_i_content last)
+static rh_status scatter_entries(const key_table *table, rh_i_content offsets, rh_i_content last)
 {
-    const int64_t count = rh_i_cut_type(table->cut, table->type)->count;
+    const int64_t count = rh_i_job_type(table->job, table->type)->count;
     rh_status status = RH_OK;
     for (rh_i_content content = offsets; status == RH_OK && content <= last; content++) {
-        rh_i_deal deal;
-        status = (content == offsets ? rh_i_deal_begin_offsets : rh_i_deal_begin)(
-            table->cut, (rh_i_slot){table->type, content, 0}, &deal);
+        rh_i_part_scatter scatter;
+        status = (content == offsets ? rh_i_part_scatter_begin_offsets : rh_i_part_scatter_begin)(
+            table->job, (rh_i_slot){table->type, content, 0}, &scatter);
         for (int64_t i = 0; status == RH_OK && i < count; i++)
-            status = deal_entry(&deal, table->entries[i], rh_i_id_size(rh_i_is_wide(count)));
-        status = rh_i_deal_end(&deal, status);
+            status = scatter_entry(&scatter, table->entries[i], rh_i_id_size(rh_i_is_wide(count)));
+        status = rh_i_part_scatter_end(&scatter, status);
     }
     return status;
 }
@@ -131,34 +132,34 @@ static int compare_keys(const void *a, const void *b)
     return strcmp(((const index_entry *)a)->key, ((const index_entry *)b)->key);
 }
 
-static rh_status deal_index(const key_table *table, int64_t count)
+static rh_status scatter_index(const key_table *table, int64_t count)
 {
     for (rh_id node = 0; node < count; node++) {
         const char *key = table->entries[node].key;
-        table->entries[node] = make_entry(key, node, rh_i_key_part(key, table->cut->part_count));
+        table->entries[node] = make_entry(key, node, rh_i_key_part(key, table->job->part_count));
     }
     qsort(table->entries, (size_t)count, sizeof *table->entries, compare_keys);
-    return deal_entries(table, RH_I_INDEX_OFFSETS, RH_I_INDEX_IDS);
+    return scatter_entries(table, RH_I_INDEX_OFFSETS, RH_I_INDEX_IDS);
 }
 
-rh_status rh_i_keys_deal(rh_i_cut *cut, int type)
+rh_status rh_i_keys_scatter(rh_i_partition_job *job, int type)
 {
-    const rh_i_whole_type *nodes = rh_i_cut_type(cut, type);
+    const rh_i_whole_type *nodes = rh_i_job_type(job, type);
     size_t bytes = 0;
-    for (int part = 0; part < cut->part_count; part++)
-        bytes += (size_t)rh_i_schema_key_sizes(cut->schema, part, type)->text_bytes;
-    key_table table = {cut, type, .text = rh_i_alloc_aligned(bytes, 1),
+    for (int part = 0; part < job->part_count; part++)
+        bytes += (size_t)rh_i_schema_key_sizes(job->schema, part, type)->text_bytes;
+    key_table table = {job, type, .text = rh_i_alloc_aligned(bytes, 1),
                        .entries = rh_i_alloc_aligned((size_t)nodes->count, sizeof *table.entries)};
     rh_status status = RH_ERR_NOMEM;
     if (table.text && table.entries) {
         table.text_end = table.text;
         table.text_limit = table.text + bytes;
-        status = each_key(&cut->gauge, nodes->keys, keep_key, &table);
+        status = each_key(&job->progress, nodes->keys, keep_key, &table);
     }
     if (status == RH_OK)
-        status = deal_entries(&table, RH_I_KEY_OFFSETS, RH_I_KEY_TEXT);
+        status = scatter_entries(&table, RH_I_KEY_OFFSETS, RH_I_KEY_TEXT);
     if (status == RH_OK)
-        status = deal_index(&table, nodes->count);
+        status = scatter_index(&table, nodes->count);
     free(table.text);
     free(table.entries);
     return status;

@@ -2,7 +2,7 @@
 #ifndef RH_PARTITION_METHODS_H
 #define RH_PARTITION_METHODS_H
 
-#include "partition/cut.h"
+#include "partition/job.h"
 
 /* What is to be spread evenly. An edge weighs on its target, whose part stores it. */
 enum { RH_I_NODE_LOAD, RH_I_EDGE_LOAD, RH_I_SEED_LOAD, RH_I_LOAD_KINDS };
@@ -35,29 +35,29 @@ typedef struct rh_i_sweeper {
 } rh_i_sweeper;
 
 /* The caller frees out, also after a failure. */
-rh_status rh_i_neighbours_gather(rh_i_cut *cut, rh_i_neighbours *out);
+rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out);
 void rh_i_neighbours_free(rh_i_neighbours *graph);
 
-/* Each entry of the list counts 1 on the gauge. */
-rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_gauge *gauge,
+/* Each entry of the list counts 1 on the progress. */
+rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_progress *progress,
                                 rh_i_sweeper sweeper);
 
 /* Fail if the option "balance" names no set. */
-rh_status rh_i_cut_check_balance(const rh_i_cut *cut);
+rh_status rh_i_job_check_balance(const rh_i_partition_job *job);
 
-static inline bool rh_i_cut_follows_edges(const rh_i_cut *cut)
+static inline bool rh_i_job_follows_edges(const rh_i_partition_job *job)
 {
-    return cut->part_count > 1 && (cut->method == RH_I_BY_METIS || cut->method == RH_I_BY_STREAM);
+    return job->part_count > 1 && (job->method == RH_I_BY_METIS || job->method == RH_I_BY_STREAM);
 }
 
 /* Choose the owners with METIS or by streaming, and then even out the loads. */
-rh_status rh_i_cut_along_edges(rh_i_cut *cut);
+rh_status rh_i_job_choose_by_edges(rh_i_partition_job *job);
 
 /* NULL, or why METIS cannot take this graph however much memory there is. */
-const char *rh_i_metis_obstacle(const rh_i_cut *cut);
+const char *rh_i_metis_obstacle(const rh_i_partition_job *job);
 bool rh_i_has_metis(void);
-double rh_i_metis_memory(const rh_i_cut *cut);
-rh_status rh_i_metis_cut(rh_i_cut *cut, const rh_i_neighbours *graph);
+double rh_i_metis_memory(const rh_i_partition_job *job);
+rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph);
 
 /* How far from the mean a part's load may be. */
 #define RH_I_SLACK 0.03

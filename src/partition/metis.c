@@ -27,20 +27,20 @@ bool rh_i_has_metis(void)
     return true;
 }
 
-const char *rh_i_metis_obstacle(const rh_i_cut *cut)
+const char *rh_i_metis_obstacle(const rh_i_partition_job *job)
 {
-    int64_t nodes = rh_i_cut_node_count(cut);
-    if (nodes < (int64_t)LEAST_NODES_A_PART * cut->part_count || cut->edge_count == 0)
+    int64_t nodes = rh_i_job_node_count(job);
+    if (nodes < (int64_t)LEAST_NODES_A_PART * job->part_count || job->edge_count == 0)
         return "the graph is too small for METIS";
-    if (nodes > IDX_MAX / RH_I_LOAD_KINDS || cut->edge_count > IDX_MAX / 4)
+    if (nodes > IDX_MAX / RH_I_LOAD_KINDS || job->edge_count > IDX_MAX / 4)
         return "the graph is too large for METIS's indices";
     return NULL;
 }
 
-double rh_i_metis_memory(const rh_i_cut *cut)
+double rh_i_metis_memory(const rh_i_partition_job *job)
 {
-    return sizeof(idx_t) * (WORDS_A_NODE * (double)rh_i_cut_node_count(cut) +
-                            WORDS_AN_EDGE * (double)cut->edge_count);
+    return sizeof(idx_t) * (WORDS_A_NODE * (double)rh_i_job_node_count(job) +
+                            WORDS_AN_EDGE * (double)job->edge_count);
 }
 
 static void copy_neighbours(void *user, int64_t node, rh_i_ids neighbours, size_t count)
@@ -75,13 +75,13 @@ static void copy_loads(const rh_i_neighbours *graph, metis_graph *copy)
                 (idx_t)rh_i_node_loads(graph, node).of[kind];
 }
 
-static rh_status call_metis(const rh_i_cut *cut, metis_graph *copy)
+static rh_status call_metis(const rh_i_partition_job *job, metis_graph *copy)
 {
     idx_t options[METIS_NOPTIONS];
     METIS_SetDefaultOptions(options);
-    options[METIS_OPTION_SEED] = (idx_t)(cut->wishes->random_seed % INT32_MAX);
+    options[METIS_OPTION_SEED] = (idx_t)(job->options->random_seed % INT32_MAX);
     options[METIS_OPTION_UFACTOR] = (idx_t)(1000 * RH_I_SLACK);
-    idx_t part_count = cut->part_count;
+    idx_t part_count = job->part_count;
     idx_t cut_weight = 0;
     int result = METIS_PartGraphKway(&copy->node_count, &copy->load_count, copy->starts,
                                      copy->neighbours, copy->loads, NULL, copy->weights,
@@ -91,11 +91,11 @@ static rh_status call_metis(const rh_i_cut *cut, metis_graph *copy)
     if (result != METIS_OK)
         return rh_i_fail(RH_ERR_CANCELLED, "METIS failed or was stopped; try --method stream");
     for (idx_t node = 0; node < copy->node_count; node++)
-        cut->owners[node] = (rh_i_owner)copy->scratch[node];
+        job->owners[node] = (rh_i_owner)copy->scratch[node];
     return RH_OK;
 }
 
-rh_status rh_i_metis_cut(rh_i_cut *cut, const rh_i_neighbours *graph)
+rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph)
 {
     size_t nodes = (size_t)graph->node_count;
     size_t entries = (size_t)graph->list->rows;
@@ -107,13 +107,13 @@ rh_status rh_i_metis_cut(rh_i_cut *cut, const rh_i_neighbours *graph)
                         .scratch = rh_i_alloc(nodes, sizeof(idx_t))};
     rh_status status = RH_ERR_NOMEM;
     if (copy.starts && copy.neighbours && copy.weights && copy.loads && copy.scratch)
-        status = rh_i_gauge_start(&cut->gauge, "running METIS", 0);
+        status = rh_i_progress_start(&job->progress, "running METIS", 0);
     if (status == RH_OK)
-        status = rh_i_neighbours_sweep(graph, &cut->gauge,
+        status = rh_i_neighbours_sweep(graph, &job->progress,
                                        (rh_i_sweeper){copy_neighbours, end_neighbours, &copy});
     if (status == RH_OK) {
         copy_loads(graph, &copy);
-        status = call_metis(cut, &copy);
+        status = call_metis(job, &copy);
     }
     free(copy.starts);
     free(copy.neighbours);
@@ -130,22 +130,22 @@ bool rh_i_has_metis(void)
     return false;
 }
 
-const char *rh_i_metis_obstacle(const rh_i_cut *cut)
+const char *rh_i_metis_obstacle(const rh_i_partition_job *job)
 {
-    (void)cut;
+    (void)job;
     return "this build has no METIS";
 }
 
-double rh_i_metis_memory(const rh_i_cut *cut)
+double rh_i_metis_memory(const rh_i_partition_job *job)
 {
-    (void)cut;
+    (void)job;
     return 0;
 }
 
-rh_status rh_i_metis_cut(rh_i_cut *cut, const rh_i_neighbours *graph)
+rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph)
 {
     (void)graph;
-    return rh_i_fail(RH_ERR_UNSUPPORTED, "%s", rh_i_metis_obstacle(cut));
+    return rh_i_fail(RH_ERR_UNSUPPORTED, "%s", rh_i_metis_obstacle(job));
 }
 
 #endif

@@ -21,10 +21,10 @@ typedef struct gathering {
 } gathering;
 
 /* A type's share of the seeds, or NULL. A name without a type means that set of every type. */
-static rh_i_array *seeds_of(const rh_i_cut *cut, int type)
+static rh_i_array *seeds_of(const rh_i_partition_job *job, int type)
 {
-    const char *wanted = cut->wishes->balance ? cut->wishes->balance : DEFAULT_SEED_SET;
-    const rh_i_whole_type *nodes = rh_i_cut_type(cut, type);
+    const char *wanted = job->options->balance ? job->options->balance : DEFAULT_SEED_SET;
+    const rh_i_whole_type *nodes = rh_i_job_type(job, type);
     for (int i = 0; i < nodes->sets.count; i++) {
         const rh_i_named *set = &nodes->sets.items[i];
         if (strcmp(wanted, set->name) == 0 ||
@@ -34,23 +34,23 @@ static rh_i_array *seeds_of(const rh_i_cut *cut, int type)
     return NULL;
 }
 
-rh_status rh_i_cut_check_balance(const rh_i_cut *cut)
+rh_status rh_i_job_check_balance(const rh_i_partition_job *job)
 {
-    const char *wanted = cut->wishes->balance;
+    const char *wanted = job->options->balance;
     if (!wanted || strcmp(wanted, NO_SEED_SET) == 0)
         return RH_OK;
-    for (int type = 0; type < cut->whole.type_count[RH_NODE]; type++)
-        if (seeds_of(cut, type))
+    for (int type = 0; type < job->whole.type_count[RH_NODE]; type++)
+        if (seeds_of(job, type))
             return RH_OK;
     return rh_i_fail(RH_ERR_NOT_FOUND, "--balance names '%s', but there is no such node set",
                      wanted);
 }
 
-static rh_status mark_seeds(void *user, const rh_i_span *span)
+static rh_status mark_seeds(void *user, const rh_i_row_block *block)
 {
     const gathering *pass = user;
-    for (size_t i = 0; i < span->count; i++)
-        pass->graph->is_seed[pass->first_target + ((const rh_id *)span->rows[0])[i]] = true;
+    for (size_t i = 0; i < block->count; i++)
+        pass->graph->is_seed[pass->first_target + ((const rh_id *)block->rows[0])[i]] = true;
     return RH_OK;
 }
 
@@ -59,26 +59,26 @@ static uint64_t pair_hash(int64_t source, int64_t target)
     return rh_i_scramble((uint64_t)source * RH_I_GOLDEN + (uint64_t)target);
 }
 
-__attribute__((always_inline)) static inline void fetch_ends_ahead(const gathering *pass,
-                                                                   const rh_i_span *span, size_t i)
+__attribute__((always_inline)) static inline void
+fetch_ends_ahead(const gathering *pass, const rh_i_row_block *block, size_t i)
 {
     const int64_t *ends = pass->graph->ends;
-    rh_i_fetch_ahead(ends + pass->first_source, sizeof *ends, span->rows[0], i, span->count);
-    rh_i_fetch_ahead(ends + pass->first_target, sizeof *ends, span->rows[1], i, span->count);
+    rh_i_fetch_ahead(ends + pass->first_source, sizeof *ends, block->rows[0], i, block->count);
+    rh_i_fetch_ahead(ends + pass->first_target, sizeof *ends, block->rows[1], i, block->count);
 }
 
-static rh_status count_ends(void *user, const rh_i_span *span)
+static rh_status count_ends(void *user, const rh_i_row_block *block)
 {
     gathering *pass = user;
     uint64_t asymmetry = 0;
     int64_t *counts = pass->graph->ends;
     uint32_t *degrees = pass->graph->degrees;
-    for (size_t i = 0; i < span->count; i++) {
-        int64_t source = pass->first_source + ((const rh_id *)span->rows[0])[i];
-        int64_t target = pass->first_target + ((const rh_id *)span->rows[1])[i];
-        fetch_ends_ahead(pass, span, i);
-        rh_i_fetch_ahead(degrees + pass->first_target, sizeof *degrees, span->rows[1], i,
-                         span->count);
+    for (size_t i = 0; i < block->count; i++) {
+        int64_t source = pass->first_source + ((const rh_id *)block->rows[0])[i];
+        int64_t target = pass->first_target + ((const rh_id *)block->rows[1])[i];
+        fetch_ends_ahead(pass, block, i);
+        rh_i_fetch_ahead(degrees + pass->first_target, sizeof *degrees, block->rows[1], i,
+                         block->count);
         degrees[target] += degrees[target] < UINT32_MAX;
         counts[source] += source != target;
         counts[target] += source != target;
@@ -89,19 +89,19 @@ static rh_status count_ends(void *user, const rh_i_span *span)
 }
 
 /* Each node's entry in ends moves from the start of its neighbours to their end. */
-static rh_status list_ends(void *user, const rh_i_span *span)
+static rh_status list_ends(void *user, const rh_i_row_block *block)
 {
     const gathering *pass = user;
     int64_t *next = pass->graph->ends;
     int64_t positions[2 * PAIRS];
     int64_t nodes[2 * PAIRS];
     rh_status status = RH_OK;
-    for (size_t first = 0; status == RH_OK && first < span->count; first += PAIRS) {
+    for (size_t first = 0; status == RH_OK && first < block->count; first += PAIRS) {
         size_t count = 0;
-        for (size_t i = first; i < rh_i_min(first + PAIRS, span->count); i++) {
-            int64_t source = pass->first_source + ((const rh_id *)span->rows[0])[i];
-            int64_t target = pass->first_target + ((const rh_id *)span->rows[1])[i];
-            fetch_ends_ahead(pass, span, i);
+        for (size_t i = first; i < rh_i_min(first + PAIRS, block->count); i++) {
+            int64_t source = pass->first_source + ((const rh_id *)block->rows[0])[i];
+            int64_t target = pass->first_target + ((const rh_id *)block->rows[1])[i];
+            fetch_ends_ahead(pass, block, i);
             if (source == target)
                 continue;
             positions[count] = next[target]++;
@@ -116,31 +116,31 @@ static rh_status list_ends(void *user, const rh_i_span *span)
     return status;
 }
 
-static rh_status walk_edges(rh_i_cut *cut, rh_i_span_fn visit, gathering *pass)
+static rh_status walk_edges(rh_i_partition_job *job, rh_i_row_block_fn visit, gathering *pass)
 {
     rh_status status = RH_OK;
-    for (int i = 0; status == RH_OK && i < cut->whole.type_count[RH_EDGE]; i++) {
-        const rh_i_whole_type *edges = cut->whole.types[RH_EDGE][i];
-        pass->first_source = cut->first_nodes[edges->source];
-        pass->first_target = cut->first_nodes[edges->target];
-        status = rh_i_walk(&cut->gauge, 1, edges->sources, edges->targets, visit, pass);
+    for (int i = 0; status == RH_OK && i < job->whole.type_count[RH_EDGE]; i++) {
+        const rh_i_whole_type *edges = job->whole.types[RH_EDGE][i];
+        pass->first_source = job->first_nodes[edges->source];
+        pass->first_target = job->first_nodes[edges->target];
+        status = rh_i_walk(&job->progress, 1, edges->sources, edges->targets, visit, pass);
     }
     return status;
 }
 
-static rh_status weigh_nodes(rh_i_cut *cut, gathering *pass)
+static rh_status weigh_nodes(rh_i_partition_job *job, gathering *pass)
 {
-    rh_status status = walk_edges(cut, count_ends, pass);
-    for (int type = 0; status == RH_OK && type < cut->whole.type_count[RH_NODE]; type++) {
-        rh_i_array *seeds = seeds_of(cut, type);
-        pass->first_target = cut->first_nodes[type];
+    rh_status status = walk_edges(job, count_ends, pass);
+    for (int type = 0; status == RH_OK && type < job->whole.type_count[RH_NODE]; type++) {
+        rh_i_array *seeds = seeds_of(job, type);
+        pass->first_target = job->first_nodes[type];
         if (seeds)
-            status = rh_i_walk(&cut->gauge, 0, seeds, NULL, mark_seeds, pass);
+            status = rh_i_walk(&job->progress, 0, seeds, NULL, mark_seeds, pass);
     }
     return status;
 }
 
-static rh_status list_neighbours(rh_i_cut *cut, gathering *pass)
+static rh_status list_neighbours(rh_i_partition_job *job, gathering *pass)
 {
     rh_i_neighbours *graph = pass->graph;
     rh_i_array head = {.dtype = rh_i_id_dtype(rh_i_is_wide(graph->node_count))};
@@ -149,16 +149,16 @@ static rh_status list_neighbours(rh_i_cut *cut, gathering *pass)
         graph->ends[node] = head.rows;
         head.rows += count;
     }
-    const rh_i_sorting how = {&cut->gauge, cut->spare_to_choose, false};
+    const rh_i_sorting how = {&job->progress, job->spare_to_choose, false};
     rh_status status = rh_i_sorter_begin(&head, how, &pass->sorter);
     if (status == RH_OK)
-        status = walk_edges(cut, list_ends, pass);
+        status = walk_edges(job, list_ends, pass);
     return rh_i_sorter_end(pass->sorter, status, &graph->list);
 }
 
-rh_status rh_i_neighbours_gather(rh_i_cut *cut, rh_i_neighbours *out)
+rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out)
 {
-    size_t count = (size_t)rh_i_cut_node_count(cut);
+    size_t count = (size_t)rh_i_job_node_count(job);
     *out = (rh_i_neighbours){.node_count = (int64_t)count,
                              .ends = rh_i_alloc_aligned(count, sizeof *out->ends),
                              .degrees = rh_i_alloc(count, sizeof *out->degrees),
@@ -167,10 +167,11 @@ rh_status rh_i_neighbours_gather(rh_i_cut *cut, rh_i_neighbours *out)
         return RH_ERR_NOMEM;
     memset(out->ends, 0, count * sizeof *out->ends);
     gathering pass = {.graph = out};
-    rh_status status = rh_i_gauge_start(&cut->gauge, "listing neighbours", 2 * cut->edge_count);
+    rh_status status =
+        rh_i_progress_start(&job->progress, "listing neighbours", 2 * job->edge_count);
     if (status == RH_OK)
-        status = weigh_nodes(cut, &pass);
-    return status == RH_OK ? list_neighbours(cut, &pass) : status;
+        status = weigh_nodes(job, &pass);
+    return status == RH_OK ? list_neighbours(job, &pass) : status;
 }
 
 void rh_i_neighbours_free(rh_i_neighbours *graph)
@@ -187,14 +188,14 @@ typedef struct sweep {
     int64_t node; /* The first that has not ended. */
 } sweep;
 
-static rh_status sweep_span(void *user, const rh_i_span *span)
+static rh_status sweep_block(void *user, const rh_i_row_block *block)
 {
     sweep *state = user;
     const rh_i_neighbours *graph = state->graph;
-    const rh_i_ids list = {span->rows[0], graph->list->dtype == RH_UINT64};
-    for (size_t at = 0; at < span->count && state->node < graph->node_count;) {
-        size_t end = (size_t)(graph->ends[state->node] - span->first);
-        size_t count = rh_i_min(end, span->count) - at;
+    const rh_i_ids list = {block->rows[0], graph->list->dtype == RH_UINT64};
+    for (size_t at = 0; at < block->count && state->node < graph->node_count;) {
+        size_t end = (size_t)(graph->ends[state->node] - block->first);
+        size_t count = rh_i_min(end, block->count) - at;
         state->sweeper.piece(state->sweeper.user, state->node,
                              (rh_i_ids){rh_i_ids_address(list, at), list.wide}, count);
         at += count;
@@ -204,11 +205,11 @@ static rh_status sweep_span(void *user, const rh_i_span *span)
     return RH_OK;
 }
 
-rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_gauge *gauge,
+rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_progress *progress,
                                 rh_i_sweeper sweeper)
 {
     sweep state = {graph, sweeper, 0};
-    rh_status status = rh_i_walk(gauge, 1, graph->list, NULL, sweep_span, &state);
+    rh_status status = rh_i_walk(progress, 1, graph->list, NULL, sweep_block, &state);
     while (status == RH_OK && state.node < graph->node_count)
         sweeper.end(sweeper.user, state.node++);
     return status;

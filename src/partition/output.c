@@ -85,9 +85,9 @@ static int open_and_lock(const char *path, bool *locked)
 }
 
 /* Drafts for one path differ only in the digits after their last dash. */
-static rh_status remove_dead_drafts(const char *parent, const char *draft)
+static rh_status remove_dead_partials(const char *parent, const char *partial)
 {
-    const char *own = strrchr(draft, '/') ? strrchr(draft, '/') + 1 : draft;
+    const char *own = strrchr(partial, '/') ? strrchr(partial, '/') + 1 : partial;
     size_t shared = (size_t)(strrchr(own, '-') - own);
     DIR *folder = opendir(parent);
     rh_status status = RH_OK;
@@ -116,22 +116,22 @@ static bool is_mount_point(const char *path, const char *parent)
     return stat(path, &own) == 0 && stat(parent, &above) == 0 && own.st_dev != above.st_dev;
 }
 
-static rh_status make_draft(rh_i_output *output)
+static rh_status make_partial(rh_i_output *output)
 {
     char *parent = rh_i_disk_parent(output->path);
-    output->draft = rh_i_disk_draft_name(output->path);
-    rh_status status = parent && output->draft ? make_parents(output->path) : RH_ERR_NOMEM;
+    output->partial = rh_i_disk_partial_name(output->path);
+    rh_status status = parent && output->partial ? make_parents(output->path) : RH_ERR_NOMEM;
     if (status == RH_OK && is_mount_point(output->path, parent))
         status = rh_i_fail(RH_ERR_IO, "%s is a mount point; name a folder inside it", output->path);
     if (status == RH_OK)
-        status = remove_dead_drafts(parent, output->draft);
+        status = remove_dead_partials(parent, output->partial);
     free(parent);
     if (status != RH_OK)
         return status;
-    if (mkdir(output->draft, 0777) != 0)
+    if (mkdir(output->partial, 0777) != 0)
         return rh_i_disk_fail("write", output->path);
     bool locked = false; /* Where locks do not work, no draft is ever taken for dead. */
-    output->lock = open_and_lock(output->draft, &locked);
+    output->lock = open_and_lock(output->partial, &locked);
     return RH_OK;
 }
 
@@ -160,10 +160,10 @@ rh_status rh_i_output_begin(const char *path, bool force, rh_i_output *out)
     out->path = true_name(path);
     bool replaces = false;
     rh_status status = out->path ? check_place(out, &replaces) : RH_ERR_NOMEM;
-    return status == RH_OK ? make_draft(out) : status;
+    return status == RH_OK ? make_partial(out) : status;
 }
 
-rh_status rh_i_output_replace_in_steps(const char *draft, const char *path)
+rh_status rh_i_output_replace_in_steps(const char *partial, const char *path)
 {
     char *old = rh_i_format("%s" RH_I_OLD_MARK, path);
     if (!old)
@@ -171,7 +171,7 @@ rh_status rh_i_output_replace_in_steps(const char *draft, const char *path)
     rh_status status = RH_OK;
     if (rename(path, old) != 0) {
         status = rh_i_fail(RH_ERR_IO, "cannot move %s to %s: %s", path, old, strerror(errno));
-    } else if (rename(draft, path) != 0) {
+    } else if (rename(partial, path) != 0) {
         status = rh_i_disk_fail("replace", path);
         rename(old, path);
     } else {
@@ -194,15 +194,15 @@ static bool exchange(const char *one, const char *other)
 static rh_status publish(const rh_i_output *output)
 {
     bool replaces = false;
-    rh_status status = rh_i_disk_sync(output->draft);
+    rh_status status = rh_i_disk_sync(output->partial);
     if (status == RH_OK) /* Again: the job may have taken hours. */
         status = check_place(output, &replaces);
     if (status != RH_OK)
         return status;
-    if (!replaces && rename(output->draft, output->path) != 0)
+    if (!replaces && rename(output->partial, output->path) != 0)
         return rh_i_disk_fail("write", output->path);
-    if (replaces && !exchange(output->draft, output->path))
-        status = rh_i_output_replace_in_steps(output->draft, output->path);
+    if (replaces && !exchange(output->partial, output->path))
+        status = rh_i_output_replace_in_steps(output->partial, output->path);
     if (status == RH_OK)
         rh_i_disk_sync_name(output->path);
     return status;
@@ -212,11 +212,11 @@ rh_status rh_i_output_end(rh_i_output *output, rh_status status)
 {
     if (status == RH_OK)
         status = publish(output);
-    if (output->draft) /* After an exchange, this is the old data set. */
-        remove_dataset(output->draft);
+    if (output->partial) /* After an exchange, this is the old data set. */
+        remove_dataset(output->partial);
     if (output->lock >= 0)
         close(output->lock);
-    free(output->draft);
+    free(output->partial);
     free(output->path);
     return status;
 }

@@ -6,7 +6,7 @@
 
 typedef struct rh_i_output {
     char *path;
-    char *draft;
+    char *partial;
     int lock; /* The draft, open and locked, which tells it from those of killed jobs. */
     bool force;
 } rh_i_output;
@@ -20,6 +20,6 @@ rh_status rh_i_output_end(rh_i_output *output, rh_status status);
 
 /* Put draft in the place of the data set at path by two renames, for file systems that cannot
  * exchange folders. */
-rh_status rh_i_output_replace_in_steps(const char *draft, const char *path);
+rh_status rh_i_output_replace_in_steps(const char *partial, const char *path);
 
 #endif

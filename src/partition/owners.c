@@ -19,12 +19,12 @@ typedef struct map_reading {
     rh_i_owner *owners; /* NULL to look only. */
 } map_reading;
 
-static rh_status take_map(void *user, const rh_i_span *span)
+static rh_status take_map(void *user, const rh_i_row_block *block)
 {
     map_reading *reading = user;
-    const int64_t *parts = span->rows[0];
-    for (size_t i = 0; i < span->count; i++) {
-        rh_id node = span->first + (int64_t)i;
+    const int64_t *parts = block->rows[0];
+    for (size_t i = 0; i < block->count; i++) {
+        rh_id node = block->first + (int64_t)i;
         if (parts[i] < 0 || parts[i] >= reading->limit)
             return rh_i_fail(RH_ERR_RANGE,
                              "%s puts node %" PRId64 " in part %" PRId64
@@ -39,80 +39,81 @@ static rh_status take_map(void *user, const rh_i_span *span)
 }
 
 /* Fills the owners if there are any yet, and sets the number of parts if that is unset. */
-static rh_status read_maps(rh_i_cut *cut)
+static rh_status read_maps(rh_i_partition_job *job)
 {
-    map_reading reading = {.limit = cut->part_count > 0 ? cut->part_count : RH_I_MAX_PARTS};
-    rh_status status = rh_i_gauge_start(&cut->gauge, "reading the map", rh_i_cut_node_count(cut));
-    for (int type = 0; status == RH_OK && type < cut->whole.type_count[RH_NODE]; type++) {
-        reading.map = rh_i_cut_type(cut, type)->map;
-        reading.owners = cut->owners ? rh_i_cut_owners(cut, type) : NULL;
-        status = rh_i_walk(&cut->gauge, 1, reading.map, NULL, take_map, &reading);
+    map_reading reading = {.limit = job->part_count > 0 ? job->part_count : RH_I_MAX_PARTS};
+    rh_status status =
+        rh_i_progress_start(&job->progress, "reading the map", rh_i_job_node_count(job));
+    for (int type = 0; status == RH_OK && type < job->whole.type_count[RH_NODE]; type++) {
+        reading.map = rh_i_job_type(job, type)->map;
+        reading.owners = job->owners ? rh_i_job_owners(job, type) : NULL;
+        status = rh_i_walk(&job->progress, 1, reading.map, NULL, take_map, &reading);
     }
-    if (cut->part_count == 0)
-        cut->part_count = (int)reading.largest + 1;
+    if (job->part_count == 0)
+        job->part_count = (int)reading.largest + 1;
     return status;
 }
 
-static rh_status count_all(rh_i_cut *cut)
+static rh_status count_all(rh_i_partition_job *job)
 {
-    int node_types = cut->whole.type_count[RH_NODE];
-    cut->first_nodes = rh_i_alloc((size_t)node_types + 1, sizeof *cut->first_nodes);
-    if (!cut->first_nodes)
+    int node_types = job->whole.type_count[RH_NODE];
+    job->first_nodes = rh_i_alloc((size_t)node_types + 1, sizeof *job->first_nodes);
+    if (!job->first_nodes)
         return RH_ERR_NOMEM;
-    for (int i = 0; i < rh_i_cut_type_count(cut); i++) {
-        const rh_i_whole_type *type = rh_i_cut_type(cut, i);
+    for (int i = 0; i < rh_i_job_type_count(job); i++) {
+        const rh_i_whole_type *type = rh_i_job_type(job, i);
         if (type->count > RH_I_MAX_COUNT)
             return rh_i_fail(RH_ERR_LIMIT, "'%s' has %" PRId64 " %s, past the limit of 2^46",
                              type->name, type->count, i < node_types ? "nodes" : "edges");
         if (i < node_types)
-            cut->first_nodes[i + 1] = cut->first_nodes[i] + type->count;
+            job->first_nodes[i + 1] = job->first_nodes[i] + type->count;
         else
-            cut->edge_count += type->count;
+            job->edge_count += type->count;
     }
     return RH_OK;
 }
 
-rh_status rh_i_cut_survey(rh_i_cut *cut)
+rh_status rh_i_job_count_nodes(rh_i_partition_job *job)
 {
-    bool has_map = rh_i_cut_type(cut, 0)->map != NULL;
-    cut->part_count = cut->wishes->part_count;
-    cut->method = has_map ? RH_I_BY_MAP : cut->wishes->method;
-    rh_status status = count_all(cut);
+    bool has_map = rh_i_job_type(job, 0)->map != NULL;
+    job->part_count = job->options->part_count;
+    job->method = has_map ? RH_I_BY_MAP : job->options->method;
+    rh_status status = count_all(job);
     if (status == RH_OK)
-        status = rh_i_cut_check_balance(cut);
-    return status == RH_OK && cut->part_count == 0 ? read_maps(cut) : status;
+        status = rh_i_job_check_balance(job);
+    return status == RH_OK && job->part_count == 0 ? read_maps(job) : status;
 }
 
-static void cut_by_range(const rh_i_cut *cut, int type)
+static void choose_by_range(const rh_i_partition_job *job, int type)
 {
-    rh_i_owner *owners = rh_i_cut_owners(cut, type);
-    int64_t count = rh_i_cut_type(cut, type)->count;
+    rh_i_owner *owners = rh_i_job_owners(job, type);
+    int64_t count = rh_i_job_type(job, type)->count;
     for (rh_id node = 0; node < count; node++)
-        owners[node] = (rh_i_owner)(node * cut->part_count / count);
+        owners[node] = (rh_i_owner)(node * job->part_count / count);
 }
 
 /* Deal the nodes in turn and shuffle, so that the parts' sizes differ by at most 1. */
-static void cut_at_random(const rh_i_cut *cut, int type)
+static void choose_at_random(const rh_i_partition_job *job, int type)
 {
-    rh_i_owner *owners = rh_i_cut_owners(cut, type);
-    rh_i_random random = {rh_i_subkey(cut->wishes->random_seed, (uint64_t)type)};
-    for (rh_id node = 0; node < rh_i_cut_type(cut, type)->count; node++) {
+    rh_i_owner *owners = rh_i_job_owners(job, type);
+    rh_i_random random = {rh_i_subkey(job->options->random_seed, (uint64_t)type)};
+    for (rh_id node = 0; node < rh_i_job_type(job, type)->count; node++) {
         uint64_t other = rh_i_random_below(&random, (uint64_t)node + 1);
         owners[node] = owners[other];
-        owners[other] = (rh_i_owner)((cut->first_nodes[type] + node) % cut->part_count);
+        owners[other] = (rh_i_owner)((job->first_nodes[type] + node) % job->part_count);
     }
 }
 
-rh_status rh_i_cut_choose_owners(rh_i_cut *cut)
+rh_status rh_i_job_choose_owners(rh_i_partition_job *job)
 {
-    cut->owners = rh_i_alloc((size_t)rh_i_cut_node_count(cut), sizeof *cut->owners);
-    if (!cut->owners)
+    job->owners = rh_i_alloc((size_t)rh_i_job_node_count(job), sizeof *job->owners);
+    if (!job->owners)
         return RH_ERR_NOMEM;
-    if (cut->method == RH_I_BY_MAP)
-        return read_maps(cut);
-    if (rh_i_cut_follows_edges(cut))
-        return rh_i_cut_along_edges(cut);
-    for (int type = 0; type < cut->whole.type_count[RH_NODE]; type++)
-        (cut->method == RH_I_BY_RANDOM ? cut_at_random : cut_by_range)(cut, type);
+    if (job->method == RH_I_BY_MAP)
+        return read_maps(job);
+    if (rh_i_job_follows_edges(job))
+        return rh_i_job_choose_by_edges(job);
+    for (int type = 0; type < job->whole.type_count[RH_NODE]; type++)
+        (job->method == RH_I_BY_RANDOM ? choose_at_random : choose_by_range)(job, type);
     return RH_OK;
 }

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/arena.h"
 #include "format/dataset.h"
-#include "format/holdings.h"
 #include "ingest/spill.h"
 #include "ingest/views.h"
-#include "partition/cut.h"
+#include "partition/job.h"
 #include "partition/sorter.h"
 
 typedef struct reopening {
-    rh_i_cut *cut;
+    rh_i_partition_job *job;
     rh_dataset *dataset;
     rh_i_part **parts;
     size_t memory; /* For sorting. */
@@ -78,9 +78,10 @@ static rh_status sort_part(const reopening *from, stretch rows, rh_i_sorter *sor
             positions[i] = (int64_t)rh_i_ids_at(order, rows.first + i);
         status =
             rh_i_sorter_put(sorter, positions, rows_of(&rows, scratch), rows.row_bytes, rows.count);
-        rh_i_holdings_drop_pages(rows.part->holdings);
+        rh_i_arena_drop_pages(rows.part->arena);
         if (status == RH_OK)
-            status = rh_i_gauge_add(&from->cut->gauge, (int64_t)(rows.count * rows.row_bytes));
+            status =
+                rh_i_progress_add(&from->job->progress, (int64_t)(rows.count * rows.row_bytes));
     }
     free(positions);
     free(scratch);
@@ -95,7 +96,7 @@ static rh_status restore(const reopening *from, rh_i_slot slot, const rh_i_array
         rows.row_bytes *= (size_t)head->shape[i];
     rh_i_sorter *sorter = NULL;
     rh_status status =
-        rh_i_sorter_begin(head, (rh_i_sorting){&from->cut->gauge, from->memory, true}, &sorter);
+        rh_i_sorter_begin(head, (rh_i_sorting){&from->job->progress, from->memory, true}, &sorter);
     for (int part = 0; status == RH_OK && part < from->dataset->schema->part_count; part++) {
         rows.part = from->parts[part];
         status = sort_part(from, rows, sorter);
@@ -120,7 +121,7 @@ static rh_status restore_keys(const reopening *from, const rh_type_info *type, r
         for (int64_t i = 0; i < keys->count; i++)
             if (keys->offsets[i + 1] - keys->offsets[i] > head.shape[0])
                 head.shape[0] = keys->offsets[i + 1] - keys->offsets[i];
-        rh_i_holdings_drop_pages(from->parts[part]->holdings);
+        rh_i_arena_drop_pages(from->parts[part]->arena);
     }
     rh_status status = restore(from, (rh_i_slot){type->index, RH_I_KEY_TEXT, 0}, &head, out);
     if (status == RH_OK)
@@ -161,7 +162,7 @@ static rh_status restore_type(const reopening *from, const rh_i_type *stored)
 {
     const rh_type_info *info = &stored->info;
     rh_i_whole_type *type = NULL;
-    rh_status status = rh_i_whole_type_named(&from->cut->whole, info->kind, info->name, &type);
+    rh_status status = rh_i_whole_type_named(&from->job->whole, info->kind, info->name, &type);
     if (status != RH_OK)
         return status;
     type->count = info->count;
@@ -189,7 +190,7 @@ static rh_status report_verified(void *task, int parts_done, int part_count)
 static rh_status prepare(reopening *from, int64_t bytes)
 {
     rh_dataset *dataset = from->dataset;
-    rh_i_task *task = &from->cut->task;
+    rh_i_task *task = &from->job->task;
     from->parts = rh_i_alloc((size_t)dataset->schema->part_count, sizeof *from->parts);
     rh_status status =
         from->parts ? rh_i_spill_expect(task, 2 * bytes, "cutting a data set again") : RH_ERR_NOMEM;
@@ -200,16 +201,17 @@ static rh_status prepare(reopening *from, int64_t bytes)
     for (int part = 0; status == RH_OK && part < dataset->schema->part_count; part++) {
         status = rh_i_dataset_load_part(dataset, part, RH_I_LOAD_MAPPED, &from->parts[part]);
         if (status == RH_OK)
-            rh_i_holdings_drop_pages(from->parts[part]->holdings);
+            rh_i_arena_drop_pages(from->parts[part]->arena);
     }
-    rh_i_holdings_drop_pages(dataset->holdings);
-    return status == RH_OK ? rh_i_gauge_start(&from->cut->gauge, "reading the data set", bytes)
-                           : status;
+    rh_i_arena_drop_pages(dataset->arena);
+    return status == RH_OK
+               ? rh_i_progress_start(&from->job->progress, "reading the data set", bytes)
+               : status;
 }
 
-rh_status rh_i_cut_reopen(rh_i_cut *cut, const char *path)
+rh_status rh_i_job_reopen(rh_i_partition_job *job, const char *path)
 {
-    reopening from = {cut, .memory = cut->task.memory / 2};
+    reopening from = {job, .memory = job->task.memory / 2};
     rh_status status = rh_dataset_open(path, &from.dataset);
     if (status != RH_OK)
         return status;
@@ -221,7 +223,7 @@ rh_status rh_i_cut_reopen(rh_i_cut *cut, const char *path)
     for (int type = 0; status == RH_OK && type < schema->type_count; type++)
         status = restore_type(&from, &schema->types[type]);
     if (status == RH_OK)
-        status = rh_i_gauge_finish(&cut->gauge);
+        status = rh_i_progress_finish(&job->progress);
     for (int part = 0; from.parts && part < schema->part_count; part++)
         rh_i_part_destroy(&from.parts[part]);
     free(from.parts);

@@ -195,14 +195,14 @@ static void refine_node(void *user, int64_t node)
     forget_links(state);
 }
 
-static rh_status stream(placing *state, rh_i_gauge *gauge)
+static rh_status stream(placing *state, rh_i_progress *progress)
 {
     rh_status status =
-        rh_i_gauge_start(gauge, "choosing owners", STREAM_PASSES * state->graph->list->rows);
+        rh_i_progress_start(progress, "choosing owners", STREAM_PASSES * state->graph->list->rows);
     for (int pass = 0; status == RH_OK && pass < STREAM_PASSES; pass++) {
         state->is_first_pass = pass == 0;
         memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
-        status = rh_i_neighbours_sweep(state->graph, gauge,
+        status = rh_i_neighbours_sweep(state->graph, progress,
                                        (rh_i_sweeper){count_links, place_node, state});
     }
     return status;
@@ -216,17 +216,17 @@ static bool is_even(const placing *state)
     return true;
 }
 
-static rh_status refine(placing *state, rh_i_gauge *gauge)
+static rh_status refine(placing *state, rh_i_progress *progress)
 {
     memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
     for (int64_t node = 0; node < state->graph->node_count; node++)
         add_loads(&state->loads[state->owners[node]], rh_i_node_loads(state->graph, node), 1);
     state->is_first_pass = false;
-    rh_status status = rh_i_gauge_start(gauge, "balancing parts", 0);
+    rh_status status = rh_i_progress_start(progress, "balancing parts", 0);
     for (size_t pass = 0; status == RH_OK && pass < RH_I_COUNT_OF(sacrifices); pass++) {
         state->sacrifice = sacrifices[pass];
         state->moves = 0;
-        status = rh_i_neighbours_sweep(state->graph, gauge,
+        status = rh_i_neighbours_sweep(state->graph, progress,
                                        (rh_i_sweeper){count_links, refine_node, state});
         if (is_even(state) && (pass > 0 || state->moves == 0))
             break;
@@ -252,15 +252,15 @@ static rh_status report_imbalance(const placing *state, const rh_i_task *task)
     return status;
 }
 
-rh_status rh_i_cut_along_edges(rh_i_cut *cut)
+rh_status rh_i_job_choose_by_edges(rh_i_partition_job *job)
 {
     rh_i_neighbours graph;
-    size_t parts = (size_t)cut->part_count;
-    rh_status status = rh_i_neighbours_gather(cut, &graph);
+    size_t parts = (size_t)job->part_count;
+    rh_status status = rh_i_neighbours_gather(job, &graph);
     placing state = {.graph = &graph,
-                     .owners = cut->owners,
-                     .part_count = cut->part_count,
-                     .random = {rh_i_subkey(cut->wishes->random_seed, 0)}};
+                     .owners = job->owners,
+                     .part_count = job->part_count,
+                     .random = {rh_i_subkey(job->options->random_seed, 0)}};
     if (status == RH_OK) {
         state.loads = rh_i_alloc(parts, sizeof *state.loads);
         state.links = rh_i_alloc(parts, sizeof *state.links);
@@ -269,13 +269,13 @@ rh_status rh_i_cut_along_edges(rh_i_cut *cut)
     }
     if (status == RH_OK) {
         set_bounds(&state);
-        status = cut->method == RH_I_BY_METIS ? rh_i_metis_cut(cut, &graph)
-                                              : stream(&state, &cut->gauge);
+        status = job->method == RH_I_BY_METIS ? rh_i_metis_choose(job, &graph)
+                                              : stream(&state, &job->progress);
     }
     if (status == RH_OK)
-        status = refine(&state, &cut->gauge);
+        status = refine(&state, &job->progress);
     if (status == RH_OK)
-        status = report_imbalance(&state, &cut->task);
+        status = report_imbalance(&state, &job->task);
     free(state.loads);
     free(state.links);
     free(state.candidates);

@@ -3,24 +3,24 @@
 #include <stdlib.h>
 
 #include "ingest/spill.h"
-#include "partition/lanes.h"
+#include "partition/bucket_writer.h"
 
 /* In the file, a row follows its place within the window. */
 typedef uint32_t window_place;
 
 /* A window is quick to arrange while it fits the processor's cache. It is larger only where that
- * would leave too many lanes for each to write in good pieces. */
-enum { CACHED_BYTES = 2 << 20, LANE_BYTES = 64 << 10 };
+ * would leave too many buckets for each to write in good pieces. */
+enum { CACHED_BYTES = 2 << 20, BUCKET_BYTES = 64 << 10 };
 
 struct rh_i_sorter {
     rh_i_array array;
-    rh_i_gauge *gauge;
+    rh_i_progress *progress;
     char *rows; /* All of them, or NULL if they go to disk. */
 
     rh_i_spill spill;
-    unsigned window_bits; /* A window has 2^window_bits rows. */
-    rh_i_lanes lanes;     /* One for each window. */
-    size_t *staged_bytes; /* By window. */
+    unsigned window_bits;       /* A window has 2^window_bits rows. */
+    rh_i_bucket_writer buckets; /* One for each window. */
+    size_t *staged_bytes;       /* By window. */
 };
 
 static bool stays_in_memory(int64_t rows, size_t row_bytes, rh_i_sorting how)
@@ -88,7 +88,7 @@ static rh_status stage(void *user, size_t window, const void *data, size_t bytes
 static rh_status begin_on_disk(rh_i_sorter *sorter, size_t memory)
 {
     const rh_i_array *array = &sorter->array;
-    size_t most_windows = rh_i_divide_up(memory, LANE_BYTES);
+    size_t most_windows = rh_i_divide_up(memory, BUCKET_BYTES);
     size_t wanted =
         rh_i_max(2 * (size_t)array->rows * array->row_bytes / most_windows, CACHED_BYTES);
     while (array->row_bytes << (sorter->window_bits + 1) <= rh_i_min(memory, wanted) &&
@@ -98,7 +98,7 @@ static rh_status begin_on_disk(rh_i_sorter *sorter, size_t memory)
     sorter->staged_bytes = rh_i_alloc(windows, sizeof *sorter->staged_bytes);
     if (!sorter->staged_bytes)
         return RH_ERR_NOMEM;
-    rh_status status = rh_i_lanes_begin(windows, memory, stage, sorter, &sorter->lanes);
+    rh_status status = rh_i_bucket_writer_begin(windows, memory, stage, sorter, &sorter->buckets);
     if (status != RH_OK)
         return status;
     return rh_i_spill_extend(&sorter->spill, array->rows * (int64_t)record_bytes(sorter));
@@ -113,8 +113,8 @@ rh_status rh_i_sorter_begin(const rh_i_array *head, rh_i_sorting how, rh_i_sorte
     *out = NULL;
     if (!sorter)
         return RH_ERR_NOMEM;
-    sorter->gauge = how.gauge;
-    sorter->spill.task = how.gauge->task;
+    sorter->progress = how.progress;
+    sorter->spill.task = how.progress->task;
     rh_status status = RH_OK;
     if (stays_in_memory(head->rows, sorter->array.row_bytes, how)) {
         sorter->rows = rh_i_alloc_aligned((size_t)head->rows, sorter->array.row_bytes);
@@ -148,9 +148,9 @@ rh_status rh_i_sorter_put(rh_i_sorter *sorter, const int64_t *positions, const v
         }
         size_t window = position >> bits;
         window_place place = (window_place)(position - (window << bits));
-        status = rh_i_lanes_put(&sorter->lanes, window, &place, sizeof place);
+        status = rh_i_bucket_writer_put(&sorter->buckets, window, &place, sizeof place);
         if (status == RH_OK)
-            status = rh_i_lanes_put(&sorter->lanes, window, row, bytes);
+            status = rh_i_bucket_writer_put(&sorter->buckets, window, row, bytes);
     }
     return status;
 }
@@ -190,7 +190,7 @@ static rh_status arrange(rh_i_sorter *sorter)
     for (size_t window = 0; status == RH_OK && window_rows(sorter, window) > 0; window++) {
         status = arrange_window(sorter, window, arranged, block, block_rows);
         if (status == RH_OK)
-            status = rh_i_gauge_add(sorter->gauge, 0);
+            status = rh_i_progress_add(sorter->progress, 0);
     }
     free(arranged);
     free(block);
@@ -201,7 +201,7 @@ rh_status rh_i_sorter_end(rh_i_sorter *sorter, rh_status status, rh_i_array **ou
 {
     if (!sorter)
         return status;
-    status = rh_i_lanes_end(&sorter->lanes, status);
+    status = rh_i_bucket_writer_end(&sorter->buckets, status);
     if (status == RH_OK && !sorter->rows)
         status = arrange(sorter);
     rh_i_array *array = &sorter->array;

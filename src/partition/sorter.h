@@ -11,7 +11,7 @@
 typedef struct rh_i_sorter rh_i_sorter;
 
 typedef struct rh_i_sorting {
-    rh_i_gauge *gauge; /* Only for cancelling. Its task must outlive the result. */
+    rh_i_progress *progress; /* Only for cancelling. Its task must outlive the result. */
     size_t memory;
     bool on_disk; /* Even if it would fit: the result is to hold no memory. */
 } rh_i_sorting;

@@ -6,29 +6,29 @@
 #include "ingest/task.h"
 
 /* The progress of one stage, in any unit. */
-typedef struct rh_i_gauge {
+typedef struct rh_i_progress {
     const rh_i_task *task;
     const char *stage;
     int64_t done, total;
-} rh_i_gauge;
+} rh_i_progress;
 
 /* These report, and so may return RH_ERR_CANCELLED. */
-rh_status rh_i_gauge_start(rh_i_gauge *gauge, const char *stage, int64_t total);
-rh_status rh_i_gauge_add(rh_i_gauge *gauge, int64_t work);
-rh_status rh_i_gauge_finish(rh_i_gauge *gauge);
+rh_status rh_i_progress_start(rh_i_progress *progress, const char *stage, int64_t total);
+rh_status rh_i_progress_add(rh_i_progress *progress, int64_t work);
+rh_status rh_i_progress_finish(rh_i_progress *progress);
 
 /* The same rows of one array or two. The visitor may change them. */
-typedef struct rh_i_span {
+typedef struct rh_i_row_block {
     int64_t first;
     size_t count;
     void *rows[2];
-} rh_i_span;
+} rh_i_row_block;
 
-typedef rh_status (*rh_i_span_fn)(void *user, const rh_i_span *span);
+typedef rh_status (*rh_i_row_block_fn)(void *user, const rh_i_row_block *block);
 
 /* Read two arrays of one length in step; other may be NULL. Each row counts as row_work. */
-rh_status rh_i_walk(rh_i_gauge *gauge, size_t row_work, rh_i_array *array, rh_i_array *other,
-                    rh_i_span_fn visit, void *user);
+rh_status rh_i_walk(rh_i_progress *progress, size_t row_work, rh_i_array *array, rh_i_array *other,
+                    rh_i_row_block_fn visit, void *user);
 
 /* At step i of a loop over table[ids[i]], start to fetch an entry that will be changed soon.
  * Unless it is inlined at once, GCC takes such a function to have no effect, and drops it. */

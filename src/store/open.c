@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/options.h"
+#include "format/arena.h"
 #include "format/dataset.h"
-#include "format/holdings.h"
 #include "store/life.h"
 
 static const rh_graph_options defaults = {.struct_size = sizeof defaults};
@@ -56,8 +56,7 @@ static void use_huge_pages(const rh_graph *graph)
     int piles = graph->holders.piles;
     for (int i = 0; i < graph->held_count; i++) {
         int part = graph->held_parts[i];
-        rh_i_holdings_use_huge_pages(graph->parts[part]->holdings,
-                                     part % piles == graph->server % piles);
+        rh_i_arena_use_huge_pages(graph->parts[part]->arena, part % piles == graph->server % piles);
     }
 }
 

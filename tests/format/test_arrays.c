@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "format/export.h"
-#include "format/foreign.h"
+#include "format/h5_input.h"
 #include "partition/jobs.h"
 
 static const rh_type_info three_nodes = {.name = "node", .count = 3};
@@ -33,16 +33,16 @@ START_TEST(every_element_type_is_saved_as_hdf5)
 {
     char rows[48];
     int64_t back[6];
-    rh_i_foreign *file = NULL;
+    rh_i_h5_input *file = NULL;
     save(test_path("saved.h5"), (rh_dtype)_i, rows);
     ck_assert(rh_i_is_hdf5(test_path("saved.h5")));
-    assert_ok(rh_i_foreign_open(test_path("saved.h5"), &file));
-    const rh_i_foreign_array *array = rh_i_foreign_at(file, 0);
+    assert_ok(rh_i_h5_input_open(test_path("saved.h5"), &file));
+    const rh_i_h5_input_array *array = rh_i_h5_input_at(file, 0);
     ck_assert_str_eq(array->name, "a%2Fb");
     ck_assert(array->dtype == (rh_dtype)_i && array->shape[0] == 3 && array->shape[1] == 2);
-    assert_ok(rh_i_foreign_read(file, 0, 0, 0, 3, back));
+    assert_ok(rh_i_h5_input_read(file, 0, 0, 0, 3, back));
     ck_assert_mem_eq(back, rows, 6 * rh_dtype_size(array->dtype));
-    rh_i_foreign_close(&file);
+    rh_i_h5_input_close(&file);
 }
 END_TEST
 
@@ -123,28 +123,29 @@ static void write_foreign(const char *path)
 START_TEST(foreign_datasets_are_read_along_either_axis)
 {
     static const rh_dtype dtypes[] = {RH_INT16, RH_FLOAT64, RH_DTYPE_NONE, RH_INT16, RH_DTYPE_NONE};
-    rh_i_foreign *file = NULL;
+    rh_i_h5_input *file = NULL;
     int16_t block[5];
     double scalar = -1;
     write_foreign(test_path("foreign.h5"));
     ck_assert(rh_i_is_hdf5(test_path("foreign.h5")) && !rh_i_is_hdf5(test_path(".")));
-    assert_ok(rh_i_foreign_open(test_path("foreign.h5"), &file));
+    assert_ok(rh_i_h5_input_open(test_path("foreign.h5"), &file));
     for (size_t i = 0; i < 5; i++)
-        ck_assert_int_eq(rh_i_foreign_at(file, i)->dtype, dtypes[i]);
-    ck_assert(!rh_i_foreign_at(file, 5) && strcmp(rh_i_foreign_at(file, 0)->name, "a/edges") == 0);
-    assert_ok(rh_i_foreign_read(file, 0, 0, 1, 1, block));
+        ck_assert_int_eq(rh_i_h5_input_at(file, i)->dtype, dtypes[i]);
+    ck_assert(!rh_i_h5_input_at(file, 5) &&
+              strcmp(rh_i_h5_input_at(file, 0)->name, "a/edges") == 0);
+    assert_ok(rh_i_h5_input_read(file, 0, 0, 1, 1, block));
     ck_assert_mem_eq(block, ((int16_t[]){10, 11, 12, 13, 14}), 10);
-    assert_ok(rh_i_foreign_read(file, 1, 0, 0, 1, &scalar));
+    assert_ok(rh_i_h5_input_read(file, 1, 0, 0, 1, &scalar));
     ck_assert_double_eq(scalar, 0);
     for (size_t index = 0; index <= 3; index += 3) {
-        assert_ok(rh_i_foreign_read(file, index, 1, 3, 2, block));
+        assert_ok(rh_i_h5_input_read(file, index, 1, 3, 2, block));
         ck_assert_mem_eq(block, ((int16_t[]){3, 4, 13, 14}), 8);
     }
-    assert_fails(rh_i_foreign_read(file, 2, 0, 0, 1, block), RH_ERR_UNSUPPORTED, "c in");
-    assert_fails(rh_i_foreign_read(file, 0, 1, 4, 2, block), RH_ERR_FORMAT, "a/edges");
-    rh_i_foreign_close(&file);
+    assert_fails(rh_i_h5_input_read(file, 2, 0, 0, 1, block), RH_ERR_UNSUPPORTED, "c in");
+    assert_fails(rh_i_h5_input_read(file, 0, 1, 4, 2, block), RH_ERR_FORMAT, "a/edges");
+    rh_i_h5_input_close(&file);
     ck_assert_int_eq(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL), 0);
-    assert_fails(rh_i_foreign_open(test_path("absent.h5"), &file), RH_ERR_IO, "absent.h5");
+    assert_fails(rh_i_h5_input_open(test_path("absent.h5"), &file), RH_ERR_IO, "absent.h5");
 }
 END_TEST
 

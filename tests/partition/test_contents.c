@@ -69,9 +69,9 @@ START_TEST(the_sorter_takes_any_width_in_any_memory)
             rows[i][j] = (unsigned char)rh_i_subkey((uint64_t)i, (uint64_t)j);
     }
     const rh_i_task task = {.spill_folder = test_path(".")};
-    rh_i_gauge gauge = {.task = &task};
+    rh_i_progress progress = {.task = &task};
     const rh_i_array head = {RH_UINT8, ROWS, .ndim = 1, .shape = {widths[_i % 5]}};
-    const rh_i_sorting how = {&gauge, memories[_i / 5], false};
+    const rh_i_sorting how = {&progress, memories[_i / 5], false};
     rh_i_sorter *sorter = NULL;
     rh_i_array *sorted = NULL;
     assert_ok(rh_i_sorter_begin(&head, how, &sorter));

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "format/foreign.h"
+#include "format/h5_input.h"
 #include "store/compare.h"
 
 enum { NODES = 101, EDGES = 150, WIDTH = 3 };
@@ -126,12 +126,12 @@ static void save(rh_graph *graph, void *plain)
     ck_assert(are_logits(rows));
     read_npy_rows(test_path("times.npy"), "(150,", saved_times, sizeof saved_times);
     ck_assert(memcmp(saved_times, plain_twin(plain, times)->rows, sizeof saved_times) == 0);
-    rh_i_foreign *file = NULL;
+    rh_i_h5_input *file = NULL;
     memset(rows, 0, sizeof rows);
-    assert_ok(rh_i_foreign_open(test_path("logits.h5"), &file));
-    ck_assert_str_eq(rh_i_foreign_at(file, 0)->name, "logits");
-    assert_ok(rh_i_foreign_read(file, 0, 0, 0, NODES, rows));
-    rh_i_foreign_close(&file);
+    assert_ok(rh_i_h5_input_open(test_path("logits.h5"), &file));
+    ck_assert_str_eq(rh_i_h5_input_at(file, 0)->name, "logits");
+    assert_ok(rh_i_h5_input_read(file, 0, 0, 0, NODES, rows));
+    rh_i_h5_input_close(&file);
     ck_assert(are_logits(rows));
 
     barrier(graph);

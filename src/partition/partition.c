@@ -10,14 +10,14 @@
 #include "partition/output.h"
 
 struct rh_partition {
-    rh_i_wishes wishes;
+    rh_i_partition_options options;
     rh_i_input *input;
     char *dataset; /* The path of one that is input, or NULL. */
 };
 
 typedef enum own_option { PARTS, METHOD, BALANCE, RANDOM_SEED, MEMORY, FORCE } own_option;
 
-static const rh_partition_option options[] = {
+static const rh_partition_option own_options[] = {
     [PARTS] = {"parts", "K", "the number of parts, from 1 to 65536"},
     [METHOD] = {"method", "auto|metis|stream|random|range",
                 "how to choose each node's part; auto is metis where it fits, else stream"},
@@ -45,7 +45,7 @@ void rh_partition_destroy(rh_partition **job)
     if (!job || !*job)
         return;
     rh_i_input_destroy(&(*job)->input);
-    free((*job)->wishes.balance);
+    free((*job)->options.balance);
     free((*job)->dataset);
     free(*job);
     *job = NULL;
@@ -53,10 +53,10 @@ void rh_partition_destroy(rh_partition **job)
 
 const rh_partition_option *rh_partition_option_at(int index)
 {
-    const int own = (int)RH_I_COUNT_OF(options);
+    const int own = (int)RH_I_COUNT_OF(own_options);
     if (index < 0)
         return NULL;
-    return index < own ? &options[index] : rh_i_input_option_at(index - own);
+    return index < own ? &own_options[index] : rh_i_input_option_at(index - own);
 }
 
 /* Read the digits at the front of *text, and step past them. */
@@ -121,32 +121,33 @@ static rh_status replace_text(char **text, const char *value)
 
 static rh_status refuse(own_option option, const char *value, const char *wanted)
 {
-    return rh_i_fail(RH_ERR_ARGUMENT, "--%s takes %s, not '%.200s'", options[option].name, wanted,
-                     value);
+    return rh_i_fail(RH_ERR_ARGUMENT, "--%s takes %s, not '%.200s'", own_options[option].name,
+                     wanted, value);
 }
 
-static rh_status set_own(rh_i_wishes *wishes, own_option option, const char *value)
+static rh_status set_own(rh_i_partition_options *options, own_option option, const char *value)
 {
     uint64_t number = 0;
     switch (option) {
     case PARTS:
         if (!parse_number(value, &number) || number < 1 || number > RH_I_MAX_PARTS)
             return refuse(option, value, "a number from 1 to 65536");
-        wishes->part_count = (int)number;
+        options->part_count = (int)number;
         return RH_OK;
     case METHOD:
-        return parse_method(value, &wishes->method) ? RH_OK
-                                                    : refuse(option, value, options[option].value);
-    case BALANCE: return replace_text(&wishes->balance, value);
+        return parse_method(value, &options->method)
+                   ? RH_OK
+                   : refuse(option, value, own_options[option].value);
+    case BALANCE: return replace_text(&options->balance, value);
     case RANDOM_SEED:
         if (!parse_number(value, &number))
             return refuse(option, value, "a whole number from 0 to 2^64 - 1");
-        wishes->random_seed = number;
+        options->random_seed = number;
         return RH_OK;
     case MEMORY:
-        return parse_size(value, &wishes->memory) ? RH_OK
-                                                  : refuse(option, value, "a size such as 512M");
-    default: wishes->force = true; return RH_OK;
+        return parse_size(value, &options->memory) ? RH_OK
+                                                   : refuse(option, value, "a size such as 512M");
+    default: options->force = true; return RH_OK;
     }
 }
 
@@ -160,12 +161,12 @@ rh_status rh_partition_set(rh_partition *job, const char *option, const char *va
     if (!job || !option)
         return no_job();
     for (own_option own = PARTS; own <= FORCE; own++) {
-        if (strcmp(option, options[own].name) != 0)
+        if (strcmp(option, own_options[own].name) != 0)
             continue;
-        if (!value != !options[own].value)
+        if (!value != !own_options[own].value)
             return rh_i_fail(RH_ERR_ARGUMENT, "--%s %s value", option,
                              value ? "takes no" : "needs a");
-        return set_own(&job->wishes, own, value);
+        return set_own(&job->options, own, value);
     }
     return rh_i_input_set(job->input, option, value);
 }
@@ -196,40 +197,40 @@ rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_
 }
 
 /* Before the input is read, which may take hours, and for a pipe cannot be done again. */
-static rh_status check_wishes(const rh_partition *job)
+static rh_status check_options(const rh_partition *job)
 {
-    const rh_i_wishes *wishes = &job->wishes;
+    const rh_i_partition_options *options = &job->options;
     bool has_map = rh_i_input_has_map(job->input);
-    if (has_map && wishes->method != RH_I_BY_AUTO)
+    if (has_map && options->method != RH_I_BY_AUTO)
         return rh_i_fail(RH_ERR_ARGUMENT, "give --map or --method %s, not both",
-                         rh_i_method_name(wishes->method));
-    if (!has_map && wishes->part_count == 0)
+                         rh_i_method_name(options->method));
+    if (!has_map && options->part_count == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "give the number of parts with --parts");
-    if (wishes->method == RH_I_BY_METIS && !rh_i_has_metis())
+    if (options->method == RH_I_BY_METIS && !rh_i_has_metis())
         return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no METIS; use --method stream");
     return RH_OK;
 }
 
-static rh_status run_steps(const rh_partition *job, rh_i_cut *cut, const char *folder)
+static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, const char *folder)
 {
-    rh_status status = job->dataset ? rh_i_cut_reopen(cut, job->dataset) : RH_OK;
+    rh_status status = job->dataset ? rh_i_job_reopen(run, job->dataset) : RH_OK;
     if (status == RH_OK)
-        status = rh_i_input_resolve(job->input, &cut->task, &cut->whole);
+        status = rh_i_input_resolve(job->input, &run->task, &run->whole);
     if (status == RH_OK)
-        status = rh_i_cut_survey(cut);
+        status = rh_i_job_count_nodes(run);
     if (status == RH_OK)
-        status = rh_i_cut_budget(cut);
+        status = rh_i_job_budget(run);
     if (status == RH_OK)
-        status = rh_i_cut_choose_owners(cut);
+        status = rh_i_job_choose_owners(run);
     if (status == RH_OK)
-        status = rh_i_cut_tally(cut);
+        status = rh_i_job_make_schema(run);
     if (status == RH_OK)
-        status = rh_i_cut_write(cut, folder);
-    rh_i_writer_destroy(&cut->writer);
-    rh_i_schema_destroy(&cut->schema);
-    rh_i_whole_free(&cut->whole);
-    free(cut->first_nodes);
-    free(cut->owners);
+        status = rh_i_job_write(run, folder);
+    rh_i_writer_destroy(&run->writer);
+    rh_i_schema_destroy(&run->schema);
+    rh_i_whole_free(&run->whole);
+    free(run->first_nodes);
+    free(run->owners);
     return status;
 }
 
@@ -237,17 +238,18 @@ rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn c
 {
     if (!job || !out)
         return no_job();
-    rh_i_cut cut = {.wishes = &job->wishes, .task = {.callback = callback, .user = user}};
-    cut.gauge.task = &cut.task;
-    rh_status status = rh_i_cut_limit_memory(&cut);
+    rh_i_partition_job run = {.options = &job->options,
+                              .task = {.callback = callback, .user = user}};
+    run.progress.task = &run.task;
+    rh_status status = rh_i_job_limit_memory(&run);
     if (status == RH_OK)
-        status = check_wishes(job);
+        status = check_options(job);
     if (status != RH_OK)
         return status;
     rh_i_output output;
-    status = rh_i_output_begin(out, job->wishes.force, &output);
-    cut.task.spill_folder = output.draft;
+    status = rh_i_output_begin(out, job->options.force, &output);
+    run.task.spill_folder = output.partial;
     if (status == RH_OK)
-        status = run_steps(job, &cut, output.draft);
+        status = run_steps(job, &run, output.partial);
     return rh_i_output_end(&output, status);
 }

@@ -1,4 +1,4 @@
-#include "format/foreign.h"
+#include "format/h5_input.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -17,10 +17,10 @@ typedef struct open_dataset {
     int axis;
 } open_dataset;
 
-struct rh_i_foreign {
+struct rh_i_h5_input {
     char *path;
     hid_t file;
-    rh_i_buffer arrays;               /* rh_i_foreign_array */
+    rh_i_buffer arrays;               /* rh_i_h5_input_array */
     open_dataset open[OPEN_DATASETS]; /* The latest first. */
     rh_status listing;
 };
@@ -53,10 +53,10 @@ static bool is_self_contained(hid_t dataset)
     return contained;
 }
 
-static rh_status add_array(rh_i_foreign *file, const char *name, hid_t dataset)
+static rh_status add_array(rh_i_h5_input *file, const char *name, hid_t dataset)
 {
     hsize_t shape[H5S_MAX_RANK];
-    rh_i_foreign_array array = {.ndim = rh_i_h5_shape(dataset, shape)};
+    rh_i_h5_input_array array = {.ndim = rh_i_h5_shape(dataset, shape)};
     if (array.ndim >= 0 && is_self_contained(dataset))
         array.dtype = rh_i_h5_dtype(dataset);
     array.ndim = array.ndim < 0 ? 0 : array.ndim;
@@ -73,7 +73,7 @@ static rh_status add_array(rh_i_foreign *file, const char *name, hid_t dataset)
 /* A link that leads to nothing in this file is listed as unreadable. */
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
 {
-    rh_i_foreign *file = user;
+    rh_i_h5_input *file = user;
     bool is_hard = link->type == H5L_TYPE_HARD;
     hid_t object = is_hard ? H5Oopen(root, name, H5P_DEFAULT) : rh_i_h5_open_dataset(root, name, 0);
     if (object < 0 && is_hard)
@@ -84,9 +84,9 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     return file->listing == RH_OK ? 0 : -1;
 }
 
-rh_status rh_i_foreign_open(const char *path, rh_i_foreign **out)
+rh_status rh_i_h5_input_open(const char *path, rh_i_h5_input **out)
 {
-    rh_i_foreign *file = rh_i_alloc(1, sizeof *file);
+    rh_i_h5_input *file = rh_i_alloc(1, sizeof *file);
     *out = NULL;
     if (!file)
         return RH_ERR_NOMEM;
@@ -102,20 +102,20 @@ rh_status rh_i_foreign_open(const char *path, rh_i_foreign **out)
                      : rh_i_h5_fail(RH_ERR_FORMAT, "cannot list the datasets of %s", path);
     rh_i_h5_unmute(printer);
     if (status != RH_OK)
-        rh_i_foreign_close(&file);
+        rh_i_h5_input_close(&file);
     *out = file;
     return status;
 }
 
-const rh_i_foreign_array *rh_i_foreign_at(const rh_i_foreign *file, size_t index)
+const rh_i_h5_input_array *rh_i_h5_input_at(const rh_i_h5_input *file, size_t index)
 {
-    const rh_i_foreign_array *arrays = (const rh_i_foreign_array *)file->arrays.data;
+    const rh_i_h5_input_array *arrays = (const rh_i_h5_input_array *)file->arrays.data;
     return index < file->arrays.size / sizeof *arrays ? &arrays[index] : NULL;
 }
 
-void rh_i_foreign_close(rh_i_foreign **file)
+void rh_i_h5_input_close(rh_i_h5_input **file)
 {
-    rh_i_foreign *gone = *file;
+    rh_i_h5_input *gone = *file;
     if (!gone)
         return;
     rh_i_h5_printer printer = rh_i_h5_mute();
@@ -123,8 +123,8 @@ void rh_i_foreign_close(rh_i_foreign **file)
         rh_i_h5_close(gone->open[i].id);
     rh_i_h5_close(gone->file);
     rh_i_h5_unmute(printer);
-    for (size_t i = 0; rh_i_foreign_at(gone, i); i++)
-        free(rh_i_foreign_at(gone, i)->name);
+    for (size_t i = 0; rh_i_h5_input_at(gone, i); i++)
+        free(rh_i_h5_input_at(gone, i)->name);
     rh_i_buffer_free(&gone->arrays);
     free(gone->path);
     free(gone);
@@ -133,7 +133,7 @@ void rh_i_foreign_close(rh_i_foreign **file)
 
 /* The chunks that one position along an axis touches. With less room, reading in small blocks
  * would inflate each chunk many times. */
-static size_t band_bytes(hid_t dataset, const rh_i_foreign_array *array, int axis)
+static size_t band_bytes(hid_t dataset, const rh_i_h5_input_array *array, int axis)
 {
     hsize_t chunk[H5S_MAX_RANK];
     hid_t storage = H5Dget_create_plist(dataset);
@@ -148,14 +148,14 @@ static size_t band_bytes(hid_t dataset, const rh_i_foreign_array *array, int axi
     return bytes < MAX_CACHE_BYTES ? (size_t)bytes : MAX_CACHE_BYTES;
 }
 
-static hid_t dataset_for(rh_i_foreign *file, size_t index, int axis)
+static hid_t dataset_for(rh_i_h5_input *file, size_t index, int axis)
 {
     int at = 0;
     while (at < OPEN_DATASETS - 1 && (file->open[at].id < 0 || file->open[at].index != index))
         at++;
     open_dataset wanted = file->open[at];
     if (wanted.id < 0 || wanted.index != index || wanted.axis != axis) {
-        const rh_i_foreign_array *array = rh_i_foreign_at(file, index);
+        const rh_i_h5_input_array *array = rh_i_h5_input_at(file, index);
         rh_i_h5_close(wanted.id);
         hid_t probe = rh_i_h5_open_dataset(file->file, array->name, 0);
         size_t cache_bytes = probe >= 0 ? band_bytes(probe, array, axis) : 0;
@@ -169,7 +169,7 @@ static hid_t dataset_for(rh_i_foreign *file, size_t index, int axis)
 }
 
 /* Select a block of the dataset, and give a space of that shape for memory. */
-static hid_t select_block(hid_t space, const rh_i_foreign_array *array, int axis, int64_t first,
+static hid_t select_block(hid_t space, const rh_i_h5_input_array *array, int axis, int64_t first,
                           int64_t count)
 {
     if (array->ndim == 0)
@@ -184,10 +184,10 @@ static hid_t select_block(hid_t space, const rh_i_foreign_array *array, int axis
     return H5Screate_simple(array->ndim, extents, NULL);
 }
 
-rh_status rh_i_foreign_read(rh_i_foreign *file, size_t index, int axis, int64_t first,
-                            int64_t count, void *out)
+rh_status rh_i_h5_input_read(rh_i_h5_input *file, size_t index, int axis, int64_t first,
+                             int64_t count, void *out)
 {
-    const rh_i_foreign_array *array = rh_i_foreign_at(file, index);
+    const rh_i_h5_input_array *array = rh_i_h5_input_at(file, index);
     if (array->dtype == RH_DTYPE_NONE || array->ndim > RH_MAX_ROW_DIMS + 1)
         return rh_i_fail(RH_ERR_UNSUPPORTED, "%s in %s is not an array of numbers that can be read",
                          array->name, file->path);

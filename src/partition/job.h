@@ -1,6 +1,6 @@
 /* One run of a partitioning job, and its steps in order. */
-#ifndef RH_PARTITION_CUT_H
-#define RH_PARTITION_CUT_H
+#ifndef RH_PARTITION_JOB_H
+#define RH_PARTITION_JOB_H
 
 #include "format/writer.h"
 #include "ingest/whole.h"
@@ -16,21 +16,21 @@ typedef enum rh_i_method {
 } rh_i_method;
 
 /* The options that concern cutting. */
-typedef struct rh_i_wishes {
+typedef struct rh_i_partition_options {
     int part_count; /* 0 to take it from the map. */
     rh_i_method method;
     char *balance; /* The seed set's name, or NULL for the default. */
     uint64_t random_seed;
     size_t memory; /* 0 for the default. */
     bool force;
-} rh_i_wishes;
+} rh_i_partition_options;
 
 typedef uint16_t rh_i_owner;
 
-typedef struct rh_i_cut {
-    const rh_i_wishes *wishes;
+typedef struct rh_i_partition_job {
+    const rh_i_partition_options *options;
     rh_i_task task;
-    rh_i_gauge gauge;
+    rh_i_progress progress;
     size_t memory; /* The limit for the whole process. */
     rh_i_whole whole;
 
@@ -47,50 +47,50 @@ typedef struct rh_i_cut {
     rh_schema *schema;
     int64_t cut_edges;
     rh_i_writer *writer;
-} rh_i_cut;
+} rh_i_partition_job;
 
-static inline int64_t rh_i_cut_node_count(const rh_i_cut *cut)
+static inline int64_t rh_i_job_node_count(const rh_i_partition_job *job)
 {
-    return cut->first_nodes[cut->whole.type_count[RH_NODE]];
+    return job->first_nodes[job->whole.type_count[RH_NODE]];
 }
 
-static inline rh_i_owner *rh_i_cut_owners(const rh_i_cut *cut, int node_type)
+static inline rh_i_owner *rh_i_job_owners(const rh_i_partition_job *job, int node_type)
 {
-    return cut->owners + cut->first_nodes[node_type];
+    return job->owners + job->first_nodes[node_type];
 }
 
 /* A type by its index in the schema. */
-static inline const rh_i_whole_type *rh_i_cut_type(const rh_i_cut *cut, int type)
+static inline const rh_i_whole_type *rh_i_job_type(const rh_i_partition_job *job, int type)
 {
-    int nodes = cut->whole.type_count[RH_NODE];
-    return type < nodes ? cut->whole.types[RH_NODE][type] : cut->whole.types[RH_EDGE][type - nodes];
+    int nodes = job->whole.type_count[RH_NODE];
+    return type < nodes ? job->whole.types[RH_NODE][type] : job->whole.types[RH_EDGE][type - nodes];
 }
 
-static inline int rh_i_cut_type_count(const rh_i_cut *cut)
+static inline int rh_i_job_type_count(const rh_i_partition_job *job)
 {
-    return cut->whole.type_count[RH_NODE] + cut->whole.type_count[RH_EDGE];
+    return job->whole.type_count[RH_NODE] + job->whole.type_count[RH_EDGE];
 }
 
 const char *rh_i_method_name(rh_i_method method);
 
 /* Set memory and task.memory. */
-rh_status rh_i_cut_limit_memory(rh_i_cut *cut);
+rh_status rh_i_job_limit_memory(rh_i_partition_job *job);
 
 /* Start whole as a copy of a data set. */
-rh_status rh_i_cut_reopen(rh_i_cut *cut, const char *path);
+rh_status rh_i_job_reopen(rh_i_partition_job *job, const char *path);
 
 /* Number the nodes, and set part_count and method, which may still be RH_I_BY_AUTO. */
-rh_status rh_i_cut_survey(rh_i_cut *cut);
+rh_status rh_i_job_count_nodes(rh_i_partition_job *job);
 
 /* Settle the method, share out the memory, and refuse a job that memory or disk cannot hold. */
-rh_status rh_i_cut_budget(rh_i_cut *cut);
+rh_status rh_i_job_budget(rh_i_partition_job *job);
 
-rh_status rh_i_cut_choose_owners(rh_i_cut *cut);
+rh_status rh_i_job_choose_owners(rh_i_partition_job *job);
 
 /* Make the schema, with what each part will hold, and count the cut edges. */
-rh_status rh_i_cut_tally(rh_i_cut *cut);
+rh_status rh_i_job_make_schema(rh_i_partition_job *job);
 
 /* Write every file into a folder. */
-rh_status rh_i_cut_write(rh_i_cut *cut, const char *folder);
+rh_status rh_i_job_write(rh_i_partition_job *job, const char *folder);
 
 #endif

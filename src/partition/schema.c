@@ -1,0 +1,102 @@
+/* The schema of the output, with what each part will hold. */
+#include "partition/keys.h"
+
+static rh_status describe_attr(rh_schema *schema, int type, const rh_i_named *item)
+{
+    const rh_attr_info attr = {.name = item->name,
+                               .dtype = item->array->dtype,
+                               .ndim = item->array->ndim,
+                               .shape = item->array->shape,
+                               .class_count = item->class_count,
+                               .class_names = (const char *const *)item->class_names};
+    return rh_i_schema_add_attr(schema, type, &attr);
+}
+
+static rh_status describe_type(const rh_i_partition_job *job, int index)
+{
+    const rh_i_whole_type *type = rh_i_job_type(job, index);
+    const rh_type_info info = {.name = type->name,
+                               .kind = index < job->whole.type_count[RH_NODE] ? RH_NODE : RH_EDGE,
+                               .count = type->count,
+                               .source = type->source,
+                               .target = type->target,
+                               .has_keys = type->keys != NULL};
+    rh_status status = rh_i_schema_add_type(job->schema, &info);
+    for (int i = 0; status == RH_OK && i < type->attrs.count; i++)
+        status = describe_attr(job->schema, index, &type->attrs.items[i]);
+    for (int i = 0; status == RH_OK && i < type->sets.count; i++)
+        status = rh_i_schema_add_set(job->schema, index, type->sets.items[i].name,
+                                     type->sets.items[i].array->rows);
+    return status;
+}
+
+/* Counts ids by owner, into a column of one of the schema's tables. */
+typedef struct counting {
+    const rh_i_owner *owners;
+    int64_t *column;
+    size_t columns;
+    const rh_i_owner *source_owners; /* If the ids are targets, with their sources beside them. */
+    int64_t cut_edges;
+} counting;
+
+static rh_status count_ids(void *user, const rh_i_row_block *block)
+{
+    counting *count = user;
+    const rh_id *ids = block->rows[0];
+    const rh_id *sources = block->rows[1];
+    int64_t cut_edges = 0;
+    for (size_t i = 0; i < block->count; i++) {
+        rh_i_fetch_ahead(count->owners, sizeof *count->owners, ids, i, block->count);
+        if (count->source_owners)
+            rh_i_fetch_ahead(count->source_owners, sizeof *count->owners, sources, i, block->count);
+        rh_i_owner owner = count->owners[ids[i]];
+        count->column[owner * count->columns]++;
+        cut_edges += count->source_owners && count->source_owners[sources[i]] != owner;
+    }
+    count->cut_edges += cut_edges;
+    return RH_OK;
+}
+
+static rh_status count_nodes(rh_i_partition_job *job, int index)
+{
+    const rh_i_whole_type *type = rh_i_job_type(job, index);
+    const rh_i_owner *owners = rh_i_job_owners(job, index);
+    for (rh_id node = 0; node < type->count; node++)
+        rh_i_schema_counts(job->schema, owners[node])[index]++;
+    rh_status status = type->keys ? rh_i_keys_count(job, index) : RH_OK;
+    for (int i = 0; status == RH_OK && i < type->sets.count; i++) {
+        counting count = {.owners = owners,
+                          .column = rh_i_schema_set_counts(job->schema, 0, index) + i,
+                          .columns = (size_t)job->schema->set_count};
+        status = rh_i_walk(&job->progress, 0, type->sets.items[i].array, NULL, count_ids, &count);
+    }
+    return status;
+}
+
+static rh_status count_edges(rh_i_partition_job *job, int index)
+{
+    const rh_i_whole_type *type = rh_i_job_type(job, index);
+    counting count = {.owners = rh_i_job_owners(job, type->target),
+                      .column = job->schema->counts + index,
+                      .columns = (size_t)job->schema->type_count,
+                      .source_owners = rh_i_job_owners(job, type->source)};
+    rh_status status =
+        rh_i_walk(&job->progress, 1, type->targets, type->sources, count_ids, &count);
+    job->cut_edges += count.cut_edges;
+    return status;
+}
+
+rh_status rh_i_job_make_schema(rh_i_partition_job *job)
+{
+    rh_status status = rh_i_schema_create(&job->schema);
+    for (int type = 0; status == RH_OK && type < rh_i_job_type_count(job); type++)
+        status = describe_type(job, type);
+    if (status == RH_OK)
+        status = rh_i_schema_finish(job->schema, job->part_count);
+    if (status == RH_OK)
+        status = rh_i_progress_start(&job->progress, "counting edges", job->edge_count);
+    for (int type = 0; status == RH_OK && type < rh_i_job_type_count(job); type++)
+        status =
+            type < job->schema->node_type_count ? count_nodes(job, type) : count_edges(job, type);
+    return status;
+}
