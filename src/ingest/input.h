@@ -2,8 +2,8 @@
 #ifndef RH_INGEST_INPUT_H
 #define RH_INGEST_INPUT_H
 
-#include "ingest/task.h"
-#include "ingest/whole.h"
+#include "array/task.h"
+#include "ingest/model/input_graph.h"
 
 typedef struct rh_i_input rh_i_input;
 
@@ -22,10 +22,11 @@ rh_status rh_i_input_add_map(rh_i_input *input, const char *type, const int64_t 
 
 bool rh_i_input_has_map(const rh_i_input *input);
 
-/* Read the input and add it to whole, which is empty or holds a complete graph, such as that of a
+/* Read the input and add it to graph, which is empty or holds a complete graph, such as that of a
  * data set. On success there is a node type, every count is known and every length agrees with it;
  * either every node type has a map, or none. The arrays outlive input and task, and hold no more
- * than a block of memory each. The caller frees whole, also after a failure. */
-rh_status rh_i_input_resolve(const rh_i_input *input, const rh_i_task *task, rh_i_whole *whole);
+ * than a block of memory each. The caller frees graph, also after a failure. */
+rh_status rh_i_input_resolve(const rh_i_input *input, const rh_i_task *task,
+                             rh_i_input_graph *graph);
 
 #endif

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "ingest/spill.h"
+#include "array/spill.h"
 #include "partition/keys.h"
 #include "partition/methods.h"
 #include "partition/sorter.h"
@@ -90,7 +90,7 @@ static double id_bytes(int64_t count)
     return (double)rh_i_id_size(rh_i_is_wide(count));
 }
 
-static rh_status add_node_needs(rh_i_partition_job *job, const rh_i_whole_type *type, needs *sum)
+static rh_status add_node_needs(rh_i_partition_job *job, const rh_i_input_type *type, needs *sum)
 {
     double count = (double)type->count;
     sum->output_disk += 2 * count * id_bytes(type->count);
@@ -106,7 +106,7 @@ static rh_status add_node_needs(rh_i_partition_job *job, const rh_i_whole_type *
     return status;
 }
 
-static void add_edge_needs(const rh_i_partition_job *job, const rh_i_whole_type *type, needs *sum)
+static void add_edge_needs(const rh_i_partition_job *job, const rh_i_input_type *type, needs *sum)
 {
     double offsets = (double)rh_i_job_type(job, type->target)->count * sizeof(int64_t);
     double ids = id_bytes(rh_i_job_type(job, type->source)->count) + 2 * id_bytes(type->count);
@@ -118,14 +118,14 @@ static rh_status sum_needs(rh_i_partition_job *job, needs *sum)
 {
     rh_status status = rh_i_progress_start(&job->progress, "planning", 0);
     for (int index = 0; status == RH_OK && index < rh_i_job_type_count(job); index++) {
-        const rh_i_whole_type *type = rh_i_job_type(job, index);
+        const rh_i_input_type *type = rh_i_job_type(job, index);
         sum->arrays += MOST_OWN_ARRAYS + type->attrs.count + 2 * type->sets.count;
         for (int i = 0; i < type->attrs.count; i++) {
             double row_bytes = (double)type->attrs.items[i].array->row_bytes;
             sum->widest_row = fmax(sum->widest_row, row_bytes);
             sum->output_disk += (double)type->count * row_bytes;
         }
-        if (index < job->whole.type_count[RH_NODE])
+        if (index < job->input.type_count[RH_NODE])
             status = add_node_needs(job, type, sum);
         else
             add_edge_needs(job, type, sum);
@@ -157,8 +157,8 @@ static double sorting_disk(rh_i_partition_job *job)
 {
     rh_i_sorting how = {.memory = job->spare_to_write};
     double most = 0;
-    for (int index = 0; index < job->whole.type_count[RH_EDGE]; index++) {
-        const rh_i_whole_type *type = job->whole.types[RH_EDGE][index];
+    for (int index = 0; index < job->input.type_count[RH_EDGE]; index++) {
+        const rh_i_input_type *type = job->input.types[RH_EDGE][index];
         size_t widest = (size_t)id_bytes(type->count);
         for (int i = 0; i < type->attrs.count; i++)
             widest = rh_i_max(widest, type->attrs.items[i].array->row_bytes);

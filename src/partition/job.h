@@ -3,7 +3,7 @@
 #define RH_PARTITION_JOB_H
 
 #include "format/writer.h"
-#include "ingest/whole.h"
+#include "ingest/model/input_graph.h"
 #include "partition/walk.h"
 
 typedef enum rh_i_method {
@@ -32,7 +32,7 @@ typedef struct rh_i_partition_job {
     rh_i_task task;
     rh_i_progress progress;
     size_t memory; /* The limit for the whole process. */
-    rh_i_whole whole;
+    rh_i_input_graph input;
 
     /* The nodes of all types are numbered together, type after type. */
     int64_t *first_nodes; /* By node type, and then the number of nodes. */
@@ -51,7 +51,7 @@ typedef struct rh_i_partition_job {
 
 static inline int64_t rh_i_job_node_count(const rh_i_partition_job *job)
 {
-    return job->first_nodes[job->whole.type_count[RH_NODE]];
+    return job->first_nodes[job->input.type_count[RH_NODE]];
 }
 
 static inline rh_i_owner *rh_i_job_owners(const rh_i_partition_job *job, int node_type)
@@ -60,15 +60,15 @@ static inline rh_i_owner *rh_i_job_owners(const rh_i_partition_job *job, int nod
 }
 
 /* A type by its index in the schema. */
-static inline const rh_i_whole_type *rh_i_job_type(const rh_i_partition_job *job, int type)
+static inline const rh_i_input_type *rh_i_job_type(const rh_i_partition_job *job, int type)
 {
-    int nodes = job->whole.type_count[RH_NODE];
-    return type < nodes ? job->whole.types[RH_NODE][type] : job->whole.types[RH_EDGE][type - nodes];
+    int nodes = job->input.type_count[RH_NODE];
+    return type < nodes ? job->input.types[RH_NODE][type] : job->input.types[RH_EDGE][type - nodes];
 }
 
 static inline int rh_i_job_type_count(const rh_i_partition_job *job)
 {
-    return job->whole.type_count[RH_NODE] + job->whole.type_count[RH_EDGE];
+    return job->input.type_count[RH_NODE] + job->input.type_count[RH_EDGE];
 }
 
 const char *rh_i_method_name(rh_i_method method);
@@ -76,7 +76,7 @@ const char *rh_i_method_name(rh_i_method method);
 /* Set memory and task.memory. */
 rh_status rh_i_job_limit_memory(rh_i_partition_job *job);
 
-/* Start whole as a copy of a data set. */
+/* Start input as a copy of a data set. */
 rh_status rh_i_job_reopen(rh_i_partition_job *job, const char *path);
 
 /* Number the nodes, and set part_count and method, which may still be RH_I_BY_AUTO. */

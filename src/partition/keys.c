@@ -144,7 +144,7 @@ static rh_status scatter_index(const key_table *table, int64_t count)
 
 rh_status rh_i_keys_scatter(rh_i_partition_job *job, int type)
 {
-    const rh_i_whole_type *nodes = rh_i_job_type(job, type);
+    const rh_i_input_type *nodes = rh_i_job_type(job, type);
     size_t bytes = 0;
     for (int part = 0; part < job->part_count; part++)
         bytes += (size_t)rh_i_schema_key_sizes(job->schema, part, type)->text_bytes;

@@ -24,7 +24,7 @@ typedef struct gathering {
 static rh_i_array *seeds_of(const rh_i_partition_job *job, int type)
 {
     const char *wanted = job->options->balance ? job->options->balance : DEFAULT_SEED_SET;
-    const rh_i_whole_type *nodes = rh_i_job_type(job, type);
+    const rh_i_input_type *nodes = rh_i_job_type(job, type);
     for (int i = 0; i < nodes->sets.count; i++) {
         const rh_i_named *set = &nodes->sets.items[i];
         if (strcmp(wanted, set->name) == 0 ||
@@ -39,7 +39,7 @@ rh_status rh_i_job_check_balance(const rh_i_partition_job *job)
     const char *wanted = job->options->balance;
     if (!wanted || strcmp(wanted, NO_SEED_SET) == 0)
         return RH_OK;
-    for (int type = 0; type < job->whole.type_count[RH_NODE]; type++)
+    for (int type = 0; type < job->input.type_count[RH_NODE]; type++)
         if (seeds_of(job, type))
             return RH_OK;
     return rh_i_fail(RH_ERR_NOT_FOUND, "--balance names '%s', but there is no such node set",
@@ -119,8 +119,8 @@ static rh_status list_ends(void *user, const rh_i_row_block *block)
 static rh_status walk_edges(rh_i_partition_job *job, rh_i_row_block_fn visit, gathering *pass)
 {
     rh_status status = RH_OK;
-    for (int i = 0; status == RH_OK && i < job->whole.type_count[RH_EDGE]; i++) {
-        const rh_i_whole_type *edges = job->whole.types[RH_EDGE][i];
+    for (int i = 0; status == RH_OK && i < job->input.type_count[RH_EDGE]; i++) {
+        const rh_i_input_type *edges = job->input.types[RH_EDGE][i];
         pass->first_source = job->first_nodes[edges->source];
         pass->first_target = job->first_nodes[edges->target];
         status = rh_i_walk(&job->progress, 1, edges->sources, edges->targets, visit, pass);
@@ -131,7 +131,7 @@ static rh_status walk_edges(rh_i_partition_job *job, rh_i_row_block_fn visit, ga
 static rh_status weigh_nodes(rh_i_partition_job *job, gathering *pass)
 {
     rh_status status = walk_edges(job, count_ends, pass);
-    for (int type = 0; status == RH_OK && type < job->whole.type_count[RH_NODE]; type++) {
+    for (int type = 0; status == RH_OK && type < job->input.type_count[RH_NODE]; type++) {
         rh_i_array *seeds = seeds_of(job, type);
         pass->first_target = job->first_nodes[type];
         if (seeds)

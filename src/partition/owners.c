@@ -44,7 +44,7 @@ static rh_status read_maps(rh_i_partition_job *job)
     map_reading reading = {.limit = job->part_count > 0 ? job->part_count : RH_I_MAX_PARTS};
     rh_status status =
         rh_i_progress_start(&job->progress, "reading the map", rh_i_job_node_count(job));
-    for (int type = 0; status == RH_OK && type < job->whole.type_count[RH_NODE]; type++) {
+    for (int type = 0; status == RH_OK && type < job->input.type_count[RH_NODE]; type++) {
         reading.map = rh_i_job_type(job, type)->map;
         reading.owners = job->owners ? rh_i_job_owners(job, type) : NULL;
         status = rh_i_walk(&job->progress, 1, reading.map, NULL, take_map, &reading);
@@ -56,12 +56,12 @@ static rh_status read_maps(rh_i_partition_job *job)
 
 static rh_status count_all(rh_i_partition_job *job)
 {
-    int node_types = job->whole.type_count[RH_NODE];
+    int node_types = job->input.type_count[RH_NODE];
     job->first_nodes = rh_i_alloc((size_t)node_types + 1, sizeof *job->first_nodes);
     if (!job->first_nodes)
         return RH_ERR_NOMEM;
     for (int i = 0; i < rh_i_job_type_count(job); i++) {
-        const rh_i_whole_type *type = rh_i_job_type(job, i);
+        const rh_i_input_type *type = rh_i_job_type(job, i);
         if (type->count > RH_I_MAX_COUNT)
             return rh_i_fail(RH_ERR_LIMIT, "'%s' has %" PRId64 " %s, past the limit of 2^46",
                              type->name, type->count, i < node_types ? "nodes" : "edges");
@@ -113,7 +113,7 @@ rh_status rh_i_job_choose_owners(rh_i_partition_job *job)
         return read_maps(job);
     if (rh_i_job_follows_edges(job))
         return rh_i_job_choose_by_edges(job);
-    for (int type = 0; type < job->whole.type_count[RH_NODE]; type++)
+    for (int type = 0; type < job->input.type_count[RH_NODE]; type++)
         (job->method == RH_I_BY_RANDOM ? choose_at_random : choose_by_range)(job, type);
     return RH_OK;
 }

@@ -215,7 +215,7 @@ static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, con
 {
     rh_status status = job->dataset ? rh_i_job_reopen(run, job->dataset) : RH_OK;
     if (status == RH_OK)
-        status = rh_i_input_resolve(job->input, &run->task, &run->whole);
+        status = rh_i_input_resolve(job->input, &run->task, &run->input);
     if (status == RH_OK)
         status = rh_i_job_count_nodes(run);
     if (status == RH_OK)
@@ -228,7 +228,7 @@ static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, con
         status = rh_i_job_write(run, folder);
     rh_i_writer_destroy(&run->writer);
     rh_i_schema_destroy(&run->schema);
-    rh_i_whole_free(&run->whole);
+    rh_i_input_graph_free(&run->input);
     free(run->first_nodes);
     free(run->owners);
     return status;

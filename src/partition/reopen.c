@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/spill.h"
+#include "array/views.h"
 #include "format/arena.h"
 #include "format/dataset.h"
-#include "ingest/spill.h"
-#include "ingest/views.h"
 #include "partition/job.h"
 #include "partition/sorter.h"
 
@@ -161,8 +161,8 @@ static rh_status restore_set(const reopening *from, const rh_set_info *set, int 
 static rh_status restore_type(const reopening *from, const rh_i_type *stored)
 {
     const rh_type_info *info = &stored->info;
-    rh_i_whole_type *type = NULL;
-    rh_status status = rh_i_whole_type_named(&from->job->whole, info->kind, info->name, &type);
+    rh_i_input_type *type = NULL;
+    rh_status status = rh_i_input_graph_type(&from->job->input, info->kind, info->name, &type);
     if (status != RH_OK)
         return status;
     type->count = info->count;

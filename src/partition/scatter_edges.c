@@ -5,14 +5,14 @@
  * sorted by those positions, one array at a time, and then cut at the parts' ends. */
 #include <stdlib.h>
 
-#include "ingest/repeat.h"
+#include "array/repeat.h"
 #include "partition/scatter.h"
 #include "partition/sorter.h"
 
 typedef struct edge_order {
     rh_i_partition_job *job;
     int type;
-    const rh_i_whole_type *edges;
+    const rh_i_input_type *edges;
     const rh_i_owner *owners; /* Of the targets. */
     int64_t target_count;
     int64_t *next;        /* By target: the position of its next edge. */
@@ -161,7 +161,7 @@ static rh_status scatter_sorted(const edge_order *order, rh_i_slot slot, rh_i_ar
 
 static rh_status scatter_arrays(const edge_order *order, rh_i_array *ids)
 {
-    const rh_i_whole_type *edges = order->edges;
+    const rh_i_input_type *edges = order->edges;
     int64_t source_count = rh_i_job_type(order->job, edges->source)->count;
     rh_status status = scatter_offsets(order);
     if (status == RH_OK)
@@ -181,7 +181,7 @@ static rh_status scatter_arrays(const edge_order *order, rh_i_array *ids)
 
 rh_status rh_i_job_scatter_edges(rh_i_partition_job *job, int type)
 {
-    const rh_i_whole_type *edges = rh_i_job_type(job, type);
+    const rh_i_input_type *edges = rh_i_job_type(job, type);
     edge_order order = {job, type, edges, rh_i_job_owners(job, edges->target),
                         .target_count = rh_i_job_type(job, edges->target)->count};
     order.next = rh_i_alloc_aligned((size_t)order.target_count, sizeof *order.next);

@@ -72,7 +72,7 @@ static rh_status scatter_array(rh_i_partition_job *job, rh_i_slot slot, rh_i_arr
 
 static rh_status scatter_set(rh_i_partition_job *job, int type, int set)
 {
-    const rh_i_whole_type *nodes = rh_i_job_type(job, type);
+    const rh_i_input_type *nodes = rh_i_job_type(job, type);
     rh_i_array *ids = nodes->sets.items[set].array;
     rh_status status = scatter_array(job, (rh_i_slot){type, RH_I_SET_IDS, set}, ids,
                                      rh_i_id_size(rh_i_is_wide(nodes->count)));
@@ -84,7 +84,7 @@ static rh_status scatter_set(rh_i_partition_job *job, int type, int set)
 
 rh_status rh_i_job_scatter_nodes(rh_i_partition_job *job, int type)
 {
-    const rh_i_whole_type *nodes = rh_i_job_type(job, type);
+    const rh_i_input_type *nodes = rh_i_job_type(job, type);
     rh_status status = scatter_book(job, type);
     if (status == RH_OK)
         status = scatter_ids(job, type);

@@ -14,9 +14,9 @@ static rh_status describe_attr(rh_schema *schema, int type, const rh_i_named *it
 
 static rh_status describe_type(const rh_i_partition_job *job, int index)
 {
-    const rh_i_whole_type *type = rh_i_job_type(job, index);
+    const rh_i_input_type *type = rh_i_job_type(job, index);
     const rh_type_info info = {.name = type->name,
-                               .kind = index < job->whole.type_count[RH_NODE] ? RH_NODE : RH_EDGE,
+                               .kind = index < job->input.type_count[RH_NODE] ? RH_NODE : RH_EDGE,
                                .count = type->count,
                                .source = type->source,
                                .target = type->target,
@@ -59,7 +59,7 @@ static rh_status count_ids(void *user, const rh_i_row_block *block)
 
 static rh_status count_nodes(rh_i_partition_job *job, int index)
 {
-    const rh_i_whole_type *type = rh_i_job_type(job, index);
+    const rh_i_input_type *type = rh_i_job_type(job, index);
     const rh_i_owner *owners = rh_i_job_owners(job, index);
     for (rh_id node = 0; node < type->count; node++)
         rh_i_schema_counts(job->schema, owners[node])[index]++;
@@ -75,7 +75,7 @@ static rh_status count_nodes(rh_i_partition_job *job, int index)
 
 static rh_status count_edges(rh_i_partition_job *job, int index)
 {
-    const rh_i_whole_type *type = rh_i_job_type(job, index);
+    const rh_i_input_type *type = rh_i_job_type(job, index);
     counting count = {.owners = rh_i_job_owners(job, type->target),
                       .column = job->schema->counts + index,
                       .columns = (size_t)job->schema->type_count,

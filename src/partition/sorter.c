@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ingest/spill.h"
+#include "array/spill.h"
 #include "partition/bucket_writer.h"
 
 /* In the file, a row follows its place within the window. */

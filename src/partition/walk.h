@@ -2,8 +2,8 @@
 #ifndef RH_PARTITION_WALK_H
 #define RH_PARTITION_WALK_H
 
-#include "ingest/array.h"
-#include "ingest/task.h"
+#include "array/array.h"
+#include "array/task.h"
 
 /* The progress of one stage, in any unit. */
 typedef struct rh_i_progress {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "ingest/fuzzing.h"
-#include "ingest/value.h"
+#include "ingest/text/value.h"
 
 /* Where both read a word as a real number, they must agree to the last bit. */
 static void compare_with_strtod(const char *word)

@@ -37,7 +37,7 @@ static void check_array(rh_i_array *array, int64_t rows, int64_t *id_limit)
         rh_i_array_each(array, check_ids, id_limit);
 }
 
-static void check_type(const rh_i_whole *whole, rh_i_whole_type *type)
+static void check_type(const rh_i_input_graph *whole, rh_i_input_type *type)
 {
     require(type->count >= 0);
     for (int i = 0; i < type->attrs.count; i++)
@@ -83,7 +83,7 @@ void fuzz_file(const char *const *const *ways, size_t way_count, const uint8_t *
     rh_i_task task = {
         .spill_folder = ".", .memory = 1 << 20, .callback = is_patient, .user = &events};
     rh_i_input *input = describe(ways[data[size - 1] % way_count], path);
-    rh_i_whole whole = {0};
+    rh_i_input_graph whole = {0};
     rh_i_set_error("%s", "");
     rh_status status = rh_i_input_resolve(input, &task, &whole);
     rh_i_input_destroy(&input);
@@ -91,6 +91,6 @@ void fuzz_file(const char *const *const *ways, size_t way_count, const uint8_t *
     for (int kind = RH_NODE; status == RH_OK && kind <= RH_EDGE; kind++)
         for (int t = 0; t < whole.type_count[kind]; t++)
             check_type(&whole, whole.types[kind][t]);
-    rh_i_whole_free(&whole);
+    rh_i_input_graph_free(&whole);
     close(file);
 }

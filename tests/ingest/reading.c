@@ -11,7 +11,7 @@
 
 #include "base/dtype.h"
 
-rh_i_whole graph;
+rh_i_input_graph graph;
 rh_i_buffer notices;
 size_t memory_limit;
 
@@ -39,7 +39,7 @@ static void enter_folder(void)
 
 static void leave_folder(void)
 {
-    rh_i_whole_free(&graph);
+    rh_i_input_graph_free(&graph);
     rh_i_buffer_free(&notices);
     rh_i_buffer_free(&shown);
     ck_assert_int_eq(count_descriptors(), descriptors_before);
@@ -146,7 +146,7 @@ static rh_status show_keys(rh_i_array *keys)
     return status;
 }
 
-static rh_status show_edges(const rh_i_whole_type *type)
+static rh_status show_edges(const rh_i_input_type *type)
 {
     char *ends[2] = {NULL, NULL};
     ck_assert(type->sources->rows == type->count && type->targets->rows == type->count);
@@ -161,7 +161,7 @@ static rh_status show_edges(const rh_i_whole_type *type)
     return status;
 }
 
-static rh_status show_type(const rh_i_whole_type *type)
+static rh_status show_type(const rh_i_input_type *type)
 {
     say(&shown, "%s%s", shown.size ? "; " : "", type->name);
     if (!type->sources)
@@ -205,7 +205,7 @@ rh_status read_more(rh_i_input *input, const char *words)
 rh_status read_graph(const char *words)
 {
     rh_i_input *input = NULL;
-    rh_i_whole_free(&graph);
+    rh_i_input_graph_free(&graph);
     assert_ok(rh_i_input_create(&input));
     return read_more(input, words);
 }

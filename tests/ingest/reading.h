@@ -8,7 +8,7 @@
 #include "support/harness.h"
 
 /* What the latest read gave. */
-extern rh_i_whole graph;
+extern rh_i_input_graph graph;
 extern rh_i_buffer notices;
 
 /* The limit on memory, which each test starts with at 64 MiB. */

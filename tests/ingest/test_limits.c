@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "ingest/reading.h"
-#include "ingest/text.h"
+#include "ingest/text/text.h"
 
 static void put_repeated(const char *name, const char *before, const char *unit, size_t count,
                          const char *after)

@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "ingest/reading.h"
-#include "ingest/value.h"
+#include "ingest/text/value.h"
 
 enum { GRAPHS = 200, MOST_NODES = 30, VALUES = 100000, LATEST = 2000000000 };
 

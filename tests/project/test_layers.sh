@@ -2,7 +2,7 @@
 # Layers include only downwards, MPI and HDF5 each stay in one, and no file outgrows its job.
 set -euo pipefail
 cd "$RANKHOP_SOURCE"
-LIBRARY=(src/{base,format,world,store,sample,loader,ingest,partition})
+LIBRARY=(src/{base,format,world,store,sample,loader,array,ingest,partition})
 status=0
 
 # complain WHAT: fail if standard input has any lines.
@@ -32,8 +32,9 @@ may_include src/world base format
 may_include src/store base format world
 may_include src/sample base format world store
 may_include src/loader base format world store sample
-may_include src/ingest base format
-may_include src/partition base format ingest
+may_include src/array base format
+may_include src/ingest base format array
+may_include src/partition base format array ingest
 for program in src/cli src/train src/python bench; do
     may_include "$program" cli
 done

@@ -1,0 +1,31 @@
+#include "array/task.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static rh_status report(const rh_i_task *task, rh_partition_event event)
+{
+    if (task->callback && !task->callback(task->user, &event))
+        return rh_i_fail(RH_ERR_CANCELLED, "cancelled while %s", event.stage);
+    return RH_OK;
+}
+
+rh_status rh_i_task_progress(const rh_i_task *task, const char *stage, int64_t done, int64_t total)
+{
+    return report(task, (rh_partition_event){.stage = stage, .done = done, .total = total});
+}
+
+rh_status rh_i_task_notice(const rh_i_task *task, const char *format, ...)
+{
+    char notice[RH_I_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(notice, sizeof notice, format, arguments);
+    va_end(arguments);
+    return report(task, (rh_partition_event){.stage = "reading the input", .notice = notice});
+}
+
+rh_status rh_i_error_prefix(rh_status status, const char *where)
+{
+    return status == RH_OK ? RH_OK : rh_i_fail(status, "%s: %s", where, rh_last_error());
+}

@@ -1,0 +1,26 @@
+/* Arrays made from other arrays as they are read. Each function replaces *array with its view. */
+#ifndef RH_ARRAY_VIEWS_H
+#define RH_ARRAY_VIEWS_H
+
+#include "array/array.h"
+
+/* One value a row, from an array of N, N x 1 or 1 x N. */
+rh_status rh_i_view_flat(rh_i_array **array);
+
+/* The sources (end 0) or targets (end 1) of an array of 2 x E or, failing that, E x 2. */
+rh_status rh_i_view_end(rh_i_array **array, int end);
+
+/* Another element type. NaN becomes *fill, unless that is NULL. Reading fails at a value that an
+ * integer cannot hold, or that a float can hold only as infinity. */
+rh_status rh_i_view_cast(rh_i_array **array, rh_dtype dtype, const double *fill);
+
+/* RH_INT64 values, which fail to be read unless they are ids of a type of count nodes. */
+rh_status rh_i_view_ids(rh_i_array **array, const char *type, int64_t count);
+
+/* Of RH_INT64 values, each that is not negative becomes numbers[value]. The list is copied. */
+rh_status rh_i_view_renumbered(rh_i_array **array, const int64_t *numbers, size_t count);
+
+/* The rows of *array, which may be NULL, and then those of more, which must be alike. */
+rh_status rh_i_view_append(rh_i_array **array, rh_i_array *more);
+
+#endif

@@ -1,0 +1,156 @@
+#include "ingest/csv/cells.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* From row on, rows come from consecutive lines of one file. */
+typedef struct mark {
+    int64_t row, line, file;
+} mark;
+
+typedef struct columns {
+    rh_i_array head;
+    size_t start;
+    rh_i_reading readings[];
+} columns;
+
+static void close_cells(rh_i_array *array)
+{
+    rh_i_cells *cells = (rh_i_cells *)array;
+    free(cells->group);
+    rh_i_spill_free(&cells->values);
+    rh_i_spill_free(&cells->marks);
+    rh_i_array_release(&cells->spilled_values);
+    rh_i_array_release(&cells->spilled_marks);
+    rh_i_buffer_free(&cells->files);
+}
+
+static void locate_row(rh_i_array *array, int64_t row, rh_i_location *place)
+{
+    rh_i_cells *cells = (rh_i_cells *)array;
+    mark found = {0};
+    int64_t low = 0;
+    for (int64_t high = cells->spilled_marks->rows; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        mark probe;
+        if (rh_i_array_read(cells->spilled_marks, middle, 1, &probe) != RH_OK)
+            return;
+        if (probe.row <= row) {
+            found = probe;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    snprintf(place->text, sizeof place->text, "%s, line %" PRId64, cells->files.data + found.file,
+             found.line + row - found.row);
+}
+
+rh_status rh_i_cells_create(const rh_i_task *task, const char *label, size_t width,
+                            rh_i_cells **out)
+{
+    rh_i_array head = {
+        .dtype = RH_UINT8, .label = label, .close = close_cells, .locate = locate_row};
+    rh_i_cells *cells = rh_i_array_create(&head, sizeof *cells);
+    *out = cells;
+    if (!cells)
+        return RH_ERR_NOMEM;
+    cells->values.task = cells->marks.task = task;
+    cells->width = width;
+    /* An odd count keeps the columns out of each other's cache sets. */
+    cells->group_rows = RH_I_BLOCK_BYTES / sizeof(rh_i_cell) / rh_i_max(width, 1) | 1;
+    cells->group = rh_i_alloc(cells->group_rows * width, sizeof(rh_i_cell));
+    return cells->group ? RH_OK : RH_ERR_NOMEM;
+}
+
+rh_status rh_i_cells_begin_file(rh_i_cells *cells, const char *label)
+{
+    cells->file = cells->files.size;
+    cells->next_line = 0;
+    return rh_i_buffer_append(&cells->files, label, strlen(label) + 1);
+}
+
+static rh_status spill_group(rh_i_cells *cells)
+{
+    cells->filled = 0;
+    return rh_i_spill_append(&cells->values, cells->group,
+                             cells->group_rows * cells->width * sizeof(rh_i_cell));
+}
+
+rh_status rh_i_cells_end_row(rh_i_cells *cells, int64_t line)
+{
+    if (line != cells->next_line) {
+        mark jump = {cells->head.rows, line, (int64_t)cells->file};
+        rh_status status = rh_i_spill_append(&cells->marks, &jump, sizeof jump);
+        if (status != RH_OK)
+            return status;
+    }
+    cells->next_line = line + 1;
+    cells->head.rows++;
+    return ++cells->filled == cells->group_rows ? spill_group(cells) : RH_OK;
+}
+
+rh_status rh_i_cells_finish(rh_i_cells *cells)
+{
+    rh_i_array head = {.dtype = RH_INT64, .label = cells->head.label};
+    rh_status status = cells->filled > 0 ? spill_group(cells) : RH_OK;
+    free(cells->group);
+    cells->group = NULL;
+    status = rh_i_spill_finish(&cells->values, status, &head, &cells->spilled_values);
+    head.ndim = 1;
+    head.shape[0] = sizeof(mark) / sizeof(int64_t);
+    return rh_i_spill_finish(&cells->marks, status, &head, &cells->spilled_marks);
+}
+
+static void convert(const columns *array, int64_t first, size_t count, rh_i_cell *cell)
+{
+    size_t width = rh_i_array_width(&array->head);
+    bool is_real = array->head.dtype == RH_FLOAT64;
+    for (int64_t row = first; row < first + (int64_t)count; row++)
+        for (const rh_i_reading *how = array->readings; how < array->readings + width;
+             how++, cell++)
+            if (is_real && row < how->first_real)
+                cell->real = cell->integer == RH_I_NO_VALUE ? NAN : (double)cell->integer;
+            else if (!is_real && cell->integer == RH_I_NO_VALUE)
+                cell->integer = how->absent;
+}
+
+static rh_status read_columns(rh_i_array *head, int64_t first, size_t count, void *out)
+{
+    const columns *array = (columns *)head;
+    const rh_i_cells *cells = (rh_i_cells *)head->base;
+    size_t width = rh_i_array_width(head);
+    rh_status status = RH_OK;
+    for (size_t done = 0, step = 0; status == RH_OK && done < count; done += step) {
+        size_t row = (size_t)first + done;
+        size_t within = row % cells->group_rows;
+        size_t at =
+            (row - within) * cells->width + array->start * cells->group_rows + within * width;
+        step = rh_i_min(count - done, cells->group_rows - within);
+        status = rh_i_array_read(cells->spilled_values, (int64_t)at, step * width,
+                                 (rh_i_cell *)out + done * width);
+    }
+    if (status == RH_OK)
+        convert(array, first, count, out);
+    return status;
+}
+
+rh_status rh_i_cells_array(rh_i_cells *cells, size_t start, size_t width, bool is_vector,
+                           rh_dtype dtype, const rh_i_reading *readings, rh_i_array **out)
+{
+    rh_i_array head = {.dtype = dtype,
+                       .rows = cells->head.rows,
+                       .ndim = is_vector,
+                       .shape = {is_vector ? (int64_t)width : 0},
+                       .read = read_columns,
+                       .base = &cells->head};
+    columns *array = rh_i_array_create(&head, sizeof *array + width * sizeof *readings);
+    if (array) {
+        array->start = start;
+        memcpy(array->readings, readings, width * sizeof *readings);
+    }
+    return rh_i_array_replace(out, (rh_i_array *)array);
+}

@@ -1,0 +1,285 @@
+/* Opening each shard of a table, and matching its columns with those of the first. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/schema.h"
+#include "ingest/csv/table_state.h"
+#include "ingest/text/paths.h"
+
+rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_i_csv **out)
+{
+    rh_i_csv *table = *out = rh_i_alloc(1, sizeof *table);
+    if (!table)
+        return RH_ERR_NOMEM;
+    table->staging = staging;
+    table->spec = spec;
+    table->ids[0] = table->ids[1] = RH_I_NO_COLUMN;
+    table->has_keys = rh_i_staging_setting(staging, RH_I_KEYS, NULL) != NULL;
+    return spec->role == RH_I_ROLE_EDGES && spec->type
+               ? rh_i_edge_type_ends(spec->type, table->ends)
+               : RH_OK;
+}
+
+void rh_i_csv_destroy(rh_i_csv **table)
+{
+    rh_i_csv *gone = *table;
+    *table = NULL;
+    if (!gone)
+        return;
+    for (int c = 0; gone->columns && c < gone->dialect.count; c++) {
+        if (gone->columns[c].classes)
+            rh_i_dictionary_free(gone->columns[c].classes);
+        free(gone->columns[c].classes);
+    }
+    for (size_t g = 0; g < gone->groups.size / sizeof(rh_i_column_group); g++)
+        free(((rh_i_column_group *)gone->groups.data)[g].name);
+    rh_i_array *cells = (rh_i_array *)gone->cells;
+    rh_i_array_release(&cells);
+    rh_i_buffer_free(&gone->groups);
+    rh_i_buffer_free(&gone->words.texts);
+    rh_i_dialect_free(&gone->dialect);
+    free(gone->members);
+    free(gone->columns);
+    free(gone->label);
+    free(gone->ends[0]);
+    free(gone->ends[1]);
+    free(gone);
+}
+
+static bool is_file_of(const rh_i_csv *table, const char *scope)
+{
+    return rh_i_same_text(scope, table->label) ||
+           rh_i_same_text(scope, rh_i_base_name(table->label));
+}
+
+bool rh_i_csv_matches(const rh_i_csv *table, const rh_i_setting *setting)
+{
+    return !table->spec->is_bare &&
+           (!setting->scope || rh_i_same_text(setting->scope, table->spec->type) ||
+            is_file_of(table, setting->scope));
+}
+
+const char *rh_i_csv_setting(const rh_i_csv *table, rh_i_option option)
+{
+    const rh_i_setting *best = NULL;
+    const rh_i_setting *setting = NULL;
+    int best_rank = 0;
+    for (size_t i = 0; (setting = rh_i_setting_at(table->staging->input, i)); i++) {
+        if (setting->option != option || !rh_i_csv_matches(table, setting))
+            continue;
+        int rank = setting->scope ? 1 + is_file_of(table, setting->scope) : 0;
+        table->staging->used[i] = true;
+        if (rank >= best_rank) {
+            best = setting;
+            best_rank = rank;
+        }
+    }
+    return best ? best->value : NULL;
+}
+
+int rh_i_column_find(char *const *names, int count, rh_i_bytes wanted)
+{
+    char text[RH_I_MESSAGE_SIZE];
+    snprintf(text, sizeof text, "%.*s", (int)wanted.size, wanted.data);
+    long number = text[strspn(text, "0123456789")] ? 0 : strtol(text, NULL, 10);
+    if (number >= 1 && number <= count)
+        return (int)number - 1;
+    for (int c = 0; names && c < count; c++)
+        if (strcmp(names[c], text) == 0)
+            return c;
+    for (int c = 0; names && c < count; c++)
+        if (rh_i_same_heading(names[c], text))
+            return c;
+    return RH_I_NO_COLUMN;
+}
+
+const char *rh_i_column_describe(const rh_i_csv *table, const rh_i_csv_column *column,
+                                 rh_i_location *place)
+{
+    rh_i_bytes name = {column->name, strlen(column->name)};
+    snprintf(place->text, sizeof place->text, "column %d%s%.*s%s",
+             (int)(column - table->columns) + 1, name.size ? " (" : "", RH_I_SHOW(name),
+             name.size ? ")" : "");
+    return place->text;
+}
+
+static bool has_name_given(const rh_i_csv *table, rh_i_option option, char *const *texts, int count)
+{
+    const char *name = rh_i_csv_setting(table, option);
+    return name && !rh_i_is_digit(*name) &&
+           rh_i_column_find(texts, count, (rh_i_bytes){name, strlen(name)}) >= 0;
+}
+
+static bool are_names(const void *user, char *const *texts, int count)
+{
+    const rh_i_csv *table = user;
+    const rh_i_file_spec *spec = table->spec;
+    int ends[2];
+    if (table->dialect.names && rh_i_same_heading(texts[0], table->dialect.names[0]))
+        return true;
+    bool has_index = count > 1 && rh_i_is_unnamed(texts[0]) && rh_i_is_letter(*texts[1]);
+    if (spec->role == RH_I_ROLE_EDGES)
+        return rh_i_find_ends(texts, count, (const char *const *)table->ends, ends) ||
+               (count > 1 && rh_i_ends_in_id(texts[0]) && rh_i_ends_in_id(texts[1])) ||
+               (count > 2 && has_index) || has_name_given(table, RH_I_SOURCE, texts, count) ||
+               has_name_given(table, RH_I_TARGET, texts, count);
+    return rh_i_find_id(texts, count, NULL) >= 0 || rh_i_ends_in_id(texts[0]) ||
+           (has_index && (spec->role == RH_I_ROLE_NODE_TABLE || spec->role == RH_I_ROLE_SET)) ||
+           rh_i_same_heading(texts[count - 1], "label") ||
+           (spec->name && rh_i_same_heading(texts[count - 1], spec->name)) ||
+           has_name_given(table, RH_I_ID, texts, count);
+}
+
+static rh_i_answer answer_of(const char *value)
+{
+    return !value ? RH_I_UNSAID : *value == 'y' ? RH_I_YES : RH_I_NO;
+}
+
+static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
+{
+    const char *lines = rh_i_csv_setting(table, RH_I_SKIP_LINES);
+    rh_i_hints hints = {.separator = rh_i_separator_named(rh_i_csv_setting(table, RH_I_SEPARATOR)),
+                        .header = answer_of(rh_i_csv_setting(table, RH_I_HEADER)),
+                        .has_titles = !lines,
+                        .least_columns = table->spec->role == RH_I_ROLE_EDGES ? 2 : 1,
+                        .are_names = are_names,
+                        .user = table};
+    if (table->spec->is_bare) {
+        hints.separator = ',';
+        hints.header = RH_I_NO;
+        hints.has_titles = false;
+    }
+    text->has_comments = answer_of(rh_i_csv_setting(table, RH_I_COMMENTS)) != RH_I_NO;
+    rh_status status = RH_OK;
+    for (int64_t left = lines ? strtoll(lines, NULL, 10) : 0;
+         status == RH_OK && left > 0 && (!text->has_ended || text->next.offset < text->size);
+         left--)
+        status = rh_i_text_skip_line(text);
+    return status == RH_OK ? rh_i_dialect_find(text, &hints, dialect) : status;
+}
+
+/* Take the layout of the first shard that has one. */
+static rh_status adopt(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
+{
+    table->dialect = *dialect;
+    *dialect = (rh_i_dialect){0};
+    if (table->spec->is_bare)
+        table->dialect.needed = table->dialect.count;
+    table->separator = text->separator;
+    table->encoding = text->encoding;
+    table->columns = rh_i_alloc((size_t)table->dialect.count, sizeof *table->columns);
+    if (!table->columns)
+        return RH_ERR_NOMEM;
+    for (int c = 0; c < table->dialect.count; c++)
+        table->columns[c] = (rh_i_csv_column){
+            .name = table->dialect.names ? table->dialect.names[c] : "", .first_real = INT64_MAX};
+    rh_status status = rh_i_csv_survey(table, text);
+    return status == RH_OK ? rh_i_error_prefix(rh_i_csv_plan(table), table->label) : status;
+}
+
+/* Where both shards have a header, a field goes to the column of its name. */
+static rh_status match_columns(const rh_i_csv *table, const rh_i_dialect *dialect, int *order)
+{
+    const rh_i_dialect *first = &table->dialect;
+    if (dialect->names && dialect->needed != first->needed)
+        return rh_i_fail(RH_ERR_FORMAT, "it has %d columns, and %s has %d", dialect->needed,
+                         table->label, first->needed);
+    for (int c = 0; c < first->count; c++)
+        order[c] = c;
+    for (int c = 0; dialect->names && first->names && c < first->needed; c++) {
+        int found = c;
+        while (found < first->needed &&
+               !rh_i_same_heading(first->names[order[found]], dialect->names[c]))
+            found++;
+        if (found == first->needed)
+            return rh_i_fail(RH_ERR_FORMAT, "its column '%s' is not in %s", dialect->names[c],
+                             table->label);
+        int column = order[found];
+        order[found] = order[c];
+        order[c] = column;
+    }
+    return RH_OK;
+}
+
+/* Made-up keys, such as node1 and node2, are also the usual names of their columns. */
+static rh_status check_header(const rh_i_csv *table, const rh_i_text *text,
+                              const rh_i_dialect *dialect)
+{
+    if (!dialect->names || table->ids[1] < 0 || rh_i_csv_setting(table, RH_I_HEADER))
+        return RH_OK;
+    for (int end = 0; end < 2 && table->ids[end] < dialect->count; end++) {
+        const char *name = dialect->names[table->ids[end]];
+        size_t size = strlen(name);
+        if (size > 0 && (size == 1 || rh_i_is_digit(name[size - 1])) &&
+            table->columns[table->ids[end]].spelling.has_words &&
+            rh_i_dictionary_find(&table->staging->words, name, size) >= 0)
+            return rh_i_fail(RH_ERR_FORMAT,
+                             "%s, line %" PRId64 ": '%s' is also an id, so this could be a header "
+                             "or a row; pass --header yes or no",
+                             text->stream->label, dialect->header_line, name);
+    }
+    return RH_OK;
+}
+
+static rh_status read_rows(rh_i_csv *table, rh_i_text *text, const rh_i_dialect *dialect)
+{
+    const char *label = text->stream->label;
+    int *order = rh_i_alloc((size_t)table->dialect.count, sizeof *order);
+    rh_status status =
+        order ? rh_i_error_prefix(match_columns(table, dialect, order), label) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = rh_i_cells_begin_file(table->cells, label);
+    if (status == RH_OK)
+        status = rh_i_csv_parse(table, text, dialect, order);
+    free(order);
+    return status == RH_OK ? check_header(table, text, dialect) : status;
+}
+
+/* A shard in whose window no row was found must have none at all. */
+static rh_status check_empty(rh_i_text *text)
+{
+    rh_status status = RH_OK;
+    do
+        status = rh_i_text_next(text);
+    while (status == RH_OK && text->record.count > 0 &&
+           (text->record.is_comment || rh_i_record_filled(&text->record) == 0));
+    if (status == RH_OK && text->record.count > 0)
+        return rh_i_text_fail(text, RH_ERR_LIMIT,
+                              "the first row is over %d MiB into the file; pass --skip-lines",
+                              RH_I_MAX_LINE >> 20);
+    return status;
+}
+
+static rh_status read_shard(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
+{
+    if (!table->columns) {
+        free(table->label);
+        table->label = rh_i_copy_text(text->stream->label);
+    }
+    rh_status status = table->label ? find_dialect(table, text, dialect) : RH_ERR_NOMEM;
+    if (status != RH_OK)
+        return status;
+    table->tally.shards++;
+    table->tally.titles += dialect->titles;
+    table->tally.comments += dialect->comments;
+    if (dialect->count == 0)
+        return check_empty(text);
+    if (table->columns)
+        return read_rows(table, text, dialect);
+    status = adopt(table, text, dialect);
+    return status == RH_OK ? read_rows(table, text, &table->dialect) : status;
+}
+
+rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream)
+{
+    rh_i_text text;
+    rh_i_dialect dialect = {0};
+    rh_status status = rh_i_text_open(stream, &text);
+    if (status == RH_OK)
+        status = read_shard(table, &text, &dialect);
+    rh_i_dialect_free(&dialect);
+    rh_i_text_close(&text);
+    return status;
+}

@@ -1,0 +1,20 @@
+/* Tables of text: edge lists, node tables, and the rows of an attribute, set or map. */
+#ifndef RH_INGEST_CSV_TABLE_H
+#define RH_INGEST_CSV_TABLE_H
+
+#include "ingest/model/staging.h"
+#include "ingest/text/stream.h"
+
+typedef struct rh_i_csv rh_i_csv;
+
+/* spec is borrowed. The caller destroys the table, also after a failure. */
+rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_i_csv **out);
+void rh_i_csv_destroy(rh_i_csv **table);
+
+/* Read one more shard. Each has a layout of its own; headers may differ in order. */
+rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream);
+
+/* Add the items to the staging area, and say what was assumed. */
+rh_status rh_i_csv_finish(rh_i_csv *table);
+
+#endif

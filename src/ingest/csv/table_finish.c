@@ -1,0 +1,303 @@
+/* Making the items of a table that has been read, and saying what was assumed. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/views.h"
+#include "ingest/csv/table_state.h"
+
+/* Text with more distinct values than this, in most of its rows, is names and not labels. */
+enum { FEW_CLASSES = 100, WIDEST_PAIR_OF_EDGES = 8, LISTED_BYTES = 600 };
+
+typedef struct class_name {
+    char *name;
+    int64_t number;
+} class_name;
+
+static const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static int compare_classes(const void *a, const void *b)
+{
+    return strcmp(((const class_name *)a)->name, ((const class_name *)b)->name);
+}
+
+/* Number the classes in the order of their names, which the order of the rows cannot change. */
+static rh_status sort_classes(const rh_i_dictionary *classes, rh_i_input_item *item)
+{
+    size_t count = (size_t)classes->count;
+    class_name *sorted = rh_i_alloc(count, sizeof *sorted);
+    int64_t *numbers = rh_i_alloc(count, sizeof *numbers);
+    item->class_names = rh_i_alloc(count, sizeof *item->class_names);
+    rh_status status = sorted && numbers && item->class_names ? RH_OK : RH_ERR_NOMEM;
+    for (int64_t i = 0; status == RH_OK && i < classes->count; i++) {
+        rh_i_bytes name = rh_i_dictionary_at(classes, i);
+        sorted[i] = (class_name){rh_i_format("%.*s", (int)name.size, name.data), i};
+        item->class_names[item->class_count++] = sorted[i].name;
+        status = sorted[i].name ? RH_OK : RH_ERR_NOMEM;
+    }
+    if (status == RH_OK) {
+        qsort(sorted, count, sizeof *sorted, compare_classes);
+        for (size_t i = 0; i < count; i++) {
+            item->class_names[i] = sorted[i].name;
+            numbers[sorted[i].number] = (int64_t)i;
+        }
+        status = rh_i_view_renumbered(&item->values, numbers, count);
+    }
+    free(numbers);
+    free(sorted);
+    return status;
+}
+
+/* The columns of a group, summed up as if they were one. */
+static rh_i_csv_column merge_columns(const rh_i_csv *table, const rh_i_column_group *group,
+                                     rh_i_reading *readings)
+{
+    rh_i_csv_column all = table->columns[table->members[group->first]];
+    all.missing = 0;
+    for (size_t i = 0; i < group->width; i++) {
+        const rh_i_csv_column *column = &table->columns[table->members[group->first + i]];
+        readings[i] = (rh_i_reading){.first_real = column->first_real, .absent = -1};
+        all.kind = column->kind == all.kind ? all.kind : RH_I_NUMBER;
+        all.first_real = column->first_real < all.first_real ? column->first_real : all.first_real;
+        all.missing += column->missing;
+        all.is_rounded |= column->is_rounded;
+        all.inexact_line = all.inexact_line ? all.inexact_line : column->inexact_line;
+    }
+    return all;
+}
+
+static rh_status tell_losses(const rh_i_csv *table, const rh_i_input_item *item,
+                             const rh_i_csv_column *all, bool is_filled)
+{
+    const rh_i_task *task = table->staging->task;
+    rh_status status = RH_OK;
+    if (all->missing > 0)
+        status = rh_i_task_notice(task, "%s: '%s' has %" PRId64 " missing value%s, stored as %s",
+                                  table->label, item->name, all->missing, plural(all->missing),
+                                  all->use == RH_I_USE_CLASSES ? "class -1"
+                                  : is_filled                  ? "--fill says"
+                                                               : "NaN (see --fill)");
+    if (status == RH_OK && all->is_rounded)
+        status =
+            rh_i_task_notice(task, "%s: float64 holds the times of '%s' to the microsecond only",
+                             table->label, item->name);
+    return status;
+}
+
+/* Integers with gaps stay integers only if --fill gives one for the gaps. */
+static rh_status make_values(rh_i_csv *table, const rh_i_column_group *group,
+                             rh_i_reading *readings, rh_i_input_item *item)
+{
+    rh_i_csv_column all = merge_columns(table, group, readings);
+    double fill = NAN;
+    bool is_filled = rh_i_staging_fill(table->staging, item->type, item->name, &fill);
+    bool is_whole = is_filled && fabs(fill) < (double)RH_I_EXACT_LIMIT && fill == floor(fill);
+    bool is_real = all.use != RH_I_USE_CLASSES &&
+                   (all.first_real < INT64_MAX || (all.missing > 0 && !is_whole));
+    if (is_real && all.inexact_line)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s, line %" PRId64 ": float64 would change an integer of '%s', which "
+                         "also has %s",
+                         table->label, all.inexact_line, item->name,
+                         all.first_real < INT64_MAX ? "fractions; see --skip-columns"
+                                                    : "missing values; --fill keeps it int64");
+    for (size_t i = 0; is_whole && all.use != RH_I_USE_CLASSES && i < group->width; i++)
+        readings[i].absent = (int64_t)fill;
+    rh_status status = rh_i_cells_array(table->cells, all.start, group->width, group->is_vector,
+                                        is_real ? RH_FLOAT64 : RH_INT64, readings, &item->values);
+    if (status == RH_OK && all.classes)
+        status = sort_classes(all.classes, item);
+    if (status == RH_OK && all.kind == RH_I_TRUTH && all.missing == 0)
+        status = rh_i_view_cast(&item->values, RH_BOOL, NULL);
+    return status == RH_OK ? tell_losses(table, item, &all, is_filled) : status;
+}
+
+static rh_status describe_attr(const rh_i_csv *table, const rh_i_column_group *group,
+                               const rh_i_input_item *item, rh_i_buffer *uses)
+{
+    const rh_i_csv_column *first = &table->columns[table->members[group->first]];
+    const char *note = first->kind == RH_I_TIME   ? ", seconds since 1970 UTC"
+                       : first->style.mark == ',' ? ", decimal commas"
+                                                  : "";
+    if (uses->size > LISTED_BYTES)
+        return uses->data[uses->size - 1] == '.' ? RH_OK : rh_i_buffer_print(uses, ", ...");
+    rh_status status = rh_i_buffer_print(uses, "%s'%s' from ", uses->size ? ", " : "", item->name);
+    if (status == RH_OK)
+        status = group->width > 1
+                     ? rh_i_buffer_print(uses, "%zu columns", group->width)
+                     : rh_i_buffer_print(uses, "column %d", table->members[group->first] + 1);
+    if (status == RH_OK && first->classes)
+        return rh_i_buffer_print(uses, " (%" PRId64 " classes)", first->classes->count);
+    const char *order = first->kind != RH_I_TIME || !first->style.first ? ""
+                        : first->style.first == 'd'                     ? ", day first"
+                                                                        : ", month first";
+    return status == RH_OK ? rh_i_buffer_print(uses, " (%s%s%s)",
+                                               rh_dtype_name(item->values->dtype), note, order)
+                           : status;
+}
+
+static bool is_dropped(const rh_i_csv *table, rh_i_csv_column *column)
+{
+    int64_t rows = table->cells->head.rows;
+    if (column->is_wanted || column->use == RH_I_USE_NONE)
+        return column->use == RH_I_USE_NONE;
+    if (column->classes && column->classes->count > FEW_CLASSES &&
+        column->classes->count > rows / 2)
+        column->dropped = "its texts mostly differ; --text-columns keeps them as class numbers";
+    return column->dropped || (column->use == RH_I_USE_UNDECIDED && !*column->name);
+}
+
+static rh_status add_attr(rh_i_csv *table, const rh_i_column_group *group,
+                          const rh_i_input_item *ids, rh_i_buffer *uses)
+{
+    rh_i_role role = table->spec->role;
+    if (is_dropped(table, &table->columns[table->members[group->first]]))
+        return RH_OK;
+    rh_i_input_item item = {.role = role == RH_I_ROLE_EDGES        ? RH_I_ROLE_EDGE_ATTR
+                                    : role == RH_I_ROLE_NODE_TABLE ? RH_I_ROLE_NODE_ATTR
+                                                                   : role,
+                            .type = ids->type,
+                            .name = group->name,
+                            .order = ids->order};
+    rh_i_reading *readings = rh_i_alloc(group->width, sizeof *readings);
+    rh_status status = readings ? make_values(table, group, readings, &item) : RH_ERR_NOMEM;
+    if (status == RH_OK && role == RH_I_ROLE_MAP && (item.class_names || group->width > 1))
+        status = rh_i_fail(RH_ERR_FORMAT, "%s must hold a part number on each line", table->label);
+    if (status == RH_OK)
+        status = describe_attr(table, group, &item, uses);
+    if (status == RH_OK)
+        status = rh_i_staging_add(table->staging, item);
+    else
+        rh_i_texts_free(item.class_names, item.class_count);
+    rh_i_array_release(&item.values);
+    free(readings);
+    return status;
+}
+
+static rh_status add_ids(rh_i_csv *table, rh_i_input_item *item, rh_i_buffer *uses)
+{
+    static const rh_i_reading as_written = {.first_real = INT64_MAX};
+    rh_status status = RH_OK;
+    for (int end = 0; status == RH_OK && end < 2 && table->ids[end] >= 0; end++) {
+        const rh_i_csv_column *column = &table->columns[table->ids[end]];
+        const char *use = table->ids[1] < 0 ? "ids" : end ? ", targets" : "sources";
+        rh_i_location place;
+        item->spellings[end] = column->spelling;
+        status = rh_i_cells_array(table->cells, column->start, 1, false, RH_INT64, &as_written,
+                                  &item->ids[end]);
+        if (status == RH_OK)
+            status = rh_i_buffer_print(uses, "%s from %s", use,
+                                       rh_i_column_describe(table, column, &place));
+    }
+    item->order = item->role == RH_I_ROLE_NODE_TABLE ? item->ids[0] : NULL;
+    return status == RH_OK && item->ids[0] ? rh_i_staging_add(table->staging, *item) : status;
+}
+
+static rh_status tell_layout(const rh_i_csv *table)
+{
+    const rh_i_skip_counts *tally = &table->tally;
+    const struct {
+        int64_t count;
+        const char *before, *after;
+    } counts[] = {{tally->shards - 1, "with", "more shard"},
+                  {tally->titles, "skipped", "title line"},
+                  {tally->comments, "skipped", "comment"},
+                  {tally->headers, "skipped", "repeated header"},
+                  {tally->empty_rows, "ignored at the end", "empty row"},
+                  {tally->empty_lists, "no edge from", "empty list"},
+                  {tally->broken_rows, "quoted line breaks in", "row"}};
+    int64_t rows = table->cells->head.rows;
+    rh_i_buffer line = {0};
+    rh_status status = rh_i_buffer_print(&line, "%" PRId64 " row%s", rows, plural(rows));
+    if (status == RH_OK && table->dialect.count > 1)
+        status = rh_i_buffer_print(&line, ", %s-separated", rh_i_separator_name(table->separator));
+    if (status == RH_OK && table->encoding)
+        status = rh_i_buffer_print(&line, ", %s", table->encoding);
+    if (status == RH_OK)
+        status = table->dialect.names ? rh_i_buffer_print(&line, ", header on line %" PRId64,
+                                                          table->dialect.header_line)
+                                      : rh_i_buffer_print(&line, ", no header (see --header)");
+    for (size_t i = 0; status == RH_OK && i < RH_I_COUNT_OF(counts); i++)
+        if (counts[i].count > 0)
+            status = rh_i_buffer_print(&line, ", %s %" PRId64 " %s%s", counts[i].before,
+                                       counts[i].count, counts[i].after, plural(counts[i].count));
+    if (status == RH_OK)
+        status = rh_i_task_notice(table->staging->task, "%s: %s", table->label, line.data);
+    rh_i_buffer_free(&line);
+    return status;
+}
+
+static rh_status tell_uses(const rh_i_csv *table, const rh_i_buffer *uses)
+{
+    const rh_i_task *task = table->staging->task;
+    rh_status status = rh_i_task_notice(task, "%s: %s", table->label, uses->data);
+    for (int c = 0; status == RH_OK && c < table->dialect.count; c++) {
+        const rh_i_csv_column *column = &table->columns[c];
+        rh_i_location place;
+        if (column->dropped)
+            status = rh_i_task_notice(task, "%s: skipped %s, as %s", table->label,
+                                      rh_i_column_describe(table, column, &place), column->dropped);
+    }
+    return status;
+}
+
+/* Without types, user 7 and item 7 are one node, which is seldom meant. */
+static rh_status tell_shared_ids(const rh_i_csv *table)
+{
+    char *const *names = table->dialect.names;
+    const int *ids = table->ids;
+    if (!names || ids[1] < 0 || table->spec->type ||
+        !rh_i_are_two_types(names[ids[0]], names[ids[1]]))
+        return RH_OK;
+    return rh_i_task_notice(table->staging->task,
+                            "%s: '%s' and '%s' name nodes of one type, so equal ids are one node; "
+                            "--edges user__to__item=FILE keeps them apart",
+                            table->label, names[ids[0]], names[ids[1]]);
+}
+
+static rh_status check_shape(const rh_i_csv *table)
+{
+    if (!table->columns)
+        return rh_i_fail(RH_ERR_FORMAT, "%s is empty: it has neither a row nor a header",
+                         table->label);
+    if (table->ids[1] >= 0 && table->cells->head.rows == 2 && !table->dialect.names &&
+        table->dialect.count > WIDEST_PAIR_OF_EDGES && !rh_i_csv_setting(table, RH_I_SOURCE))
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s has 2 rows of %d columns; write one edge on each line, or pass "
+                         "--source 1 if it holds two edges",
+                         table->label, table->dialect.count);
+    return RH_OK;
+}
+
+rh_status rh_i_csv_finish(rh_i_csv *table)
+{
+    const rh_i_file_spec *spec = table->spec;
+    bool keeps_role = spec->role == RH_I_ROLE_EDGES || spec->role == RH_I_ROLE_SET;
+    rh_i_input_item ids = {.role = keeps_role ? spec->role : RH_I_ROLE_NODE_TABLE,
+                           .given_as = spec->role,
+                           .type = spec->type,
+                           .name = spec->name,
+                           .has_tokens = true};
+    rh_i_buffer uses = {0};
+    rh_status status = check_shape(table);
+    if (status == RH_OK)
+        status = rh_i_cells_finish(table->cells);
+    if (status == RH_OK && !spec->is_bare)
+        status = tell_layout(table);
+    if (status == RH_OK)
+        status = add_ids(table, &ids, &uses);
+    for (size_t g = 0; status == RH_OK && g < table->groups.size / sizeof(rh_i_column_group); g++)
+        status = add_attr(table, (rh_i_column_group *)table->groups.data + g, &ids, &uses);
+    if (status == RH_OK && !spec->is_bare)
+        status = tell_uses(table, &uses);
+    if (status == RH_OK)
+        status = tell_shared_ids(table);
+    rh_i_array_release(&ids.ids[0]);
+    rh_i_array_release(&ids.ids[1]);
+    rh_i_buffer_free(&uses);
+    return status;
+}

@@ -1,0 +1,104 @@
+/* What the files that read a table share. */
+#ifndef RH_INGEST_CSV_TABLE_STATE_H
+#define RH_INGEST_CSV_TABLE_STATE_H
+
+#include "ingest/csv/cells.h"
+#include "ingest/csv/dialect.h"
+#include "ingest/csv/headings.h"
+#include "ingest/csv/table.h"
+#include "ingest/resolve/keys.h"
+#include "ingest/text/value.h"
+
+enum { RH_I_MAX_CLASSES = 1 << 16 };
+
+typedef enum rh_i_use {
+    RH_I_USE_UNDECIDED,
+    RH_I_USE_NONE,
+    RH_I_USE_ID,
+    RH_I_USE_VALUES,
+    RH_I_USE_CLASSES
+} rh_i_use;
+
+typedef struct rh_i_csv_column {
+    rh_i_use use;
+    bool takes_integers;     /* A field's plain integer is its cell. */
+    size_t start, width, at; /* Its array among the cells, and its place in that. */
+
+    const char *name;     /* "" without a header. */
+    const char *dropped;  /* Why it is not used, where that needs saying. */
+    rh_i_value_kind kind; /* RH_I_MISSING until it has a value. */
+    rh_i_style style;
+    bool is_wanted;         /* The user asked for it, so it may not be dropped. */
+    bool is_numeric;        /* Ids that are nearly all whole numbers. */
+    int64_t counts, others; /* Sampled ids that are whole numbers, and that are not. */
+
+    int64_t first_real;   /* The first row held as a real, or INT64_MAX. */
+    int64_t missing;      /* How many values are. */
+    int64_t inexact_line; /* Of the first integer that a float64 would change, or 0. */
+    bool is_rounded;
+    rh_i_spelling spelling;
+    rh_i_dictionary *classes;
+} rh_i_csv_column;
+
+/* Columns that make one attribute. */
+typedef struct rh_i_column_group {
+    char *name;
+    bool is_vector;
+    size_t first, width; /* Within the table's members. */
+} rh_i_column_group;
+
+/* What was passed over, in all shards. */
+typedef struct rh_i_skip_counts {
+    int64_t shards, titles, comments, headers, empty_rows, empty_lists, broken_rows;
+} rh_i_skip_counts;
+
+struct rh_i_csv {
+    rh_i_staging *staging;
+    const rh_i_file_spec *spec;
+    char *ends[2]; /* The node types of edges, where the spec names them. */
+    char *label;   /* Of the first shard that is not empty, as are the next three. */
+    rh_i_dialect dialect;
+    char separator;
+    const char *encoding;
+
+    rh_i_csv_column *columns; /* dialect.count of them. */
+    int fillable;             /* Those past this many seemed empty, and no attribute takes them. */
+    int ids[2];               /* Columns of ids, or RH_I_NO_COLUMN. */
+    char divider;             /* Of a list of targets, or 0. */
+    rh_i_buffer groups;
+    int *members; /* The columns of each group in turn. */
+    size_t member_count;
+    size_t class_bytes;
+    rh_i_word_queue words;
+    bool has_keys;
+    rh_i_cells *cells;
+    rh_i_skip_counts tally;
+};
+
+/* Whether a setting applies to a table: it has no scope, or that is its type or its file. */
+bool rh_i_csv_matches(const rh_i_csv *table, const rh_i_setting *setting);
+
+/* The value of the most specific setting of an option that applies, or NULL. */
+const char *rh_i_csv_setting(const rh_i_csv *table, rh_i_option option);
+
+/* The column that a name or a number from 1 gives among count names, which may be NULL. */
+int rh_i_column_find(char *const *names, int count, rh_i_bytes wanted);
+
+/* "column 3" or "column 3 (rating)". */
+const char *rh_i_column_describe(const rh_i_csv *table, const rh_i_csv_column *column,
+                                 rh_i_location *place);
+
+/* Decide what each column is for, from the settings and the surveyed kinds, and make the cells. */
+rh_status rh_i_csv_plan(rh_i_csv *table);
+
+/* Give a column the kind of its first value, and the use that follows from that. */
+void rh_i_column_decide(const rh_i_csv *table, rh_i_csv_column *column, rh_i_value_kind kind);
+
+/* Find each column's kind and style from the rows in the window, and stay where text is. */
+rh_status rh_i_csv_survey(rh_i_csv *table, rh_i_text *text);
+
+/* Parse the rest of a shard, whose fields go to the columns that order lists. */
+rh_status rh_i_csv_parse(rh_i_csv *table, rh_i_text *text, const rh_i_dialect *dialect,
+                         const int *order);
+
+#endif

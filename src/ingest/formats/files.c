@@ -1,0 +1,196 @@
+#include "ingest/formats/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/views.h"
+#include "ingest/csv/table.h"
+#include "ingest/formats/input_file.h"
+
+/* What the shards read so far have given. */
+typedef struct gathering {
+    rh_i_staging *staging;
+    const rh_i_file_spec *spec;
+    rh_i_csv *table;
+    rh_i_array *array;
+    bool has_others; /* Than tables. */
+} gathering;
+
+/* A file of several arrays, given as the map, holds one for each type. */
+static rh_status add_maps(rh_i_staging *staging, const rh_i_named_list *arrays)
+{
+    rh_status status = RH_OK;
+    for (int i = 0; status == RH_OK && i < arrays->count; i++)
+        status = rh_i_staging_add_array(staging, RH_I_ROLE_MAP, arrays->items[i].name, NULL,
+                                        arrays->items[i].array);
+    return status;
+}
+
+static rh_status gather_array(gathering *shards, const rh_i_input_file *source)
+{
+    const rh_i_file_spec *spec = shards->spec;
+    bool is_edges = spec->role == RH_I_ROLE_EDGES;
+    if (is_edges && source->kind == RH_I_FILE_MATRIX)
+        return rh_i_sparse_add_edges(shards->staging, spec->type, &source->matrix);
+    if (spec->role == RH_I_ROLE_MAP && !spec->type && !source->member &&
+        source->kind == RH_I_FILE_ARRAYS && source->arrays.count > 1)
+        return add_maps(shards->staging, &source->arrays);
+    rh_i_array *array = NULL;
+    rh_status status = rh_i_input_file_array(source, is_edges ? "edge_index" : spec->name, &array);
+    if (status == RH_OK)
+        status = is_edges
+                     ? rh_i_staging_add_array(shards->staging, spec->role, spec->type, NULL, array)
+                     : rh_i_view_append(&shards->array, array);
+    rh_i_array_release(&array);
+    return status;
+}
+
+static rh_status gather(gathering *shards, rh_i_input_file *source)
+{
+    bool is_table = source->kind == RH_I_FILE_TABLE;
+    if (is_table ? shards->has_others : shards->table != NULL)
+        return rh_i_fail(RH_ERR_FORMAT, "%s: shards must all be tables, or all be arrays",
+                         source->stream.label);
+    shards->has_others = !is_table;
+    if (!is_table)
+        return gather_array(shards, source);
+    rh_status status =
+        shards->table ? RH_OK : rh_i_csv_create(shards->staging, shards->spec, &shards->table);
+    return status == RH_OK ? rh_i_csv_read(shards->table, &source->stream) : status;
+}
+
+static rh_status finish(gathering *shards, rh_status status)
+{
+    const rh_i_file_spec *spec = shards->spec;
+    if (status == RH_OK && shards->table)
+        status = rh_i_csv_finish(shards->table);
+    if (status == RH_OK && shards->array)
+        status = rh_i_staging_add_array(shards->staging, spec->role, spec->type, spec->name,
+                                        shards->array);
+    rh_i_csv_destroy(&shards->table);
+    rh_i_array_release(&shards->array);
+    return status;
+}
+
+rh_status rh_i_files_read(rh_i_staging *staging, const rh_i_file_spec *spec, char *const *paths,
+                          size_t count)
+{
+    gathering shards = {.staging = staging, .spec = spec};
+    rh_status status = RH_OK;
+    for (size_t i = 0; status == RH_OK && i < count; i++) {
+        rh_i_input_file source;
+        status = rh_i_input_file_open(staging->task, paths[i], &source);
+        if (status == RH_OK)
+            status = gather(&shards, &source);
+        rh_i_input_file_close(&source);
+    }
+    return finish(&shards, status);
+}
+
+/* In a folder, a matrix is what its file's name says. */
+static rh_status add_named_matrix(rh_i_staging *staging, const rh_i_input_file *source)
+{
+    char *type = NULL;
+    const char *name = NULL;
+    rh_i_array *dense = NULL;
+    rh_status status = rh_i_split_name(source->stem, &type, &name);
+    bool is_edges = strcmp(name, "edge_index") == 0 || strcmp(name, "adj") == 0;
+    if (status == RH_OK)
+        status = is_edges ? rh_i_sparse_add_edges(staging, type, &source->matrix)
+                          : rh_i_input_file_array(source, NULL, &dense);
+    if (dense)
+        status = rh_i_staging_add_named(staging, source->stem, dense);
+    rh_i_array_release(&dense);
+    free(type);
+    return status;
+}
+
+static const rh_i_file_spec edges = {.role = RH_I_ROLE_EDGES};
+
+/* tables gathers those that were named by themselves, and is NULL for a file in a folder. */
+static rh_status add_source(rh_i_staging *staging, rh_i_input_file *source, gathering *tables)
+{
+    const rh_i_named_list *arrays = &source->arrays;
+    gathering shards = {.staging = staging, .spec = &edges};
+    if (tables && source->kind == RH_I_FILE_TABLE)
+        return gather(tables, source);
+    if (tables && (source->kind != RH_I_FILE_ARRAYS || source->member))
+        return finish(&shards, gather(&shards, source));
+    if (source->kind == RH_I_FILE_MATRIX)
+        return add_named_matrix(staging, source);
+    if (source->kind == RH_I_FILE_TABLE)
+        return rh_i_fail(RH_ERR_FORMAT, "%s is truncated, or not what its name says", source->path);
+    rh_status status = RH_OK;
+    for (int i = 0; status == RH_OK && i < arrays->count; i++)
+        status = rh_i_staging_add_named(staging, arrays->items[i].name, arrays->items[i].array);
+    return status;
+}
+
+static rh_status read_file(rh_i_staging *staging, const char *path, gathering *tables)
+{
+    rh_i_input_file source;
+    rh_status status = rh_i_input_file_open(staging->task, path, &source);
+    if (status == RH_OK)
+        status = add_source(staging, &source, tables);
+    rh_i_input_file_close(&source);
+    return status;
+}
+
+static bool is_array_file(const char *path)
+{
+    static const char *const endings[] = {".npy",    ".npz", ".npy.gz", ".mtx",
+                                          ".mtx.gz", ".h5",  ".hdf5"};
+    for (size_t i = 0; i < RH_I_COUNT_OF(endings); i++)
+        if (rh_i_stem_length(path, endings[i]))
+            return true;
+    return false;
+}
+
+static rh_status read_folder(rh_i_staging *staging, const char *folder)
+{
+    rh_i_paths paths = {0};
+    rh_i_buffer skipped = {0};
+    bool has_arrays = false;
+    rh_status status = rh_i_paths_add_folder(&paths, folder);
+    for (size_t i = 0; status == RH_OK && i < paths.count; i++) {
+        const char *path = paths.items[i];
+        has_arrays |= is_array_file(path);
+        status = is_array_file(path) ? read_file(staging, path, NULL)
+                                     : rh_i_buffer_print(&skipped, "%s%s", skipped.size ? ", " : "",
+                                                         rh_i_base_name(path));
+    }
+    if (status == RH_OK && !has_arrays)
+        status =
+            rh_i_fail(RH_ERR_FORMAT,
+                      "the folder %s holds no .npy, .npz, .mtx or HDF5 files; name tables with "
+                      "--edges and --nodes",
+                      folder);
+    if (status == RH_OK && skipped.size > 0)
+        status = rh_i_task_notice(staging->task, "%s: read the arrays, and skipped %s", folder,
+                                  skipped.data);
+    rh_i_buffer_free(&skipped);
+    rh_i_paths_free(&paths);
+    return status;
+}
+
+static rh_status read_input(rh_i_staging *staging, const char *path, gathering *tables)
+{
+    if (!rh_i_is_folder(path))
+        return read_file(staging, path, tables);
+    bool is_ogb = false;
+    rh_status status = rh_i_ogb_read(staging, path, &is_ogb);
+    return status == RH_OK && !is_ogb ? read_folder(staging, path) : status;
+}
+
+rh_status rh_i_files_read_inputs(rh_i_staging *staging, size_t first)
+{
+    gathering tables = {.staging = staging, .spec = &edges};
+    const rh_i_setting *setting = NULL;
+    rh_status status = RH_OK;
+    for (size_t i = first; status == RH_OK && (setting = rh_i_setting_at(staging->input, i)); i++)
+        if (setting->option == RH_I_PATH) {
+            staging->used[i] = true;
+            status = read_input(staging, setting->value, &tables);
+        }
+    return finish(&tables, status);
+}

@@ -1,0 +1,178 @@
+#include "ingest/formats/npy.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/stored.h"
+#include "base/dtype.h"
+
+enum { MAX_HEADER = 1 << 16, PREAMBLE = 12, MAGIC_SIZE = sizeof RH_I_NPY_MAGIC - 1 };
+
+static rh_status fail_header(const char *key)
+{
+    return rh_i_fail(RH_ERR_FORMAT, "its .npy header has no valid '%s'", key);
+}
+
+/* The start of a key's value in a Python dictionary, or "". */
+static const char *find_value(const char *header, const char *key)
+{
+    const char *at = strstr(header, key);
+    return at ? at + strlen(key) + strspn(at + strlen(key), "'\": ") : "";
+}
+
+static rh_status add_extent(rh_i_storage *storage, int64_t extent)
+{
+    if (storage->ndim > RH_MAX_ROW_DIMS)
+        return rh_i_fail(RH_ERR_LIMIT, "it passes the limit of %d dimensions", RH_MAX_ROW_DIMS + 1);
+    storage->shape[storage->ndim++] = extent;
+    return RH_OK;
+}
+
+static rh_status parse_shape(const char *at, rh_i_storage *storage)
+{
+    if (*at++ != '(')
+        return fail_header("shape");
+    for (at += strspn(at, " "); isdigit((unsigned char)*at); at += strspn(at, "L, ")) {
+        char *end = NULL;
+        rh_status status = add_extent(storage, strtoll(at, &end, 10));
+        if (status != RH_OK)
+            return status;
+        at = end;
+    }
+    return *at == ')' ? RH_OK : fail_header("shape");
+}
+
+static bool is_time(char kind)
+{
+    return kind == 'M' || kind == 'm';
+}
+
+static bool is_text(char kind)
+{
+    return kind == 'S' || kind == 'U';
+}
+
+static rh_dtype dtype_of(char kind, long size)
+{
+    static const char *const stems[] = {"int", "uint", "float"};
+    static const char kinds[] = "iuf";
+    char name[32];
+    if (kind == 'b' && size == 1)
+        return RH_BOOL;
+    if (is_time(kind))
+        kind = 'i';
+    const char *found = strchr(kinds, kind);
+    if (!found || size < 1 || size > 8)
+        return RH_DTYPE_NONE;
+    snprintf(name, sizeof name, "%s%ld", stems[found - kinds], size * 8);
+    return rh_i_dtype_named(name);
+}
+
+static rh_status parse_descr(const char *at, rh_i_storage *storage, char *kind)
+{
+    if (*at == '[')
+        return rh_i_fail(RH_ERR_FORMAT, "it is a structured array; save each field by itself");
+    if (*at && strchr("<>|=", *at))
+        storage->swapped = *at++ == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '<' : '>');
+    if (!*at)
+        return fail_header("descr");
+    if (*at == 'O')
+        return rh_i_fail(RH_ERR_FORMAT, "it is an object array, which holds pickled Python; "
+                                        "save it with a numeric dtype");
+    long size = strtol(at + 1, NULL, 10);
+    *kind = *at;
+    if (is_text(*kind)) {
+        storage->dtype = *at == 'S' ? RH_UINT8 : RH_UINT32;
+        return add_extent(storage, size);
+    }
+    storage->dtype = dtype_of(*at, size);
+    if (!storage->dtype)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "its dtype '%.*s' is not bool, an integer or a float of up to 64 bits",
+                         (int)rh_i_min(strcspn(at, "'\""), 16), at);
+    return RH_OK;
+}
+
+static rh_status parse_header(const char *header, rh_i_storage *storage, char *kind)
+{
+    const char *order = find_value(header, "fortran_order");
+    storage->fortran = strncmp(order, "True", 4) == 0;
+    if (!storage->fortran && strncmp(order, "False", 5) != 0)
+        return fail_header("fortran_order");
+    rh_status status = parse_shape(find_value(header, "shape"), storage);
+    if (status != RH_OK)
+        return status;
+    storage->fortran &= storage->ndim > 1;
+    bool is_scalar = storage->ndim == 0;
+    status = parse_descr(find_value(header, "descr"), storage, kind);
+    if (status == RH_OK && is_text(*kind) && is_scalar) {
+        storage->shape[1] = storage->shape[0];
+        storage->shape[0] = 1;
+        storage->ndim = 2;
+    }
+    return status;
+}
+
+/* The header's text, and where the elements start. */
+static rh_status read_header(rh_i_array *bytes, int64_t offset, int64_t size, char **header,
+                             int64_t *start)
+{
+    uint8_t opening[PREAMBLE] = {0};
+    rh_status status = rh_i_array_read(bytes, offset, rh_i_min((size_t)size, PREAMBLE), opening);
+    if (status != RH_OK)
+        return status;
+    if (memcmp(opening, RH_I_NPY_MAGIC, MAGIC_SIZE) != 0)
+        return rh_i_fail(RH_ERR_FORMAT, "it is not a .npy file");
+    int version = opening[MAGIC_SIZE];
+    if (size >= PREAMBLE && (version < 1 || version > 3))
+        return rh_i_fail(RH_ERR_FORMAT, "it has the unknown .npy version %d", version);
+    int prefix = version == 1 ? PREAMBLE - 2 : PREAMBLE;
+    int64_t length = 0;
+    for (int i = prefix - 1; i >= MAGIC_SIZE + 2; i--)
+        length = length << 8 | opening[i];
+    if (length > MAX_HEADER)
+        return rh_i_fail(RH_ERR_LIMIT, "its header passes the limit of %d bytes", MAX_HEADER);
+    *start = prefix + length;
+    if (*start > size)
+        return rh_i_fail(RH_ERR_FORMAT, "it is truncated within its header");
+    *header = rh_i_alloc((size_t)length + 1, 1);
+    return *header ? rh_i_array_read(bytes, offset + prefix, (size_t)length, *header)
+                   : RH_ERR_NOMEM;
+}
+
+static rh_status check_size(const rh_i_storage *storage, int64_t size)
+{
+    int64_t needed = 0;
+    rh_status status = rh_i_storage_bytes(storage, &needed);
+    if (status == RH_OK && needed != size)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "it is %s: its shape needs %" PRId64 " bytes, and it has %" PRId64,
+                         needed > size ? "truncated" : "too long", needed, size);
+    return status;
+}
+
+rh_status rh_i_npy_open(rh_i_array *bytes, int64_t offset, int64_t size, const char *label,
+                        rh_i_array **out)
+{
+    char *header = NULL;
+    int64_t start = 0;
+    rh_i_storage storage = {0};
+    char kind = 0;
+    rh_status status = read_header(bytes, offset, size, &header, &start);
+    if (status == RH_OK)
+        status = parse_header(header, &storage, &kind);
+    free(header);
+    if (status == RH_OK)
+        status = check_size(&storage, size - start);
+    if (status != RH_OK)
+        return rh_i_error_prefix(status, label);
+    status = rh_i_stored_open(bytes, offset + start, &storage, label, out);
+    if (status == RH_OK) {
+        (*out)->is_text = is_text(kind);
+        (*out)->is_time = is_time(kind);
+    }
+    return status;
+}

@@ -1,0 +1,126 @@
+#include <stdlib.h>
+#include <string.h>
+#include <zip.h>
+
+#include "array/spill.h"
+#include "ingest/formats/npy.h"
+
+typedef struct member {
+    zip_uint64_t index;
+    const char *name;
+    int64_t offset, size; /* Once unpacked. */
+} member;
+
+typedef struct archive {
+    const char *path;
+    zip_t *zip;
+    member *members;
+    size_t count;
+    int64_t total;
+    rh_i_spill spill;
+} archive;
+
+static rh_status fail_zip(const char *path, zip_error_t *error)
+{
+    return rh_i_fail(RH_ERR_FORMAT, "%s is a truncated or damaged archive: %s", path,
+                     zip_error_strerror(error));
+}
+
+static rh_status open_zip(archive *file)
+{
+    int code = 0;
+    file->zip = zip_open(file->path, ZIP_RDONLY, &code);
+    if (file->zip)
+        return RH_OK;
+    zip_error_t error;
+    zip_error_init_with_code(&error, code);
+    rh_status status = fail_zip(file->path, &error);
+    zip_error_fini(&error);
+    return status;
+}
+
+static rh_status list_members(archive *file)
+{
+    zip_uint64_t entries = (zip_uint64_t)zip_get_num_entries(file->zip, 0);
+    file->members = rh_i_alloc(entries, sizeof *file->members);
+    if (!file->members)
+        return RH_ERR_NOMEM;
+    for (zip_uint64_t i = 0; i < entries; i++) {
+        zip_stat_t about;
+        if (zip_stat_index(file->zip, i, 0, &about) != 0)
+            return fail_zip(file->path, zip_get_error(file->zip));
+        size_t length = strlen(about.name);
+        if (length < 4 || strcmp(about.name + length - 4, ".npy") != 0)
+            return rh_i_fail(RH_ERR_FORMAT,
+                             "%s is a zip archive that holds '%s', and not only .npy arrays. "
+                             "Unpack an archive, save a spreadsheet as CSV, or give PyTorch "
+                             "data to rankhop.partition() in Python",
+                             file->path, about.name);
+        if (about.size > (uint64_t)(INT64_MAX - file->total))
+            return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: its sizes are absurd", file->path);
+        file->members[file->count++] = (member){i, about.name, file->total, (int64_t)about.size};
+        file->total += (int64_t)about.size;
+    }
+    return RH_OK;
+}
+
+static rh_status unpack(archive *file, const member *item, char *block)
+{
+    zip_file_t *packed = zip_fopen_index(file->zip, item->index, 0);
+    if (!packed)
+        return fail_zip(file->path, zip_get_error(file->zip));
+    int64_t end = item->offset + item->size;
+    rh_status status = RH_OK;
+    for (zip_int64_t got = 1; status == RH_OK && got > 0 && file->spill.size <= end;) {
+        got = zip_fread(packed, block, RH_I_BLOCK_BYTES);
+        status = got < 0 ? fail_zip(file->path, zip_file_get_error(packed))
+                         : rh_i_spill_append(&file->spill, block, (size_t)got);
+        if (status == RH_OK)
+            status = rh_i_task_progress(file->spill.task, "unpacking the input", file->spill.size,
+                                        file->total);
+    }
+    zip_fclose(packed);
+    if (status == RH_OK && file->spill.size != end)
+        return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: '%s' is not of the size that it states",
+                         file->path, item->name);
+    return status;
+}
+
+static rh_status add_member(const archive *file, const member *item, rh_i_array *bytes,
+                            rh_i_named_list *arrays)
+{
+    char *name = rh_i_format("%.*s", (int)strlen(item->name) - 4, item->name);
+    char *label = name ? rh_i_format("%s (%s)", file->path, name) : NULL;
+    rh_i_array *array = NULL;
+    rh_status status =
+        label ? rh_i_npy_open(bytes, item->offset, item->size, label, &array) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = rh_i_error_prefix(rh_i_named_add(arrays, name, array), file->path);
+    rh_i_array_release(&array);
+    free(label);
+    free(name);
+    return status;
+}
+
+rh_status rh_i_npz_open(const rh_i_task *task, const char *path, rh_i_named_list *arrays)
+{
+    archive file = {.path = path, .spill = {.task = task}};
+    rh_i_array *bytes = NULL;
+    char *block = rh_i_alloc_aligned(RH_I_BLOCK_BYTES, 1);
+    rh_status status = block ? open_zip(&file) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = list_members(&file);
+    if (status == RH_OK)
+        status = rh_i_spill_expect(task, file.total, path);
+    for (size_t i = 0; status == RH_OK && i < file.count; i++)
+        status = unpack(&file, &file.members[i], block);
+    status = rh_i_spill_finish(&file.spill, status, NULL, &bytes);
+    for (size_t i = 0; status == RH_OK && i < file.count; i++)
+        status = add_member(&file, &file.members[i], bytes, arrays);
+    rh_i_array_release(&bytes);
+    if (file.zip)
+        zip_discard(file.zip);
+    free(file.members);
+    free(block);
+    return status;
+}

@@ -1,0 +1,60 @@
+/* What a user has said about the input. */
+#ifndef RH_INGEST_MODEL_SETTINGS_H
+#define RH_INGEST_MODEL_SETTINGS_H
+
+#include "base/buffer.h"
+#include "ingest/input.h"
+
+typedef enum rh_i_option {
+    RH_I_EDGES,
+    RH_I_NODES,
+    RH_I_NODE_ATTR,
+    RH_I_EDGE_ATTR,
+    RH_I_NODE_SET,
+    RH_I_MAP,
+    RH_I_NODE_COUNT,
+    RH_I_KEYS,
+    RH_I_UNDIRECTED,
+    RH_I_MERGE_EDGES,
+    RH_I_CAST,
+    RH_I_FILL,
+    RH_I_SOURCE,
+    RH_I_TARGET,
+    RH_I_ID,
+    RH_I_NODE_COLUMNS,
+    RH_I_EDGE_COLUMNS,
+    RH_I_SKIP_COLUMNS,
+    RH_I_TEXT_COLUMNS,
+    RH_I_SPLIT_TARGETS,
+    RH_I_HEADER,
+    RH_I_SKIP_LINES,
+    RH_I_COMMENTS,
+    RH_I_SEPARATOR,
+    RH_I_DECIMAL,
+    RH_I_DATE_ORDER,
+    RH_I_OGB_SPLIT,
+    /* These come from calls, and have no names. */
+    RH_I_PATH,
+    RH_I_ARRAY
+} rh_i_option;
+
+typedef struct rh_i_setting {
+    rh_i_option option;
+    char *scope;       /* What stood before '=', or NULL. */
+    char *value;       /* NULL for a switch, or for an array from memory. */
+    rh_i_array *array; /* From memory. */
+} rh_i_setting;
+
+struct rh_i_input {
+    rh_i_buffer settings;
+};
+
+/* The settings in the order given, or NULL past the end. */
+const rh_i_setting *rh_i_setting_at(const rh_i_input *input, size_t index);
+
+const char *rh_i_option_name(rh_i_option option);
+
+/* Whether two texts are equal, or both NULL. */
+bool rh_i_same_text(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,128 @@
+#include "ingest/resolve/id_usage.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "array/views.h"
+
+/* A generous figure for what partitioning holds for each node. */
+enum { BYTES_PER_NODE = 32 };
+
+typedef struct visitor {
+    const rh_i_task *task;
+    rh_i_array *array;
+    rh_i_ids_fn visit;
+    void *user;
+} visitor;
+
+typedef struct usage {
+    int64_t mentions;
+    int64_t largest;
+    rh_i_array *array; /* Where the largest is. */
+    int64_t row;
+    uint8_t *seen;
+} usage;
+
+static rh_status visit_block(void *user, int64_t first, size_t count, void *rows)
+{
+    const visitor *self = user;
+    rh_status status = self->visit(self->user, self->array, first, count, rows);
+    return status == RH_OK ? rh_i_task_progress(self->task, "checking ids", first + (int64_t)count,
+                                                self->array->rows)
+                           : status;
+}
+
+rh_status rh_i_id_usage_each(const rh_i_staging *staging, const rh_i_input_type *type,
+                             rh_i_ids_fn visit, void *user)
+{
+    rh_status status = RH_OK;
+    rh_i_input_item *item = NULL;
+    for (size_t i = 0; (item = rh_i_staging_at(staging, i)); i++)
+        for (int end = 0; status == RH_OK && end < 2; end++)
+            if (item->ids[end] && rh_i_staging_end(staging, item, end) == type) {
+                status = rh_i_view_cast(&item->ids[end], RH_INT64, NULL);
+                visitor self = {staging->task, item->ids[end], visit, user};
+                if (status == RH_OK)
+                    status = rh_i_array_each(self.array, visit_block, &self);
+            }
+    return status;
+}
+
+static rh_status find_largest(void *user, rh_i_array *array, int64_t first, size_t count,
+                              const int64_t *ids)
+{
+    usage *found = user;
+    found->mentions += (int64_t)count;
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] > found->largest) {
+            found->largest = ids[i];
+            found->array = array;
+            found->row = first + (int64_t)i;
+        }
+    return RH_OK;
+}
+
+static rh_status mark_seen(void *user, rh_i_array *array, int64_t first, size_t count,
+                           const int64_t *ids)
+{
+    (void)array;
+    (void)first;
+    const usage *found = user;
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] >= 0 && ids[i] <= found->largest)
+            rh_i_bit_set(found->seen, ids[i]);
+    return RH_OK;
+}
+
+static rh_status count_used(const rh_i_staging *staging, const rh_i_input_type *type, usage *found,
+                            int64_t *used)
+{
+    found->seen = rh_i_bits_alloc(found->largest);
+    rh_status status =
+        found->seen ? rh_i_id_usage_each(staging, type, mark_seen, found) : RH_ERR_NOMEM;
+    *used = 0;
+    for (int64_t i = 0; status == RH_OK && i <= found->largest / 8; i++)
+        *used += __builtin_popcount(found->seen[i]);
+    free(found->seen);
+    return status;
+}
+
+static int64_t declared_count(const rh_i_staging *staging, const rh_i_input_type *type)
+{
+    int64_t count = 0;
+    const rh_i_input_item *item = NULL;
+    for (size_t i = 0; (item = rh_i_staging_at(staging, i)); i++)
+        for (int end = 0; end < 2; end++)
+            if (item->extents[end] > count && rh_i_staging_end(staging, item, end) == type)
+                count = item->extents[end];
+    return count;
+}
+
+rh_status rh_i_id_usage_count(const rh_i_staging *staging, rh_i_input_type *type)
+{
+    usage found = {.largest = -1};
+    rh_status status = rh_i_id_usage_each(staging, type, find_largest, &found);
+    type->count = declared_count(staging, type);
+    if (status != RH_OK || found.largest < type->count)
+        return status;
+    bool fits = (size_t)found.largest < staging->task->memory / BYTES_PER_NODE;
+    int64_t used = found.mentions;
+    if (fits || (used > found.largest / 2 && (size_t)found.largest / 8 < staging->task->memory / 2))
+        status = count_used(staging, type, &found, &used);
+    bool is_sparse = used <= found.largest / 2;
+    rh_i_location place;
+    if (status == RH_OK && is_sparse && !fits)
+        return rh_i_fail(RH_ERR_LIMIT,
+                         "%s: the id %" PRId64 " would give '%s' more nodes than fit in memory, "
+                         "most of them unused, since ids are row numbers; pass --keys to number "
+                         "them densely",
+                         rh_i_array_locate(found.array, found.row, &place), found.largest,
+                         type->name);
+    type->count = found.largest + 1;
+    if (status == RH_OK && is_sparse)
+        return rh_i_task_notice(staging->task,
+                                "ids are row numbers, and those of '%s' use only %" PRId64
+                                " of %" PRId64 "; --keys would number them densely",
+                                type->name, used, type->count);
+    return status;
+}
