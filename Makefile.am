@@ -64,6 +64,7 @@ include src/world/Makefile.inc
 include src/store/Makefile.inc
 include src/sample/Makefile.inc
 include src/loader/Makefile.inc
+include src/api/Makefile.inc
 include src/array/Makefile.inc
 include src/ingest/Makefile.inc
 include src/partition/Makefile.inc

@@ -5,7 +5,7 @@
 
 #include "loader/agree.h"
 #include "loader/share.h"
-#include "store/errand.h"
+#include "store/route/router.h"
 
 /* The seeds that this rank takes of a block, and where they go. */
 typedef struct slice {
@@ -54,7 +54,7 @@ static rh_status list_blocks(reader *self, int ranks)
 }
 
 typedef struct request {
-    rh_i_errand errand;
+    rh_i_router router;
     const reader *reader;
 } request;
 
@@ -64,14 +64,15 @@ static rh_status plan(void *user, int pass)
     request *asking = user;
     const reader *self = asking->reader;
     size_t numbers = 2 + (self->question.counting ? 0 : RH_I_BLOCK_SIZE * self->width);
-    return rh_i_errand_add(&asking->errand, &(rh_i_group){.kind = RH_I_KIND_SEEDS,
-                                                          .type = RH_I_NO_TYPE,
-                                                          .count = self->asked_count,
-                                                          .addresses = self->asked,
-                                                          .item_bytes = numbers * sizeof(int64_t)});
+    return rh_i_router_add(&asking->router,
+                           &(rh_i_item_list){.op = RH_I_OP_SEEDS,
+                                             .type = RH_I_NO_TYPE,
+                                             .count = self->asked_count,
+                                             .addresses = self->asked,
+                                             .item_bytes = numbers * sizeof(int64_t)});
 }
 
-static rh_status pack(void *user, const rh_i_run *run, rh_i_buffer *out)
+static rh_status pack(void *user, const rh_i_slice *run, rh_i_buffer *out)
 {
     (void)run;
     const reader *self = ((const request *)user)->reader;
@@ -90,7 +91,7 @@ static rh_status take_slice(const reader *self, const slice *wanted, rh_i_bytes 
     return RH_OK;
 }
 
-static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
+static rh_status unpack(void *user, const rh_i_slice *run, rh_i_bytes answer)
 {
     const reader *self = ((const request *)user)->reader;
     rh_status status = RH_OK;
@@ -108,10 +109,10 @@ static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
 
 static rh_status ask(const reader *self, rh_status status)
 {
-    static const rh_i_errand_steps steps = {.plan = plan, .pack = pack, .unpack = unpack};
+    static const rh_i_router_steps steps = {.plan = plan, .pack = pack, .unpack = unpack};
     request asking = {{.graph = self->source->graph, .steps = &steps, .user = &asking}, self};
-    status = rh_i_errand_run(&asking.errand, self->channel, RH_I_CREATING, status);
-    rh_i_errand_free(&asking.errand);
+    status = rh_i_router_run(&asking.router, self->channel, RH_I_CREATING, status);
+    rh_i_router_free(&asking.router);
     return rh_i_agree_after_ask(self->channel, RH_I_CREATING, status);
 }
 

@@ -9,7 +9,7 @@
 
 enum { RH_I_BLOCK_SIZE = 8192 };
 
-/* What a question of RH_I_KIND_SEEDS carries besides its rows, which are numbers of blocks. The
+/* What a question of RH_I_OP_SEEDS carries besides its rows, which are numbers of blocks. The
  * answer has, for each block, the number of its seeds and then, unless counting, the seeds. */
 typedef struct rh_i_block_question {
     int32_t type;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "loader/blocks.h"
-#include "store/service.h"
+#include "store/route/op.h"
 
 size_t rh_i_block_candidates(const rh_schema *schema, const rh_i_block_question *question, int part)
 {
@@ -106,7 +106,7 @@ static bool resolve(const rh_schema *schema, const rh_i_block_question *asked, b
     return mask && mask->row_bytes == 1;
 }
 
-rh_status rh_i_answer_seeds(rh_graph *graph, const rh_i_question *question, rh_i_buffer *reply)
+rh_status rh_i_serve_seeds(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
 {
     rh_i_bytes extra = question->extra;
     const rh_i_block_question *asked = rh_i_bytes_take(&extra, 1, sizeof *asked);

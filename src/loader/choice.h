@@ -3,7 +3,7 @@
 #define RH_LOADER_CHOICE_H
 
 #include "loader/table.h"
-#include "store/lookup.h"
+#include "store/lookup/lookup.h"
 
 /* A cache of the nodes held elsewhere that are most likely to be in a batch from the table, whose
  * stored rows take at most bytes. *out stays NULL if batches carry no row that could be kept.

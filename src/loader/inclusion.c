@@ -6,7 +6,7 @@
 #include <rankhop/query.h>
 
 #include "loader/agree.h"
-#include "store/graph.h"
+#include "store/graph/graph.h"
 
 /* The ids whose in-edges are asked for together. */
 enum { STRETCH = 16384 };

@@ -4,7 +4,7 @@
 
 #include "loader/queue.h"
 #include "loader/table.h"
-#include "store/lookup.h"
+#include "store/lookup/lookup.h"
 
 struct rh_loader {
     rh_world *world;

@@ -1,7 +1,7 @@
 #include "loader/share.h"
 
 #include "base/memory.h"
-#include "store/holders.h"
+#include "store/graph/holders.h"
 
 typedef struct deal {
     rh_i_share *shares;
@@ -60,7 +60,7 @@ static size_t take(const deal *self, int pile, size_t first, size_t end)
 
 size_t rh_i_share_deal(rh_i_share *shares, int parts, int rank, int ranks)
 {
-    deal self = {shares, parts, ranks, rh_i_pile_count(parts, ranks), 0};
+    deal self = {shares, parts, ranks, rh_i_replica_group_count(parts, ranks), 0};
     for (int part = 0; part < parts; part++)
         self.total += shares[part].count;
 

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "store/graph.h"
+#include "store/graph/graph.h"
 
 rh_status rh_i_source_sampling(const rh_graph *graph, const rh_loader_options *options,
                                rh_sampler_options *sampling)

@@ -6,7 +6,7 @@
 #include "loader/agree.h"
 #include "loader/blocks.h"
 #include "loader/share.h"
-#include "store/lookup.h"
+#include "store/lookup/lookup.h"
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/graph.h"
+#include "store/graph/graph.h"
 
 enum { MAX_IDLE = 16 };
 

@@ -3,8 +3,8 @@
 #ifndef RH_SAMPLE_CALL_H
 #define RH_SAMPLE_CALL_H
 
-#include "store/errand.h"
-#include "store/lookup.h"
+#include "store/lookup/lookup.h"
+#include "store/route/router.h"
 
 typedef struct rh_i_call {
     rh_graph *graph;

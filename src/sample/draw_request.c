@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-static rh_status find_edges(rh_graph *graph, const rh_i_question *question,
+static rh_status find_edges(rh_graph *graph, const rh_i_op_request *question,
                             const rh_i_index_key *key, rh_i_adjacency *out)
 {
     const rh_type_info *type = rh_schema_type(graph->schema, key->type);
@@ -37,7 +37,7 @@ static rh_status read_lists(rh_i_bytes lists, rh_i_draw *draw)
     return RH_OK;
 }
 
-rh_status rh_i_answer_draw(rh_graph *graph, const rh_i_question *question, rh_i_buffer *reply)
+rh_status rh_i_serve_draw(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
 {
     rh_i_bytes extra = question->extra;
     const rh_i_draw_header *header = rh_i_bytes_take(&extra, 1, sizeof *header);

@@ -29,15 +29,15 @@ static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
                             .node_time = time_attr && plan->time_kind == RH_NODE};
 }
 
-static rh_i_kind kind_of(const rh_i_index_key *key)
+static rh_i_op kind_of(const rh_i_index_key *key)
 {
-    return rh_i_needs_index(key) ? RH_I_KIND_DRAW_INDEXED : RH_I_KIND_DRAW;
+    return rh_i_needs_index(key) ? RH_I_OP_DRAW_INDEXED : RH_I_OP_DRAW;
 }
 
-static bool reaches_every_part(const rh_graph *graph, rh_i_kind kind)
+static bool reaches_every_part(const rh_graph *graph, rh_i_op kind)
 {
     for (int part = 0; part < graph->schema->part_count; part++)
-        if (!rh_i_graph_reaches(graph, rh_i_kind_reach(kind), part))
+        if (!rh_i_graph_reaches(graph, rh_i_op_reach(kind), part))
             return false;
     return true;
 }
@@ -110,14 +110,14 @@ static rh_status plan_groups(void *user, int pass)
             continue;
         if (!rh_i_buffer_reset(&edges->drawn, count, sizeof(rh_i_drawn)))
             return RH_ERR_NOMEM;
-        rh_i_group group = {.kind = kind_of(&edges->header.index),
-                            .type = type->target,
-                            .count = count,
-                            .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
-                                   frontier->begin,
-                            .item_bytes = expected_bytes(state, type, &edges->header)};
+        rh_i_item_list group = {.op = kind_of(&edges->header.index),
+                                .type = type->target,
+                                .count = count,
+                                .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
+                                       frontier->begin,
+                                .item_bytes = expected_bytes(state, type, &edges->header)};
         *next_group++ = i;
-        rh_status status = rh_i_errand_add(&state->errand, &group);
+        rh_status status = rh_i_router_add(&state->router, &group);
         if (status != RH_OK)
             return status;
     }
@@ -145,8 +145,8 @@ static rh_status pack_header(const rh_i_type_state *edges, const rh_i_book *book
     return RH_OK;
 }
 
-static rh_status pack_trees(const rh_i_type_state *edges, const int64_t *trees, const rh_i_run *run,
-                            rh_i_buffer *request)
+static rh_status pack_trees(const rh_i_type_state *edges, const int64_t *trees,
+                            const rh_i_slice *run, rh_i_buffer *request)
 {
     size_t range_count = edges->header.index.time >= 0 ? run->count : 0;
     rh_i_time_range *time_ranges = rh_i_buffer_extend(
@@ -161,10 +161,10 @@ static rh_status pack_trees(const rh_i_type_state *edges, const int64_t *trees, 
     return RH_OK;
 }
 
-static rh_status pack(void *user, const rh_i_run *run, rh_i_buffer *request)
+static rh_status pack(void *user, const rh_i_slice *run, rh_i_buffer *request)
 {
     const rh_i_sample_state *state = user;
-    int type = state->groups[run->group];
+    int type = state->groups[run->list];
     int target = state->plan->types[type].info->target;
     const rh_i_type_state *edges = &state->types[type];
     rh_status status = pack_header(edges, &state->plan->graph->books[target], run->part, request);
@@ -175,9 +175,9 @@ static rh_status pack(void *user, const rh_i_run *run, rh_i_buffer *request)
 }
 
 /* Tell each node of a run where its records lie in the last answer, which begins at start. */
-static rh_status note_answer(rh_i_sample_state *state, const rh_i_run *run, size_t start)
+static rh_status note_answer(rh_i_sample_state *state, const rh_i_slice *run, size_t start)
 {
-    rh_i_type_state *edges = &state->types[state->groups[run->group]];
+    rh_i_type_state *edges = &state->types[state->groups[run->list]];
     rh_i_bytes answer = {state->answers.data + start, state->answers.size - start};
     const uint32_t *degrees = rh_i_bytes_take(&answer, rh_i_degree_bytes(run->count), 1);
     if (!degrees)
@@ -202,7 +202,7 @@ static rh_status note_answer(rh_i_sample_state *state, const rh_i_run *run, size
 
 /* A failure waits in the batch for the next exchange, so that this one needs no closing handshake.
  */
-static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
+static rh_status unpack(void *user, const rh_i_slice *run, rh_i_bytes answer)
 {
     rh_i_sample_state *state = user;
     if (state->batch->failure.status != RH_OK)
@@ -216,7 +216,7 @@ static rh_status unpack(void *user, const rh_i_run *run, rh_i_bytes answer)
 }
 
 /* Answer this rank's own question straight into the pile. */
-static rh_status work(void *user, const rh_i_run *run)
+static rh_status work(void *user, const rh_i_slice *run)
 {
     rh_i_sample_state *state = user;
     rh_graph *graph = state->plan->graph;
@@ -227,20 +227,20 @@ static rh_status work(void *user, const rh_i_run *run)
     if (status != RH_OK)
         return status;
 
-    rh_i_question question = {.part = graph->parts[run->part],
-                              .type = state->plan->types[state->groups[run->group]].info->target,
-                              .count = run->count,
-                              .rows = run->rows,
-                              .extra = {state->request.data, state->request.size},
-                              .serving = {.asker = state, .scratch = &state->scratch}};
+    rh_i_op_request question = {.part = graph->parts[run->part],
+                                .type = state->plan->types[state->groups[run->list]].info->target,
+                                .count = run->count,
+                                .rows = run->rows,
+                                .extra = {state->request.data, state->request.size},
+                                .serving = {.asker = state, .scratch = &state->scratch}};
     size_t start = state->answers.size;
-    status = rh_i_answer_draw(graph, &question, &state->answers);
+    status = rh_i_serve_draw(graph, &question, &state->answers);
     return status == RH_OK ? note_answer(state, run, start) : status;
 }
 
 rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop)
 {
-    static const rh_i_errand_steps steps = {
+    static const rh_i_router_steps steps = {
         .plan = plan_groups, .pack = pack, .unpack = unpack, .work = work};
 
     const rh_i_plan *plan = state->plan;
@@ -254,10 +254,10 @@ rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop)
         }
     }
     state->answers.size = 0;
-    state->errand.steps = &steps;
-    state->errand.user = state;
-    state->errand.graph = plan->graph;
+    state->router.steps = &steps;
+    state->router.user = state;
+    state->router.graph = plan->graph;
     return state->asks_others
-               ? rh_i_errand_run(&state->errand, call->channel, call->signature, RH_OK)
-               : rh_i_errand_run_here(&state->errand);
+               ? rh_i_router_run(&state->router, call->channel, call->signature, RH_OK)
+               : rh_i_router_run_here(&state->router);
 }

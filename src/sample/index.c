@@ -168,7 +168,7 @@ static bool is_valid_key(const rh_schema *schema, const rh_i_index_key *key)
            names_scalar_or_none(schema, key->type, key->mask);
 }
 
-rh_status rh_i_answer_index(rh_graph *graph, const rh_i_question *question, rh_i_buffer *reply)
+rh_status rh_i_serve_index(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
 {
     (void)reply;
     rh_i_bytes extra = question->extra;
@@ -182,7 +182,7 @@ rh_status rh_i_answer_index(rh_graph *graph, const rh_i_question *question, rh_i
 
 /* Where requests are independent, a client orders the index from every server. */
 typedef struct order {
-    rh_i_errand errand;
+    rh_i_router router;
     rh_i_call *call;
     const rh_i_index_key *key;
 } order;
@@ -194,18 +194,18 @@ static rh_status plan_order(void *user, int pass)
     rh_status status = RH_OK;
     for (int server = 0; server < self->call->graph->server_count && status == RH_OK; server++) {
         rh_i_address address = rh_i_address_of(server, 0);
-        rh_i_group group = {.kind = RH_I_KIND_INDEX,
-                            .type = RH_I_NO_TYPE,
-                            .count = 1,
-                            .addresses = &address,
-                            .item_bytes = sizeof *self->key};
+        rh_i_item_list group = {.op = RH_I_OP_INDEX,
+                                .type = RH_I_NO_TYPE,
+                                .count = 1,
+                                .addresses = &address,
+                                .item_bytes = sizeof *self->key};
         if (server != self->call->graph->server)
-            status = rh_i_errand_add(&self->errand, &group);
+            status = rh_i_router_add(&self->router, &group);
     }
     return status;
 }
 
-static rh_status pack_order(void *user, const rh_i_run *run, rh_i_buffer *request)
+static rh_status pack_order(void *user, const rh_i_slice *run, rh_i_buffer *request)
 {
     (void)run;
     const order *self = user;
@@ -214,11 +214,11 @@ static rh_status pack_order(void *user, const rh_i_run *run, rh_i_buffer *reques
 
 static rh_status order_from_servers(rh_i_call *call, const rh_i_index_key *key)
 {
-    static const rh_i_errand_steps steps = {.plan = plan_order, .pack = pack_order, .nested = true};
+    static const rh_i_router_steps steps = {.plan = plan_order, .pack = pack_order, .nested = true};
     order self = {
-        .errand = {.graph = call->graph, .steps = &steps, .user = &self}, .call = call, .key = key};
-    rh_status status = rh_i_errand_run(&self.errand, call->channel, call->signature, RH_OK);
-    rh_i_errand_free(&self.errand);
+        .router = {.graph = call->graph, .steps = &steps, .user = &self}, .call = call, .key = key};
+    rh_status status = rh_i_router_run(&self.router, call->channel, call->signature, RH_OK);
+    rh_i_router_free(&self.router);
     return status;
 }
 

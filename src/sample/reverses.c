@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "sample/plan.h"
-#include "store/graph.h"
+#include "store/graph/graph.h"
 
 static bool runs_against(const rh_type_info *type, const rh_type_info *other)
 {

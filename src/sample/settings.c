@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "sample/plan.h"
-#include "store/graph.h"
+#include "store/graph/graph.h"
 
 static const char *name_of(const rh_attr *attr)
 {

@@ -26,7 +26,7 @@ void rh_i_sample_state_free(rh_i_sample_state *state)
     free(state->types);
     free(state->groups);
     rh_i_crew_destroy(&state->asker.crew);
-    rh_i_errand_free(&state->errand);
+    rh_i_router_free(&state->router);
     rh_i_buffer_free(&state->seeds);
     rh_i_buffer_free(&state->answers);
     rh_i_buffer_free(&state->request);

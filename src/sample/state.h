@@ -38,8 +38,8 @@ typedef struct rh_i_sample_state {
     rh_i_type_state *types;
     size_t edge_count; /* Drawn so far. */
     rh_i_buffer seeds; /* int64_t for each tree: the seed that it belongs to. */
-    rh_i_errand errand;
-    int *groups;         /* The edge type of each of the errand's groups. */
+    rh_i_router router;
+    int *groups;         /* The edge type of each of the router's groups. */
     rh_i_buffer answers; /* All of this hop's. */
     rh_i_buffer request, scratch, spare;
 } rh_i_sample_state;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "loader/rig.h"
-#include "store/graph.h"
+#include "store/graph/graph.h"
 
 /* Rows of 1 MiB. Part 0 has all but one, and so an attribute over 4 GiB. */
 enum { WIDTH = 1 << 17, ROWS = 4200, ASKED = 2100, MARK_STEP = WIDTH / 4 - 1 };

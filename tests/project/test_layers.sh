@@ -2,7 +2,7 @@
 # Layers include only downwards, MPI and HDF5 each stay in one, and no file outgrows its job.
 set -euo pipefail
 cd "$RANKHOP_SOURCE"
-LIBRARY=(src/{base,format,world,store,sample,loader,array,ingest,partition})
+LIBRARY=(src/{base,format,world,store,sample,loader,api,array,ingest,partition})
 status=0
 
 # complain WHAT: fail if standard input has any lines.
@@ -32,6 +32,7 @@ may_include src/world base format
 may_include src/store base format world
 may_include src/sample base format world store
 may_include src/loader base format world store sample
+may_include src/api base format world store sample loader
 may_include src/array base format
 may_include src/ingest base format array
 may_include src/partition base format array ingest

@@ -309,7 +309,7 @@ static rh_status answer(rh_graph *graph, rh_i_handler *handler, const void *extr
     assert_ok(rh_schema_find_type(graph->schema, RH_NODE, "user", &users));
     rh_i_buffer scratch = {0};
     rh_i_buffer reply = {0};
-    rh_i_question question = {
+    rh_i_op_request question = {
         .part = graph->parts[test_rank()],
         .type = users->index,
         .count = 1,
@@ -336,15 +336,15 @@ static void refuse_questions(rh_graph *graph, void *user)
     assert_ok(rh_schema_find_type(graph->schema, RH_EDGE, "user__follows__user", &follows));
     rh_i_draw_header sound = {.rule = {.fanout = 1, .max_edges = 1},
                               .index = {follows->index, -1, -1, -1, false}};
-    assert_ok(answer(graph, rh_i_answer_draw, &sound, sizeof sound));
-    ck_assert_int_eq(answer(graph, rh_i_answer_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
-    assert_malformed(bad.index.type = 0, rh_i_answer_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.index.type = -1, rh_i_answer_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.excluded_count = UINT32_MAX, rh_i_answer_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.rule.disjoint = true, rh_i_answer_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.index.time = 0, rh_i_answer_draw, bad, RH_ERR_STATE);
-    assert_malformed(bad.index.type = 99, rh_i_answer_index, bad.index, RH_ERR_FORMAT);
-    assert_malformed(bad.index.mask = 99, rh_i_answer_index, bad.index, RH_ERR_FORMAT);
+    assert_ok(answer(graph, rh_i_serve_draw, &sound, sizeof sound));
+    ck_assert_int_eq(answer(graph, rh_i_serve_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
+    assert_malformed(bad.index.type = 0, rh_i_serve_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.index.type = -1, rh_i_serve_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.excluded_count = UINT32_MAX, rh_i_serve_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.rule.disjoint = true, rh_i_serve_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.index.time = 0, rh_i_serve_draw, bad, RH_ERR_STATE);
+    assert_malformed(bad.index.type = 99, rh_i_serve_index, bad.index, RH_ERR_FORMAT);
+    assert_malformed(bad.index.mask = 99, rh_i_serve_index, bad.index, RH_ERR_FORMAT);
 }
 
 START_TEST(malformed_questions_are_refused)

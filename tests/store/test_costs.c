@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "store/compare.h"
-#include "store/lookup.h"
+#include "store/lookup/lookup.h"
 
 enum { SHARE = 1000, NODES = 3 * SHARE, X_BYTES = 20, Y_BYTES = 8 };
 

@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "store/compare.h"
-#include "store/errand.h"
+#include "store/route/router.h"
 
 enum { NODES = 200, EDGES = 400 };
 
@@ -113,9 +113,9 @@ START_TEST(two_threads_call_at_once)
 }
 END_TEST
 
-/* A question about one row, as an errand would write it, or with something wrong. */
+/* A question about one row, as a router would write it, or with something wrong. */
 typedef struct flawed_question {
-    rh_i_question_header header;
+    rh_i_op_header header;
     uint32_t row[2];
     int32_t extra[6];
 } flawed_question;
@@ -141,32 +141,32 @@ static void send_malformed_requests(rh_graph *graph, void *plain)
     enum { NONE = RH_I_NO_TYPE, NODE, EDGE };
     /* The header's fields are kind, wide, type, part, count and extra_bytes. */
     static const flawed_question flawed[] = {
-        {{RH_I_KIND_COUNT, 0, NODE, 0, 1, 4}, {0}, {0}},
-        {{RH_I_KIND_ROWS, 0, 2, 0, 1, 4}, {0}, {0}},
-        {{RH_I_KIND_ROWS, 0, NONE, 0, 1, 4}, {0}, {0}},
-        {{RH_I_KIND_ROWS, 0, NODE, 1, 1, 4}, {0}, {0}},
-        {{RH_I_KIND_ROWS, 0, NODE, 3, 1, 4}, {0}, {0}},
-        {{RH_I_KIND_ROWS, 0, NODE, 0, 99, 4}, {0}, {0}},
-        {{RH_I_KIND_ROWS, 0, NODE, 0, 1, UINT64_MAX}, {0}, {0}},
-        {{RH_I_KIND_ROWS, 0, NODE, 0, 1, 4}, {NODES}, {0}},
-        {{RH_I_KIND_ROWS, 1, NODE, 0, 1, 4}, {0, 1}, {0}},
-        {{RH_I_KIND_ROWS, 0, NODE, 0, 1, 4}, {0}, {99}},
-        {{RH_I_KIND_BOOK, 0, NODE, 0, 1, 8}, {0}, {NODE}},
-        {{RH_I_KIND_BOOK, 0, NONE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_KIND_BOOK, 0, NONE, 0, 1, 8}, {1}, {NODE}},
-        {{RH_I_KIND_DIRECTORY, 0, NONE, 0, 1, 8}, {EDGES}, {EDGE}},
-        {{RH_I_KIND_DEGREES, 0, EDGE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_KIND_NEIGHBORS, 0, NODE, 0, 1, 0}, {0}, {0}},
-        {{RH_I_KIND_ENDS, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_KIND_HAS_EDGES, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_KIND_SET, 0, NONE, 0, 1, 8}, {0}, {NODE, 2}},
-        {{RH_I_KIND_KEYS, 0, NODE, 0, 1, 0}, {0}, {0}},
-        {{RH_I_KIND_KEY_IDS, 0, NONE, 0, 1, 12}, {0}, {NODE}},
-        {{RH_I_KIND_TABLE_CREATE, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, EDGE}},
-        {{RH_I_KIND_TABLE_GET, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
-        {{RH_I_KIND_TABLE_PUT, 0, NODE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
+        {{RH_I_OP_COUNT, 0, NODE, 0, 1, 4}, {0}, {0}},
+        {{RH_I_OP_ROWS, 0, 2, 0, 1, 4}, {0}, {0}},
+        {{RH_I_OP_ROWS, 0, NONE, 0, 1, 4}, {0}, {0}},
+        {{RH_I_OP_ROWS, 0, NODE, 1, 1, 4}, {0}, {0}},
+        {{RH_I_OP_ROWS, 0, NODE, 3, 1, 4}, {0}, {0}},
+        {{RH_I_OP_ROWS, 0, NODE, 0, 99, 4}, {0}, {0}},
+        {{RH_I_OP_ROWS, 0, NODE, 0, 1, UINT64_MAX}, {0}, {0}},
+        {{RH_I_OP_ROWS, 0, NODE, 0, 1, 4}, {NODES}, {0}},
+        {{RH_I_OP_ROWS, 1, NODE, 0, 1, 4}, {0, 1}, {0}},
+        {{RH_I_OP_ROWS, 0, NODE, 0, 1, 4}, {0}, {99}},
+        {{RH_I_OP_BOOK, 0, NODE, 0, 1, 8}, {0}, {NODE}},
+        {{RH_I_OP_BOOK, 0, NONE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_OP_BOOK, 0, NONE, 0, 1, 8}, {1}, {NODE}},
+        {{RH_I_OP_DIRECTORY, 0, NONE, 0, 1, 8}, {EDGES}, {EDGE}},
+        {{RH_I_OP_DEGREES, 0, EDGE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_OP_NEIGHBORS, 0, NODE, 0, 1, 0}, {0}, {0}},
+        {{RH_I_OP_ENDS, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_OP_HAS_EDGES, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
+        {{RH_I_OP_SET, 0, NONE, 0, 1, 8}, {0}, {NODE, 2}},
+        {{RH_I_OP_KEYS, 0, NODE, 0, 1, 0}, {0}, {0}},
+        {{RH_I_OP_KEY_IDS, 0, NONE, 0, 1, 12}, {0}, {NODE}},
+        {{RH_I_OP_MUTABLE_CREATE, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, EDGE}},
+        {{RH_I_OP_MUTABLE_GET, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
+        {{RH_I_OP_MUTABLE_PUT, 0, NODE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
     };
-    assert_ok(ask_flawed(graph, (flawed_question){{RH_I_KIND_ROWS, 0, NODE, 0, 1, 4}, {0}, {0}}));
+    assert_ok(ask_flawed(graph, (flawed_question){{RH_I_OP_ROWS, 0, NODE, 0, 1, 4}, {0}, {0}}));
     for (size_t i = 0; i < RH_I_COUNT_OF(flawed); i++) {
         rh_status status = ask_flawed(graph, flawed[i]);
         ck_assert_msg(status == RH_ERR_FORMAT && strstr(rh_last_error(), "malformed"),

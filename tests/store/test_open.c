@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "store/compare.h"
-#include "store/graph.h"
+#include "store/graph/graph.h"
 
 enum { NODES = 100, EDGES = 300 };
 

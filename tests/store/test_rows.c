@@ -1,8 +1,8 @@
 /* The arithmetic under every lookup, at sizes that no test graph reaches. */
 #include "base/dtype.h"
 #include "store/compare.h"
-#include "store/errand.h"
-#include "store/rows.h"
+#include "store/graph/rows.h"
+#include "store/route/router.h"
 
 enum { ROWS = 41, WIDEST = 2100 };
 
@@ -63,47 +63,48 @@ START_TEST(a_crew_moves_rows_into_a_large_array)
 }
 END_TEST
 
-/* Rows past 2^32 in the second group, after an odd number of narrow ones. */
+/* Rows past 2^32 in the second list, after an odd number of narrow ones. */
 static const int64_t group_rows[2][3] = {{5, UINT32_MAX, 0},
                                          {7, INT64_C(1) << 32, RH_I_MAX_COUNT - 1}};
 
-typedef struct far_errand {
-    rh_i_errand errand;
+typedef struct far_router {
+    rh_i_router router;
     int64_t seen[2][3];
-} far_errand;
+} far_router;
 
-static rh_status plan_far_rows(void *user, int pass)
+static rh_status plan_far_rows(void *user, int phase)
 {
-    (void)pass;
+    (void)phase;
     for (int number = 0; number < 2; number++) {
         rh_i_address addresses[3];
         for (int i = 0; i < 3; i++)
             addresses[i] = rh_i_address_of(0, group_rows[number][i]);
-        rh_i_group group = {RH_I_KIND_ROWS, RH_I_NO_TYPE, 3, .addresses = addresses};
-        assert_ok(rh_i_errand_add(user, &group));
+        rh_i_item_list list = {RH_I_OP_ROWS, RH_I_NO_TYPE, 3, .addresses = addresses};
+        assert_ok(rh_i_router_add(user, &list));
     }
     return RH_OK;
 }
 
-static rh_status note_far_rows(void *user, const rh_i_run *run)
+static rh_status note_far_rows(void *user, const rh_i_slice *slice)
 {
-    for (size_t i = 0; i < run->count; i++)
-        ((far_errand *)user)->seen[run->group][run->items[i]] = (int64_t)rh_i_ids_at(run->rows, i);
+    for (size_t i = 0; i < slice->count; i++)
+        ((far_router *)user)->seen[slice->list][slice->items[i]] =
+            (int64_t)rh_i_ids_at(slice->rows, i);
     return RH_OK;
 }
 
-START_TEST(an_errand_keeps_rows_past_32_bits)
+START_TEST(a_router_keeps_rows_past_32_bits)
 {
-    static const rh_i_errand_steps steps = {plan_far_rows, .work = note_far_rows};
+    static const rh_i_router_steps steps = {plan_far_rows, .work = note_far_rows};
     rh_world *world = test_world_create(&(test_setup){.layout = LAYOUT_COLLECTIVE});
     rh_builder *builder = NULL;
-    far_errand far = {.errand = {.steps = &steps, .user = &far}};
+    far_router far = {.router = {.steps = &steps, .user = &far}};
     assert_ok(rh_builder_create(world, &builder));
     assert_ok(rh_builder_put_ids(builder, RH_NODE, NULL, NULL, 0));
-    assert_ok(rh_builder_finish(builder, NULL, &far.errand.graph));
-    assert_ok(rh_i_errand_run_here(&far.errand));
+    assert_ok(rh_builder_finish(builder, NULL, &far.router.graph));
+    assert_ok(rh_i_router_run_here(&far.router));
     ck_assert(memcmp(far.seen, group_rows, sizeof group_rows) == 0);
-    rh_i_errand_free(&far.errand);
+    rh_i_router_free(&far.router);
     rh_builder_destroy(&builder);
     assert_ok(rh_world_destroy(&world));
 
@@ -116,7 +117,7 @@ static void add(TCase *tests)
 {
     tcase_add_test(tests, rows_of_any_width_are_copied_exactly);
     tcase_add_loop_test(tests, a_crew_moves_rows_into_a_large_array, 0, 4);
-    tcase_add_test(tests, an_errand_keeps_rows_past_32_bits);
+    tcase_add_test(tests, a_router_keeps_rows_past_32_bits);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,3 @@
+libcore_la_SOURCES += \
+	src/api/join.c \
+	src/api/open.c

@@ -1,0 +1,121 @@
+/* Opening a data set: the ranks that store load their parts, and compute ranks join them. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/options.h"
+#include "format/arena.h"
+#include "format/dataset.h"
+#include "store/graph/life.h"
+
+static const rh_graph_options defaults = {.struct_size = sizeof defaults};
+
+void rh_graph_options_init(rh_graph_options *options, size_t size)
+{
+    rh_i_options_init(options, size, &defaults, sizeof defaults);
+}
+
+static rh_status read_options(const rh_graph_options *given, rh_graph_options *options)
+{
+    *options = defaults;
+    rh_status status =
+        rh_i_options_read(given, "rh_graph_options", options, offsetof(rh_graph_options, reserved));
+    if (status != RH_OK)
+        return status;
+    if (options->load != RH_LOAD_MEMORY && options->load != RH_LOAD_MAP)
+        return rh_i_fail(RH_ERR_ARGUMENT, "load is %d, which is no rh_load", (int)options->load);
+    if (options->share != RH_SHARE_RANK && options->share != RH_SHARE_HOST)
+        return rh_i_fail(RH_ERR_ARGUMENT, "share is %d, which is no rh_share", (int)options->share);
+    if (options->share == RH_SHARE_HOST)
+        options->load = RH_LOAD_MAP;
+    return RH_OK;
+}
+
+/* Paths may differ, as they do on scratch disks, so long as they hold the same data set. */
+static rh_status agree_on_options(rh_world *world, const rh_graph *graph,
+                                  const rh_graph_options *options, rh_status status)
+{
+    char settings[256] = "";
+    if (status == RH_OK)
+        snprintf(settings, sizeof settings,
+                 "data set: %s\nshare: %s\nload: %s\nreplicate_structure: %s\n",
+                 graph->dataset->info.id, options->share == RH_SHARE_HOST ? "host" : "rank",
+                 options->load == RH_LOAD_MAP ? "map" : "memory",
+                 options->replicate_structure ? "true" : "false");
+    return rh_i_agree_on(rh_i_world_channel(world), "rh_graph_open", settings, status);
+}
+
+/* Rows are read at random, so small pages would make shared parts slower than private ones. But
+ * where the parts may not stay in memory, each fault would then read megabytes. */
+static void use_huge_pages(const rh_graph *graph)
+{
+    double bytes = 0;
+    for (int i = 0; i < graph->held_count; i++)
+        bytes += (double)rh_dataset_part(graph->dataset, graph->held_parts[i])->bytes;
+    if (2 * bytes > (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE))
+        return;
+    int groups = graph->holders.groups;
+    for (int i = 0; i < graph->held_count; i++) {
+        int part = graph->held_parts[i];
+        rh_i_arena_use_huge_pages(graph->parts[part]->arena,
+                                  part % groups == graph->server % groups);
+    }
+}
+
+static rh_status load_parts(rh_graph *graph, const rh_graph_options *options)
+{
+    rh_dataset *dataset = graph->dataset;
+    unsigned flags = options->load == RH_LOAD_MAP ? RH_I_LOAD_MAPPED : 0;
+    rh_status status = rh_i_graph_lay_out(graph, dataset->schema, options->share);
+    if (status == RH_OK)
+        status = rh_i_dataset_load_books(dataset, flags);
+    graph->books = dataset->books;
+    graph->structure_everywhere |= options->replicate_structure;
+    for (int part = 0; status == RH_OK && part < dataset->schema->part_count; part++) {
+        if (graph->holds[part])
+            status = rh_i_dataset_load_part(dataset, part, flags, &graph->parts[part]);
+        else if (options->replicate_structure)
+            status = rh_i_dataset_load_part(dataset, part, flags | RH_I_LOAD_STRUCTURE,
+                                            &graph->parts[part]);
+    }
+    if (status == RH_OK && options->share == RH_SHARE_HOST)
+        use_huge_pages(graph);
+    return status;
+}
+
+static rh_status load(rh_world *world, rh_graph *graph, const char *path,
+                      const rh_graph_options *options, rh_status status, rh_graph **out)
+{
+    rh_i_channel *channel = rh_i_world_channel(world);
+    rh_i_channel_set_deadline(channel, RH_TIMEOUT_OPEN);
+    if (status == RH_OK)
+        status = rh_dataset_open(path, &graph->dataset);
+    status = agree_on_options(world, graph, options, status);
+    if (status == RH_OK)
+        status = load_parts(graph, options);
+    status = rh_i_graph_publish(world, graph, path, status, out);
+    rh_i_channel_set_deadline(channel, RH_TIMEOUT_WAIT);
+    return status;
+}
+
+rh_status rh_graph_open(rh_world *world, const char *path, const rh_graph_options *options,
+                        rh_graph **out)
+{
+    if (out)
+        *out = NULL;
+    if (!world)
+        return rh_i_missing(__func__, "a world");
+    rh_status status = rh_i_world_check(world);
+    if (status != RH_OK)
+        return status;
+
+    rh_graph_options full = defaults;
+    rh_graph *graph = NULL;
+    status = path && out ? read_options(options, &full) : rh_i_missing(__func__, "a path and out");
+    if (status == RH_OK)
+        status = rh_i_graph_create(world, &graph);
+    if (rh_world_describe(world)->role != RH_ROLE_COMPUTE)
+        return load(world, graph, path, &full, status, out);
+    if (status == RH_OK)
+        status = rh_i_graph_join(graph, path);
+    return rh_i_graph_hand_over(graph, status, out);
+}

@@ -1,0 +1,239 @@
+/* Keeping what is put into a builder. Nothing here communicates. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/build/staged.h"
+#include "store/graph/graph.h"
+
+rh_status rh_i_put_create(rh_i_put_label label, const rh_attr_info *form, rh_i_put **out)
+{
+    rh_i_put *put = rh_i_alloc(1, sizeof *put);
+    if (!put)
+        return RH_ERR_NOMEM;
+    put->what = label.what;
+    put->type = (rh_type_info){rh_i_copy_text(label.type), label.kind, -1, 0, -1, -1, 0, 0, false};
+    put->info = form ? *form : (rh_attr_info){.dtype = RH_INT64, .row_bytes = sizeof(rh_id)};
+    put->info.name = rh_i_copy_text(label.name);
+    put->info.type = &put->type;
+    rh_status status = put->type.name && put->info.name ? RH_OK : RH_ERR_NOMEM;
+    if (status == RH_OK && form)
+        status = rh_i_attr_check(&put->info, &put->info.row_bytes);
+    if (status != RH_OK) {
+        rh_i_puts_free(put);
+        return status;
+    }
+    for (int axis = 0; axis < put->info.ndim; axis++)
+        put->shape[axis] = put->info.shape[axis];
+    put->info.shape = put->shape;
+    *out = put;
+    return RH_OK;
+}
+
+void rh_i_puts_free(rh_i_put *first)
+{
+    for (rh_i_put *put = first, *next; put; put = next) {
+        next = put->next;
+        free((void *)put->type.name);
+        free((void *)put->info.name);
+        free(put->data);
+        free(put->counts);
+        free(put);
+    }
+}
+
+static bool has_label(const rh_i_put *put, rh_i_put_label label)
+{
+    return put->what == label.what && put->type.kind == label.kind &&
+           strcmp(put->type.name, label.type) == 0 && strcmp(put->info.name, label.name) == 0;
+}
+
+rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_put_label label)
+{
+    rh_i_put **link = first;
+    while (*link && !has_label(*link, label))
+        link = &(*link)->next;
+    return link;
+}
+
+const rh_i_put *rh_i_puts_find(rh_i_put *first, rh_i_put_kind what, const rh_type_info *type,
+                               const char *name)
+{
+    return *rh_i_puts_link(&first, (rh_i_put_label){what, type->kind, type->name, name});
+}
+
+rh_status rh_builder_create(rh_world *world, rh_builder **out)
+{
+    if (out)
+        *out = NULL;
+    if (!world || !out)
+        return rh_i_missing(__func__, "a world and out");
+    if (rh_world_describe(world)->role == RH_ROLE_COMPUTE)
+        return rh_i_fail(RH_ERR_STATE, "a compute rank holds no part, so it cannot build one; it "
+                                       "opens the graph by the name that storage gave it");
+    if (!(*out = rh_i_alloc(1, sizeof **out)))
+        return RH_ERR_NOMEM;
+    (*out)->world = world;
+    return RH_OK;
+}
+
+void rh_builder_destroy(rh_builder **builder)
+{
+    if (!builder || !*builder)
+        return;
+    rh_i_puts_free((*builder)->puts);
+    free(*builder);
+    *builder = NULL;
+}
+
+static rh_status complete_label(const rh_builder *builder, rh_i_put_label *label)
+{
+    if (!builder || !label->name)
+        return rh_i_missing("building a graph", "a builder and a name");
+    if (label->kind != RH_NODE && label->kind != RH_EDGE)
+        return rh_i_fail(RH_ERR_ARGUMENT, "%d is neither RH_NODE nor RH_EDGE", (int)label->kind);
+    if (!label->type)
+        label->type = label->kind == RH_NODE ? RH_I_DEFAULT_NODE_TYPE : RH_I_DEFAULT_EDGE_TYPE;
+    return RH_OK;
+}
+
+static rh_status copy_columns(rh_i_put *put, const void *const *columns, size_t column_count)
+{
+    size_t row_bytes = put->info.row_bytes;
+    if (put->count > RH_I_MAX_COUNT)
+        return rh_i_fail(RH_ERR_LIMIT, "%zu rows are too many; the limit is %" PRId64, put->count,
+                         RH_I_MAX_COUNT);
+    if (!(put->data = rh_i_alloc_aligned(put->count * column_count, row_bytes)))
+        return RH_ERR_NOMEM;
+    size_t bytes = put->count * row_bytes;
+    for (size_t i = 0; i < column_count && bytes > 0; i++) {
+        if (!columns[i])
+            return rh_i_missing("building a graph", "arrays");
+        memcpy((char *)put->data + i * bytes, columns[i], bytes);
+    }
+    return RH_OK;
+}
+
+/* An array that this replaces keeps its place in the list, and stays if this fails. */
+static rh_status put_array(rh_builder *builder, rh_i_put_label label, const rh_attr_info *form,
+                           size_t count, const void *const *columns)
+{
+    rh_i_put *put = NULL;
+    rh_status status = complete_label(builder, &label);
+    if (status == RH_OK)
+        status = rh_i_put_create(label, form, &put);
+    if (status != RH_OK)
+        return status;
+    put->count = count;
+    status = copy_columns(put, columns, label.what == RH_I_PUT_EDGES ? 2 : 1);
+    if (status != RH_OK) {
+        rh_i_puts_free(put);
+        return status;
+    }
+    rh_i_put **link = rh_i_puts_link(&builder->puts, label);
+    if (*link) {
+        put->next = (*link)->next;
+        (*link)->next = NULL;
+        rh_i_puts_free(*link);
+    }
+    *link = put;
+    return RH_OK;
+}
+
+static rh_status get_array(const rh_builder *builder, rh_i_put_label *label, const rh_i_put **out)
+{
+    rh_status status = complete_label(builder, label);
+    if (status != RH_OK)
+        return status;
+    rh_i_put *first = builder->puts;
+    if ((*out = *rh_i_puts_link(&first, *label)))
+        return RH_OK;
+    if (label->what == RH_I_PUT_IDS)
+        return rh_i_fail(RH_ERR_NOT_FOUND, "the builder has no ids of type '%s'", label->type);
+    return rh_i_fail(RH_ERR_NOT_FOUND, "the builder has no attribute '%s' of type '%s'",
+                     label->name, label->type);
+}
+
+static rh_status remove_array(rh_builder *builder, rh_i_put_label label)
+{
+    const rh_i_put *found = NULL;
+    rh_status status = get_array(builder, &label, &found);
+    if (status != RH_OK)
+        return status;
+    rh_i_put **link = rh_i_puts_link(&builder->puts, label);
+    rh_i_put *put = *link;
+    *link = put->next;
+    put->next = NULL;
+    rh_i_puts_free(put);
+    return RH_OK;
+}
+
+rh_status rh_builder_put_ids(rh_builder *builder, rh_kind kind, const char *type, const rh_id *ids,
+                             size_t count)
+{
+    const void *columns[] = {ids};
+    return put_array(builder, (rh_i_put_label){RH_I_PUT_IDS, kind, type, ""}, NULL, count, columns);
+}
+
+rh_status rh_builder_get_ids(const rh_builder *builder, rh_kind kind, const char *type,
+                             const rh_id **ids, size_t *count)
+{
+    const rh_i_put *put = NULL;
+    rh_status status = get_array(builder, &(rh_i_put_label){RH_I_PUT_IDS, kind, type, ""}, &put);
+    if (ids)
+        *ids = put ? put->data : NULL;
+    if (count)
+        *count = put ? put->count : 0;
+    return status;
+}
+
+rh_status rh_builder_remove_ids(rh_builder *builder, rh_kind kind, const char *type)
+{
+    return remove_array(builder, (rh_i_put_label){RH_I_PUT_IDS, kind, type, ""});
+}
+
+rh_status rh_builder_put_edges(rh_builder *builder, const char *type, const rh_id *sources,
+                               const rh_id *targets, size_t count)
+{
+    const void *columns[] = {sources, targets};
+    rh_i_put_label label = {RH_I_PUT_EDGES, RH_EDGE, type, ""};
+    return put_array(builder, label, NULL, count, columns);
+}
+
+rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *type, const char *name,
+                              rh_dtype dtype, int ndim, const int64_t *shape, const void *rows,
+                              size_t count)
+{
+    rh_attr_info form = {.dtype = dtype, .ndim = ndim, .shape = shape};
+    rh_i_put_label label = {RH_I_PUT_ATTR, kind, type, name};
+    return put_array(builder, label, &form, count, &rows);
+}
+
+rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const char *type,
+                              const char *name, const rh_attr_info **info, const void **rows,
+                              size_t *count)
+{
+    const rh_i_put *put = NULL;
+    rh_status status = get_array(builder, &(rh_i_put_label){RH_I_PUT_ATTR, kind, type, name}, &put);
+    if (info)
+        *info = put ? &put->info : NULL;
+    if (rows)
+        *rows = put ? put->data : NULL;
+    if (count)
+        *count = put ? put->count : 0;
+    return status;
+}
+
+rh_status rh_builder_remove_attr(rh_builder *builder, rh_kind kind, const char *type,
+                                 const char *name)
+{
+    return remove_array(builder, (rh_i_put_label){RH_I_PUT_ATTR, kind, type, name});
+}
+
+rh_status rh_builder_put_set(rh_builder *builder, const char *type, const char *name,
+                             const rh_id *ids, size_t count)
+{
+    const void *columns[] = {ids};
+    rh_i_put_label label = {RH_I_PUT_SET, RH_NODE, type, name};
+    return put_array(builder, label, NULL, count, columns);
+}

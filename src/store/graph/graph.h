@@ -1,0 +1,128 @@
+/* An open graph, as the layers above see it. Its public fields never change once it is open. */
+#ifndef RH_STORE_GRAPH_H
+#define RH_STORE_GRAPH_H
+
+#include <rankhop/graph.h>
+
+#include "format/part.h"
+#include "store/graph/holders.h"
+#include "store/graph/pool.h"
+#include "world/exchange.h"
+#include "world/world.h"
+
+struct rh_attr {
+    rh_attr_info info;          /* As delivered. */
+    const rh_attr_info *stored; /* As held and sent; differs after rh_attr_as(). */
+    rh_graph *graph;
+    int index;    /* Among its type's stored attributes, or -1 if created. */
+    uint64_t tag; /* The same on every rank, and for every type of delivery; for signatures. */
+    struct rh_i_attr_views *views; /* The store's. */
+};
+
+/* Where a layer above keeps what it derives from the graph. */
+typedef struct rh_i_lazy_index {
+    pthread_mutex_t mutex; /* Guards the two below. */
+    void *state;
+    void (*destroy)(void *state); /* Called, if state is set, when the graph is freed. */
+} rh_i_lazy_index;
+
+struct rh_graph {
+    rh_world *world;
+    const rh_schema *schema;
+    const rh_i_book *books; /* By node type. Every entry is a place that exists. */
+    /* By number, and NULL unless held. With replicated structure none is NULL, but those that are
+     * not held have only ids, offsets and sources. */
+    rh_i_part **parts;
+    bool *holds; /* By number: whether this rank holds the whole part. */
+    rh_i_holders holders;
+    int server; /* This rank within the storage role, or -1 if it only computes. */
+    int server_count;
+    /* Whether every rank that asks has every part's structure, so that questions about it need no
+     * exchange. The same on all of them. */
+    bool structure_everywhere;
+    uint64_t digest; /* The same on every rank, and different for each graph of a world. */
+    rh_i_lazy_index indexes;
+
+    /* The rest is the store's. */
+    rh_i_service service;
+    rh_i_member member;
+    atomic_int references;
+    atomic_uint asks; /* Routers so far, which vary the choice among a part's holders. */
+    rh_share share;
+    int *held_parts;
+    int held_count;
+    /* Schema and books belong to the data set if there is one, and else to the two that follow. */
+    struct rh_dataset *dataset;
+    rh_schema *own_schema;
+    rh_i_book *own_books;
+    struct rh_i_attrs *attrs;
+    struct rh_i_mutable_attrs *mutable_attrs;
+    rh_i_lazy_index edge_index;
+    rh_i_pool routers, lookups;
+};
+
+/* Keep a graph past rh_graph_close(), and let it go. Local, and safe on any thread. The last
+ * release must come no later than the destroy function of a world's member. */
+void rh_i_graph_retain(rh_graph *graph);
+void rh_i_graph_release(rh_graph *graph);
+
+static inline const rh_type_info *rh_i_graph_type(const rh_graph *graph, int type)
+{
+    return &graph->schema->types[type].info;
+}
+
+/* What messages call a member of a type. */
+static inline const char *rh_i_type_noun(const rh_type_info *type)
+{
+    return type->kind == RH_NODE ? "node" : "edge";
+}
+
+/* A stored attribute, by its place in the schema. */
+const rh_attr *rh_i_graph_attr(const rh_graph *graph, int type, int index);
+
+/* A place in one number, which is never negative. */
+typedef int64_t rh_i_address;
+
+enum { RH_I_NOWHERE = -1, RH_I_ADDRESS_PART_BITS = 16 };
+
+static inline rh_i_address rh_i_address_of(int part, int64_t row)
+{
+    return row << RH_I_ADDRESS_PART_BITS | part;
+}
+
+static inline rh_i_place rh_i_address_place(rh_i_address address)
+{
+    return (rh_i_place){(int)(address & ((1 << RH_I_ADDRESS_PART_BITS) - 1)),
+                        address >> RH_I_ADDRESS_PART_BITS};
+}
+
+/* RH_ERR_ARGUMENT, for a public call that got NULL in place of what. */
+static inline rh_status rh_i_missing(const char *call, const char *what)
+{
+    return rh_i_fail(RH_ERR_ARGUMENT, "%s needs %s, not NULL", call, what);
+}
+
+/* RH_ERR_RANGE, naming the first id that the type lacks. */
+rh_status rh_i_check_ids(const rh_type_info *type, const rh_id *ids, size_t count);
+
+/* The addresses of count nodes, checked as above. */
+rh_status rh_i_graph_locate(const rh_graph *graph, int node_type, const rh_id *ids, size_t count,
+                            rh_i_address *addresses);
+
+/* Stored positions first to first + count of an edge type in a part. */
+typedef struct rh_i_span {
+    int64_t first;
+    int64_t count;
+} rh_i_span;
+
+/* The in-edges of the target in a row that exists. Offsets are checked when a part is loaded. */
+static inline rh_i_span rh_i_in_edges(const rh_i_part_type *edges, size_t row)
+{
+    return (rh_i_span){edges->offsets[row], edges->offsets[row + 1] - edges->offsets[row]};
+}
+
+/* Sources and edge ids are not checked when a part is mapped. Whoever reads one that is not below
+ * its type's count returns this: RH_ERR_FORMAT, naming the file. */
+rh_status rh_i_graph_damaged(const rh_graph *graph, int part, int edge_type);
+
+#endif

@@ -1,0 +1,166 @@
+#include "store/graph/life.h"
+
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "format/dataset.h"
+#include "store/graph/attrs.h"
+#include "store/mutable/mutable_attr.h"
+#include "store/route/op.h"
+
+static void free_lazy_index(rh_i_lazy_index *lazy)
+{
+    if (lazy->state)
+        lazy->destroy(lazy->state);
+    pthread_mutex_destroy(&lazy->mutex);
+}
+
+static void free_graph(void *context)
+{
+    rh_graph *graph = context;
+    free_lazy_index(&graph->indexes);
+    free_lazy_index(&graph->edge_index);
+    rh_i_pool_free(&graph->routers);
+    rh_i_pool_free(&graph->lookups);
+    rh_i_mutable_attrs_destroy(graph->mutable_attrs);
+    rh_i_attrs_destroy(graph->attrs);
+    for (int part = 0; graph->parts && part < graph->schema->part_count; part++)
+        rh_i_part_destroy(&graph->parts[part]);
+    for (int type = 0; graph->own_books && type < graph->schema->node_type_count; type++)
+        free((void *)graph->own_books[type].entries.data);
+    free(graph->own_books);
+    free(graph->parts);
+    free(graph->holds);
+    free(graph->held_parts);
+    rh_i_holders_free(&graph->holders);
+    rh_i_schema_destroy(&graph->own_schema);
+    rh_dataset_close(&graph->dataset);
+    free(graph);
+}
+
+void rh_i_graph_retain(rh_graph *graph)
+{
+    atomic_fetch_add_explicit(&graph->references, 1, memory_order_relaxed);
+}
+
+void rh_i_graph_release(rh_graph *graph)
+{
+    if (atomic_fetch_sub_explicit(&graph->references, 1, memory_order_acq_rel) > 1)
+        return;
+    if (graph->server >= 0)
+        rh_i_service_withdraw(graph->world, &graph->service);
+    else
+        free_graph(graph);
+}
+
+static void end_with_world(void *graph)
+{
+    rh_i_graph_release(graph);
+}
+
+rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
+{
+    rh_graph *graph = *out = rh_i_alloc(1, sizeof *graph);
+    if (!graph)
+        return RH_ERR_NOMEM;
+    const rh_world_info *info = rh_world_describe(world);
+    graph->world = world;
+    graph->server = info->role == RH_ROLE_COMPUTE ? -1 : info->rank;
+    graph->server_count = info->storage_ranks;
+    graph->service =
+        (rh_i_service){.serve = rh_i_graph_serve, .release = free_graph, .context = graph};
+    graph->member = (rh_i_member){.destroy = end_with_world, .object = graph};
+    atomic_init(&graph->references, 1);
+    pthread_mutex_init(&graph->indexes.mutex, NULL);
+    pthread_mutex_init(&graph->edge_index.mutex, NULL);
+    rh_i_pool_init(&graph->routers);
+    rh_i_pool_init(&graph->lookups);
+    return RH_OK;
+}
+
+static void list_held_parts(rh_graph *graph)
+{
+    graph->structure_everywhere = graph->server >= 0;
+    for (int part = 0; part < graph->schema->part_count; part++) {
+        int count = 0;
+        const int *holders = rh_i_holders_of(&graph->holders, part, &count);
+        for (int i = 0; i < count; i++)
+            graph->holds[part] |= holders[i] == graph->server;
+        if (graph->holds[part])
+            graph->held_parts[graph->held_count++] = part;
+        graph->structure_everywhere &= count == graph->server_count;
+    }
+}
+
+rh_status rh_i_graph_lay_out(rh_graph *graph, const rh_schema *schema, rh_share share)
+{
+    size_t parts = (size_t)schema->part_count;
+    graph->schema = schema;
+    graph->share = share;
+    graph->parts = rh_i_alloc(parts, sizeof *graph->parts);
+    graph->holds = rh_i_alloc(parts, sizeof *graph->holds);
+    graph->held_parts = rh_i_alloc(parts, sizeof *graph->held_parts);
+    if (!graph->parts || !graph->holds || !graph->held_parts)
+        return RH_ERR_NOMEM;
+    rh_status status = rh_i_holders_init(&graph->holders, graph->world, schema->part_count, share);
+    if (status != RH_OK)
+        return status;
+    list_held_parts(graph);
+    status = rh_i_attrs_create(graph);
+    return status == RH_OK ? rh_i_mutable_attrs_create(&graph->mutable_attrs) : status;
+}
+
+void *rh_i_graph_add_book(rh_graph *graph, int type)
+{
+    const rh_schema *schema = graph->schema;
+    if (!graph->own_books)
+        graph->own_books = rh_i_alloc((size_t)schema->node_type_count, sizeof *graph->own_books);
+    graph->books = graph->own_books;
+    if (!graph->books)
+        return NULL;
+    rh_i_book *book = &graph->own_books[type];
+    *book = rh_i_book_form(schema, type);
+    void *entries = rh_i_alloc_aligned((size_t)rh_i_graph_type(graph, type)->count,
+                                       rh_i_id_size(book->entries.wide));
+    book->entries.data = entries;
+    return entries;
+}
+
+rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out)
+{
+    if (status != RH_OK) {
+        if (graph)
+            free_graph(graph);
+        return status;
+    }
+    graph->digest = rh_i_subkey(0, graph->service.id);
+    rh_i_world_attach(graph->world, &graph->member);
+    *out = graph;
+    return RH_OK;
+}
+
+rh_status rh_i_graph_publish(rh_world *world, rh_graph *graph, const char *name, rh_status status,
+                             rh_graph **out)
+{
+    rh_i_service none = {0};
+    status = rh_i_service_publish(world, name, graph ? &graph->service : &none, status);
+    return rh_i_graph_hand_over(graph, status, out);
+}
+
+rh_status rh_graph_close(rh_graph **graph)
+{
+    if (!graph || !*graph)
+        return RH_OK;
+    rh_world *world = (*graph)->world;
+    rh_status status = RH_OK;
+    if (rh_world_is_active(world) && !rh_world_describe(world)->independent) {
+        rh_i_signature signature = {"rh_graph_close", NULL, (*graph)->digest};
+        status = rh_i_agree(rh_i_world_channel(world), signature, RH_OK);
+        if (status != RH_OK && rh_world_is_active(world))
+            return status;
+    }
+    rh_i_world_detach(world, &(*graph)->member);
+    rh_i_graph_release(*graph);
+    *graph = NULL;
+    return status;
+}

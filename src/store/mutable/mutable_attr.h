@@ -1,0 +1,29 @@
+/* The rows of created attributes, as a server keeps them: for each part whose first holder it is.
+ * A replica would need every write, so the other holders keep none. */
+#ifndef RH_STORE_MUTABLE_ATTR_H
+#define RH_STORE_MUTABLE_ATTR_H
+
+#include "store/route/op.h"
+
+/* What opens every question about a created attribute. */
+typedef struct rh_i_mutable_key {
+    uint64_t tag;
+    uint64_t row_bytes;
+    int64_t type;
+} rh_i_mutable_key;
+
+static inline rh_i_mutable_key rh_i_mutable_key_of(const rh_attr *attr)
+{
+    return (rh_i_mutable_key){attr->tag, attr->stored->row_bytes, attr->info.type->index};
+}
+
+rh_status rh_i_mutable_attrs_create(struct rh_i_mutable_attrs **out);
+void rh_i_mutable_attrs_destroy(struct rh_i_mutable_attrs *tables);
+
+/* Keep other threads from changing a part's rows, or if writing from reading them too, until
+ * rh_i_mutable_unlock(). RH_ERR_STATE, and no lock, if there is no such table. */
+rh_status rh_i_mutable_lock(const rh_graph *graph, const rh_i_mutable_key *key, int part,
+                            bool writing, void **rows);
+void rh_i_mutable_unlock(const rh_graph *graph);
+
+#endif
