@@ -10,7 +10,8 @@ LOADER_TESTS = \
 	tests/loader/test_dealing \
 	tests/loader/test_epochs \
 	tests/loader/test_layouts \
-	tests/loader/test_options
+	tests/loader/test_options \
+	tests/loader/test_released
 check_PROGRAMS += $(LOADER_TESTS)
 TESTS += $(LOADER_TESTS)
 tests_loader_test_cache_LDADD = $(RIG_LIBS)
@@ -20,3 +21,4 @@ tests_loader_test_dealing_LDADD = $(RIG_LIBS)
 tests_loader_test_epochs_LDADD = $(RIG_LIBS)
 tests_loader_test_layouts_LDADD = $(RIG_LIBS)
 tests_loader_test_options_LDADD = $(RIG_LIBS)
+tests_loader_test_released_LDADD = $(RIG_LIBS)

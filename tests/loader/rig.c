@@ -54,23 +54,29 @@ static uint64_t mix(uint64_t digest, const void *values, int64_t count, size_t s
 
 static int64_t mix_type(uint64_t *digest, const rh_batch *batch, const rh_type_info *type)
 {
+    int hops = rh_batch_describe(batch)->hops;
     if (type->kind == RH_NODE) {
         const rh_batch_nodes *nodes = NULL;
         assert_ok(rh_batch_get_nodes(batch, type->name, &nodes));
         *digest = mix(mix(*digest, nodes->n_id, nodes->count, 8), nodes->batch, nodes->count, 8);
+        *digest = mix(*digest, nodes->num_sampled, hops + 1, 8);
         return nodes->count;
     }
     const rh_batch_edges *edges = NULL;
     assert_ok(rh_batch_get_edges(batch, type->name, &edges));
     *digest = mix(mix(*digest, edges->e_id, edges->count, 8), edges->edge_index, edges->count, 16);
+    *digest = mix(*digest, edges->num_sampled, hops, 8);
     return edges->count;
 }
 
 uint64_t rig_digest(const rig *self, const rh_batch *batch)
 {
     const rh_batch_info *info = rh_batch_describe(batch);
-    uint64_t digest =
-        mix(info->key, info->seed_time, info->seed_count, rh_dtype_size(info->time_dtype));
+    const rh_batch_links *links = info->links;
+    int64_t times = links && links->count > 0 ? links->count : info->seed_count;
+    uint64_t digest = mix(info->key, info->seed_time, times, rh_dtype_size(info->time_dtype));
+    digest = mix(digest, (int64_t[]){info->seed_count, info->hops, info->time_dtype}, 3, 8);
+    digest = rh_i_hash_text(digest, info->seed_type);
     const rh_schema *schema = rh_graph_schema(self->graph);
     for (int type = 0; type < rh_schema_type_count(schema); type++) {
         int64_t count = mix_type(&digest, batch, rh_schema_type(schema, type));
@@ -80,12 +86,15 @@ uint64_t rig_digest(const rig *self, const rh_batch *batch)
                 digest = mix(digest, rh_batch_rows(batch, index), count, attr->row_bytes);
         }
     }
-    const rh_batch_links *links = info->links;
     if (!links)
         return digest;
+    digest = mix(digest, (int64_t[]){links->label_dtype, links->negatives_per_seed}, 2, 8);
+    digest = mix(digest, links->src_index, info->seed_count, 8);
+    digest = mix(digest, links->dst_pos_index, info->seed_count, 8);
     digest = mix(digest, links->edge_label_index, links->count, 16);
     digest = mix(digest, links->dst_neg_index, info->seed_count * links->negatives_per_seed, 8);
-    return mix(digest, links->edge_label, links->count * links->label_width,
+    int64_t labelled = links->src_index ? info->seed_count : links->count;
+    return mix(digest, links->edge_label, labelled * links->label_width,
                rh_dtype_size(links->label_dtype));
 }
 
