@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/options.h"
 #include "loader/agree.h"
-#include "loader/choice.h"
+#include "loader/cache_fill.h"
 #include "loader/loader.h"
 #include "sample/sampler.h"
 
@@ -49,7 +49,7 @@ static const char *or_none(const char *name)
 }
 
 static rh_status list_settings(const rh_i_plan *plan, const rh_loader_options *options,
-                               const rh_i_source *source, rh_i_buffer *settings)
+                               const rh_i_seed_spec *spec, rh_i_buffer *settings)
 {
     static const char *const dealings[] = {"local", "global", "own"};
     rh_status status = rh_i_buffer_print(
@@ -61,9 +61,9 @@ static rh_status list_settings(const rh_i_plan *plan, const rh_loader_options *o
         options->shuffle, options->drop_last, options->random_seed, options->cache_bytes,
         or_none(options->seed_set), or_none(options->seed_time_attr),
         or_none(options->seed_label_attr));
-    if (status == RH_OK && source->given && options->dealing != RH_DEALING_OWN)
+    if (status == RH_OK && spec->given && options->dealing != RH_DEALING_OWN)
         status = rh_i_buffer_print(settings, "seeds: a list of %zu with digest %016" PRIx64 "\n",
-                                   source->list.count, rh_i_source_digest(source));
+                                   spec->seeds.count, rh_i_seed_spec_digest(spec));
     return status;
 }
 
@@ -71,32 +71,32 @@ static rh_status create_sampler(rh_loader *loader, rh_graph *graph,
                                 const rh_loader_options *options)
 {
     rh_sampler_options sampling;
-    rh_status status = rh_i_source_sampling(graph, options, &sampling);
+    rh_status status = rh_i_seed_spec_sampling(graph, options, &sampling);
     status = rh_i_sampler_create(graph, &sampling, loader->channel, status, &loader->sampler);
     return rh_i_agree_after_ask(loader->channel, RH_I_CREATING, status);
 }
 
-static rh_status find_source(const rh_loader *loader, const rh_loader_options *options,
-                             rh_i_source *source)
+static rh_status read_spec(const rh_loader *loader, const rh_loader_options *options,
+                           rh_i_seed_spec *spec)
 {
     const rh_i_plan *plan = rh_i_sampler_plan(loader->sampler);
     rh_i_buffer settings = {0};
-    rh_status status = rh_i_source_read(plan, options, source);
+    rh_status status = rh_i_seed_spec_read(plan, options, spec);
     if (status == RH_OK)
-        status = list_settings(plan, options, source, &settings);
+        status = list_settings(plan, options, spec, &settings);
     status = rh_i_agree_on(loader->channel, RH_I_CREATING.call,
                            status == RH_OK ? settings.data : "", status);
     rh_i_buffer_free(&settings);
     return status;
 }
 
-/* What the other ranks need to know of a rank's table. */
+/* What the other ranks need to know of a rank's list. */
 typedef struct summary {
     uint64_t count;
     uint64_t digest;
 } summary;
 
-static uint64_t digest_layout(const rh_loader *loader, const summary *tables)
+static uint64_t digest_layout(const rh_loader *loader, const summary *lists)
 {
     const rh_i_schedule *schedule = &loader->schedule;
     const uint64_t settings[] = {schedule->batch_size, schedule->random_seed, schedule->global,
@@ -104,23 +104,23 @@ static uint64_t digest_layout(const rh_loader *loader, const summary *tables)
     uint64_t digest =
         rh_i_hash(rh_i_sampler_plan(loader->sampler)->digest, settings, sizeof settings);
     size_t distinct = schedule->global ? 1 : (size_t)schedule->ranks;
-    return rh_i_hash(digest, tables, distinct * sizeof *tables);
+    return rh_i_hash(digest, lists, distinct * sizeof *lists);
 }
 
-static rh_status compare_tables(rh_loader *loader)
+static rh_status compare_lists(rh_loader *loader)
 {
     rh_i_schedule *schedule = &loader->schedule;
-    summary own = {loader->table.count, rh_i_table_digest(&loader->table)};
-    summary *tables = rh_i_alloc((size_t)schedule->ranks, sizeof *tables);
+    summary own = {loader->list.count, rh_i_seed_list_digest(&loader->list)};
+    summary *lists = rh_i_alloc((size_t)schedule->ranks, sizeof *lists);
     schedule->counts = rh_i_alloc((size_t)schedule->ranks, sizeof *schedule->counts);
-    rh_status status = tables && schedule->counts ? RH_OK : RH_ERR_NOMEM;
-    status = rh_i_all_gather(loader->channel, RH_I_CREATING, status, &own, sizeof own, tables);
+    rh_status status = lists && schedule->counts ? RH_OK : RH_ERR_NOMEM;
+    status = rh_i_all_gather(loader->channel, RH_I_CREATING, status, &own, sizeof own, lists);
     if (status == RH_OK) {
         for (int rank = 0; rank < schedule->ranks; rank++)
-            schedule->counts[rank] = tables[rank].count;
-        loader->layout = digest_layout(loader, tables);
+            schedule->counts[rank] = lists[rank].count;
+        loader->layout = digest_layout(loader, lists);
     }
-    free(tables);
+    free(lists);
     return status;
 }
 
@@ -136,13 +136,13 @@ static rh_status deal_seeds(rh_loader *loader, const rh_loader_options *options)
                                 .shuffle = options->shuffle,
                                 .drop_last = options->drop_last};
     bool split = options->dealing == RH_DEALING_LOCAL;
-    rh_i_source source;
-    rh_status status = find_source(loader, options, &source);
+    rh_i_seed_spec spec;
+    rh_status status = read_spec(loader, options, &spec);
     if (status == RH_OK)
         status =
-            rh_i_table_fill(&loader->table, &source, loader->channel, split ? schedule->rank : 0,
-                            split ? schedule->ranks : 1, options->batch_size);
-    return status == RH_OK ? compare_tables(loader) : status;
+            rh_i_seed_list_fill(&loader->list, &spec, loader->channel, split ? schedule->rank : 0,
+                                split ? schedule->ranks : 1, options->batch_size);
+    return status == RH_OK ? compare_lists(loader) : status;
 }
 
 static rh_status create_queue(rh_loader *loader, int depth)
@@ -153,8 +153,8 @@ static rh_status create_queue(rh_loader *loader, int depth)
         depth = 0;
     }
     loader->threaded = depth > 0;
-    rh_i_queue_work work = rh_i_loader_work(loader, depth);
-    rh_status status = rh_i_queue_create(loader->world, &work, &loader->queue);
+    rh_i_prefetch_work work = rh_i_loader_work(loader, depth);
+    rh_status status = rh_i_prefetch_create(loader->world, &work, &loader->queue);
     return rh_i_agree(loader->channel, RH_I_CREATING, status);
 }
 
@@ -164,9 +164,9 @@ static rh_status build(rh_loader *loader, rh_graph *graph, const rh_loader_optio
     if (status == RH_OK)
         status = deal_seeds(loader, options);
     if (status == RH_OK && options->cache_bytes > 0)
-        status = rh_i_choose_cache(rh_i_sampler_plan(loader->sampler), &loader->table,
-                                   options->batch_size, options->cache_bytes, loader->channel,
-                                   &loader->cache);
+        status =
+            rh_i_fill_cache(rh_i_sampler_plan(loader->sampler), &loader->list, options->batch_size,
+                            options->cache_bytes, loader->channel, &loader->cache);
     if (status == RH_OK && rh_i_channel_is_collective(loader->channel) &&
         rh_i_sampler_exchanges(loader->sampler))
         status = rh_i_channel_create(loader->world, false, RH_OK, &loader->fetch_channel);

@@ -10,20 +10,20 @@
 
 static rh_status sample(rh_loader *loader, int64_t step, rh_batch **out)
 {
-    rh_i_table *table = &loader->table;
-    rh_i_hand hand = rh_i_schedule_hand(&loader->schedule, &loader->epoch, step);
-    rh_i_table_pick(table, &loader->epoch, &hand);
-    rh_status status = rh_i_sample_structure(loader->sampler, loader->channel, &table->picked,
-                                             hand.key, RH_OK, out);
+    rh_i_seed_list *list = &loader->list;
+    rh_i_seed_slice slice = rh_i_schedule_slice(&loader->schedule, &loader->epoch, step);
+    rh_i_seed_list_pick(list, &loader->epoch, &slice);
+    rh_status status = rh_i_sample_structure(loader->sampler, loader->channel, &list->picked,
+                                             slice.key, RH_OK, out);
     if (status != RH_OK)
         return status;
 
     rh_batch_info *info = rh_i_batch_info(*out);
     info->step = step;
-    info->number = (int64_t)hand.number;
-    info->step_seed_count = (int64_t)hand.step_count;
-    if (hand.count > 0)
-        memcpy(rh_i_batch_input_id(*out), table->picked_positions, hand.count * sizeof(int64_t));
+    info->number = (int64_t)slice.number;
+    info->step_seed_count = (int64_t)slice.step_count;
+    if (slice.count > 0)
+        memcpy(rh_i_batch_input_id(*out), list->picked_positions, slice.count * sizeof(int64_t));
     return RH_OK;
 }
 
@@ -44,16 +44,16 @@ static rh_status run_stage(void *user, int stage, int64_t step, rh_status status
     return stage == 0 ? sample(user, step, batch) : fetch(user, status, *batch);
 }
 
-rh_i_queue_work rh_i_loader_work(rh_loader *loader, int depth)
+rh_i_prefetch_work rh_i_loader_work(rh_loader *loader, int depth)
 {
     /* On one core, each of two threads would wait for a peer's thread that is not running. */
     bool one_thread =
         rh_i_world_cores(loader->world) == 1 && rh_i_channel_is_collective(loader->channel);
-    return (rh_i_queue_work){.run = run_stage,
-                             .user = loader,
-                             .depth = depth,
-                             .collective = !loader->solo,
-                             .one_thread = one_thread};
+    return (rh_i_prefetch_work){.run = run_stage,
+                                .user = loader,
+                                .depth = depth,
+                                .collective = !loader->solo,
+                                .one_thread = one_thread};
 }
 
 static void set_background(const rh_loader *loader, bool background)
@@ -67,7 +67,7 @@ rh_status rh_i_loader_pause(rh_loader *loader)
 {
     if (loader->solo)
         rh_i_channel_cancel(loader->channel, true);
-    rh_status status = rh_i_queue_pause(loader->queue);
+    rh_status status = rh_i_prefetch_pause(loader->queue);
     if (loader->solo)
         rh_i_channel_cancel(loader->channel, false);
     set_background(loader, false);
@@ -106,7 +106,7 @@ static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint
     loader->step = (int64_t)rh_i_min(step, (size_t)steps);
     loader->started = true;
     set_background(loader, loader->threaded);
-    rh_i_queue_run(loader->queue, loader->step, steps);
+    rh_i_prefetch_run(loader->queue, loader->step, steps);
     return RH_OK;
 }
 
@@ -143,7 +143,7 @@ rh_status rh_loader_next(rh_loader *loader, rh_batch **out)
         return RH_OK;
 
     double start = rh_i_now();
-    status = rh_i_queue_take(loader->queue, out);
+    status = rh_i_prefetch_take(loader->queue, out);
     rh_i_count_seconds(loader->world, RH_COUNTER_TRAINER_WAIT_SECONDS, rh_i_now() - start);
     loader->step += status == RH_OK;
     return status;

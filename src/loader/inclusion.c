@@ -35,28 +35,28 @@ static void draw_negatives(const spread *self, int type, double per_batch)
         self->drawn[node] = either(self->drawn[node], chance);
 }
 
-static void draw_seeds(const spread *self, const rh_i_table *table, size_t batch_size, int type,
+static void draw_seeds(const spread *self, const rh_i_seed_list *list, size_t batch_size, int type,
                        int field)
 {
     float *drawn = self->drawn + self->first[type];
     uint64_t count = self->first[type + 1] - self->first[type];
-    for (size_t row = 0; row < table->count; row++) {
-        uint64_t node = (uint64_t)table->seeds[row * table->width + (size_t)field];
+    for (size_t row = 0; row < list->count; row++) {
+        uint64_t node = (uint64_t)list->seeds[row * list->width + (size_t)field];
         if (node < count) /* A bad seed fails its own batch. */
-            drawn[node] = either(drawn[node], (float)batch_size / (float)table->count);
+            drawn[node] = either(drawn[node], (float)batch_size / (float)list->count);
     }
 }
 
-static void draw_roots(const spread *self, const rh_i_table *table, size_t batch_size)
+static void draw_roots(const spread *self, const rh_i_seed_list *list, size_t batch_size)
 {
     const rh_sampler_options *options = &self->plan->options;
-    const rh_type_info *type = table->type;
+    const rh_type_info *type = list->type;
     if (type->kind == RH_NODE) {
-        draw_seeds(self, table, batch_size, type->index, RH_I_SEED_ID);
+        draw_seeds(self, list, batch_size, type->index, RH_I_SEED_ID);
         return;
     }
-    draw_seeds(self, table, batch_size, type->source, RH_I_SEED_ID);
-    draw_seeds(self, table, batch_size, type->target, RH_I_SEED_TARGET);
+    draw_seeds(self, list, batch_size, type->source, RH_I_SEED_ID);
+    draw_seeds(self, list, batch_size, type->target, RH_I_SEED_TARGET);
     if (options->negatives != RH_NEGATIVES_NONE)
         draw_negatives(self, type->target, options->negative_ratio * (double)batch_size);
     if (options->negatives == RH_NEGATIVES_BINARY)
@@ -122,8 +122,8 @@ static void end_hop(const spread *self, size_t nodes)
     }
 }
 
-rh_status rh_i_inclusion_estimate(const rh_i_plan *plan, const rh_i_table *table, size_t batch_size,
-                                  rh_i_channel *channel, rh_i_inclusion *out)
+rh_status rh_i_inclusion_estimate(const rh_i_plan *plan, const rh_i_seed_list *list,
+                                  size_t batch_size, rh_i_channel *channel, rh_i_inclusion *out)
 {
     int types = plan->graph->schema->node_type_count;
     size_t nodes = 0;
@@ -143,7 +143,7 @@ rh_status rh_i_inclusion_estimate(const rh_i_plan *plan, const rh_i_table *table
 
     rh_status status = rh_i_agree(channel, RH_I_CREATING, allocated ? RH_OK : RH_ERR_NOMEM);
     if (status == RH_OK) {
-        draw_roots(&self, table, rh_i_min(batch_size, table->count));
+        draw_roots(&self, list, rh_i_min(batch_size, list->count));
         end_hop(&self, nodes);
         for (int hop = 0; hop < plan->hops && status == RH_OK; hop++) {
             status = expand(&self, hop);

@@ -4,7 +4,7 @@
 #ifndef RH_LOADER_INCLUSION_H
 #define RH_LOADER_INCLUSION_H
 
-#include "loader/table.h"
+#include "loader/seed_list.h"
 
 typedef struct rh_i_inclusion {
     size_t *first; /* Where each node type starts in chances, and then their length. */
@@ -14,8 +14,8 @@ typedef struct rh_i_inclusion {
 /* Collective on the channel and on the world's, and every rank gets the same status. It reads the
  * in-edges of every node that a hop can reach, and takes 12 bytes for each node of the graph.
  * Free the result in any case. */
-rh_status rh_i_inclusion_estimate(const rh_i_plan *plan, const rh_i_table *table, size_t batch_size,
-                                  rh_i_channel *channel, rh_i_inclusion *out);
+rh_status rh_i_inclusion_estimate(const rh_i_plan *plan, const rh_i_seed_list *list,
+                                  size_t batch_size, rh_i_channel *channel, rh_i_inclusion *out);
 
 void rh_i_inclusion_free(rh_i_inclusion *inclusion);
 

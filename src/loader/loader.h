@@ -2,8 +2,8 @@
 #ifndef RH_LOADER_LOADER_H
 #define RH_LOADER_LOADER_H
 
-#include "loader/queue.h"
-#include "loader/table.h"
+#include "loader/prefetch.h"
+#include "loader/seed_list.h"
 #include "store/lookup/lookup.h"
 
 struct rh_loader {
@@ -12,7 +12,7 @@ struct rh_loader {
     bool threaded;
     uint64_t name; /* The same on every rank, and no other loader's. */
     rh_sampler *sampler;
-    rh_i_table table;
+    rh_i_seed_list list;
     rh_i_schedule schedule;
     uint64_t layout;
     rh_i_cache *cache;
@@ -21,7 +21,7 @@ struct rh_loader {
     rh_i_channel *channel;
     /* For fetching rows, if sampling is itself collective; else NULL, and channel serves. */
     rh_i_channel *fetch_channel;
-    rh_i_queue *queue; /* NULL once the loader has ended. */
+    rh_i_prefetch *queue; /* NULL once the loader has ended. */
 
     /* The epoch changes only while the queue is paused. */
     bool started;
@@ -33,7 +33,7 @@ struct rh_loader {
 };
 
 /* The work of a loader's queue. */
-rh_i_queue_work rh_i_loader_work(rh_loader *loader, int depth);
+rh_i_prefetch_work rh_i_loader_work(rh_loader *loader, int depth);
 
 /* Drop the batches that are under way or undelivered, and take the channels from the threads. A
  * peer's thread may still be waiting for this rank, until it meets rh_i_channel_stop(). */

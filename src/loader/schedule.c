@@ -32,33 +32,34 @@ bool rh_i_schedule_can_stop(const rh_i_schedule *schedule, uint64_t batches)
 rh_i_epoch rh_i_schedule_epoch(const rh_i_schedule *schedule, uint64_t number, uint64_t skipped)
 {
     uint64_t key = rh_i_subkey(schedule->random_seed, number);
-    uint64_t table = schedule->global ? 0 : (uint64_t)schedule->rank;
-    uint64_t shuffle_key = rh_i_subkey(rh_i_subkey(key, SHUFFLE_KEYS), table);
+    uint64_t list = schedule->global ? 0 : (uint64_t)schedule->rank;
+    uint64_t shuffle_key = rh_i_subkey(rh_i_subkey(key, SHUFFLE_KEYS), list);
     return (rh_i_epoch){.number = number,
                         .skipped = skipped,
                         .key = key,
                         .shuffled = schedule->shuffle,
-                        .shuffle = rh_i_shuffle_make(shuffle_key, schedule->counts[table])};
+                        .shuffle = rh_i_shuffle_make(shuffle_key, schedule->counts[list])};
 }
 
-static rh_i_hand hand_of(const rh_i_schedule *schedule, const rh_i_epoch *epoch, int64_t step,
-                         int rank)
+static rh_i_seed_slice slice_of(const rh_i_schedule *schedule, const rh_i_epoch *epoch,
+                                int64_t step, int rank)
 {
-    rh_i_hand hand = {.number = (uint64_t)step * (uint64_t)schedule->ranks + (uint64_t)rank};
-    size_t batch = schedule->global ? hand.number : (size_t)step;
+    rh_i_seed_slice slice = {.number = (uint64_t)step * (uint64_t)schedule->ranks + (uint64_t)rank};
+    size_t batch = schedule->global ? slice.number : (size_t)step;
     size_t count = schedule->counts[rank];
-    if (hand.number >= epoch->skipped && batch <= count / schedule->batch_size) {
-        hand.first = batch * schedule->batch_size;
-        hand.count = rh_i_min(schedule->batch_size, count - hand.first);
+    if (slice.number >= epoch->skipped && batch <= count / schedule->batch_size) {
+        slice.first = batch * schedule->batch_size;
+        slice.count = rh_i_min(schedule->batch_size, count - slice.first);
     }
-    return hand;
+    return slice;
 }
 
-rh_i_hand rh_i_schedule_hand(const rh_i_schedule *schedule, const rh_i_epoch *epoch, int64_t step)
+rh_i_seed_slice rh_i_schedule_slice(const rh_i_schedule *schedule, const rh_i_epoch *epoch,
+                                    int64_t step)
 {
-    rh_i_hand hand = hand_of(schedule, epoch, step, schedule->rank);
-    hand.key = rh_i_subkey(rh_i_subkey(epoch->key, BATCH_KEYS), hand.number);
+    rh_i_seed_slice slice = slice_of(schedule, epoch, step, schedule->rank);
+    slice.key = rh_i_subkey(rh_i_subkey(epoch->key, BATCH_KEYS), slice.number);
     for (int rank = 0; rank < schedule->ranks; rank++)
-        hand.step_count += hand_of(schedule, epoch, step, rank).count;
-    return hand;
+        slice.step_count += slice_of(schedule, epoch, step, rank).count;
+    return slice;
 }

@@ -9,10 +9,10 @@
 typedef struct rh_i_schedule {
     int rank;
     int ranks;
-    size_t *counts; /* The seeds in each rank's table. */
+    size_t *counts; /* The seeds in each rank's list. */
     size_t batch_size;
     uint64_t random_seed;
-    bool global; /* Whether all ranks have one table, whose batches they take in turn. */
+    bool global; /* Whether all ranks have one list, whose batches they take in turn. */
     bool shuffle;
     bool drop_last;
 } rh_i_schedule;
@@ -27,13 +27,13 @@ typedef struct rh_i_epoch {
 } rh_i_epoch;
 
 /* What a rank takes in a step: count places of its epoch's order, from first. */
-typedef struct rh_i_hand {
+typedef struct rh_i_seed_slice {
     size_t first;
     size_t count;
     size_t step_count; /* Over all ranks. */
     uint64_t number;
     uint64_t key;
-} rh_i_hand;
+} rh_i_seed_slice;
 
 int64_t rh_i_schedule_steps(const rh_i_schedule *schedule);
 
@@ -41,9 +41,10 @@ int64_t rh_i_schedule_steps(const rh_i_schedule *schedule);
 bool rh_i_schedule_can_stop(const rh_i_schedule *schedule, uint64_t batches);
 
 rh_i_epoch rh_i_schedule_epoch(const rh_i_schedule *schedule, uint64_t number, uint64_t skipped);
-rh_i_hand rh_i_schedule_hand(const rh_i_schedule *schedule, const rh_i_epoch *epoch, int64_t step);
+rh_i_seed_slice rh_i_schedule_slice(const rh_i_schedule *schedule, const rh_i_epoch *epoch,
+                                    int64_t step);
 
-/* The row of the seed table that comes at a place in the epoch's order. */
+/* The row of the seed list that comes at a place in the epoch's order. */
 static inline size_t rh_i_epoch_row(const rh_i_epoch *epoch, size_t place)
 {
     return epoch->shuffled ? rh_i_shuffle_at(&epoch->shuffle, place) : place;

@@ -101,10 +101,10 @@ START_TEST(an_epoch_can_pass_2_to_the_32_seeds)
     int64_t steps = rh_i_schedule_steps(&schedule);
     ck_assert_int_eq(steps, (INT64_C(1) << 38) + 2);
     rh_i_epoch epoch = rh_i_schedule_epoch(&schedule, 0, 0);
-    rh_i_hand hand = rh_i_schedule_hand(&schedule, &epoch, steps - 2);
-    ck_assert(hand.first == count - 3 && hand.count == 2 && hand.step_count == 4);
-    hand = rh_i_schedule_hand(&schedule, &epoch, steps - 1);
-    ck_assert(hand.count == 0 && hand.step_count == 1);
+    rh_i_seed_slice slice = rh_i_schedule_slice(&schedule, &epoch, steps - 2);
+    ck_assert(slice.first == count - 3 && slice.count == 2 && slice.step_count == 4);
+    slice = rh_i_schedule_slice(&schedule, &epoch, steps - 1);
+    ck_assert(slice.count == 0 && slice.step_count == 1);
 }
 END_TEST
 

@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "loader/blocks.h"
 #include "loader/rig.h"
+#include "loader/seed_scan.h"
 
 typedef enum origin {
     ALL_NODES,
@@ -240,7 +240,7 @@ static void deal_many_blocks(rh_graph *graph, void *user)
 START_TEST(shares_may_begin_inside_any_block)
 {
     dice = (rh_i_random){3};
-    plain = plain_graph_create(PLAIN_RANDOM, 3 * RH_I_BLOCK_SIZE, 5 * RH_I_BLOCK_SIZE, 2);
+    plain = plain_graph_create(PLAIN_RANDOM, 3 * RH_I_SCAN_BLOCK, 5 * RH_I_SCAN_BLOCK, 2);
     test_on_graph(&(test_setup){.round_bytes = 100000}, write_plain(plain, 2), deal_many_blocks,
                   NULL);
     plain_graph_destroy(plain);

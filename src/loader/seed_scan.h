@@ -1,29 +1,28 @@
 /* Seeds that the parts hold: the members of a node set, all nodes or edges of a type, or the edges
  * under a mask. A part's candidates are read in blocks, so that no rank handles much more than
  * its share. */
-#ifndef RH_LOADER_BLOCKS_H
-#define RH_LOADER_BLOCKS_H
+#ifndef RH_LOADER_SEED_SCAN_H
+#define RH_LOADER_SEED_SCAN_H
 
-#include "loader/source.h"
+#include "loader/seed_spec.h"
 #include "world/channel.h"
 
-enum { RH_I_BLOCK_SIZE = 8192 };
+enum { RH_I_SCAN_BLOCK = 8192 };
 
 /* What a question of RH_I_OP_SEEDS carries besides its rows, which are numbers of blocks. The
  * answer has, for each block, the number of its seeds and then, unless counting, the seeds. */
-typedef struct rh_i_block_question {
+typedef struct rh_i_scan_args {
     int32_t type;
-    int32_t subset; /* As in rh_i_source. */
+    int32_t subset; /* As in rh_i_seed_spec. */
     int64_t counting;
-} rh_i_block_question;
+} rh_i_scan_args;
 
 /* The set members, nodes or edges of a part that its blocks cover. */
-size_t rh_i_block_candidates(const rh_schema *schema, const rh_i_block_question *question,
-                             int part);
+size_t rh_i_scan_candidates(const rh_schema *schema, const rh_i_scan_args *question, int part);
 
 /* The seeds that rank takes among ranks in local dealing, by part. With one rank, that is all.
  * Collective on the channel, and every rank gets the same status. Free *seeds in any case. */
-rh_status rh_i_blocks_read(const rh_i_source *source, rh_i_channel *channel, int rank, int ranks,
-                           int64_t **seeds, size_t *count);
+rh_status rh_i_scan_seeds(const rh_i_seed_spec *spec, rh_i_channel *channel, int rank, int ranks,
+                          int64_t **seeds, size_t *count);
 
 #endif

@@ -11,7 +11,7 @@
 static bool may_leave_alone(const rh_loader *loader)
 {
     return loader->solo ||
-           (rh_world_describe(loader->world)->independent && rh_i_queue_is_done(loader->queue));
+           (rh_world_describe(loader->world)->independent && rh_i_prefetch_is_done(loader->queue));
 }
 
 /* Join the threads. If another rank starts an epoch instead, even with bad arguments, the loader
@@ -26,7 +26,7 @@ static rh_status end(rh_loader *loader)
                                    RH_OK);
     if (status != RH_OK && rh_world_is_active(loader->world))
         return status;
-    rh_i_queue_destroy(&loader->queue);
+    rh_i_prefetch_destroy(&loader->queue);
     rh_i_channel_destroy(&loader->channel);
     rh_i_channel_destroy(&loader->fetch_channel);
     return status;
@@ -36,12 +36,12 @@ void rh_i_loader_free(rh_loader *loader)
 {
     if (!loader)
         return;
-    rh_i_queue_destroy(&loader->queue);
+    rh_i_prefetch_destroy(&loader->queue);
     rh_i_channel_destroy(&loader->channel);
     rh_i_channel_destroy(&loader->fetch_channel);
     rh_i_cache_destroy(&loader->cache);
     rh_sampler_destroy(&loader->sampler);
-    rh_i_table_free(&loader->table);
+    rh_i_seed_list_free(&loader->list);
     free(loader->schedule.counts);
     free(loader);
 }
@@ -60,7 +60,7 @@ static void free_with_world(void *loader)
 }
 
 /* Marks the members that stand for abandoned loaders. */
-static void forget_orphan(void *loader)
+static void forget_abandoned(void *loader)
 {
     ((rh_loader *)loader)->orphan.object = NULL;
 }
@@ -69,7 +69,7 @@ void rh_i_loader_attach(rh_loader *loader)
 {
     loader->member =
         (rh_i_member){.stop = stop_with_world, .destroy = free_with_world, .object = loader};
-    loader->orphan = (rh_i_member){.destroy = forget_orphan, .object = loader};
+    loader->orphan = (rh_i_member){.destroy = forget_abandoned, .object = loader};
     rh_i_world_attach(loader->world, &loader->member);
 }
 
@@ -106,13 +106,13 @@ void rh_loader_abandon(rh_loader **handle)
 }
 
 /* A finaliser may abandon more at any moment; those wait for the next round. */
-static rh_status list_orphans(rh_world *world, rh_i_buffer *orphans)
+static rh_status list_abandoned(rh_world *world, rh_i_buffer *orphans)
 {
-    size_t count = rh_i_world_members(world, forget_orphan, NULL, 0);
+    size_t count = rh_i_world_members(world, forget_abandoned, NULL, 0);
     void **list = rh_i_buffer_reset(orphans, count, sizeof *list);
     if (!list)
         return RH_ERR_NOMEM;
-    rh_i_world_members(world, forget_orphan, list, count);
+    rh_i_world_members(world, forget_abandoned, list, count);
     return RH_OK;
 }
 
@@ -132,7 +132,7 @@ static rh_status list_names(const rh_i_buffer *orphans, rh_i_buffer *names)
 }
 
 /* Remove the orphan of a name from the list and return it, or NULL. */
-static rh_loader *take_orphan(rh_i_buffer *orphans, uint64_t name)
+static rh_loader *take_abandoned(rh_i_buffer *orphans, uint64_t name)
 {
     void **list = (void *)orphans->data;
     for (size_t index = 0; index < orphans->size / sizeof *list; index++) {
@@ -160,7 +160,7 @@ rh_status rh_i_loader_reclaim(rh_world *world, rh_status status, uint64_t *name)
     rh_i_buffer orphans = {0};
     rh_i_buffer names = {0};
     if (status == RH_OK)
-        status = list_orphans(world, &orphans);
+        status = list_abandoned(world, &orphans);
     if (status == RH_OK)
         status = list_names(&orphans, &names);
     status = rh_i_broadcast(rh_i_world_channel(world), RH_I_CREATING, status, 0, &names);
@@ -169,7 +169,7 @@ rh_status rh_i_loader_reclaim(rh_world *world, rh_status status, uint64_t *name)
     if (status == RH_OK)
         *name = first_ranks[0];
     for (size_t index = 1; status == RH_OK && index < names.size / sizeof *name; index++)
-        status = reclaim_if_all_have(world, take_orphan(&orphans, first_ranks[index]));
+        status = reclaim_if_all_have(world, take_abandoned(&orphans, first_ranks[index]));
     rh_i_buffer_free(&orphans);
     rh_i_buffer_free(&names);
     return status;

@@ -1,4 +1,4 @@
-#include "loader/blocks.h"
+#include "loader/seed_scan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +14,9 @@ typedef struct slice {
 } slice;
 
 typedef struct reader {
-    const rh_i_source *source;
+    const rh_i_seed_spec *spec;
     rh_i_channel *channel;
-    rh_i_block_question question;
+    rh_i_scan_args question;
     size_t width;
     size_t block_count;
     rh_i_address *addresses; /* Of every block, by part. */
@@ -32,10 +32,10 @@ typedef struct reader {
 
 static rh_status list_blocks(reader *self, int ranks)
 {
-    const rh_schema *schema = self->source->graph->schema;
+    const rh_schema *schema = self->spec->graph->schema;
     for (int part = 0; part < schema->part_count; part++)
         self->block_count +=
-            rh_i_divide_up(rh_i_block_candidates(schema, &self->question, part), RH_I_BLOCK_SIZE);
+            rh_i_divide_up(rh_i_scan_candidates(schema, &self->question, part), RH_I_SCAN_BLOCK);
     self->addresses = rh_i_alloc(self->block_count, sizeof *self->addresses);
     self->counts = rh_i_alloc(rh_i_round_up(self->block_count, (size_t)ranks), sizeof(uint32_t));
     self->slices = rh_i_alloc(self->block_count, sizeof *self->slices);
@@ -44,10 +44,10 @@ static rh_status list_blocks(reader *self, int ranks)
 
     size_t block = 0;
     for (int part = 0; part < schema->part_count; part++) {
-        size_t candidates = rh_i_block_candidates(schema, &self->question, part);
-        for (size_t first = 0; first < candidates; first += RH_I_BLOCK_SIZE, block++) {
-            self->addresses[block] = rh_i_address_of(part, (int64_t)(first / RH_I_BLOCK_SIZE));
-            self->counts[block] = (uint32_t)rh_i_min(RH_I_BLOCK_SIZE, candidates - first);
+        size_t candidates = rh_i_scan_candidates(schema, &self->question, part);
+        for (size_t first = 0; first < candidates; first += RH_I_SCAN_BLOCK, block++) {
+            self->addresses[block] = rh_i_address_of(part, (int64_t)(first / RH_I_SCAN_BLOCK));
+            self->counts[block] = (uint32_t)rh_i_min(RH_I_SCAN_BLOCK, candidates - first);
         }
     }
     return RH_OK;
@@ -63,7 +63,7 @@ static rh_status plan(void *user, int pass)
     (void)pass;
     request *asking = user;
     const reader *self = asking->reader;
-    size_t numbers = 2 + (self->question.counting ? 0 : RH_I_BLOCK_SIZE * self->width);
+    size_t numbers = 2 + (self->question.counting ? 0 : RH_I_SCAN_BLOCK * self->width);
     return rh_i_router_add(&asking->router,
                            &(rh_i_item_list){.op = RH_I_OP_SEEDS,
                                              .type = RH_I_NO_TYPE,
@@ -110,7 +110,7 @@ static rh_status unpack(void *user, const rh_i_slice *run, rh_i_bytes answer)
 static rh_status ask(const reader *self, rh_status status)
 {
     static const rh_i_router_steps steps = {.plan = plan, .pack = pack, .unpack = unpack};
-    request asking = {{.graph = self->source->graph, .steps = &steps, .user = &asking}, self};
+    request asking = {{.graph = self->spec->graph, .steps = &steps, .user = &asking}, self};
     status = rh_i_router_run(&asking.router, self->channel, RH_I_CREATING, status);
     rh_i_router_free(&asking.router);
     return rh_i_agree_after_ask(self->channel, RH_I_CREATING, status);
@@ -161,7 +161,7 @@ static void slice_blocks(reader *self, rh_i_share *shares)
 
 static rh_status choose_blocks(reader *self, int rank, int ranks, size_t *count)
 {
-    int parts = self->source->graph->schema->part_count;
+    int parts = self->spec->graph->schema->part_count;
     rh_i_share *shares = rh_i_alloc((size_t)parts, sizeof *shares);
     if (!shares)
         return RH_ERR_NOMEM;
@@ -174,15 +174,15 @@ static rh_status choose_blocks(reader *self, int rank, int ranks, size_t *count)
     return self->seeds ? RH_OK : RH_ERR_NOMEM;
 }
 
-rh_status rh_i_blocks_read(const rh_i_source *source, rh_i_channel *channel, int rank, int ranks,
-                           int64_t **seeds, size_t *count)
+rh_status rh_i_scan_seeds(const rh_i_seed_spec *spec, rh_i_channel *channel, int rank, int ranks,
+                          int64_t **seeds, size_t *count)
 {
-    reader self = {.source = source,
+    reader self = {.spec = spec,
                    .channel = channel,
-                   .question = {.type = source->type->index, .subset = source->subset},
-                   .width = rh_i_seed_width(source->type)};
+                   .question = {.type = spec->type->index, .subset = spec->subset},
+                   .width = rh_i_seed_width(spec->type)};
     rh_status status = list_blocks(&self, ranks);
-    if (source->type->kind == RH_EDGE && source->subset >= 0) {
+    if (spec->type->kind == RH_EDGE && spec->subset >= 0) {
         status = count_blocks(&self, rank, ranks, status);
         if (status != RH_OK)
             goto done;

@@ -1,10 +1,10 @@
 /* The holder's side of reading seeds from parts. */
 #include <string.h>
 
-#include "loader/blocks.h"
+#include "loader/seed_scan.h"
 #include "store/route/op.h"
 
-size_t rh_i_block_candidates(const rh_schema *schema, const rh_i_block_question *question, int part)
+size_t rh_i_scan_candidates(const rh_schema *schema, const rh_i_scan_args *question, int part)
 {
     if (question->type < schema->node_type_count && question->subset >= 0)
         return (size_t)rh_i_schema_set_counts(schema, part, question->type)[question->subset];
@@ -91,7 +91,7 @@ static rh_status answer_block(const rh_graph *graph, const block *self, bool cou
 }
 
 /* False if the question names nothing that gives seeds. */
-static bool resolve(const rh_schema *schema, const rh_i_block_question *asked, block *self)
+static bool resolve(const rh_schema *schema, const rh_i_scan_args *asked, block *self)
 {
     self->type = rh_schema_type(schema, asked->type);
     if (!self->type || asked->subset < 0)
@@ -109,19 +109,19 @@ static bool resolve(const rh_schema *schema, const rh_i_block_question *asked, b
 rh_status rh_i_serve_seeds(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
 {
     rh_i_bytes extra = question->extra;
-    const rh_i_block_question *asked = rh_i_bytes_take(&extra, 1, sizeof *asked);
+    const rh_i_scan_args *asked = rh_i_bytes_take(&extra, 1, sizeof *asked);
     block self = {.part = question->part};
     if (!asked || !resolve(graph->schema, asked, &self))
         return rh_i_malformed("no such seeds");
 
-    size_t candidates = rh_i_block_candidates(graph->schema, asked, self.part->number);
+    size_t candidates = rh_i_scan_candidates(graph->schema, asked, self.part->number);
     rh_status status = RH_OK;
     for (size_t item = 0; item < question->count && status == RH_OK; item++) {
         uint64_t number = rh_i_ids_at(question->rows, item);
-        if (number >= rh_i_divide_up(candidates, RH_I_BLOCK_SIZE))
+        if (number >= rh_i_divide_up(candidates, RH_I_SCAN_BLOCK))
             return rh_i_malformed("no such block of seeds");
-        self.first = number * RH_I_BLOCK_SIZE;
-        self.end = rh_i_min(self.first + RH_I_BLOCK_SIZE, candidates);
+        self.first = number * RH_I_SCAN_BLOCK;
+        self.end = rh_i_min(self.first + RH_I_SCAN_BLOCK, candidates);
         status = answer_block(graph, &self, asked->counting, reply);
     }
     return status;

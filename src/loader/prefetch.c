@@ -1,4 +1,4 @@
-#include "loader/queue.h"
+#include "loader/prefetch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@ typedef struct slot {
 } slot;
 
 typedef struct stage {
-    rh_i_queue *queue;
+    rh_i_prefetch *queue;
     int index;
     pthread_t thread;
     int64_t step; /* The one that it is working on, or will take next. */
@@ -24,9 +24,9 @@ typedef struct stage {
     bool failed;
 } stage;
 
-struct rh_i_queue {
+struct rh_i_prefetch {
     rh_world *world;
-    rh_i_queue_work work;
+    rh_i_prefetch_work work;
     slot *slots; /* A ring, by step. A slot belongs to the stage that is working on it. */
     size_t capacity;
     int thread_count;
@@ -40,14 +40,14 @@ struct rh_i_queue {
     bool closing;
 };
 
-static slot *slot_of(const rh_i_queue *queue, int64_t step)
+static slot *slot_of(const rh_i_prefetch *queue, int64_t step)
 {
     return &queue->slots[(size_t)step % queue->capacity];
 }
 
 static bool has_work(const stage *self)
 {
-    const rh_i_queue *queue = self->queue;
+    const rh_i_prefetch *queue = self->queue;
     if (self->index > 0)
         return self->step < queue->stages[self->index - 1].step;
     return self->step < queue->end && (size_t)(self->step - queue->delivered) < queue->capacity;
@@ -56,7 +56,7 @@ static bool has_work(const stage *self)
 /* Called with the mutex held, which it gives up while it works. */
 static void advance(stage *self)
 {
-    rh_i_queue *queue = self->queue;
+    rh_i_prefetch *queue = self->queue;
     slot *current = slot_of(queue, self->step);
     if (!self->failed) {
         self->working = true;
@@ -90,7 +90,7 @@ static stage *next_work(stage *own)
 static void *run_stage(void *user)
 {
     stage *self = user;
-    rh_i_queue *queue = self->queue;
+    rh_i_prefetch *queue = self->queue;
     pthread_mutex_lock(&queue->mutex);
     while (!queue->closing) {
         stage *next = next_work(self);
@@ -103,7 +103,7 @@ static void *run_stage(void *user)
     return NULL;
 }
 
-static rh_status start_threads(rh_i_queue *queue)
+static rh_status start_threads(rh_i_prefetch *queue)
 {
     int wanted = queue->work.one_thread ? 1 : STAGES;
     while (queue->work.depth > 0 && queue->thread_count < wanted) {
@@ -116,31 +116,31 @@ static rh_status start_threads(rh_i_queue *queue)
     return RH_OK;
 }
 
-rh_status rh_i_queue_create(rh_world *world, const rh_i_queue_work *work, rh_i_queue **out)
+rh_status rh_i_prefetch_create(rh_world *world, const rh_i_prefetch_work *work, rh_i_prefetch **out)
 {
     *out = NULL;
-    rh_i_queue *queue = rh_i_alloc(1, sizeof *queue);
+    rh_i_prefetch *queue = rh_i_alloc(1, sizeof *queue);
     if (!queue)
         return RH_ERR_NOMEM;
-    *queue = (rh_i_queue){.world = world,
-                          .work = *work,
-                          .capacity = rh_i_max((size_t)work->depth, 1),
-                          .mutex = PTHREAD_MUTEX_INITIALIZER,
-                          .changed = PTHREAD_COND_INITIALIZER};
+    *queue = (rh_i_prefetch){.world = world,
+                             .work = *work,
+                             .capacity = rh_i_max((size_t)work->depth, 1),
+                             .mutex = PTHREAD_MUTEX_INITIALIZER,
+                             .changed = PTHREAD_COND_INITIALIZER};
     for (int index = 0; index < STAGES; index++)
         queue->stages[index] = (stage){.queue = queue, .index = index};
     queue->slots = rh_i_alloc(queue->capacity, sizeof *queue->slots);
 
     rh_status status = queue->slots ? start_threads(queue) : RH_ERR_NOMEM;
     if (status != RH_OK)
-        rh_i_queue_destroy(&queue);
+        rh_i_prefetch_destroy(&queue);
     *out = queue;
     return status;
 }
 
-void rh_i_queue_destroy(rh_i_queue **handle)
+void rh_i_prefetch_destroy(rh_i_prefetch **handle)
 {
-    rh_i_queue *queue = *handle;
+    rh_i_prefetch *queue = *handle;
     if (!queue)
         return;
     pthread_mutex_lock(&queue->mutex);
@@ -157,7 +157,7 @@ void rh_i_queue_destroy(rh_i_queue **handle)
     *handle = NULL;
 }
 
-static void set_steps(rh_i_queue *queue, int64_t first, int64_t end)
+static void set_steps(rh_i_prefetch *queue, int64_t first, int64_t end)
 {
     for (int index = 0; index < STAGES; index++) {
         queue->stages[index].step = first;
@@ -167,7 +167,7 @@ static void set_steps(rh_i_queue *queue, int64_t first, int64_t end)
     queue->end = queue->goal = end;
 }
 
-void rh_i_queue_run(rh_i_queue *queue, int64_t first, int64_t end)
+void rh_i_prefetch_run(rh_i_prefetch *queue, int64_t first, int64_t end)
 {
     pthread_mutex_lock(&queue->mutex);
     set_steps(queue, first, end);
@@ -177,7 +177,7 @@ void rh_i_queue_run(rh_i_queue *queue, int64_t first, int64_t end)
 
 static bool is_ready(void *user)
 {
-    const rh_i_queue *queue = user;
+    const rh_i_prefetch *queue = user;
     return queue->delivered < queue->stages[STAGES - 1].step;
 }
 
@@ -189,7 +189,7 @@ static void clear_slot(slot *used)
 
 /* Where no other rank takes part, a wait that was given up spoils no batch, just as with threads.
  */
-static rh_status make_batch(rh_i_queue *queue)
+static rh_status make_batch(rh_i_prefetch *queue)
 {
     for (int index = 0; index < STAGES; index++)
         advance(&queue->stages[index]);
@@ -202,7 +202,7 @@ static rh_status make_batch(rh_i_queue *queue)
     return status;
 }
 
-static rh_status await_batch(rh_i_queue *queue)
+static rh_status await_batch(rh_i_prefetch *queue)
 {
     if (is_ready(queue))
         return RH_OK;
@@ -215,7 +215,7 @@ static rh_status await_batch(rh_i_queue *queue)
                             queue->work.collective);
 }
 
-rh_status rh_i_queue_take(rh_i_queue *queue, rh_batch **out)
+rh_status rh_i_prefetch_take(rh_i_prefetch *queue, rh_batch **out)
 {
     pthread_mutex_lock(&queue->mutex);
     slot *next = slot_of(queue, queue->delivered);
@@ -234,14 +234,14 @@ rh_status rh_i_queue_take(rh_i_queue *queue, rh_batch **out)
 
 static bool is_idle(void *user)
 {
-    const rh_i_queue *queue = user;
+    const rh_i_prefetch *queue = user;
     for (int index = 0; index < STAGES; index++)
         if (queue->stages[index].working || has_work(&queue->stages[index]))
             return false;
     return true;
 }
 
-rh_status rh_i_queue_pause(rh_i_queue *queue)
+rh_status rh_i_prefetch_pause(rh_i_prefetch *queue)
 {
     rh_status status = RH_OK;
     pthread_mutex_lock(&queue->mutex);
@@ -259,7 +259,7 @@ rh_status rh_i_queue_pause(rh_i_queue *queue)
     return status;
 }
 
-bool rh_i_queue_is_done(const rh_i_queue *queue)
+bool rh_i_prefetch_is_done(const rh_i_prefetch *queue)
 {
     const stage *last = &queue->stages[STAGES - 1];
     return !last->failed && last->step == queue->goal;

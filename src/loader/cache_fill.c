@@ -1,4 +1,4 @@
-#include "loader/choice.h"
+#include "loader/cache_fill.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,8 +106,8 @@ static rh_status fetch_choice(choice *self, size_t room, rh_i_channel *channel, 
     return rh_i_agree_after_ask(channel, RH_I_CREATING, status);
 }
 
-rh_status rh_i_choose_cache(const rh_i_plan *plan, const rh_i_table *table, size_t batch_size,
-                            size_t bytes, rh_i_channel *channel, rh_i_cache **out)
+rh_status rh_i_fill_cache(const rh_i_plan *plan, const rh_i_seed_list *list, size_t batch_size,
+                          size_t bytes, rh_i_channel *channel, rh_i_cache **out)
 {
     bool useful = false;
     for (size_t index = 0; index < plan->attr_count; index++)
@@ -116,7 +116,7 @@ rh_status rh_i_choose_cache(const rh_i_plan *plan, const rh_i_table *table, size
         return RH_OK;
 
     choice self = {.plan = plan};
-    rh_status status = rh_i_inclusion_estimate(plan, table, batch_size, channel, &self.inclusion);
+    rh_status status = rh_i_inclusion_estimate(plan, list, batch_size, channel, &self.inclusion);
     if (status == RH_OK)
         status = fetch_choice(&self, bytes, channel, out);
     rh_i_inclusion_free(&self.inclusion);
