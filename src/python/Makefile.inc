@@ -19,6 +19,7 @@ EXTRA_DIST += \
 	src/python/rankhop/_import_pyg.py \
 	src/python/rankhop/_loader.py \
 	src/python/rankhop/_partition.py \
+	src/python/rankhop/_plan.py \
 	src/python/rankhop/_remote.py \
 	src/python/rankhop/_runtime.py \
 	src/python/rankhop/_sampler.py \

@@ -3,16 +3,14 @@
 import os
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ._arrays import DTYPES, Array, view
 from ._ffi import CData, address, c_text, ffi, lib, output
+from ._plan import Plan
 from ._schema import TypeName, end_types, type_name
-
-if TYPE_CHECKING:
-    from ._sampler import Plan
 
 _INT64 = np.dtype(np.int64)
 
@@ -44,7 +42,7 @@ class Batch:
     The arrays stay valid as long as they are referred to, even past the world's end.
     """
 
-    def __init__(self, plan: "Plan", pointer: CData, label_ndim: int) -> None:
+    def __init__(self, plan: Plan, pointer: CData, label_ndim: int) -> None:
         memory = _Memory(pointer)
         info = lib.rh_batch_describe(pointer)
         #: Sampling the same seeds with this key gives the same batch.
@@ -95,7 +93,7 @@ class Batch:
         return f"<rankhop.Batch of {self.seed_count} seeds; {types}>"
 
 
-def _nodes(memory: _Memory, batch: CData, name: str, plan: "Plan") -> dict[str, Any]:
+def _nodes(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, Any]:
     nodes = output("rh_batch_nodes *", lib.rh_batch_get_nodes, batch, c_text(name))
     fields = {
         "n_id": memory.array(nodes.n_id, [nodes.count]),
@@ -106,7 +104,7 @@ def _nodes(memory: _Memory, batch: CData, name: str, plan: "Plan") -> dict[str, 
     return fields
 
 
-def _edges(memory: _Memory, batch: CData, name: str, plan: "Plan") -> dict[str, Any]:
+def _edges(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, Any]:
     edges = output("rh_batch_edges *", lib.rh_batch_get_edges, batch, c_text(name))
     fields: dict[str, Any] = {
         "edge_index": memory.array(edges.edge_index, (2, edges.count)),

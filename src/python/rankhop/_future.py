@@ -1,24 +1,43 @@
 """Lookups and remote calls in progress."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
 
 from ._ffi import CData, address, check, ffi, lib
-
-if TYPE_CHECKING:
-    from ._world import World
+from ._handle import Handle
 
 _T = TypeVar("_T")
+
+
+class Requests:
+    """A world's requests. The library holds the buffers of one whose future was dropped, so it is
+    kept here until it is done."""
+
+    def __init__(self, world: Handle) -> None:
+        self.world = world
+        self.dropped: deque[Future[Any]] = deque()
+
+    def future(self, request: CData, borrowed: object, finish: Callable[[], _T]) -> "Future[_T]":
+        """A future for a request just begun. It also lets go of dropped ones that have finished."""
+        future = Future(self, request, borrowed, finish)
+        with suppress(IndexError):
+            # Each stays listed until it is known to be done, whatever interrupts this.
+            while (oldest := self.dropped[0]).done():
+                with suppress(ValueError):  # Another thread took it.
+                    self.dropped.remove(oldest)
+        return future
 
 
 class Future(Generic[_T]):
     """A request in progress. It advances only while rankhop is being called."""
 
     def __init__(
-        self, world: "World", request: CData, borrowed: object, finish: Callable[[], _T]
+        self, requests: Requests, request: CData, borrowed: object, finish: Callable[[], _T]
     ) -> None:
-        self._world = world
+        self._requests = requests
         self._request = address(request)
         self._borrowed = borrowed
         self._finish = finish
@@ -54,7 +73,7 @@ class Future(Generic[_T]):
         if not self._request[0]:
             return
         try:
-            with self._world._handle:
+            with self._requests.world:
                 check(function(self._request, *arguments))
             if not self._request[0]:
                 self._results.append(self._finish())
@@ -65,6 +84,5 @@ class Future(Generic[_T]):
                 raise
 
     def __del__(self) -> None:
-        # The library still holds the buffers, so the world keeps them until it is done.
         if self._request[0]:
-            self._world._dropped.append(self)
+            self._requests.dropped.append(self)

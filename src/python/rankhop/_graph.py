@@ -133,7 +133,7 @@ class Graph(ClosedTogether):
             with self.world._together():
                 fetch = self._fetch(name, ids, dtype)
             request = output("rh_request *", lib.rh_lookup_begin, *fetch[:4])
-            return self.world._future(request, fetch, lambda: fetch.rows)
+            return self.world._requests.future(request, fetch, lambda: fetch.rows)
 
     def lookup_many(self, wanted: Mapping[Any, ArrayLike]) -> dict[Any, Array]:
         """The rows of several attributes, each with its ids, in one exchange. Collective."""

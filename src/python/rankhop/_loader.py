@@ -12,7 +12,7 @@ from ._batch import Batch
 from ._ffi import CData, c_text, check, choice, ffi, lib, options, output
 from ._graph import Graph
 from ._handle import ClosedTogether, Handle
-from ._sampler import Fanout, Plan, Seeds
+from ._plan import Fanout, Plan, Seeds
 from ._schema import TypeName, is_edge_type
 
 _POSITION = ("epoch", "batches", "layout")

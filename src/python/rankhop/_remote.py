@@ -3,14 +3,11 @@ the description of an exception and its traceback."""
 
 import threading
 import traceback
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _values
 from ._ffi import CData, c_text, callback, describe, ffi, lib, output, rebuild
-from ._future import Future
-
-if TYPE_CHECKING:
-    from ._world import World
+from ._future import Future, Requests
 
 
 class RemoteTraceback(Exception):
@@ -43,15 +40,17 @@ def _read_answer(reply: CData, index: int, origin: str) -> Any:
     return value
 
 
-def begin_call(world: "World", rank: int | None, name: str, arguments: object) -> Future[Any]:
-    if rank is not None and not 0 <= rank < world.storage_ranks:
-        raise IndexError(f"there is no server {rank} among {world.storage_ranks}")
+def begin_call(
+    requests: Requests, servers: int, rank: int | None, name: str, arguments: object
+) -> Future[Any]:
+    if rank is not None and not 0 <= rank < servers:
+        raise IndexError(f"there is no server {rank} among {servers}")
     payload = _values.encode(arguments)
     # No ffi.gc: in a dropped cycle it would free this cell, which the library is yet to write.
     reply = ffi.new("rh_reply **")
 
     def finish() -> Any:
-        ranks = range(world.storage_ranks) if rank is None else [rank]
+        ranks = range(servers) if rank is None else [rank]
         try:
             values = [
                 _read_answer(reply[0], index, f"{name} on server {server}")
@@ -62,6 +61,6 @@ def begin_call(world: "World", rank: int | None, name: str, arguments: object) -
         return values if rank is None else values[0]
 
     server = lib.RH_EVERY_SERVER if rank is None else rank
-    with world._handle as pointer:
+    with requests.world as pointer:
         call = (pointer, server, c_text(name), payload, len(payload), lib.RH_DEFAULT_TIMEOUT, reply)
-        return world._future(output("rh_request *", lib.rh_call_begin, *call), reply, finish)
+        return requests.future(output("rh_request *", lib.rh_call_begin, *call), reply, finish)

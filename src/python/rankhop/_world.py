@@ -1,20 +1,18 @@
 """The ranks of a job."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from . import _remote, _runtime, _values
 from ._arrays import Array, memory
 from ._ffi import CData, c_text, check, choice, describe, ffi, lib, listed, options, output, text
-from ._future import Future
+from ._future import Future, Requests
 from ._handle import ClosedTogether, Handle
 
-_T = TypeVar("_T")
 _COUNTERS = [text(name) for name in listed(lib.rh_counter_name)]
 
 
@@ -89,7 +87,8 @@ class World(ClosedTogether):
         pointer = output("rh_world *", lib.glue_world_create, ranks, settings)
         self._handle = Handle("world", pointer)
         self._functions: list[CData] = []
-        self._dropped: deque[Future[Any]] = deque()
+        self._requests = Requests(self._handle)
+        self._dropped = self._requests.dropped
         self._torch_group: Any = None
         _runtime.shutdowns.append(self._shut_down)
 
@@ -151,7 +150,11 @@ class World(ClosedTogether):
             raise RuntimeError("only compute ranks join the process group")
         with self._together(always=True):
             from . import _torch_group
-        self._torch_group = _torch_group.create(self, backend, settings)
+
+            timeout = _torch_group.deadline(settings.pop("timeout", None), self.timeout)
+            group = _torch_group.Group(self.rank, self.size, self.compute_hosts, timeout)
+        group.join(self.all_gather(group.address)[0], backend, settings)
+        self._torch_group = group
 
     def register(self, name: str, function: Callable[..., Any]) -> None:
         """Offer a function to request_server(). Call it before this rank starts serving."""
@@ -181,7 +184,7 @@ class World(ClosedTogether):
         self, rank: int | None, name: str, /, *args: Any, **kwargs: Any
     ) -> Future[Any]:
         """Begin request_server()."""
-        return _remote.begin_call(self, rank, name, (args, kwargs))
+        return _remote.begin_call(self._requests, self.storage_ranks, rank, name, (args, kwargs))
 
     def counters(self) -> dict[str, float]:
         """This rank's totals of time, rows and traffic."""
@@ -248,13 +251,3 @@ class World(ClosedTogether):
                 with self._handle as pointer:
                     lib.rh_world_refuse(pointer, lib.RH_ERR_HANDLER, message)
             raise
-
-    def _future(self, request: CData, borrowed: object, finish: Callable[[], _T]) -> Future[_T]:
-        """A future for a request just begun. It also lets go of dropped ones that have finished."""
-        future = Future(self, request, borrowed, finish)
-        with suppress(IndexError):
-            # Each stays listed until it is known to be done, whatever interrupts this.
-            while (oldest := self._dropped[0]).done():
-                with suppress(ValueError):  # Another thread took it.
-                    self._dropped.remove(oldest)
-        return future

@@ -1,0 +1,160 @@
+"""Sampling options and seeds, as the C structs that samplers and loaders take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, ArrayLike, DTypeLike, dtype_code, ids_memory, memory, to_array, to_ids
+from ._ffi import c_text, choice, ffi, lib, options
+from ._graph import Graph
+from ._schema import AttrName, TypeName, is_edge_type, type_name
+
+#: Edges to draw for each node, hop by hop, with -1 for all; or such a list for each edge type,
+#: where the key None stands for the types not named.
+Fanout = Sequence[int] | Mapping[Any, Sequence[int]]
+
+
+class Plan:
+    """An rh_sampler_options with all that it points to, and what its batches hold."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        fanout: Fanout,
+        *,
+        seed_type: TypeName | None = None,
+        attrs: Iterable[AttrName] | Mapping[AttrName, DTypeLike] | None = None,
+        replace: bool = False,
+        disjoint: bool = False,
+        subgraph: str = "directional",
+        weight_attr: str | None = None,
+        mask_attr: str | None = None,
+        time_attr: str | None = None,
+        temporal: str = "uniform",
+        strict_time: bool = False,
+        time_window: float | None = None,
+        negatives: str | None = None,
+        negative_ratio: float = 1,
+        negative_weight_attr: str | None = None,
+        strict_negatives: bool = False,
+        exclude_targets: bool = False,
+        reverse_type: TypeName | None = None,
+        max_batch_bytes: int = 0,
+        threads: int = 0,
+    ) -> None:
+        is_link = seed_type is not None and is_edge_type(type_name(seed_type))
+        seed_kind = lib.RH_EDGE if is_link else lib.RH_NODE
+        self.seed_type = graph._type(seed_kind, seed_type)
+        self.seed_type_count = graph._counts[self.seed_type]
+        self.node_types, self.edge_types = graph.node_types, graph.edge_types
+        self.negatives = negatives
+        self.disjoint = disjoint or time_attr is not None
+        self.directional = subgraph == "directional"
+        self._kept: list[Any] = []
+        self._fields = {
+            **self._fanouts(fanout),
+            **self._attrs(graph, attrs),
+            **self._window(time_window),
+            "seed_type": c_text(self.seed_type),
+            "weight_attr": c_text(weight_attr),
+            "mask_attr": c_text(mask_attr),
+            "time_attr": c_text(time_attr),
+            "negative_weight_attr": c_text(negative_weight_attr),
+            "reverse_type": c_text(None if reverse_type is None else type_name(reverse_type)),
+        }
+        self.options = options(
+            "rh_sampler_options",
+            **self._fields,
+            seed_kind=seed_kind,
+            subgraph=choice("rh_subgraph", subgraph),
+            temporal=choice("rh_temporal", temporal),
+            negatives=choice("rh_negatives", negatives or "none"),
+            negative_ratio=negative_ratio,
+            max_batch_bytes=max_batch_bytes,
+            threads=threads,
+            replace=replace,
+            disjoint=disjoint,
+            strict_time=strict_time,
+            strict_negatives=strict_negatives,
+            exclude_targets=exclude_targets,
+        )
+
+    def _fanouts(self, fanout: Fanout) -> dict[str, Any]:
+        given = fanout if isinstance(fanout, Mapping) else {None: fanout}
+        lists: dict[Any, Array] = {name: to_array(counts) for name, counts in given.items()}
+        if any(
+            each.ndim != 1 or (each.size and each.dtype.kind not in "iu") for each in lists.values()
+        ):
+            raise TypeError(f"a fan-out is a list of integers, one for each hop: {fanout!r}")
+        counts = {name: ids_memory(to_ids(each)) for name, each in lists.items()}
+        self.hops = max(map(len, counts.values()), default=0)
+        default = counts.pop(None, None)
+        typed = [(c_text(type_name(name)), each, len(each)) for name, each in counts.items()]
+        self._kept.append(typed)
+        return {
+            "fanout": default,
+            "hops": None if default is None else len(default),
+            "type_fanouts": ffi.new("rh_fanout[]", typed),
+            "type_fanout_count": len(typed),
+        }
+
+    def _attrs(self, graph: Graph, attrs: Any) -> dict[str, Any]:
+        if attrs is None:
+            attrs = [(attr.type, attr.name) for attr in graph.attrs]
+        if isinstance(attrs, str):
+            raise TypeError("attrs must be a list, not one string")
+        dtypes = attrs if isinstance(attrs, Mapping) else dict.fromkeys(attrs)
+        bound = [
+            graph._bind(each, dtype) for name, dtype in dtypes.items() for each in _all(graph, name)
+        ]
+        self.attrs = [each.attr for each in bound]
+        pointers = ffi.new("rh_attr *[]", [each.pointer for each in bound])
+        return {"attrs": pointers, "attr_count": len(bound)}
+
+    def _window(self, time_window: float | None) -> dict[str, Any]:
+        if time_window is None:
+            return {}
+        window = to_array(time_window)
+        if window.size != 1:
+            raise ValueError(f"time_window is one number, not {time_window!r}")
+        return {"time_window": memory(window), "window_dtype": dtype_code(window.dtype)}
+
+
+def _all(graph: Graph, name: AttrName) -> list[AttrName]:
+    """In a list of attributes, a bare name stands for that of every type that stores one."""
+    return [(attr.type, attr.name) for attr in graph.attrs if attr.name == name] or [name]
+
+
+class Seeds:
+    """An rh_seeds with all that it points to."""
+
+    def __init__(self, plan: Plan, seeds: ArrayLike, times: ArrayLike, labels: ArrayLike) -> None:
+        self._fields: dict[str, Any] = {}
+        if is_edge_type(plan.seed_type):
+            ids = to_ids(seeds)
+            if ids.shape != (0,) and (ids.ndim != 2 or len(ids) != 2):
+                raise ValueError(f"seed links must have the shape (2, count), not {ids.shape}")
+            ids, targets = ids.reshape(2, -1)
+            self._fields["targets"] = ids_memory(targets)
+        else:
+            ids = to_ids(seeds, plan.seed_type_count)
+            if ids.ndim != 1:
+                raise ValueError(f"seed nodes must have one dimension, not the shape {ids.shape}")
+        self.count = ids.size
+        self.label_ndim = 0
+        if times is not None:
+            self._add_rows("time", times, most_dimensions=1)
+        if labels is not None:
+            shape = self._add_rows("label", labels, most_dimensions=2)
+            self.label_ndim = len(shape)
+            self._fields["label_width"] = int(np.prod(shape[1:]))
+        self._fields["ids"] = ids_memory(ids)
+        self.struct = options("rh_seeds", count=self.count, **self._fields)
+
+    def _add_rows(self, what: str, values: ArrayLike, most_dimensions: int) -> tuple[int, ...]:
+        array = to_array(values)
+        if array.shape[:1] != (self.count,) or array.ndim > most_dimensions:
+            raise ValueError(f"{self.count} seeds cannot have {what}s of the shape {array.shape}")
+        self._fields |= {f"{what}s": memory(array), f"{what}_dtype": dtype_code(array.dtype)}
+        return array.shape
