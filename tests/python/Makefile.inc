@@ -1,4 +1,4 @@
-TESTS += tests/python/test_numpy.sh
+TESTS += tests/python/test_interface.sh tests/python/test_numpy.sh
 
 # The tests that need PyTorch and PyG: make check-pyg PYG_PYTHON=a-python-with-them.
 check-pyg: all
@@ -10,6 +10,7 @@ EXTRA_DIST += \
 	tests/python/alone/test_jobs.py \
 	tests/python/alone/test_package.py \
 	tests/python/conftest.py \
+	tests/python/interface.py \
 	tests/python/package.sh \
 	tests/python/plain.py \
 	tests/python/pyg/conftest.py \
@@ -22,5 +23,7 @@ EXTRA_DIST += \
 	tests/python/ranks/test_import_pyg.py \
 	tests/python/ranks/test_loader.py \
 	tests/python/ranks/test_roles.py \
+	tests/python/released.txt \
+	tests/python/test_interface.sh \
 	tests/python/test_numpy.sh \
 	tests/python/test_pyg.sh
