@@ -1,12 +1,16 @@
 libcore_la_SOURCES += \
 	src/array/array.c \
 	src/array/array.h \
+	src/array/bucket_writer.c \
+	src/array/bucket_writer.h \
 	src/array/cursor.c \
 	src/array/cursor.h \
 	src/array/repeat.c \
 	src/array/repeat.h \
 	src/array/scatter.c \
 	src/array/scatter.h \
+	src/array/sorter.c \
+	src/array/sorter.h \
 	src/array/spill.c \
 	src/array/spill.h \
 	src/array/stored.c \
@@ -14,4 +18,6 @@ libcore_la_SOURCES += \
 	src/array/task.c \
 	src/array/task.h \
 	src/array/views.c \
-	src/array/views.h
+	src/array/views.h \
+	src/array/walk.c \
+	src/array/walk.h

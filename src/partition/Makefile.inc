@@ -1,6 +1,4 @@
 libcore_la_SOURCES += \
-	src/partition/bucket_writer.c \
-	src/partition/bucket_writer.h \
 	src/partition/budget.c \
 	src/partition/job.h \
 	src/partition/keys.c \
@@ -18,8 +16,4 @@ libcore_la_SOURCES += \
 	src/partition/scatter.h \
 	src/partition/scatter_edges.c \
 	src/partition/scatter_nodes.c \
-	src/partition/schema.c \
-	src/partition/sorter.c \
-	src/partition/sorter.h \
-	src/partition/walk.c \
-	src/partition/walk.h
+	src/partition/schema.c

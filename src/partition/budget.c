@@ -6,10 +6,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "array/sorter.h"
 #include "array/spill.h"
 #include "partition/keys.h"
 #include "partition/methods.h"
-#include "partition/sorter.h"
 
 enum {
     MIB = 1 << 20,

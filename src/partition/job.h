@@ -2,9 +2,9 @@
 #ifndef RH_PARTITION_JOB_H
 #define RH_PARTITION_JOB_H
 
+#include "array/walk.h"
 #include "format/writer.h"
 #include "ingest/model/input_graph.h"
-#include "partition/walk.h"
 
 typedef enum rh_i_method {
     RH_I_BY_AUTO,

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/sorter.h"
 #include "base/random.h"
 #include "partition/methods.h"
-#include "partition/sorter.h"
 
 #define DEFAULT_SEED_SET "train"
 #define NO_SEED_SET "none"

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/sorter.h"
 #include "array/spill.h"
 #include "array/views.h"
 #include "format/arena.h"
 #include "format/dataset.h"
 #include "partition/job.h"
-#include "partition/sorter.h"
 
 typedef struct reopening {
     rh_i_partition_job *job;

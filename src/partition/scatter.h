@@ -2,7 +2,7 @@
 #ifndef RH_PARTITION_SCATTER_H
 #define RH_PARTITION_SCATTER_H
 
-#include "partition/bucket_writer.h"
+#include "array/bucket_writer.h"
 #include "partition/job.h"
 
 typedef struct rh_i_part_scatter {

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "array/repeat.h"
+#include "array/sorter.h"
 #include "partition/scatter.h"
-#include "partition/sorter.h"
 
 typedef struct edge_order {
     rh_i_partition_job *job;

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "array/sorter.h"
 #include "base/random.h"
 #include "partition/jobs.h"
-#include "partition/sorter.h"
 
 static void cut_and_compare(plain_shape shape, int64_t nodes, int64_t edges, const char *options)
 {

@@ -1,4 +1,4 @@
-#include "partition/bucket_writer.h"
+#include "array/bucket_writer.h"
 
 #include <stdlib.h>
 

@@ -3,10 +3,10 @@
  * Rows that fit in memory go straight to their places. Otherwise the positions are divided into
  * windows that do fit: each row is appended to its window's stretch of a temporary file, and then
  * each window is read, arranged and written back. */
-#ifndef RH_PARTITION_SORTER_H
-#define RH_PARTITION_SORTER_H
+#ifndef RH_ARRAY_SORTER_H
+#define RH_ARRAY_SORTER_H
 
-#include "partition/walk.h"
+#include "array/walk.h"
 
 typedef struct rh_i_sorter rh_i_sorter;
 

@@ -1,6 +1,6 @@
 /* Going through arrays in blocks, reporting progress. */
-#ifndef RH_PARTITION_WALK_H
-#define RH_PARTITION_WALK_H
+#ifndef RH_ARRAY_WALK_H
+#define RH_ARRAY_WALK_H
 
 #include "array/array.h"
 #include "array/task.h"

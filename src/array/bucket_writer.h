@@ -1,6 +1,6 @@
 /* Buffers that turn small writes to many places into large writes to each. */
-#ifndef RH_PARTITION_BUCKET_WRITER_H
-#define RH_PARTITION_BUCKET_WRITER_H
+#ifndef RH_ARRAY_BUCKET_WRITER_H
+#define RH_ARRAY_BUCKET_WRITER_H
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
-#include "partition/sorter.h"
+#include "array/sorter.h"
 
 #include <stdlib.h>
 
+#include "array/bucket_writer.h"
 #include "array/spill.h"
-#include "partition/bucket_writer.h"
 
 /* In the file, a row follows its place within the window. */
 typedef uint32_t window_place;

@@ -1,4 +1,4 @@
-#include "partition/walk.h"
+#include "array/walk.h"
 
 #include <stdlib.h>
 
