@@ -28,6 +28,17 @@ typedef struct rh_batch_edges {
     const int64_t *num_sampled; /**< hops counts; NULL unless the subgraph is directional. */
 } rh_batch_edges;
 
+/** The edges of one type that one layer of a model needs. Its sources, targets and edges are the
+ *  first of their types in the batch. This struct is fixed. */
+typedef struct rh_block {
+    int64_t num_sources; /**< The layer's input rows. */
+    int64_t num_targets; /**< Its output rows. */
+    int64_t num_edges;
+    const int64_t *row_ptr; /**< Target t has the edges from row_ptr[t] up to row_ptr[t + 1]. */
+    const int64_t *sources; /**< Each edge's source, as a position in n_id. */
+    const int64_t *targets; /**< Likewise its target. */
+} rh_block;
+
 /** The links of a batch whose seeds are pairs. Indices are positions in n_id. */
 typedef struct rh_batch_links {
     int64_t count;                   /**< The seeds, then any binary negatives; 0 for triplets. */
@@ -64,6 +75,12 @@ RH_API rh_status rh_batch_get_nodes(const rh_batch *batch, const char *type,
                                     const rh_batch_nodes **out);
 RH_API rh_status rh_batch_get_edges(const rh_batch *batch, const char *type,
                                     const rh_batch_edges **out);
+
+/** The block of an edge type for a layer, from 0 for the input layer to hops - 1 for the one whose
+ *  targets are the seed nodes. Each layer's arrays are a prefix of layer 0's, and none is copied.
+ *  @return RH_ERR_ARGUMENT unless the subgraph is directional; RH_ERR_RANGE for another layer. */
+RH_API rh_status rh_batch_get_block(const rh_batch *batch, const char *edge_type, int layer,
+                                    rh_block *out);
 
 /** The rows of the sampler's attrs[index], one for each node or edge of its type, aligned to 64
  *  bytes; NULL past the end. The caller may change them. */

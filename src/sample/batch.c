@@ -12,6 +12,7 @@ struct rh_i_batch_pool {
     rh_schema *schema; /* A copy, since batches outlive the graph. */
     int seed_type;
     int hops;
+    rh_subgraph subgraph;
     size_t attr_count;
     pthread_mutex_t mutex; /* Guards the rest. */
     rh_batch *idle;
@@ -28,6 +29,7 @@ static void free_batch(rh_batch *batch)
         rh_i_buffer_free(&type->ids);
         rh_i_buffer_free(&type->trees);
         rh_i_buffer_free(&type->ends);
+        rh_i_buffer_free(&type->row_ptr);
         rh_i_buffer_free(&type->addresses);
         rh_i_buffer_free(&type->mirrored);
         free(type->num_sampled);
@@ -79,7 +81,7 @@ static void clear(rh_batch *batch)
     for (int i = 0; i < pool->schema->type_count; i++) {
         rh_i_batch_type *type = &batch->types[i];
         type->ids.size = type->trees.size = type->ends.size = 0;
-        type->addresses.size = type->mirrored.size = 0;
+        type->row_ptr.size = type->addresses.size = type->mirrored.size = 0;
         memset(type->num_sampled, 0, ((size_t)pool->hops + 1) * sizeof *type->num_sampled);
     }
 }
@@ -164,6 +166,7 @@ rh_status rh_i_batch_pool_create(const rh_i_plan *plan, rh_i_batch_pool **out)
     }
     pool->seed_type = plan->seed_type->index;
     pool->hops = plan->hops;
+    pool->subgraph = plan->options.subgraph;
     pool->attr_count = plan->attr_count;
     pthread_mutex_init(&pool->mutex, NULL);
     *out = pool;
@@ -215,6 +218,44 @@ rh_status rh_batch_get_edges(const rh_batch *batch, const char *type, const rh_b
     rh_status status = find_type(batch, RH_EDGE, type, &found);
     *out = found ? &found->edges : NULL;
     return status;
+}
+
+static int64_t sum_of_first(const int64_t *counts, int count)
+{
+    int64_t sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += counts[i];
+    return sum;
+}
+
+rh_status rh_batch_get_block(const rh_batch *batch, const char *edge_type, int layer, rh_block *out)
+{
+    if (!out)
+        return rh_i_fail(RH_ERR_ARGUMENT, "rh_batch_get_block: out is NULL");
+    *out = (rh_block){0};
+    const rh_i_batch_type *type = NULL;
+    rh_status status = find_type(batch, RH_EDGE, edge_type, &type);
+    if (status != RH_OK)
+        return status;
+    const rh_i_batch_pool *pool = batch->pool;
+    if (pool->subgraph != RH_SUBGRAPH_DIRECTIONAL)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "%s batch has no blocks, since its edges do not belong to hops; sample a "
+                         "directional subgraph",
+                         pool->subgraph == RH_SUBGRAPH_INDUCED ? "an induced" : "a bidirectional");
+    if (layer < 0 || layer >= pool->hops)
+        return rh_i_fail(RH_ERR_RANGE, "a batch of %d hops has no block for layer %d", pool->hops,
+                         layer);
+
+    const rh_type_info *info = &pool->schema->types[type - batch->types].info;
+    int hops = pool->hops - layer;
+    *out = (rh_block){.num_sources = sum_of_first(batch->types[info->source].num_sampled, hops + 1),
+                      .num_targets = sum_of_first(batch->types[info->target].num_sampled, hops),
+                      .num_edges = sum_of_first(type->num_sampled, hops),
+                      .row_ptr = rh_i_int64s(&type->row_ptr),
+                      .sources = type->edges.edge_index,
+                      .targets = type->edges.edge_index + type->edges.count};
+    return RH_OK;
 }
 
 void *rh_batch_rows(const rh_batch *batch, size_t index)

@@ -16,8 +16,9 @@ int64_t *rh_i_batch_input_id(rh_batch *batch);
 /* What a batch has of one type. Every buffer holds int64_t. */
 typedef struct rh_i_batch_type {
     rh_i_buffer ids;
-    rh_i_buffer trees;     /* Each node's tree, and in the end that tree's seed. */
-    rh_i_buffer ends;      /* Each edge's source, and in the end its target too. */
+    rh_i_buffer trees;   /* Each node's tree, and in the end that tree's seed. */
+    rh_i_buffer ends;    /* Each edge's source, and in the end its target too. */
+    rh_i_buffer row_ptr; /* Where the edges of each expanded node begin, and the last one's end. */
     rh_i_buffer addresses; /* Where each edge is stored, if the type fetches. */
     rh_i_buffer mirrored;  /* Likewise for edges that are reverses of another type's. */
     int64_t *num_sampled;

@@ -75,11 +75,32 @@ static size_t keep_inner_edges(lists all, size_t count)
     return kept;
 }
 
+/* A node is expanded once, and frontiers follow each other, so each hop adds to one array. */
+static rh_status extend_row_ptr(rh_i_sample_state *state, int type)
+{
+    const rh_i_type_state *edges = &state->types[type];
+    const rh_i_type_state *frontier = &state->types[state->plan->types[type].info->target];
+    rh_i_batch_type *listed = &state->batch->types[type];
+    size_t count = frontier->end - frontier->begin;
+    listed->row_ptr.size = frontier->begin * sizeof(int64_t);
+    int64_t *row_ptr = rh_i_buffer_extend(&listed->row_ptr, count + 1, sizeof *row_ptr);
+    if (!row_ptr)
+        return RH_ERR_NOMEM;
+    const rh_i_drawn *drawn = edges->drawn_count > 0 ? (const rh_i_drawn *)edges->drawn.data : NULL;
+    int64_t end = row_ptr[0] = (int64_t)rh_i_batch_count(listed);
+    for (size_t i = 0; i < count; i++)
+        row_ptr[i + 1] = end += drawn ? drawn[i].count : 0;
+    return RH_OK;
+}
+
 static rh_status merge_type(rh_i_sample_state *state, int type, int hop)
 {
     bool inducing = hop == state->plan->hops;
     if (inducing)
         cut_lists(state, type, 0);
+    if (state->plan->options.subgraph == RH_SUBGRAPH_DIRECTIONAL &&
+        extend_row_ptr(state, type) != RH_OK)
+        return RH_ERR_NOMEM;
     size_t count = state->types[type].drawn_count;
     if (count == 0)
         return RH_OK;

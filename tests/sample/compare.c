@@ -22,6 +22,38 @@ static void check_nodes(const rh_batch *batch, const reference *ref, const refer
                                                          : !nodes->batch);
 }
 
+/* A layer's block has all the edges into its targets, and none from beyond its sources. */
+static void check_blocks(const rh_batch *batch, const reference *ref, const reference_type *type)
+{
+    const rh_sampler_options *options = &ref->recipe->options;
+    const char *name = type->info->name;
+    rh_block block;
+    if (options->subgraph != RH_SUBGRAPH_DIRECTIONAL) {
+        assert_fails(rh_batch_get_block(batch, name, 0, &block), RH_ERR_ARGUMENT,
+                     options->subgraph == RH_SUBGRAPH_INDUCED ? "induced" : "bidirectional");
+        return;
+    }
+    const int64_t *new_sources = ref->types[type->info->source].num_sampled.at;
+    const int64_t *new_targets = ref->types[type->info->target].num_sampled.at;
+    int64_t sources = new_sources[0], targets = 0;
+    for (size_t hop = 0; hop < options->hops; hop++) {
+        sources += new_sources[hop + 1];
+        targets += new_targets[hop];
+        assert_ok(rh_batch_get_block(batch, name, (int)(options->hops - 1 - hop), &block));
+        require(ref, block.num_sources == sources && block.num_targets == targets);
+        size_t edge = 0;
+        for (int64_t target = 0; target < targets; target++) {
+            require(ref, block.row_ptr[target] == (int64_t)edge);
+            for (; edge < type->ids.count && type->targets.at[edge] == target; edge++)
+                require(ref, block.sources[edge] == type->sources.at[edge] &&
+                                 block.sources[edge] < sources && block.targets[edge] == target);
+        }
+        require(ref, block.row_ptr[targets] == (int64_t)edge && block.num_edges == (int64_t)edge);
+    }
+    assert_fails(rh_batch_get_block(batch, name, -1, &block), RH_ERR_RANGE, "layer -1");
+    assert_fails(rh_batch_get_block(batch, name, (int)options->hops, &block), RH_ERR_RANGE, "hops");
+}
+
 static void check_edges(const rh_batch *batch, const reference *ref, const reference_type *type)
 {
     const rh_batch_edges *edges = edges_of(batch, type->info->name);
@@ -31,6 +63,7 @@ static void check_edges(const rh_batch *batch, const reference *ref, const refer
     require(ref, (size_t)edges->count == type->ids.count && equals(edges->e_id, type->ids));
     require(ref, equals(edges->edge_index, type->sources));
     require(ref, equals(edges->edge_index + edges->count, type->targets));
+    check_blocks(batch, ref, type);
 }
 
 static void check_rows(const rh_batch *batch, const reference *ref, size_t index)
