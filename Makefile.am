@@ -28,7 +28,7 @@ pkginclude_HEADERS = \
 # Tests link the same objects through libcore.la, where the rh_i_ names are within reach.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-libcore_la_LIBADD = $(HDF5_LIBS) $(DEPS_LIBS) $(METIS_LIBS) -lm
+libcore_la_LIBADD = libutility.la $(HDF5_LIBS) $(DEPS_LIBS) $(METIS_LIBS) -lm
 
 lib_LTLIBRARIES = librankhop.la
 librankhop_la_SOURCES =
@@ -58,6 +58,7 @@ need-test-libs:
 		'Install them and configure again.' >&2; exit 1
 endif
 
+include src/util/Makefile.inc
 include src/base/Makefile.inc
 include src/format/Makefile.inc
 include src/world/Makefile.inc

@@ -13,7 +13,7 @@ rh_status bench_ids_draw(bench_ids *ids, size_t batch, int64_t bound, int rank)
     *ids = (bench_ids){calloc(batch, batches * sizeof(rh_id)), batch, batches * batch, 0};
     if (!ids->pool)
         return cli_no_memory();
-    uint64_t random = cli_random((uint64_t)rank, batch);
+    uint64_t random = rh_i_random_at((uint64_t)rank, batch);
     for (size_t i = 0; i < ids->count; i++)
         ids->pool[i] = (rh_id)bench_random_below(&random, (uint64_t)bound);
     return RH_OK;

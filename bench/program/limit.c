@@ -243,7 +243,7 @@ static rh_status measure(void *user, size_t batch)
     const bool loads = is_job(self, "loader");
     const int rank = rh_world_describe(self->world)->rank;
     self->batch = batch;
-    self->random = cli_random((uint64_t)rank, 0);
+    self->random = rh_i_random_at((uint64_t)rank, 0);
     take_buffers(self);
     bench_work work = {.step = loads ? loader_step : gather_step, .state = self};
     if (is_job(self, "exchange"))

@@ -3,7 +3,7 @@
 #define BENCH_MEASURE_H
 
 #include "cli/common/list.h"
-#include "cli/common/random.h"
+#include "util/random.h"
 
 enum { BENCH_COUNTERS = RH_COUNTER_BATCHES + 1 };
 
@@ -69,7 +69,7 @@ void bench_sleep(double seconds);
 /* The next of a stream of random numbers below bound. */
 static inline uint64_t bench_random_below(uint64_t *state, uint64_t bound)
 {
-    const uint64_t bits = cli_random(0, (*state)++);
+    const uint64_t bits = rh_i_random_at(0, (*state)++);
     return (uint64_t)(__extension__(unsigned __int128) bits * bound >> 64);
 }
 

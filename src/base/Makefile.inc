@@ -13,6 +13,5 @@ libcore_la_SOURCES += \
 	src/base/memory.h \
 	src/base/options.c \
 	src/base/options.h \
-	src/base/random.h \
 	src/base/status.c \
 	src/base/status.h

@@ -16,11 +16,11 @@ libprogram_la_SOURCES = \
 	src/cli/common/outcome.h \
 	src/cli/common/progress.c \
 	src/cli/common/progress.h \
-	src/cli/common/random.h \
 	src/cli/common/sampling.c \
 	src/cli/common/sampling.h \
 	src/cli/common/text.c \
 	src/cli/common/text.h
+libprogram_la_LIBADD = libutility.la
 PROGRAM_LIBS = libprogram.la librankhop.la -lm
 
 bin_PROGRAMS += rankhop

@@ -15,8 +15,9 @@
 #include "cli/common/progress.h"
 #include "cli/interrupt.h"
 #include "cli/planted.h"
+#include "util/npy_header.h"
 
-enum { FILE_COUNT = 6, HEADER_BYTES = 128, BLOCK_VALUES = 8192, EDGES_A_NODE = 10 };
+enum { FILE_COUNT = 6, BLOCK_VALUES = 8192, EDGES_A_NODE = 10 };
 
 typedef struct generation {
     planted_graph graph;
@@ -82,16 +83,11 @@ static void draw_block(const planted_graph *graph, const array_file *file, int64
 
 static bool write_header(const array_file *file, FILE *stream)
 {
-    char columns[24] = "";
-    if (file->columns >= 0)
-        snprintf(columns, sizeof columns, " %" PRId64, file->columns);
-    char text[HEADER_BYTES];
-    snprintf(text, sizeof text,
-             "{'descr': '%c%s', 'fortran_order': False, 'shape': (%" PRId64 ",%s)}",
-             __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<',
-             file->content == FEATURES ? "f4" : "i8", file->rows, columns);
-    const int length = HEADER_BYTES - 10; /* After the magic word, the version and this count. */
-    return fprintf(stream, "\x93NUMPY\1%c%c%c%-*s\n", 0, length, 0, length - 1, text) > 0;
+    char header[RH_I_NPY_HEADER_ROOM];
+    const bool real = file->content == FEATURES;
+    const size_t size = rh_i_npy_header(real ? 'f' : 'i', real ? sizeof(float) : sizeof(int64_t),
+                                        file->rows, file->columns >= 0, &file->columns, header);
+    return fwrite(header, 1, size, stream) == size;
 }
 
 static bool write_values(generation *run, const array_file *file, FILE *stream)

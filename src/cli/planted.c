@@ -4,7 +4,7 @@
 
 #include "cli/common/number.h"
 #include "cli/common/outcome.h"
-#include "cli/common/random.h"
+#include "util/random.h"
 
 enum stream { SHUFFLE, EDGES, CENTRES, NOISE };
 
@@ -16,7 +16,7 @@ static const double HUB_FLOOR = 0.08;
 
 static uint64_t key_of(const planted_graph *graph, enum stream stream, int64_t item)
 {
-    return cli_random(cli_random(graph->random_seed, stream), (uint64_t)item);
+    return rh_i_random_at(rh_i_random_at(graph->random_seed, stream), (uint64_t)item);
 }
 
 rh_status planted_prepare(planted_graph *graph)
@@ -54,20 +54,20 @@ static int64_t skewed_below(int64_t count, double unit)
 static int64_t partner_of(const planted_graph *graph, int64_t rank, uint64_t key)
 {
     const bool has_classmate = rank >= graph->classes || rank + graph->classes < graph->nodes;
-    const bool stays = has_classmate && cli_random_unit(key, 1) >= SHARE_ACROSS_CLASSES;
+    const bool stays = has_classmate && rh_i_random_unit_at(key, 1) >= SHARE_ACROSS_CLASSES;
     const int64_t stride = stays ? graph->classes : 1;
     const int64_t first = rank % stride;
     const int64_t others = (graph->nodes - 1 - first) / stride;
     if (others == 0)
         return rank;
-    const int64_t partner = first + stride * skewed_below(others, cli_random_unit(key, 2));
+    const int64_t partner = first + stride * skewed_below(others, rh_i_random_unit_at(key, 2));
     return partner < rank ? partner : partner + stride;
 }
 
 rh_id planted_edge_end(const planted_graph *graph, int64_t edge, int end)
 {
     const uint64_t key = key_of(graph, EDGES, edge / 2);
-    const int64_t rank = skewed_below(graph->nodes, cli_random_unit(key, 0));
+    const int64_t rank = skewed_below(graph->nodes, rh_i_random_unit_at(key, 0));
     return graph->id_of_rank[edge % 2 == end ? rank : partner_of(graph, rank, key)];
 }
 
@@ -84,6 +84,6 @@ float planted_feature(const planted_graph *graph, rh_id node, int column)
 {
     const uint64_t centre = key_of(graph, CENTRES, graph->class_of[node]);
     const uint64_t noise = key_of(graph, NOISE, node);
-    return (float)(CENTRE_SCALE * nearly_normal(cli_random(centre, (uint64_t)column)) +
-                   nearly_normal(cli_random(noise, (uint64_t)column)));
+    return (float)(CENTRE_SCALE * nearly_normal(rh_i_random_at(centre, (uint64_t)column)) +
+                   nearly_normal(rh_i_random_at(noise, (uint64_t)column)));
 }

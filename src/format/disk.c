@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/random.h"
+#include "util/random.h"
 
 /* Writes this large are sent to the disk at once, so that the final sync has little to wait for. */
 enum { EAGER_BYTES = 128 << 10 };

@@ -12,8 +12,9 @@
 #include "format/disk.h"
 #include "format/h5.h"
 #include "format/skeleton.h"
+#include "util/npy_header.h"
 
-enum { NPY_PREFIX = 10, NPY_ALIGNMENT = 64, WIDEN_COUNT = 4096 };
+enum { WIDEN_COUNT = 4096 };
 
 struct rh_i_export {
     const rh_attr_info *attr;
@@ -40,35 +41,16 @@ static char npy_kind(rh_dtype dtype)
     return dtype <= RH_INT64 ? 'i' : 'u';
 }
 
-static rh_status print_npy_header(const rh_attr_info *attr, rh_dtype dtype, rh_i_buffer *header)
-{
-    size_t size = rh_dtype_size(dtype);
-    rh_status status = rh_i_buffer_print(
-        header, "\x93NUMPY....{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%" PRId64 ",",
-        size > 1 ? '<' : '|', npy_kind(dtype), size, attr->type->count);
-    for (int i = 0; status == RH_OK && i < attr->ndim; i++)
-        status = rh_i_buffer_print(header, " %" PRId64 ",", attr->shape[i]);
-    size_t total = rh_i_round_up(header->size + strlen("), }\n"), NPY_ALIGNMENT);
-    if (status == RH_OK)
-        status = rh_i_buffer_print(header, "%-*s\n", (int)(total - header->size - 1), "), }");
-    /* The dots become version 1.0 and the length of what follows. */
-    const uint16_t fields[] = {1, (uint16_t)(total - NPY_PREFIX)};
-    if (status == RH_OK)
-        memcpy(header->data + NPY_PREFIX - sizeof fields, fields, sizeof fields);
-    return status;
-}
-
 static rh_status start_npy(rh_i_export *file)
 {
-    rh_i_buffer header = {0};
-    file->widens = file->attr->dtype == RH_BFLOAT16;
-    rh_status status =
-        print_npy_header(file->attr, file->widens ? RH_FLOAT32 : file->attr->dtype, &header);
-    if (status == RH_OK)
-        status = rh_i_disk_write(file->fd, file->path, 0, header.data, header.size);
-    file->offset = (int64_t)header.size;
-    rh_i_buffer_free(&header);
-    return status;
+    const rh_attr_info *attr = file->attr;
+    file->widens = attr->dtype == RH_BFLOAT16;
+    rh_dtype dtype = file->widens ? RH_FLOAT32 : attr->dtype;
+    char header[RH_I_NPY_HEADER_ROOM];
+    size_t size = rh_i_npy_header(npy_kind(dtype), rh_dtype_size(dtype), attr->type->count,
+                                  attr->ndim, attr->shape, header);
+    file->offset = (int64_t)size;
+    return rh_i_disk_write(file->fd, file->path, 0, header, size);
 }
 
 static rh_status start_hdf5(rh_i_export *file)

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/random.h"
 #include "format/check.h"
 #include "format/dataset.h"
+#include "util/random.h"
 
 /* One side adds and the other subtracts, so each of these ends at 0. */
 typedef struct type_balance {

@@ -1,7 +1,7 @@
 #include "loader/schedule.h"
 
 #include "base/memory.h"
-#include "base/random.h"
+#include "util/random.h"
 
 /* The streams under an epoch's key. */
 enum { BATCH_KEYS, SHUFFLE_KEYS };

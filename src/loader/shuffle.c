@@ -1,6 +1,6 @@
 #include "loader/shuffle.h"
 
-#include "base/random.h"
+#include "util/random.h"
 
 /* A Feistel network on fewer bits than this is measurably far from uniform. */
 enum { FEWEST_BITS = 8 };

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "array/sorter.h"
-#include "base/random.h"
 #include "partition/methods.h"
+#include "util/random.h"
 
 #define DEFAULT_SEED_SET "train"
 #define NO_SEED_SET "none"

@@ -8,6 +8,7 @@
 #include "ingest/input.h"
 #include "partition/methods.h"
 #include "partition/output.h"
+#include "util/size.h"
 
 struct rh_partition {
     rh_i_partition_options options;
@@ -75,26 +76,12 @@ static bool parse_number(const char *text, uint64_t *number)
     return take_number(&text, number) && !*text;
 }
 
-/* Such as 1048576, 512M, 512MiB or 1.5g. Units are powers of 1024. */
 static bool parse_size(const char *text, size_t *size)
 {
-    static const char units[] = "KMGT";
-    uint64_t whole = 0;
-    if (!take_number(&text, &whole))
+    size_t bytes = 0;
+    if (!rh_i_parse_size(text, &bytes) || bytes < 1 || bytes > UINT64_C(1) << 62)
         return false;
-    double bytes = (double)whole;
-    double place = 1;
-    if (*text == '.')
-        for (text++; isdigit((unsigned char)*text); text++)
-            bytes += (*text - '0') * (place /= 10);
-    const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
-    if (unit) {
-        bytes *= (double)(UINT64_C(1024) << (10 * (unit - units)));
-        text += strcasecmp(text + 1, "iB") == 0 ? 2 : 1;
-    }
-    if ((*text && strcasecmp(text, "B") != 0) || bytes < 1 || bytes > 0x1p62)
-        return false;
-    *size = (size_t)bytes;
+    *size = bytes;
     return true;
 }
 

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/random.h"
 #include "partition/methods.h"
+#include "util/random.h"
 
 enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8, GATHERED = 256 };
 

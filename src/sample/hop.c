@@ -1,7 +1,7 @@
 /* The exchange of one hop. Answers pile up in the order they come, and each node notes where its
  * own lie. */
-#include "base/random.h"
 #include "sample/state.h"
+#include "util/random.h"
 
 const rh_attr *rh_i_edge_time_attr(const rh_i_plan *plan, int type)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/random.h"
+#include "util/random.h"
 
 /* Either table holds a node's number plus one, and 0 where there is none. A hashed slot has half
  * of the hash above that, so that most probes need not look at the lists. */

@@ -3,7 +3,7 @@
 #include "sample/negatives.h"
 
 #include "base/dtype.h"
-#include "base/random.h"
+#include "util/random.h"
 
 enum { SOURCE, TARGET };
 

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/random.h"
+#include "util/random.h"
 
 /* Lighter weights are raised to this, which keeps the arithmetic within range. */
 #define RH_I_LEAST_WEIGHT 0x1p-900

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "cli/common/number.h"
-#include "cli/common/random.h"
 #include "train/reduce.h"
+#include "util/random.h"
 
 enum { FEATURE_ROWS, LABEL_ROWS };
 enum { LARGEST_LABEL, LAST_BAD_NODE };
@@ -159,7 +159,7 @@ static rh_status create_loader(feed *data, const recipe *plan, split which, cons
 /* The same whatever the random seed, so that runs can be compared. */
 static split random_split_of(rh_id id)
 {
-    const double unit = cli_random_unit(0, (uint64_t)id);
+    const double unit = rh_i_random_unit_at(0, (uint64_t)id);
     return unit < 0.6 ? SPLIT_TRAIN : unit < 0.8 ? SPLIT_VAL : SPLIT_TEST;
 }
 

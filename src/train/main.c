@@ -5,12 +5,12 @@
 
 #include "cli/common/number.h"
 #include "cli/common/progress.h"
-#include "cli/common/random.h"
 #include "train/adam.h"
 #include "train/feed.h"
 #include "train/matrix.h"
 #include "train/reduce.h"
 #include "train/report.h"
+#include "util/random.h"
 
 enum { SCORE_VALUES = sizeof(sage_score) / sizeof(double) };
 
@@ -48,7 +48,8 @@ static rh_status create_model(trainer *run)
     const recipe_numbers *numbers = &run->plan.numbers;
     const sage_shape shape = {run->data.feature_count, (size_t)numbers->hidden,
                               run->data.class_count, (int)run->plan.fanout.count};
-    const rh_status status = sage_create(&run->model, shape, cli_random(numbers->random_seed, 0));
+    const rh_status status =
+        sage_create(&run->model, shape, rh_i_random_at(numbers->random_seed, 0));
     if (status != RH_OK)
         return status;
     const size_t count = run->model.parameter_count;

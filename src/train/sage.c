@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "cli/common/outcome.h"
-#include "cli/common/random.h"
 #include "train/matrix.h"
+#include "util/random.h"
 
 /* Gradients travel as one message, with room to spare for a few sums. */
 static const double MAX_PARAMETERS = INT_MAX / 2;
@@ -83,7 +83,7 @@ rh_status sage_create(sage_model *model, sage_shape shape, uint64_t key)
         const layer at = lay_out(&shape, number);
         const double bound = 1 / sqrt((double)at.inputs);
         for (size_t i = at.neighbour_weights; i < at.bias + at.outputs; i++)
-            model->parameters[i] = (float)(bound * (2 * cli_random_unit(key, i) - 1));
+            model->parameters[i] = (float)(bound * (2 * rh_i_random_unit_at(key, i) - 1));
     }
     return RH_OK;
 }

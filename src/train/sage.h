@@ -7,7 +7,7 @@
 
 #include <rankhop.h>
 
-#include "cli/common/random.h"
+#include "util/random.h"
 
 enum { SAGE_MAX_LAYERS = 16 };
 
@@ -64,8 +64,8 @@ rh_status sage_run(sage_model *model, const sage_batch *batch, sage_dropout drop
 /* Whether dropout keeps the index-th output of a layer. */
 static inline bool sage_keeps(sage_dropout dropout, int layer_number, size_t index)
 {
-    const uint64_t key = cli_random(dropout.key, (uint64_t)layer_number);
-    return cli_random_unit(key, index) >= dropout.share;
+    const uint64_t key = rh_i_random_at(dropout.key, (uint64_t)layer_number);
+    return rh_i_random_unit_at(key, index) >= dropout.share;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "util/launcher.h"
 #include "world/client.h"
 #include "world/handlers.h"
 #include "world/offers.h"
@@ -167,25 +168,16 @@ static rh_status split_by_role(rh_world *world, MPI_Comm callers)
     return rh_i_mpi(world, code, "MPI_Comm_split");
 }
 
-/* A launcher that does not speak this MPI's protocol starts many jobs of one rank each.
- * The programs' launched_ranks() reads the same variables, before there is a world to ask. */
+/* A launcher that does not speak this MPI's protocol starts many jobs of one rank each. */
 static void check_launcher(const rh_world *world)
 {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
-                                            "SLURM_STEP_NUM_TASKS"};
     int size = 0;
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    for (size_t at = 0; at < RH_I_COUNT_OF(variables); at++) {
-        const char *launched = getenv(variables[at]);
-        if (!launched)
-            continue;
-        if (strtol(launched, NULL, 10) != size)
-            rh_i_log(world, RH_LOG_WARNING,
-                     "the launcher started %s tasks (%s), but MPI sees %d: use the mpirun of the "
-                     "MPI that rankhop was built with, or srun with the right --mpi",
-                     launched, variables[at], size);
-        return;
-    }
+    if (rh_i_launcher_variable() && rh_i_launched_ranks() != size)
+        rh_i_log(world, RH_LOG_WARNING,
+                 "the launcher started %ld tasks (%s), but MPI sees %d: use the mpirun of the "
+                 "MPI that rankhop was built with, or srun with the right --mpi",
+                 rh_i_launched_ranks(), rh_i_launcher_variable(), size);
 }
 
 static void free_callers_comm(rh_world *world)

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "base/random.h"
 #include "partition/jobs.h"
+#include "util/random.h"
 
 enum { TRIALS = 1200, NOBODY = 65534 };
 

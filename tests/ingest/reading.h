@@ -3,9 +3,9 @@
 #define TESTS_INGEST_READING_H
 
 #include "base/buffer.h"
-#include "base/random.h"
 #include "ingest/input.h"
 #include "support/harness.h"
+#include "util/random.h"
 
 /* What the latest read gave. */
 extern rh_i_input_graph graph;

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/random.h"
 #include "loader/schedule.h"
 #include "loader/share.h"
 #include "support/harness.h"
+#include "util/random.h"
 
 enum { MOST_PARTS = 9, MOST_RANKS = 9, MOST_SEEDS = 12 };
 

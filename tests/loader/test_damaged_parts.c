@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/random.h"
 #include "loader/rig.h"
+#include "util/random.h"
 
 enum { NODES = 60, EDGES = 200, PARTS = 3 };
 

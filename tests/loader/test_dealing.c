@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/random.h"
 #include "loader/rig.h"
 #include "loader/seed_scan.h"
+#include "util/random.h"
 
 typedef enum origin {
     ALL_NODES,

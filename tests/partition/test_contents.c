@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "array/sorter.h"
-#include "base/random.h"
 #include "partition/jobs.h"
+#include "util/random.h"
 
 static void cut_and_compare(plain_shape shape, int64_t nodes, int64_t edges, const char *options)
 {

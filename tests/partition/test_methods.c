@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/random.h"
 #include "partition/jobs.h"
 #include "partition/methods.h"
+#include "util/random.h"
 
 enum { NODES = 4800, EDGES = 48000, GROUPS = 24, SEEDS = 600 };
 

@@ -2,7 +2,7 @@
 # Layers include only downwards, MPI and HDF5 each stay in one, and no file outgrows its job.
 set -euo pipefail
 cd "$RANKHOP_SOURCE"
-LIBRARY=(src/{base,format,world,store,sample,loader,api,array,ingest,partition})
+LIBRARY=(src/{util,base,format,world,store,sample,loader,api,array,ingest,partition})
 status=0
 
 # complain WHAT: fail if standard input has any lines.
@@ -18,14 +18,15 @@ matches() {
     grep -rnE --include='*.[ch]' --exclude-dir=work "$@" || true
 }
 
-# may_include FOLDER LAYER...: the folder's quoted includes come from itself and these layers.
+# may_include FOLDER LAYER...: the folder's quoted includes come from itself, util and these.
 may_include() {
     local allowed
     allowed=$(IFS='|' && echo "${1##*/}|${*:2}" | tr ' ' '|')
-    matches '^# *include "[^"]*/' "$1" | { grep -vE "include \"($allowed)/" || true; } |
+    matches '^# *include "[^"]*/' "$1" | { grep -vE "include \"(util|$allowed)/" || true; } |
         complain "$1 may include only ${*:2}"
 }
 
+may_include src/util util
 may_include src/base base
 may_include src/format base
 may_include src/world base format

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/dtype.h"
-#include "base/random.h"
+#include "util/random.h"
 
 void list_add(list *to, int64_t value)
 {

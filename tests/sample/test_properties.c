@@ -2,9 +2,9 @@
  * reference's, so all layouts give the same bytes. */
 #include <stdlib.h>
 
-#include "base/random.h"
 #include "sample/reference.h"
 #include "sample/sampler.h"
+#include "util/random.h"
 
 typedef struct trial {
     const plain_graph *plain;

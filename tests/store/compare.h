@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/random.h"
 #include "support/plain_graph.h"
+#include "util/random.h"
 
 /* Zeroed memory; never NULL. */
 void *must_alloc(size_t count, size_t size);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/random.h"
+#include "util/random.h"
 
 typedef struct attr_recipe {
     const char *name;

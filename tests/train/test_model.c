@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/common/random.h"
 #include "support/harness.h"
 #include "train/adam.h"
 #include "train/matrix.h"
 #include "train/sage.h"
+#include "util/random.h"
 
 enum { NODES = 10, EDGES = 14, SEEDS = 4, FEATURES = 11, WIDEST = 11, MOST_PARAMETERS = 600 };
 
@@ -24,7 +24,7 @@ static const rh_batch_edges edges = {
 static void fill(float *values, size_t count, uint64_t key)
 {
     for (size_t i = 0; i < count; i++)
-        values[i] = i % 5 == 3 ? 0 : (float)(4 * cli_random_unit(key, i) - 2);
+        values[i] = i % 5 == 3 ? 0 : (float)(4 * rh_i_random_unit_at(key, i) - 2);
 }
 
 static double plain_mean(double rows[NODES][WIDEST], int node, size_t column)

@@ -1,6 +1,6 @@
 #include "world/echo.h"
 
-#include "base/random.h"
+#include "util/random.h"
 
 enum { PASSES = 2, MOST_WAVES = 4 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/common/number.h"
+#include "util/launcher.h"
 
 /* How long a rank that has failed waits for the others to notice. */
 static const double GRACE_SECONDS = 3;
@@ -68,20 +68,6 @@ void cli_job_init(cli_job *job)
 bool cli_is_speaker(const rh_graph *graph)
 {
     return rh_world_describe(rh_graph_world(graph))->rank == 0;
-}
-
-/* The number of processes that a launcher says it started, or 1. A program run alone thus gives
- * its help where MPI cannot start. The library's check_launcher() reads the same variables. */
-static int64_t launched_ranks(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *text = getenv(names[i]);
-        int64_t ranks = 0;
-        if (text && cli_read_integer(text, &ranks))
-            return ranks;
-    }
-    return 1;
 }
 
 static bool is_unshared(rh_status status)
@@ -191,12 +177,13 @@ static int run_in_world(const cli_job *job, rh_status parsed, cli_work_fn *work,
 
 int cli_job_run(const cli_job *job, rh_status parsed, cli_work_fn *work, void *user)
 {
-    if (parsed != RH_OK && launched_ranks() == 1)
+    /* A program run alone gives its help even where MPI cannot start. */
+    if (parsed != RH_OK && rh_i_launched_ranks() == 1)
         return cli_report(parsed);
     /* Started alone, Open MPI would otherwise launch a daemon, and fail where ssh is absent. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     /* All such programs would share one session folder, and remove it from under each other. */
-    if (launched_ranks() == 1 && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
+    if (rh_i_launched_ranks() == 1 && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
         setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     int threading = 0;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threading) != MPI_SUCCESS)

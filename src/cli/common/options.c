@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "cli/common/number.h"
+#include "util/size.h"
 
 enum { HELP_INDENT = 28, HELP_WIDTH = 80 };
 
@@ -221,17 +222,7 @@ rh_status cli_parse_real(const cli_option *option, const char *text, void *field
 rh_status cli_parse_size(const cli_option *option, const char *text, void *field)
 {
     (void)option;
-    static const char units[] = "KMGT";
-    char *end = NULL;
-    double bytes = strtod(text, &end);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) {
-        bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
-        end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
-    }
-    if (!isdigit((unsigned char)*text) || (*end && strcasecmp(end, "B") != 0) ||
-        bytes >= (double)SIZE_MAX)
-        return cli_misuse("'%s' is not a size, such as 512M or 1.5G", text);
-    *(size_t *)field = (size_t)bytes;
-    return RH_OK;
+    if (rh_i_parse_size(text, field))
+        return RH_OK;
+    return cli_misuse("'%s' is not a size, such as 512M or 1.5G", text);
 }

@@ -7,9 +7,9 @@
 #include "array/cursor.h"
 #include "array/repeat.h"
 #include "array/spill.h"
-#include "base/random.h"
 #include "ingest/model/dictionary.h"
 #include "ingest/resolve/edges.h"
+#include "util/random.h"
 
 enum {
     BYTES_PER_EDGE = 160,

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/random.h"
 #include "format/dataset.h"
 #include "store/graph/attrs.h"
 #include "store/mutable/mutable_attr.h"
 #include "store/route/op.h"
+#include "util/random.h"
 
 static void free_lazy_index(rh_i_lazy_index *lazy)
 {

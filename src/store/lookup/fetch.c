@@ -7,12 +7,12 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/random.h"
 #include "store/graph/rows.h"
 #include "store/lookup/cache.h"
 #include "store/lookup/directory.h"
 #include "store/mutable/mutable_attr.h"
 #include "store/route/inquiry.h"
+#include "util/random.h"
 
 typedef struct id_group {
     const rh_fetch *fetches;

@@ -1,9 +1,9 @@
 /* The ways to run a lookup: to its end, as a request, or on this rank alone. */
 #include "store/lookup/lookup.h"
 
-#include "base/random.h"
 #include "store/graph/attrs.h"
 #include "store/lookup/fetch.h"
+#include "util/random.h"
 
 static rh_status check_fetch(const rh_i_lookup *lookup, const rh_fetch *fetch)
 {

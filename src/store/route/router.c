@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/random.h"
+#include "util/random.h"
 
 #define NO_BUCKET SIZE_MAX
 

@@ -1,7 +1,7 @@
 /* Counter-based random numbers: a value depends on its key and its place, not on who draws it.
  * Batches depend on these functions bit for bit, so they never change. */
-#ifndef RH_BASE_RANDOM_H
-#define RH_BASE_RANDOM_H
+#ifndef RH_UTIL_RANDOM_H
+#define RH_UTIL_RANDOM_H
 
 #include <stdint.h>
 
@@ -44,6 +44,17 @@ static inline uint64_t rh_i_random_below(rh_i_random *random, uint64_t bound)
 static inline double rh_i_random_unit(rh_i_random *random)
 {
     return (double)(rh_i_random_bits(random) >> 11) * 0x1p-53;
+}
+
+/* What the stream of a key gives after index draws. It can serve as a key in its turn. */
+static inline uint64_t rh_i_random_at(uint64_t key, uint64_t index)
+{
+    return rh_i_random_bits(&(rh_i_random){key + index * RH_I_GOLDEN});
+}
+
+static inline double rh_i_random_unit_at(uint64_t key, uint64_t index)
+{
+    return rh_i_random_unit(&(rh_i_random){key + index * RH_I_GOLDEN});
 }
 
 #endif
