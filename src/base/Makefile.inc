@@ -2,8 +2,6 @@ libcore_la_SOURCES += \
 	src/base/buffer.c \
 	src/base/buffer.h \
 	src/base/clock.h \
-	src/base/crew.c \
-	src/base/crew.h \
 	src/base/dtype.c \
 	src/base/dtype.h \
 	src/base/half.c \
@@ -14,4 +12,6 @@ libcore_la_SOURCES += \
 	src/base/options.c \
 	src/base/options.h \
 	src/base/status.c \
-	src/base/status.h
+	src/base/status.h \
+	src/base/thread_pool.c \
+	src/base/thread_pool.h

@@ -2,7 +2,7 @@
 #ifndef RH_LOADER_AGREE_H
 #define RH_LOADER_AGREE_H
 
-#include "world/channel.h"
+#include "world/coll/channel.h"
 
 #define RH_I_CREATING ((rh_i_signature){.call = "rh_loader_create"})
 

@@ -67,10 +67,10 @@ static void forget_abandoned(void *loader)
 
 void rh_i_loader_attach(rh_loader *loader)
 {
-    loader->member =
-        (rh_i_member){.stop = stop_with_world, .destroy = free_with_world, .object = loader};
-    loader->orphan = (rh_i_member){.destroy = forget_abandoned, .object = loader};
-    rh_i_world_attach(loader->world, &loader->member);
+    loader->finalizer =
+        (rh_i_finalizer){.stop = stop_with_world, .destroy = free_with_world, .object = loader};
+    loader->orphan = (rh_i_finalizer){.destroy = forget_abandoned, .object = loader};
+    rh_i_world_attach(loader->world, &loader->finalizer);
 }
 
 rh_status rh_loader_destroy(rh_loader **handle)
@@ -88,7 +88,7 @@ rh_status rh_loader_destroy(rh_loader **handle)
         return status;
 
     rh_i_world_detach(loader->world, &loader->orphan);
-    rh_i_world_detach(loader->world, &loader->member);
+    rh_i_world_detach(loader->world, &loader->finalizer);
     rh_i_loader_free(loader);
     *handle = NULL;
     return status;
@@ -108,11 +108,11 @@ void rh_loader_abandon(rh_loader **handle)
 /* A finaliser may abandon more at any moment; those wait for the next round. */
 static rh_status list_abandoned(rh_world *world, rh_i_buffer *orphans)
 {
-    size_t count = rh_i_world_members(world, forget_abandoned, NULL, 0);
+    size_t count = rh_i_world_finalizers(world, forget_abandoned, NULL, 0);
     void **list = rh_i_buffer_reset(orphans, count, sizeof *list);
     if (!list)
         return RH_ERR_NOMEM;
-    rh_i_world_members(world, forget_abandoned, list, count);
+    rh_i_world_finalizers(world, forget_abandoned, list, count);
     return RH_OK;
 }
 

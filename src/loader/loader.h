@@ -28,8 +28,8 @@ struct rh_loader {
     rh_i_epoch epoch;
     int64_t step; /* The one that the caller takes next. */
 
-    rh_i_member member;
-    rh_i_member orphan; /* Attached once the loader is abandoned. */
+    rh_i_finalizer finalizer;
+    rh_i_finalizer orphan; /* Attached once the loader is abandoned. */
 };
 
 /* The work of a loader's queue. */

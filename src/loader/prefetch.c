@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "world/world.h"
+#include "world/core/world.h"
 
 enum { STAGES = 2 };
 

@@ -4,7 +4,7 @@
 
 #include "loader/schedule.h"
 #include "loader/seed_spec.h"
-#include "world/channel.h"
+#include "world/coll/channel.h"
 
 /* A value of some bytes for each seed. With 0 bytes, there is no such column. */
 typedef struct rh_i_seed_column {

@@ -5,7 +5,7 @@
 #define RH_LOADER_SEED_SCAN_H
 
 #include "loader/seed_spec.h"
-#include "world/channel.h"
+#include "world/coll/channel.h"
 
 enum { RH_I_SCAN_BLOCK = 8192 };
 

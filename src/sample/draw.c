@@ -382,8 +382,8 @@ rh_status rh_i_too_large(double bytes)
                      bytes);
 }
 
-rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *scratch,
-                          rh_i_buffer *out)
+rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_thread_pool *thread_pool,
+                          rh_i_buffer *scratch, rh_i_buffer *out)
 {
     job work = {.draw = draw};
     size_t start = out->size;
@@ -394,7 +394,7 @@ rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *s
     lay_out(&work, chunks, scratch, out->data + start);
     if (draw->count % 2 != 0)
         work.degrees[draw->count] = 0;
-    rh_status status = rh_i_crew_run(crew, measure_chunk, &work, chunks);
+    rh_status status = rh_i_thread_pool_run(thread_pool, measure_chunk, &work, chunks);
     if (status != RH_OK)
         return status;
 
@@ -402,10 +402,10 @@ rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *s
     if (all.edges > draw->rule.max_edges)
         return rh_i_too_large((double)all.edges * RH_I_EDGE_BYTES);
     size_scratch(&work, all);
-    size_t threads = chunks > 1 ? (size_t)rh_i_crew_size(crew) : 1;
+    size_t threads = chunks > 1 ? (size_t)rh_i_thread_pool_size(thread_pool) : 1;
     if (!rh_i_buffer_extend(out, all.edges, rh_i_record_bytes(&draw->rule)) ||
         !rh_i_buffer_extend(scratch, threads * work.scratch_words, sizeof(uint64_t)))
         return RH_ERR_NOMEM;
     lay_out(&work, chunks, scratch, out->data + start);
-    return rh_i_crew_run(crew, fill_chunk, &work, chunks);
+    return rh_i_thread_pool_run(thread_pool, fill_chunk, &work, chunks);
 }

@@ -3,7 +3,7 @@
 #ifndef RH_SAMPLE_DRAW_H
 #define RH_SAMPLE_DRAW_H
 
-#include "base/crew.h"
+#include "base/thread_pool.h"
 #include "format/book.h"
 #include "sample/times.h"
 
@@ -86,8 +86,8 @@ static inline size_t rh_i_degree_bytes(size_t nodes)
 /* Append to out, whose size is a multiple of 8, how many edges each node drew, as uint32_t, and
  * then the records of them all. RH_ERR_FORMAT, for the caller to explain, if an id is out of range.
  */
-rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_crew *crew, rh_i_buffer *scratch,
-                          rh_i_buffer *out);
+rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_thread_pool *thread_pool,
+                          rh_i_buffer *scratch, rh_i_buffer *out);
 
 /* RH_ERR_LIMIT, for a batch found to need at least so many bytes. */
 rh_status rh_i_too_large(double bytes);

@@ -55,7 +55,8 @@ rh_status rh_i_serve_draw(rh_graph *graph, const rh_i_op_request *question, rh_i
 
     double start = rh_i_now();
     const rh_i_asker *asker = question->serving.asker;
-    status = rh_i_draw_edges(&draw, asker ? asker->crew : NULL, question->serving.scratch, reply);
+    status =
+        rh_i_draw_edges(&draw, asker ? asker->thread_pool : NULL, question->serving.scratch, reply);
     rh_i_count_seconds(graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - start);
     if (status == RH_ERR_FORMAT)
         return rh_i_graph_damaged(graph, question->part->number, header->index.type);

@@ -14,7 +14,7 @@ typedef struct rh_i_draw_header {
 /* The first member of the user of every router that asks such questions. On the collective
  * transport a rank answers with the threads of its own sampler. */
 typedef struct rh_i_asker {
-    rh_i_crew *crew;
+    rh_i_thread_pool *thread_pool;
 } rh_i_asker;
 
 #endif

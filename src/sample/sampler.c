@@ -12,8 +12,8 @@ struct rh_sampler {
     rh_graph *graph;
     rh_i_plan plan;
     rh_i_batch_pool *pool;
-    rh_i_member member;
-    rh_i_crew *copiers; /* The second stage's threads. */
+    rh_i_finalizer finalizer;
+    rh_i_thread_pool *copiers; /* The second stage's threads. */
 
     /* The first stage's alone. */
     rh_i_sample_state state;
@@ -52,7 +52,7 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_s
     if (status != RH_OK)
         return status;
     int threads = thread_count(&sampler->plan);
-    status = rh_i_crew_create(threads, &sampler->copiers);
+    status = rh_i_thread_pool_create(threads, &sampler->copiers);
     return status == RH_OK ? rh_i_sample_state_init(&sampler->state, &sampler->plan, threads)
                            : status;
 }
@@ -103,8 +103,8 @@ rh_status rh_sampler_create(rh_graph *graph, const rh_sampler_options *options, 
         rh_i_sampler_create(graph, options, rh_i_world_channel(graph->world), status, &sampler);
     if (status != RH_OK)
         return status;
-    sampler->member = (rh_i_member){.destroy = end_with_world, .object = sampler};
-    rh_i_world_attach(graph->world, &sampler->member);
+    sampler->finalizer = (rh_i_finalizer){.destroy = end_with_world, .object = sampler};
+    rh_i_world_attach(graph->world, &sampler->finalizer);
     *out = sampler;
     return RH_OK;
 }
@@ -114,10 +114,10 @@ void rh_sampler_destroy(rh_sampler **sampler)
     if (!sampler || !*sampler)
         return;
     rh_sampler *self = *sampler;
-    rh_i_world_detach(self->graph->world, &self->member);
+    rh_i_world_detach(self->graph->world, &self->finalizer);
     rh_i_negatives_free(&self->negatives);
     rh_i_sample_state_free(&self->state);
-    rh_i_crew_destroy(&self->copiers);
+    rh_i_thread_pool_destroy(&self->copiers);
     rh_i_buffer_free(&self->votes);
     rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
@@ -215,7 +215,7 @@ rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
     rh_i_lookup lookup = {.graph = sampler->graph,
                           .call = "rh_sample",
                           .cache = cache,
-                          .crew = sampler->copiers,
+                          .thread_pool = sampler->copiers,
                           .edges_by_address = true,
                           .distinct = !sampler->plan.options.disjoint};
     if (status == RH_OK)

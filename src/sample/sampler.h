@@ -7,7 +7,7 @@
 
 #include "sample/batch.h"
 #include "sample/plan.h"
-#include "world/channel.h"
+#include "world/coll/channel.h"
 
 struct rh_i_cache;
 

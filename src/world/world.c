@@ -4,11 +4,11 @@
 
 #include "base/options.h"
 #include "util/launcher.h"
-#include "world/client.h"
-#include "world/handlers.h"
-#include "world/offers.h"
-#include "world/queue.h"
-#include "world/server.h"
+#include "world/exchange/collective.h"
+#include "world/rpc/client.h"
+#include "world/rpc/handlers.h"
+#include "world/rpc/registry.h"
+#include "world/rpc/server.h"
 
 enum { MOST_SERVING_THREADS = 1024, MOST_IN_FLIGHT = 4096, FIRST_ROUND_BYTES = 1 << 20 };
 
@@ -126,7 +126,7 @@ static rh_status join(rh_world *world, MPI_Comm comm, rh_status status)
     MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
     status = agree_without_channel(world, own, &failure);
     if (status == RH_OK)
-        world->everyone->shipment.comm = own;
+        world->everyone->alltoallv.comm = own;
     else
         MPI_Comm_free(&own);
     return status;
@@ -143,7 +143,7 @@ static rh_status prepare_role(rh_world *world)
                                              "MPI_THREAD_MULTIPLE");
     rh_status status = rh_i_channel_new(world, info->rank, info->size, &world->channel);
     if (status == RH_OK && info->independent)
-        status = rh_i_post_create(world, world->everyone->shipment.comm, &world->post);
+        status = rh_i_endpoint_create(world, world->everyone->alltoallv.comm, &world->endpoint);
     if (status == RH_OK && serves)
         status = rh_i_server_create(world);
     if (status == RH_OK && serves && info->role == RH_ROLE_BOTH)
@@ -154,12 +154,12 @@ static rh_status prepare_role(rh_world *world)
 /* The caller's communicator handles errors as the one that it passed does. */
 static rh_status split_by_role(rh_world *world, MPI_Comm callers)
 {
-    rh_i_shipment *shipment = &world->channel->shipment;
-    shipment->global_ranks = rh_i_roster_peers(world);
-    int code = MPI_Comm_split(world->everyone->shipment.comm, (int)world->info.role,
-                              world->info.rank, &shipment->comm);
+    rh_i_alltoallv *alltoallv = &world->channel->alltoallv;
+    alltoallv->global_ranks = rh_i_topology_peers(world);
+    int code = MPI_Comm_split(world->everyone->alltoallv.comm, (int)world->info.role,
+                              world->info.rank, &alltoallv->comm);
     if (code == MPI_SUCCESS)
-        code = MPI_Comm_dup(shipment->comm, &world->callers_comm);
+        code = MPI_Comm_dup(alltoallv->comm, &world->callers_comm);
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     if (code == MPI_SUCCESS && MPI_Comm_get_errhandler(callers, &handler) == MPI_SUCCESS) {
         MPI_Comm_set_errhandler(world->callers_comm, handler);
@@ -189,16 +189,16 @@ static void free_callers_comm(rh_world *world)
 
 static void free_contents(rh_world *world)
 {
-    rh_i_members_destroy(world);
-    rh_i_offers_free(world);
+    rh_i_finalizers_destroy(world);
+    rh_i_registry_free(world);
     rh_i_server_destroy(&world->server);
     rh_i_handlers_free(world);
     rh_i_requests_free_spares(world);
-    rh_i_post_destroy(&world->post);
+    rh_i_endpoint_destroy(&world->endpoint);
     free_callers_comm(world);
     rh_i_channel_destroy(&world->channel);
     rh_i_channel_destroy(&world->everyone);
-    rh_i_roster_free(&world->roster);
+    rh_i_topology_free(&world->topology);
     pthread_mutex_destroy(&world->mutex);
 }
 
@@ -221,7 +221,7 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
 
     status = join(world, comm, status);
     if (status == RH_OK)
-        status = rh_i_roster_gather(world);
+        status = rh_i_topology_gather(world);
     if (status == RH_OK)
         status = rh_i_agree(world->everyone, (rh_i_signature){.call = "rh_world_create"},
                             prepare_role(world));
@@ -252,7 +252,7 @@ rh_status rh_world_shutdown(rh_world *world)
                          rh_i_fail(RH_ERR_STATE, "MPI was finalized before the world ended"));
 
     rh_i_server_admit_calls(world);
-    rh_i_members_stop(world);
+    rh_i_finalizers_stop(world);
     rh_status status = rh_i_world_check(world);
     if (status == RH_OK && !world->info.independent)
         status =

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
-#include "world/state.h"
+#include "world/core/state.h"
 
 void rig_init(rig *self, rh_graph *graph)
 {
@@ -12,7 +12,7 @@ void rig_init(rig *self, rh_graph *graph)
     bool hetero = rh_schema_type_count(rh_graph_schema(graph)) > 2;
     self->graph = graph;
     /* Whatever the machine, some ranks prefetch on two threads and some on one. */
-    rh_graph_world(graph)->roster.cores = test_rank() % 3 == 2 ? 1 : 2;
+    rh_graph_world(graph)->topology.cores = test_rank() % 3 == 2 ? 1 : 2;
     assert_ok(rh_graph_node_attr(graph, hetero ? "user" : NULL, "x", &self->attrs[0]));
     const char *edge_type = hetero ? "user__buys__item" : NULL;
     rh_status found = rh_graph_edge_attr(graph, edge_type, "edge_attr", &self->attrs[1]);

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "loader/loader.h"
 #include "loader/rig.h"
-#include "world/world.h"
+#include "world/core/world.h"
 
 enum { NODES = 150 };
 
@@ -206,7 +206,7 @@ static void bound_only_undelivered_batches(rig *self)
 /* The loaders in a world, found by the function that would free one of them. */
 static size_t count_loaders_like(const rh_loader *loader)
 {
-    return rh_i_world_members(loader->world, loader->member.destroy, NULL, 0);
+    return rh_i_world_finalizers(loader->world, loader->finalizer.destroy, NULL, 0);
 }
 
 static void abandon(rig *self)

@@ -149,16 +149,17 @@ static rh_status count_or_fail(void *user, int lane, size_t task)
     return task >= 900 ? rh_i_fail(RH_ERR_RANGE, "task %zu", task) : RH_OK;
 }
 
-START_TEST(a_crew_runs_each_task_once_and_reports_the_first_failure)
+START_TEST(a_thread_pool_runs_each_task_once_and_reports_the_first_failure)
 {
     static int runs[1000];
-    rh_i_crew *crew = NULL;
-    assert_ok(rh_i_crew_create(4, &crew));
+    rh_i_thread_pool *thread_pool = NULL;
+    assert_ok(rh_i_thread_pool_create(4, &thread_pool));
     for (int i = 0; i < 50; i++) {
-        assert_ok(rh_i_crew_run(crew, count_or_fail, runs, 900));
-        assert_fails(rh_i_crew_run(crew, count_or_fail, runs, 1000), RH_ERR_RANGE, "task 900");
+        assert_ok(rh_i_thread_pool_run(thread_pool, count_or_fail, runs, 900));
+        assert_fails(rh_i_thread_pool_run(thread_pool, count_or_fail, runs, 1000), RH_ERR_RANGE,
+                     "task 900");
     }
-    rh_i_crew_destroy(&crew);
+    rh_i_thread_pool_destroy(&thread_pool);
     int right = 0;
     for (int i = 0; i < 900; i++)
         right += runs[i] == 100;
@@ -172,7 +173,7 @@ static void add_tests(TCase *tests)
     tcase_add_loop_test(tests, both_ways_of_picking_give_one_subset, 0, 5);
     tcase_add_loop_test(tests, nodes_are_numbered_as_they_appear, 0, 3);
     tcase_add_test(tests, draws_carry_wide_ids_and_notice_damage);
-    tcase_add_test(tests, a_crew_runs_each_task_once_and_reports_the_first_failure);
+    tcase_add_test(tests, a_thread_pool_runs_each_task_once_and_reports_the_first_failure);
 }
 
 int main(int argc, char **argv)

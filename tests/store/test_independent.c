@@ -131,9 +131,9 @@ static rh_status pack_flawed(void *question, int server, rh_i_buffer *request, b
 
 static rh_status ask_flawed(rh_graph *graph, flawed_question question)
 {
-    static const rh_i_ask_steps steps = {.pack = pack_flawed};
-    rh_i_ask ask = {{.call = "test"}, &graph->service, &steps, .user = &question};
-    return rh_i_ask_run(rh_i_world_channel(graph->world), &ask, RH_OK);
+    static const rh_i_exchange_steps steps = {.pack = pack_flawed};
+    rh_i_exchange ask = {{.call = "test"}, &graph->service, &steps, .user = &question};
+    return rh_i_exchange_run(rh_i_world_channel(graph->world), &ask, RH_OK);
 }
 
 static void send_malformed_requests(rh_graph *graph, void *plain)

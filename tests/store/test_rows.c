@@ -34,7 +34,7 @@ END_TEST
 
 /* Into an array that is written past the cache, or that is not aligned for it; as stored and as
  * doubles; scattered and gathered. */
-START_TEST(a_crew_moves_rows_into_a_large_array)
+START_TEST(a_thread_pool_moves_rows_into_a_large_array)
 {
     enum { WIDTH = 100, COUNT = 1500, TO_COUNT = 30000 };
     rh_attr_info floats = {.dtype = RH_FLOAT32, .row_bytes = WIDTH * sizeof(float)};
@@ -51,14 +51,14 @@ START_TEST(a_crew_moves_rows_into_a_large_array)
     char *to = memory + (_i == 3 ? sizeof(float) : 0);
     rh_i_move move = {&floats, form, COUNT, from, .to = to, .to_count = TO_COUNT};
     *(gathers ? &move.from_rows : &move.to_rows) = (rh_i_ids){reversed, false};
-    assert_ok(rh_i_crew_create(3, &move.crew));
+    assert_ok(rh_i_thread_pool_create(3, &move.thread_pool));
     rh_i_rows_move(&move);
     bool same = rh_i_dtype_value(form->dtype, to, RH_I_COUNT_OF(from)) == 0;
     for (size_t i = 0; i < RH_I_COUNT_OF(from); i++)
         same &=
             rh_i_dtype_value(form->dtype, to, i) == from[reversed[i / WIDTH] * WIDTH + i % WIDTH];
     ck_assert(same);
-    rh_i_crew_destroy(&move.crew);
+    rh_i_thread_pool_destroy(&move.thread_pool);
     free(memory);
 }
 END_TEST
@@ -116,7 +116,7 @@ END_TEST
 static void add(TCase *tests)
 {
     tcase_add_test(tests, rows_of_any_width_are_copied_exactly);
-    tcase_add_loop_test(tests, a_crew_moves_rows_into_a_large_array, 0, 4);
+    tcase_add_loop_test(tests, a_thread_pool_moves_rows_into_a_large_array, 0, 4);
     tcase_add_test(tests, a_router_keeps_rows_past_32_bits);
 }
 

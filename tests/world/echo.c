@@ -2,19 +2,19 @@
 
 #include "util/random.h"
 
-enum { PASSES = 2, MOST_WAVES = 4 };
+enum { PHASES = 2, MOST_CHUNKS = 4 };
 
 static const uint64_t POISON = UINT64_MAX;
 
-static uint64_t wave_count(const echo *state, int server)
+static uint64_t chunk_count(const echo *state, int server)
 {
-    return (state->key + (uint64_t)(3 * state->pass + server)) % MOST_WAVES;
+    return (state->key + (uint64_t)(3 * state->phase + server)) % MOST_CHUNKS;
 }
 
-static rh_i_random wave_words(const echo *state, int server, uint64_t wave, size_t *count)
+static rh_i_random chunk_words(const echo *state, int server, uint64_t chunk, size_t *count)
 {
     rh_i_random random = {
-        rh_i_subkey(state->key, (uint64_t)(state->pass * 100 + server) * 100 + wave)};
+        rh_i_subkey(state->key, (uint64_t)(state->phase * 100 + server) * 100 + chunk)};
     *count = 1 + rh_i_random_below(&random, state->most_words);
     return random;
 }
@@ -24,19 +24,19 @@ static rh_status outcome_of(const echo *state, echo_step step)
     return state->fails_in == step ? rh_i_fail(RH_ERR_RANGE, "step %d refuses", (int)step) : RH_OK;
 }
 
-static void check_pass(const echo *state)
+static void check_phase(const echo *state)
 {
     for (int server = 0; server < rh_world_describe(state->world)->storage_ranks; server++)
-        if (state->unpacked[server] != wave_count(state, server))
-            ck_abort_msg("server %d answered %d waves", server, (int)state->unpacked[server]);
+        if (state->unpacked[server] != chunk_count(state, server))
+            ck_abort_msg("server %d answered %d chunks", server, (int)state->unpacked[server]);
 }
 
-static rh_status prepare(void *user, int pass)
+static rh_status prepare(void *user, int phase)
 {
     echo *state = user;
-    if (pass > 0)
-        check_pass(state);
-    state->pass = pass;
+    if (phase > 0)
+        check_phase(state);
+    state->phase = phase;
     memset(state->packed, 0, sizeof state->packed);
     memset(state->unpacked, 0, sizeof state->unpacked);
     return RH_OK;
@@ -47,14 +47,14 @@ static rh_status pack(void *user, int server, rh_i_buffer *request, bool *more)
     echo *state = user;
     if (state->fails_in == ECHO_SERVE)
         return rh_i_buffer_append(request, &POISON, sizeof POISON);
-    if (state->packed[server] == wave_count(state, server))
+    if (state->packed[server] == chunk_count(state, server))
         return outcome_of(state, ECHO_PACK);
     size_t count = 0;
-    rh_i_random random = wave_words(state, server, state->packed[server]++, &count);
+    rh_i_random random = chunk_words(state, server, state->packed[server]++, &count);
     uint64_t *words = rh_i_buffer_extend(request, count, sizeof *words);
     for (size_t at = 0; at < count; at++)
         words[at] = rh_i_random_bits(&random) >> 1;
-    *more = state->packed[server] < wave_count(state, server);
+    *more = state->packed[server] < chunk_count(state, server);
     return outcome_of(state, ECHO_PACK);
 }
 
@@ -68,7 +68,7 @@ static rh_status unpack(void *user, int server, rh_i_bytes reply)
 {
     echo *state = user;
     size_t count = 0;
-    rh_i_random random = wave_words(state, server, state->unpacked[server]++, &count);
+    rh_i_random random = chunk_words(state, server, state->unpacked[server]++, &count);
     const uint64_t *words = rh_i_bytes_take(&reply, count, sizeof *words);
     bool right = words && reply.size == 1 && *reply.data == server;
     for (size_t at = 0; right && at < count; at++)
@@ -89,8 +89,8 @@ static rh_status serve(void *context, const rh_i_serving *serving, rh_i_bytes re
         return rh_i_fail(RH_ERR_RANGE, "step %d refuses", (int)ECHO_SERVE);
     if (serving->channel) {
         echo inner = {place->world, &place->service, .key = *words, .most_words = 2000};
-        rh_i_ask ask = echo_ask(&inner);
-        rh_status status = rh_i_ask_run(serving->channel, &ask, RH_OK);
+        rh_i_exchange exchange = echo_exchange(&inner);
+        rh_status status = rh_i_exchange_run(serving->channel, &exchange, RH_OK);
         if (status != RH_OK)
             return status;
     }
@@ -106,22 +106,22 @@ static void release(void *context)
     ((echo_world *)context)->released = true;
 }
 
-rh_i_ask echo_ask(echo *state)
+rh_i_exchange echo_exchange(echo *state)
 {
-    static const rh_i_ask_steps plain = {prepare, pack, work, unpack, true, false};
-    static const rh_i_ask_steps nested = {prepare, pack, work, unpack, true, true};
-    return (rh_i_ask){.signature = {.call = "echo", .subject = "words"},
-                      .service = state->service,
-                      .steps = state->nested ? &nested : &plain,
-                      .user = state,
-                      .passes = PASSES};
+    static const rh_i_exchange_steps plain = {prepare, pack, work, unpack, true, false};
+    static const rh_i_exchange_steps nested = {prepare, pack, work, unpack, true, true};
+    return (rh_i_exchange){.signature = {.call = "echo", .subject = "words"},
+                           .service = state->service,
+                           .steps = state->nested ? &nested : &plain,
+                           .user = state,
+                           .phases = PHASES};
 }
 
 void echo_check(const echo *state)
 {
-    if (state->pass != PASSES - 1 || state->works != PASSES)
-        ck_abort_msg("ended in pass %d, having worked %d times", state->pass, state->works);
-    check_pass(state);
+    if (state->phase != PHASES - 1 || state->works != PHASES)
+        ck_abort_msg("ended in phase %d, having worked %d times", state->phase, state->works);
+    check_phase(state);
 }
 
 rh_world_options test_world_options(void)

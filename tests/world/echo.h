@@ -1,9 +1,9 @@
-/* A service that echoes words, and an ask whose every word is known beforehand. */
+/* A service that echoes words, and an exchange whose every word is known beforehand. */
 #ifndef TESTS_WORLD_ECHO_H
 #define TESTS_WORLD_ECHO_H
 
 #include "support/harness.h"
-#include "world/exchange.h"
+#include "world/exchange/exchange.h"
 
 enum { ECHO_MOST_RANKS = 8 };
 
@@ -12,12 +12,12 @@ typedef enum echo_step { ECHO_NOWHERE, ECHO_PACK, ECHO_WORK, ECHO_SERVE, ECHO_UN
 typedef struct echo {
     rh_world *world;
     rh_i_service *service;
-    uint64_t key;       /* Decides the waves, their sizes and their words. */
+    uint64_t key;       /* Decides the chunks, their sizes and their words. */
     size_t most_words;  /* In one request. */
-    echo_step fails_in; /* Makes the ask fail with RH_ERR_RANGE. */
+    echo_step fails_in; /* Makes the exchange fail with RH_ERR_RANGE. */
     bool nested;        /* Each server then asks all the others before it answers. */
 
-    int pass, works;
+    int phase, works;
     uint64_t packed[ECHO_MOST_RANKS], unpacked[ECHO_MOST_RANKS];
 } echo;
 
@@ -34,10 +34,10 @@ void echo_open(echo_world *place, const rh_world_options *options);
 /* Also checks that the service was released. */
 void echo_close(echo_world *place);
 
-/* An ask of two passes, which asserts that every reply is right. */
-rh_i_ask echo_ask(echo *state);
+/* An exchange of two phases, which asserts that every reply is right. */
+rh_i_exchange echo_exchange(echo *state);
 
-/* Assert that the ask took every step. */
+/* Assert that the exchange took every step. */
 void echo_check(const echo *state);
 
 #endif

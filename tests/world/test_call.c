@@ -199,8 +199,8 @@ START_TEST(slow_handlers_leave_a_thread_for_lookups)
             rh_call_begin(place.world, RH_EVERY_SERVER, "wait", NULL, 0, 0, NULL, &requests[at]));
 
     echo state = {served.world, &served.service, .key = 1, .most_words = 10};
-    rh_i_ask ask = echo_ask(&state);
-    assert_ok(rh_i_ask_run(rh_i_world_channel(served.world), &ask, RH_OK));
+    rh_i_exchange exchange = echo_exchange(&state);
+    assert_ok(rh_i_exchange_run(rh_i_world_channel(served.world), &exchange, RH_OK));
     assert_ok(rh_world_barrier(place.world, RH_DEFAULT_TIMEOUT));
     place.gate_open = true;
     for (size_t at = 0; at < RH_I_COUNT_OF(requests); at++)

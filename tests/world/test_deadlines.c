@@ -1,8 +1,8 @@
 /* Giving up on other ranks, and doing without threads. */
 #include <unistd.h>
 
+#include "world/core/state.h"
 #include "world/echo.h"
-#include "world/state.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/lsan_interface.h>
@@ -62,15 +62,16 @@ static rh_status endless_barrier(rh_world *world)
     return rh_world_barrier(world, 0);
 }
 
-/* Both of two queued asks fail. */
-static rh_status two_asks(rh_world *world)
+/* Both of two queued exchanges fail. */
+static rh_status two_exchanges(rh_world *world)
 {
     rh_i_service service = {0};
     echo states[2] = {{world, &service, .most_words = 1}, {world, &service, .most_words = 1}};
     rh_request *requests[2];
     for (int at = 0; at < 2; at++) {
-        rh_i_ask ask = echo_ask(&states[at]);
-        assert_ok(rh_i_ask_begin(rh_i_world_channel(world), &ask, RH_OK, NULL, &requests[at]));
+        rh_i_exchange exchange = echo_exchange(&states[at]);
+        assert_ok(
+            rh_i_exchange_begin(rh_i_world_channel(world), &exchange, RH_OK, NULL, &requests[at]));
     }
     assert_ok(rh_world_set_timeout(world, RH_TIMEOUT_WAIT, 0.1));
     assert_fails(rh_wait(&requests[0]), RH_ERR_TIMEOUT, "--timeout");
@@ -84,7 +85,7 @@ START_TEST(a_collective_timeout_breaks_the_world)
     abandon(world, short_barrier, RH_ERR_TIMEOUT,
             "0.1 s waiting for the other ranks in rh_world_barrier");
     assert_ok(rh_world_create(MPI_COMM_WORLD, NULL, &world));
-    abandon(world, two_asks, RH_ERR_TIMEOUT, "in echo (words)");
+    abandon(world, two_exchanges, RH_ERR_TIMEOUT, "in echo (words)");
 }
 END_TEST
 
@@ -128,8 +129,8 @@ START_TEST(serving_threads_leave_the_interrupt_to_the_caller)
         usleep(200000);
     if (rh_world_describe(place.world)->role == RH_ROLE_COMPUTE) {
         echo state = {place.world, &place.service, .key = 1, .most_words = 10, .nested = true};
-        rh_i_ask ask = echo_ask(&state);
-        assert_ok(rh_i_ask_run(rh_i_world_channel(place.world), &ask, RH_OK));
+        rh_i_exchange exchange = echo_exchange(&state);
+        assert_ok(rh_i_exchange_run(rh_i_world_channel(place.world), &exchange, RH_OK));
     }
     echo_close(&place);
 }
@@ -158,7 +159,7 @@ static bool once_asked(void *stage)
     return true;
 }
 
-static rh_status greet_server_0(void *user, int server, rh_i_buffer *request, bool *more)
+static rh_status pack_for_server_0(void *user, int server, rh_i_buffer *request, bool *more)
 {
     (void)user;
     *more = false;
@@ -184,11 +185,13 @@ START_TEST(a_failed_publication_waits_for_answers_under_way)
     } else {
         test_barrier();
         assert_ok(rh_i_service_publish(world, NULL, &service, RH_OK));
-        static const rh_i_ask_steps steps = {.pack = greet_server_0};
-        rh_i_ask ask = {.signature = {.call = "greet"}, .service = &service, .steps = &steps};
+        static const rh_i_exchange_steps steps = {.pack = pack_for_server_0};
+        rh_i_exchange exchange = {
+            .signature = {.call = "hello"}, .service = &service, .steps = &steps};
         rh_request *request = NULL;
         if (test_rank() == 1)
-            assert_ok(rh_i_ask_begin(rh_i_world_channel(world), &ask, RH_OK, NULL, &request));
+            assert_ok(
+                rh_i_exchange_begin(rh_i_world_channel(world), &exchange, RH_OK, NULL, &request));
     }
     test_barrier();
     rh_i_world_break(world, rh_i_fail(RH_ERR_CANCELLED, "rank 0 has given up"));
@@ -201,10 +204,11 @@ START_TEST(the_deadline_runs_only_while_the_caller_waits)
     echo_world place;
     echo_open(&place, NULL);
     echo state = {place.world, &place.service, .key = 1, .most_words = 10};
-    rh_i_ask ask = echo_ask(&state);
+    rh_i_exchange exchange = echo_exchange(&state);
     rh_request *request = NULL;
     assert_ok(rh_world_set_timeout(place.world, RH_TIMEOUT_WAIT, 0.01));
-    assert_ok(rh_i_ask_begin(rh_i_world_channel(place.world), &ask, RH_OK, NULL, &request));
+    assert_ok(
+        rh_i_exchange_begin(rh_i_world_channel(place.world), &exchange, RH_OK, NULL, &request));
     usleep(50000 * (unsigned)test_rank() + 50000);
     assert_ok(rh_world_set_timeout(place.world, RH_TIMEOUT_WAIT, 120));
     assert_ok(rh_wait(&request));

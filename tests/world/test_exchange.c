@@ -1,9 +1,9 @@
-/* Asks, on both transports. */
+/* Exchanges, on both transports. */
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "world/echo.h"
-#include "world/inbox.h"
+#include "world/rpc/inbox.h"
 
 typedef enum layout { DEADLINE, BLOCKING, TINY_ROUNDS, THREADS, STORAGE, LAYOUTS } layout;
 
@@ -28,8 +28,8 @@ static echo new_echo(echo_world *place, uint64_t key, size_t most_words)
 
 static rh_status run(echo *state)
 {
-    rh_i_ask ask = echo_ask(state);
-    rh_status status = rh_i_ask_run(rh_i_world_channel(state->world), &ask, RH_OK);
+    rh_i_exchange exchange = echo_exchange(state);
+    rh_status status = rh_i_exchange_run(rh_i_world_channel(state->world), &exchange, RH_OK);
     if (status == RH_OK)
         echo_check(state);
     return status;
@@ -81,9 +81,9 @@ START_TEST(requests_are_awaited_in_any_order)
     bool asks = open_as(&place, _i);
     for (int at = 0; asks && at <= COUNT; at++) {
         states[at] = new_echo(&place, (uint64_t)at, 50);
-        rh_i_ask ask = echo_ask(&states[at]);
-        assert_ok(rh_i_ask_begin(rh_i_world_channel(place.world), &ask, RH_OK, count_finish,
-                                 &requests[at]));
+        rh_i_exchange exchange = echo_exchange(&states[at]);
+        assert_ok(rh_i_exchange_begin(rh_i_world_channel(place.world), &exchange, RH_OK,
+                                      count_finish, &requests[at]));
     }
     for (int turn = 0; asks && turn < COUNT; turn++) {
         int at = turn * (test_rank() + 2) % COUNT;
@@ -157,15 +157,15 @@ END_TEST
 START_TEST(clients_take_turns)
 {
     static const int arrivals[] = {0, 0, 0, 2, 1, 2}, served[] = {0, 3, 4, 1, 5, 2};
-    rh_i_letter letters[RH_I_COUNT_OF(arrivals)] = {0};
+    rh_i_message message_queue[RH_I_COUNT_OF(arrivals)] = {0};
     rh_i_inbox inbox = {0};
     assert_ok(rh_i_inbox_init(&inbox, 3));
     for (size_t at = 0; at < RH_I_COUNT_OF(arrivals); at++) {
-        letters[at].peer = arrivals[at];
-        rh_i_inbox_put(&inbox, &letters[at]);
+        message_queue[at].peer = arrivals[at];
+        rh_i_inbox_put(&inbox, &message_queue[at]);
     }
     for (size_t at = 0; at < RH_I_COUNT_OF(served); at++)
-        ck_assert_ptr_eq(rh_i_inbox_take(&inbox), &letters[served[at]]);
+        ck_assert_ptr_eq(rh_i_inbox_take(&inbox), &message_queue[served[at]]);
     ck_assert_ptr_null(rh_i_inbox_take(&inbox));
     rh_i_inbox_free(&inbox, NULL);
 }

@@ -11,7 +11,7 @@ static atomic_size_t least_refused = SIZE_MAX;
 int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes);
 
-/* The linker sends the library's calls here. Every letter's buffer comes this way. */
+/* The linker sends the library's calls here. Every message's buffer comes this way. */
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes)
 {
     return bytes >= least_refused ? ENOMEM : __real_posix_memalign(memory, alignment, bytes);

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "world/core/world.h"
 #include "world/echo.h"
-#include "world/world.h"
 
 static rh_world *create(const rh_world_options *options)
 {

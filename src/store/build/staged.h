@@ -5,7 +5,7 @@
 #include <rankhop/builder.h>
 
 #include "format/schema.h"
-#include "world/channel.h"
+#include "world/coll/channel.h"
 
 typedef enum rh_i_put_kind {
     RH_I_PUT_IDS,

@@ -7,8 +7,8 @@
 #include "format/part.h"
 #include "store/graph/holders.h"
 #include "store/graph/pool.h"
-#include "world/exchange.h"
-#include "world/world.h"
+#include "world/core/world.h"
+#include "world/exchange/exchange.h"
 
 struct rh_attr {
     rh_attr_info info;          /* As delivered. */
@@ -45,7 +45,7 @@ struct rh_graph {
 
     /* The rest is the store's. */
     rh_i_service service;
-    rh_i_member member;
+    rh_i_finalizer finalizer;
     atomic_int references;
     atomic_uint asks; /* Routers so far, which vary the choice among a part's holders. */
     rh_share share;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "world/world.h"
+#include "world/core/world.h"
 
 static bool holds_group(const rh_world *world, rh_share share, int groups, int server, int group)
 {

@@ -69,7 +69,7 @@ rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
     graph->server_count = info->storage_ranks;
     graph->service =
         (rh_i_service){.serve = rh_i_graph_serve, .release = free_graph, .context = graph};
-    graph->member = (rh_i_member){.destroy = end_with_world, .object = graph};
+    graph->finalizer = (rh_i_finalizer){.destroy = end_with_world, .object = graph};
     atomic_init(&graph->references, 1);
     pthread_mutex_init(&graph->indexes.mutex, NULL);
     pthread_mutex_init(&graph->edge_index.mutex, NULL);
@@ -134,7 +134,7 @@ rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out
         return status;
     }
     graph->digest = rh_i_subkey(0, graph->service.id);
-    rh_i_world_attach(graph->world, &graph->member);
+    rh_i_world_attach(graph->world, &graph->finalizer);
     *out = graph;
     return RH_OK;
 }
@@ -159,7 +159,7 @@ rh_status rh_graph_close(rh_graph **graph)
         if (status != RH_OK && rh_world_is_active(world))
             return status;
     }
-    rh_i_world_detach(world, &(*graph)->member);
+    rh_i_world_detach(world, &(*graph)->finalizer);
     rh_i_graph_release(*graph);
     *graph = NULL;
     return status;

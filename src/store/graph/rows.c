@@ -144,7 +144,7 @@ static bool stream_rows(copying job, size_t row_bytes, size_t to_count)
 
 static size_t task_rows(const rh_i_move *move)
 {
-    if (rh_i_crew_size(move->crew) == 1)
+    if (rh_i_thread_pool_size(move->thread_pool) == 1)
         return move->count;
     return rh_i_divide_up(TASK_BYTES, rh_i_max(move->to_form->row_bytes, CACHE_LINE));
 }
@@ -178,6 +178,6 @@ static rh_status move_task(void *user, int lane, size_t task)
 void rh_i_rows_move(const rh_i_move *move)
 {
     if (move->count > 0 && move->from_form->row_bytes > 0)
-        rh_i_crew_run(move->crew, move_task, (void *)move,
-                      rh_i_divide_up(move->count, task_rows(move)));
+        rh_i_thread_pool_run(move->thread_pool, move_task, (void *)move,
+                             rh_i_divide_up(move->count, task_rows(move)));
 }

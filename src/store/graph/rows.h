@@ -2,7 +2,7 @@
 #ifndef RH_STORE_ROWS_H
 #define RH_STORE_ROWS_H
 
-#include "base/crew.h"
+#include "base/thread_pool.h"
 #include "format/book.h"
 
 /* As a list of rows: 0, 1, 2 and so on. */
@@ -22,7 +22,7 @@ typedef struct rh_i_move {
     void *to;
     rh_i_ids to_rows; /* No row twice. */
     size_t to_count; /* The rows of all of to, if known. A large array is written past the cache. */
-    rh_i_crew *crew; /* May be NULL. */
+    rh_i_thread_pool *thread_pool; /* May be NULL. */
 } rh_i_move;
 
 void rh_i_rows_move(const rh_i_move *move);

@@ -51,7 +51,7 @@ static void deliver(const rh_i_fetching *fetching, const rh_fetch *fetch, size_t
 {
     const rh_attr *attr = fetch->attr;
     rh_i_rows_move(&(rh_i_move){attr->stored, &attr->info, count, stored, rows, fetch->rows,
-                                narrow(items), fetch->count, fetching->lookup.crew});
+                                narrow(items), fetch->count, fetching->lookup.thread_pool});
 }
 
 static void fill_repeats(const rh_i_fetching *fetching, const id_group *group,
@@ -60,7 +60,7 @@ static void fill_repeats(const rh_i_fetching *fetching, const id_group *group,
     const rh_attr_info *form = &fetch->attr->info;
     rh_i_rows_move(&(rh_i_move){form, form, group->repeat_count, fetch->rows,
                                 narrow(group->originals), fetch->rows, narrow(group->repeats),
-                                fetch->count, fetching->lookup.crew});
+                                fetch->count, fetching->lookup.thread_pool});
 }
 
 /* List the items that another rank must answer for. */
@@ -246,7 +246,7 @@ rh_status rh_i_serve_rows(rh_graph *graph, const rh_i_op_request *question, rh_i
             return RH_ERR_NOMEM;
         rh_i_rows_move(&(rh_i_move){form, form, question->count, held->attrs[indexes[i]],
                                     question->rows, out,
-                                    .crew = asker ? asker->lookup.crew : NULL});
+                                    .thread_pool = asker ? asker->lookup.thread_pool : NULL});
         if (rh_i_buffer_pad(reply, RH_I_WORD) != RH_OK)
             return RH_ERR_NOMEM;
     }

@@ -79,10 +79,10 @@ rh_status rh_i_lookup_begin(rh_i_channel *channel, const rh_i_lookup *lookup, rh
 {
     rh_i_fetching *fetching = NULL;
     status = start(lookup, false, status, &fetching);
-    rh_i_ask ask = {.signature = signature_of(lookup, status)};
+    rh_i_exchange ask = {.signature = signature_of(lookup, status)};
     if (fetching)
         ask = rh_i_router_ask(&fetching->router, ask.signature);
-    return rh_i_ask_begin(channel, &ask, status, fetching ? finish : NULL, out);
+    return rh_i_exchange_begin(channel, &ask, status, fetching ? finish : NULL, out);
 }
 
 /* Any attribute names the graph. Without one there is no world to share a failure with. */

@@ -1,11 +1,11 @@
 /* Lookups and edge tests for the layers above, on any channel. status is the caller's so far, and
- * is treated as by rh_i_ask_run(). Nothing is allocated in steady state. */
+ * is treated as by rh_i_exchange_run(). Nothing is allocated in steady state. */
 #ifndef RH_STORE_LOOKUP_H
 #define RH_STORE_LOOKUP_H
 
 #include <rankhop/lookup.h>
 
-#include "base/crew.h"
+#include "base/thread_pool.h"
 #include "store/graph/graph.h"
 
 /* Copies of some nodes' rows. It never changes, so any thread may read it. */
@@ -18,7 +18,8 @@ typedef struct rh_i_lookup {
     const rh_fetch *fetches;
     size_t count;
     const rh_i_cache *cache; /* May be NULL. */
-    rh_i_crew *crew;         /* Shares the copying, and does nothing else meanwhile. May be NULL. */
+    rh_i_thread_pool
+        *thread_pool; /* Shares the copying, and does nothing else meanwhile. May be NULL. */
     /* The ids of edge attributes are each an rh_i_address, which saves asking the directory. */
     bool edges_by_address;
     bool distinct; /* Ids seldom repeat, so it does not pay to look for repeats. */

@@ -305,27 +305,27 @@ static rh_status work(void *user)
     return status;
 }
 
-rh_i_ask rh_i_router_ask(rh_i_router *router, rh_i_signature signature)
+rh_i_exchange rh_i_router_ask(rh_i_router *router, rh_i_signature signature)
 {
-    static const rh_i_ask_steps steps[2][2] = {
+    static const rh_i_exchange_steps steps[2][2] = {
         {{prepare, pack, work, unpack, false, false}, {prepare, pack, work, unpack, false, true}},
         {{prepare, pack, work, unpack, true, false}, {prepare, pack, work, unpack, true, true}},
     };
     signature.digest = rh_i_subkey(router->graph->digest, signature.digest);
-    return (rh_i_ask){.signature = signature,
-                      .service = &router->graph->service,
-                      .steps = &steps[router->steps->unpack_can_fail][router->steps->nested],
-                      .user = router,
-                      .passes = router->passes};
+    return (rh_i_exchange){.signature = signature,
+                           .service = &router->graph->service,
+                           .steps = &steps[router->steps->unpack_can_fail][router->steps->nested],
+                           .user = router,
+                           .phases = router->passes};
 }
 
 rh_status rh_i_router_run(rh_i_router *router, rh_i_channel *channel, rh_i_signature signature,
                           rh_status status)
 {
-    rh_i_ask ask = {.signature = signature};
+    rh_i_exchange ask = {.signature = signature};
     if (status == RH_OK)
         ask = rh_i_router_ask(router, signature);
-    return rh_i_ask_run(channel, &ask, status);
+    return rh_i_exchange_run(channel, &ask, status);
 }
 
 rh_status rh_i_router_run_here(rh_i_router *router)

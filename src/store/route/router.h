@@ -74,16 +74,16 @@ rh_status rh_i_router_add(rh_i_router *router, const rh_i_item_list *list);
  * any other, without touching MPI. */
 rh_status rh_i_router_relay(rh_i_router *router);
 
-/* As rh_i_ask_run(). The graph's digest is mixed into the signature. If status is a failure, router
- * may be NULL. */
+/* As rh_i_exchange_run(). The graph's digest is mixed into the signature. If status is a failure,
+ * router may be NULL. */
 rh_status rh_i_router_run(rh_i_router *router, rh_i_channel *channel, rh_i_signature signature,
                           rh_status status);
 
 /* Run one pass without any exchange. Local. This rank must be able to answer for every item. */
 rh_status rh_i_router_run_here(rh_i_router *router);
 
-/* The same as an ask, for rh_i_ask_begin(). Its user is the router. */
-rh_i_ask rh_i_router_ask(rh_i_router *router, rh_i_signature signature);
+/* The same as an ask, for rh_i_exchange_begin(). Its user is the router. */
+rh_i_exchange rh_i_router_ask(rh_i_router *router, rh_i_signature signature);
 
 void rh_i_router_free(rh_i_router *router);
 

@@ -1,0 +1,266 @@
+/* Channels, and the collectives that take one alltoallv or a few. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "world/exchange/collective.h"
+#include "world/rpc/server.h"
+
+rh_status rh_i_channel_new(rh_world *world, int rank, int size, rh_i_channel **out)
+{
+    *out = rh_i_alloc(1, sizeof **out);
+    if (!*out)
+        return RH_ERR_NOMEM;
+    rh_status status = rh_i_alltoallv_init(&(*out)->alltoallv, world, rank, size);
+    if (status != RH_OK)
+        rh_i_channel_destroy(out);
+    return status;
+}
+
+rh_status rh_i_channel_create(rh_world *world, bool solo, rh_status status, rh_i_channel **out)
+{
+    const rh_world_info *info = &world->info;
+    rh_i_channel *channel = NULL;
+    if (status == RH_OK && solo && !info->independent)
+        status = rh_i_fail(RH_ERR_UNSUPPORTED, "working solo needs independent requests: give the "
+                                               "world storage ranks or a serving thread");
+    if (status == RH_OK)
+        status = rh_i_channel_new(world, solo ? 0 : info->rank, solo ? 1 : info->size, &channel);
+    if (!solo)
+        status = rh_i_agree(world->channel, (rh_i_signature){.call = "rh_loader_create"}, status);
+    if (status == RH_OK && !solo) {
+        channel->alltoallv.global_ranks = rh_i_topology_peers(world);
+        int code = MPI_Comm_dup(world->channel->alltoallv.comm, &channel->alltoallv.comm);
+        status = rh_i_mpi(world, code, "MPI_Comm_dup");
+    }
+    if (status != RH_OK)
+        rh_i_channel_destroy(&channel);
+    *out = channel;
+    return status;
+}
+
+void rh_i_channel_destroy(rh_i_channel **channel)
+{
+    rh_i_channel *doomed = *channel;
+    *channel = NULL;
+    /* MPI may still write to an alltoallv that was given up on. */
+    if (!doomed || doomed->alltoallv.stage != RH_I_COMPLETE)
+        return;
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    if (doomed->alltoallv.comm != MPI_COMM_NULL && !finalized && !doomed->alltoallv.world->broken)
+        MPI_Comm_free(&doomed->alltoallv.comm);
+    rh_i_alltoallv_free(&doomed->alltoallv);
+    rh_i_buffer_free(&doomed->scratch);
+    free(doomed);
+}
+
+rh_i_channel *rh_i_world_channel(rh_world *world)
+{
+    return world->channel;
+}
+
+rh_world *rh_i_channel_world(const rh_i_channel *channel)
+{
+    return channel->alltoallv.world;
+}
+
+bool rh_i_channel_is_collective(const rh_i_channel *channel)
+{
+    return !channel->alltoallv.world->info.independent;
+}
+
+void rh_i_channel_set_background(rh_i_channel *channel, bool background)
+{
+    channel->background = background;
+}
+
+void rh_i_channel_cancel(rh_i_channel *channel, bool cancelled)
+{
+    channel->cancelled = cancelled;
+}
+
+void rh_i_channel_set_deadline(rh_i_channel *channel, rh_timeout which)
+{
+    channel->deadline = which;
+}
+
+rh_i_waiter rh_i_channel_waiter(rh_i_channel *channel, double seconds)
+{
+    return (rh_i_waiter){.world = channel->alltoallv.world,
+                         .seconds = seconds,
+                         .which = channel->deadline,
+                         .background = channel->background,
+                         .own_thread = channel->own_thread};
+}
+
+/* Ship the same bytes to every rank, after any exchanges that were begun earlier. */
+static rh_status send_to_all(rh_i_channel *channel, rh_i_coll_args coll_args, rh_status status,
+                             rh_i_bytes segment, double seconds)
+{
+    rh_i_alltoallv *alltoallv = &channel->alltoallv;
+    rh_status usable = rh_i_world_check(alltoallv->world);
+    if (usable != RH_OK)
+        return status != RH_OK && alltoallv->world->broken ? status : usable;
+
+    rh_i_waiter waiter = rh_i_channel_waiter(channel, seconds);
+    if (channel->oldest) {
+        rh_i_failure own;
+        rh_i_failure_keep(&own, status);
+        const rh_request *last = channel->newest;
+        rh_i_channel_advance(channel, last, &waiter);
+        if (alltoallv->world->broken)
+            return rh_i_failure_raise(&alltoallv->world->breakage);
+        rh_i_failure_raise(&own);
+    }
+
+    rh_i_alltoallv_clear(alltoallv);
+    if (status == RH_OK && segment.size > 0)
+        status = rh_i_buffer_append(&alltoallv->outgoing, segment.data, segment.size);
+    if (status == RH_OK)
+        status = rh_i_alltoallv_seal(alltoallv, 0, 0);
+    for (int rank = 1; rank < alltoallv->size; rank++)
+        alltoallv->sent[rank] = alltoallv->sent[0];
+    coll_args.can_block = rh_i_waiter_can_block(&waiter);
+    rh_i_alltoallv_begin(alltoallv, coll_args, status);
+    return rh_i_channel_await(channel, &waiter);
+}
+
+static rh_status shake_hands(rh_i_channel *channel, rh_i_purpose purpose, rh_i_signature signature,
+                             rh_status status)
+{
+    rh_i_coll_args coll_args = {.purpose = purpose, .signature = signature};
+    return send_to_all(channel, coll_args, status, (rh_i_bytes){0}, RH_DEFAULT_TIMEOUT);
+}
+
+rh_status rh_i_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status)
+{
+    return shake_hands(channel, RH_I_AGREE, signature, status);
+}
+
+rh_status rh_i_channel_stop(rh_i_channel *channel, rh_i_signature signature, rh_status status)
+{
+    rh_i_failure own;
+    rh_i_failure_keep(&own, status);
+    do
+        status = shake_hands(channel, RH_I_STOP, signature, rh_i_failure_raise(&own));
+    while (status == RH_ERR_CANCELLED && channel->alltoallv.stopped);
+    return status;
+}
+
+static rh_status gather(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                        rh_i_bytes value, double seconds, char *all)
+{
+    signature.digest = rh_i_hash(signature.digest, &value.size, sizeof value.size);
+    rh_i_coll_args coll_args = {.purpose = RH_I_GATHER, .signature = signature};
+    status = send_to_all(channel, coll_args, status, value, seconds);
+    if (status != RH_OK)
+        return status;
+    for (int rank = 0; value.size > 0 && rank < channel->alltoallv.size; rank++)
+        memcpy(all + (size_t)rank * value.size,
+               rh_i_alltoallv_segment(&channel->alltoallv, rank).data, value.size);
+    rh_i_alltoallv_trim(&channel->alltoallv);
+    return RH_OK;
+}
+
+rh_status rh_i_all_gather(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                          const void *value, size_t bytes, void *all)
+{
+    return gather(channel, signature, status, (rh_i_bytes){value, bytes}, RH_DEFAULT_TIMEOUT, all);
+}
+
+rh_status rh_i_broadcast(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                         int root, rh_i_buffer *buffer)
+{
+    rh_i_alltoallv *alltoallv = &channel->alltoallv;
+    bool sends = alltoallv->rank == root;
+    rh_i_coll_args coll_args = {.purpose = RH_I_BROADCAST, .signature = signature};
+    rh_i_bytes own = sends ? (rh_i_bytes){buffer->data, buffer->size} : (rh_i_bytes){0};
+    status = send_to_all(channel, coll_args, status, own, RH_DEFAULT_TIMEOUT);
+    if (status != RH_OK)
+        return status;
+    if (!sends) {
+        rh_i_bytes segment = rh_i_alltoallv_segment(alltoallv, root);
+        buffer->size = 0;
+        status = rh_i_buffer_append(buffer, segment.data, segment.size);
+    }
+    rh_i_alltoallv_trim(alltoallv);
+    return rh_i_agree(channel, signature, status);
+}
+
+static rh_status compare_lines(const rh_i_channel *channel, const char *call, const char *own,
+                               const char *first_ranks)
+{
+    const rh_world *world = channel->alltoallv.world;
+    size_t line = 0;
+    for (size_t at = 0; own[at] == first_ranks[at]; at++) {
+        if (own[at] == '\0')
+            return RH_OK;
+        if (own[at] == '\n')
+            line = at + 1;
+    }
+    own += line;
+    first_ranks += line;
+    return rh_i_fail(RH_ERR_MISMATCH, "rank %d passed \"%.*s\" to %s, but rank %d passed \"%.*s\"",
+                     rh_i_topology_peers(world)[0], (int)rh_i_min(strcspn(first_ranks, "\n"), 400),
+                     first_ranks, call, world->info.global_rank,
+                     (int)rh_i_min(strcspn(own, "\n"), 400), own);
+}
+
+rh_status rh_i_agree_on(rh_i_channel *channel, const char *call, const char *settings,
+                        rh_status status)
+{
+    settings = status == RH_OK && settings ? settings : "";
+    rh_i_signature signature = {.call = call, .digest = rh_i_hash_text(0, settings)};
+    status = shake_hands(channel, RH_I_COMPARE, signature, status);
+    if (status != RH_ERR_MISMATCH || !channel->alltoallv.digests_only)
+        return status;
+
+    signature.digest = 0;
+    rh_i_buffer first_ranks = {0};
+    status = rh_i_buffer_append(&first_ranks, settings, strlen(settings) + 1);
+    status = rh_i_broadcast(channel, signature, status, 0, &first_ranks);
+    if (status == RH_OK)
+        status = rh_i_agree(channel, signature,
+                            compare_lines(channel, call, settings, first_ranks.data));
+    rh_i_buffer_free(&first_ranks);
+    return status;
+}
+
+static rh_status gather_for_caller(rh_world *world, const char *call, rh_i_bytes value,
+                                   double seconds, void *all)
+{
+    rh_status status = rh_i_world_check(world);
+    if (status != RH_OK)
+        return status;
+    status = rh_i_check_seconds(seconds);
+    seconds = status == RH_OK ? seconds : RH_DEFAULT_TIMEOUT;
+    if (value.size > 0 && (!value.data || !all))
+        status = rh_i_fail(RH_ERR_ARGUMENT, "%s needs a value, and room for everyone's", call);
+    return gather(world->channel, (rh_i_signature){.call = call}, status, value, seconds, all);
+}
+
+rh_status rh_world_barrier(rh_world *world, double seconds)
+{
+    if (world)
+        rh_i_server_admit_calls(world);
+    return gather_for_caller(world, "rh_world_barrier", (rh_i_bytes){0}, seconds, NULL);
+}
+
+rh_status rh_world_all_gather(rh_world *world, const void *value, size_t bytes, double seconds,
+                              void *all)
+{
+    return gather_for_caller(world, "rh_world_all_gather", (rh_i_bytes){value, bytes}, seconds,
+                             all);
+}
+
+rh_status rh_world_refuse(rh_world *world, rh_status status, const char *message)
+{
+    if (!world)
+        return rh_i_world_check(world);
+    if (status == RH_OK)
+        status = rh_i_fail(RH_ERR_ARGUMENT, "rh_world_refuse needs a status other than RH_OK");
+    else
+        rh_i_set_error("%s", message ? message : rh_status_string(status));
+    return rh_i_agree(world->channel, (rh_i_signature){.call = "rh_world_refuse"}, status);
+}

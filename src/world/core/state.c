@@ -1,0 +1,118 @@
+/* Whether a world can be used, and what it tells of itself. */
+#include "world/core/state.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "world/rpc/server.h"
+
+rh_status rh_i_world_break(rh_world *world, rh_status status)
+{
+    pthread_mutex_lock(&world->mutex);
+    if (!world->broken) {
+        rh_i_failure_keep(&world->breakage, status);
+        world->broken = true;
+    }
+    pthread_mutex_unlock(&world->mutex);
+    return status;
+}
+
+rh_status rh_i_mpi(rh_world *world, int code, const char *function)
+{
+    if (code == MPI_SUCCESS)
+        return RH_OK;
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    MPI_Error_string(code, text, &length);
+    rh_i_set_error("%s failed: %s; abort the job", function, text);
+    rh_i_name_rank(world);
+    return rh_i_world_break(world, RH_ERR_MPI);
+}
+
+void rh_i_name_rank(const rh_world *world)
+{
+    static const char prefix[] = "rank ";
+    const char *message = rh_last_error();
+    if (strncmp(message, prefix, strlen(prefix)) != 0 ||
+        !isdigit((unsigned char)message[strlen(prefix)]))
+        rh_i_set_error("%s%d: %s", prefix, world->info.global_rank, message);
+}
+
+rh_i_call_name rh_i_name_call(const rh_i_signature *signature)
+{
+    rh_i_call_name name;
+    if (signature->subject)
+        snprintf(name.text, sizeof name.text, "%.80s (%.300s)", signature->call,
+                 signature->subject);
+    else
+        snprintf(name.text, sizeof name.text, "%.80s", signature->call);
+    return name;
+}
+
+rh_status rh_i_world_check(const rh_world *world)
+{
+    if (!world)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the world is NULL");
+    if (world->broken)
+        return rh_i_fail(RH_ERR_BROKEN, "the world is broken, so abort the job. The cause: %s",
+                         world->breakage.message);
+    if (world->shut_down)
+        return rh_i_fail(RH_ERR_STATE, "the world has been shut down");
+    if (rh_i_server_runs_handler(world->server))
+        return rh_i_fail(RH_ERR_STATE, "a remote handler may not communicate with other ranks");
+    return RH_OK;
+}
+
+bool rh_world_is_active(const rh_world *world)
+{
+    return world && !world->broken && !world->shut_down;
+}
+
+const rh_world_info *rh_world_describe(const rh_world *world)
+{
+    return world ? &world->info : NULL;
+}
+
+MPI_Comm rh_world_comm(const rh_world *world)
+{
+    return world ? world->callers_comm : MPI_COMM_NULL;
+}
+
+double rh_world_timeout(const rh_world *world, rh_timeout which)
+{
+    return world && (unsigned)which < RH_I_TIMEOUT_COUNT ? world->timeouts[which] : 0;
+}
+
+rh_status rh_world_set_timeout(rh_world *world, rh_timeout which, double seconds)
+{
+    if (!world || (unsigned)which >= RH_I_TIMEOUT_COUNT)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the world is NULL, or has no deadline %d", (int)which);
+    if (!(seconds >= 0))
+        return rh_i_fail(RH_ERR_ARGUMENT, "a timeout is 0 or more seconds, not %g", seconds);
+    world->timeouts[which] = seconds;
+    return RH_OK;
+}
+
+bool rh_i_world_has_threads(const rh_world *world)
+{
+    return world->has_threads;
+}
+
+size_t rh_i_world_round_bytes(const rh_world *world)
+{
+    return world->round_bytes;
+}
+
+void rh_i_log(const rh_world *world, rh_log_level level, const char *format, ...)
+{
+    if (!world->options.log)
+        return;
+    char message[RH_I_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    world->options.log(world->options.user, level, message);
+}

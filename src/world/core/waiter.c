@@ -1,0 +1,155 @@
+#include "world/core/waiter.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "world/rpc/client.h"
+
+static const double SPIN_SECONDS = 20e-6;
+static const double YIELD_SECONDS = 1e-3;
+static const double TRANSFER_YIELD_SECONDS = 10e-3;
+/* A nap is a share of the wait so far, which bounds what oversleeping can cost. The longest keeps
+ * an idle server to about 2% of a core, and its answer under 2 ms. */
+static const double NAP_SHARE = 1.0 / 16;
+static const double LONGEST_NAP_SECONDS = 1.5e-3;
+static const double INTERRUPT_SECONDS = 0.05;
+
+/* MPI can take one poll to see a message and another to hand it over. */
+enum { POLLS_PER_NAP = 2, NANOSECONDS = 1000000000 };
+
+rh_status rh_i_check_seconds(double seconds)
+{
+    if (seconds >= 0 || seconds == RH_DEFAULT_TIMEOUT)
+        return RH_OK;
+    return rh_i_fail(RH_ERR_ARGUMENT, "a deadline is 0 or more seconds, not %g", seconds);
+}
+
+static double deadline(const rh_i_waiter *waiter)
+{
+    if (waiter->background)
+        return 0;
+    return waiter->seconds >= 0 ? waiter->seconds : waiter->world->timeouts[waiter->which];
+}
+
+bool rh_i_waiter_can_block(const rh_i_waiter *waiter)
+{
+    return !waiter->background && deadline(waiter) == 0 && !waiter->world->options.interrupted;
+}
+
+static bool is_interrupted(rh_i_waiter *waiter, double now)
+{
+    const rh_world_options *options = &waiter->world->options;
+    if (waiter->interrupt_at == 0)
+        waiter->interrupt_at = now + INTERRUPT_SECONDS;
+    if (waiter->background || waiter->own_thread || !options->interrupted ||
+        now < waiter->interrupt_at)
+        return false;
+    waiter->interrupt_at = now + INTERRUPT_SECONDS;
+    return options->interrupted(options->user);
+}
+
+static rh_status check_at(rh_i_waiter *waiter, double now)
+{
+    if (waiter->started == 0)
+        waiter->started = now;
+    if (waiter->quiet_since == 0)
+        waiter->quiet_since = now;
+    if (waiter->world->broken || (waiter->cancelled && *waiter->cancelled))
+        return RH_ERR_BROKEN;
+    double seconds = deadline(waiter);
+    if (seconds > 0 &&
+        now - (waiter->seconds > 0 ? waiter->started : waiter->quiet_since) > seconds)
+        return RH_ERR_TIMEOUT;
+    return is_interrupted(waiter, now) ? RH_ERR_CANCELLED : RH_OK;
+}
+
+rh_status rh_i_waiter_check(rh_i_waiter *waiter)
+{
+    return check_at(waiter, rh_i_now());
+}
+
+rh_status rh_i_waiter_pause(rh_i_waiter *waiter)
+{
+    double now = rh_i_now();
+    rh_status status = check_at(waiter, now);
+    double quiet = now - waiter->quiet_since;
+    if (status != RH_OK || quiet < SPIN_SECONDS)
+        return status;
+
+    if (quiet < (waiter->in_transfer ? TRANSFER_YIELD_SECONDS : YIELD_SECONDS)) {
+        sched_yield();
+    } else if (++waiter->polls % POLLS_PER_NAP == 0) {
+        double nap = fmin(quiet * NAP_SHARE, LONGEST_NAP_SECONDS);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(nap * NANOSECONDS)}, NULL);
+    }
+    return RH_OK;
+}
+
+rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const char *format, ...)
+{
+    static const char *const settings[RH_I_TIMEOUT_COUNT] = {
+        [RH_TIMEOUT_WAIT] = "the world's timeout, or --timeout,",
+        [RH_TIMEOUT_OPEN] = "the world's open_timeout, or --open-timeout,",
+        [RH_TIMEOUT_CALL] = "the call's timeout, or else the world's call_timeout,",
+    };
+    char what[RH_I_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+
+    if (status == RH_ERR_BROKEN && waiter->world->broken)
+        return rh_i_world_check(waiter->world);
+    /* A remote call takes the world's deadline as its own when it begins. */
+    bool own = waiter->seconds > 0 && waiter->which != RH_TIMEOUT_CALL;
+    if (status == RH_ERR_TIMEOUT)
+        rh_i_set_error("timed out after %g s waiting for %s; %s sets the deadline",
+                       deadline(waiter), what,
+                       own ? "the call's timeout" : settings[waiter->which]);
+    else
+        rh_i_set_error("interrupted while waiting for %s", what);
+    rh_i_name_rank(waiter->world);
+    return status;
+}
+
+rh_status rh_i_waiter_sleep(rh_i_waiter *waiter, pthread_cond_t *condition, pthread_mutex_t *mutex,
+                            bool (*ready)(void *user), void *user)
+{
+    waiter->started = waiter->quiet_since = rh_i_now();
+    waiter->interrupt_at = waiter->started + INTERRUPT_SECONDS;
+    rh_status status = RH_OK;
+    while (status == RH_OK && !ready(user)) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += (long)(INTERRUPT_SECONDS * NANOSECONDS);
+        until.tv_sec += until.tv_nsec / NANOSECONDS;
+        until.tv_nsec %= NANOSECONDS;
+        pthread_cond_timedwait(condition, mutex, &until);
+        if (ready(user))
+            break;
+        /* The interrupt callback is the caller's code, which may want the mutex. */
+        pthread_mutex_unlock(mutex);
+        status = rh_i_waiter_check(waiter);
+        pthread_mutex_lock(mutex);
+    }
+    return status;
+}
+
+rh_status rh_i_world_await(rh_world *world, pthread_cond_t *condition, pthread_mutex_t *mutex,
+                           bool (*ready)(void *user), void *user, const char *what, bool collective)
+{
+    rh_i_waiter waiter = {.world = world, .seconds = RH_DEFAULT_TIMEOUT};
+    rh_status status = rh_i_waiter_sleep(&waiter, condition, mutex, ready, user);
+    if (status == RH_OK)
+        return RH_OK;
+    /* The thread that was to make it ready may itself be waiting for a server. */
+    int server = rh_i_client_awaited_server(world);
+    status = server < 0
+                 ? rh_i_waiter_explain(&waiter, status, "%s", what)
+                 : rh_i_waiter_explain(&waiter, status, "%s, with no answer from %s (rank %d)",
+                                       what, world->topology.ranks_info[server].worker, server);
+    return collective ? rh_i_world_break(world, status) : status;
+}

@@ -1,0 +1,324 @@
+#include "world/rpc/client.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "world/exchange/collective.h"
+#include "world/rpc/server.h"
+
+/* A place for one request in flight. Its number is the request_id, so a late reply is never taken
+ * for a newer one: the slot stays taken until the reply has come. */
+typedef struct slot {
+    bool taken;
+    rh_i_message_queue *reply_to; /* NULL once the request is dropped. */
+} slot;
+
+/* The requests of one kind to one server. A stalled server holds up only its own. */
+typedef struct rh_i_window {
+    slot *slots;
+    int taken;
+    rh_i_message_queue held; /* Waiting for a slot. */
+} rh_i_window;
+
+static size_t window_count(const rh_i_endpoint *endpoint)
+{
+    return (size_t)endpoint->world->info.storage_ranks * RH_I_REQUEST_KINDS;
+}
+
+static int slots_per_window(const rh_i_endpoint *endpoint)
+{
+    return endpoint->world->options.max_in_flight;
+}
+
+static rh_i_window *window_of(rh_i_endpoint *endpoint, int global_rank, uint32_t kind)
+{
+    return &endpoint->windows[(size_t)endpoint->world->topology.ranks_info[global_rank].rank *
+                                  RH_I_REQUEST_KINDS +
+                              kind];
+}
+
+rh_status rh_i_client_init(rh_i_endpoint *endpoint)
+{
+    size_t width = (size_t)slots_per_window(endpoint);
+    endpoint->windows = rh_i_alloc(window_count(endpoint), sizeof *endpoint->windows);
+    slot *slots =
+        endpoint->windows ? rh_i_alloc(window_count(endpoint) * width, sizeof *slots) : NULL;
+    if (!slots)
+        return RH_ERR_NOMEM;
+    for (size_t window = 0; window < window_count(endpoint); window++)
+        endpoint->windows[window].slots = slots + window * width;
+    for (int server = 0; server < endpoint->world->info.storage_ranks; server++) {
+        rh_i_message *note = rh_i_endpoint_message(
+            endpoint, endpoint->world->topology.storage[server], RH_I_TAG_PLAIN);
+        if (!note)
+            return RH_ERR_NOMEM;
+        rh_i_message_queue_push(&endpoint->disconnects, note);
+    }
+    return RH_OK;
+}
+
+void rh_i_client_free(rh_i_endpoint *endpoint)
+{
+    if (endpoint->windows)
+        free(endpoint->windows->slots);
+    free(endpoint->windows);
+    rh_i_endpoint_recycle_all(endpoint, &endpoint->disconnects);
+}
+
+static void send_held(rh_i_endpoint *endpoint, rh_i_window *window)
+{
+    for (int at = 0; window->held.first && window->taken < slots_per_window(endpoint); at++) {
+        if (window->slots[at].taken)
+            continue;
+        rh_i_message *message = rh_i_message_queue_pop(&window->held);
+        window->slots[at] = (slot){true, message->reply_to};
+        window->taken++;
+        endpoint->unanswered++;
+        rh_i_header_of(message)->request_id = (uint32_t)at * RH_I_REQUEST_KINDS + message->tag;
+        rh_i_endpoint_send(endpoint, message);
+    }
+}
+
+void rh_i_client_deliver(rh_i_endpoint *endpoint, rh_i_message *reply)
+{
+    uint32_t request_id = rh_i_header_of(reply)->request_id;
+    rh_i_window *window = window_of(endpoint, reply->peer, request_id % RH_I_REQUEST_KINDS);
+    slot *place = &window->slots[request_id / RH_I_REQUEST_KINDS];
+    if (place->reply_to)
+        rh_i_message_queue_push(place->reply_to, reply);
+    else
+        rh_i_endpoint_recycle(endpoint, reply);
+    *place = (slot){0};
+    window->taken--;
+    endpoint->unanswered--;
+    send_held(endpoint, window);
+}
+
+static void forget_in_window(rh_i_endpoint *endpoint, rh_i_window *window,
+                             const rh_i_message_queue *reply_to)
+{
+    for (int at = 0; at < slots_per_window(endpoint); at++)
+        if (window->slots[at].reply_to == reply_to)
+            window->slots[at].reply_to = NULL;
+    rh_i_message_queue held = window->held;
+    window->held = (rh_i_message_queue){0};
+    for (rh_i_message *message; (message = rh_i_message_queue_pop(&held));) {
+        if (message->reply_to == reply_to)
+            rh_i_endpoint_recycle(endpoint, message);
+        else
+            rh_i_message_queue_push(&window->held, message);
+    }
+}
+
+void rh_i_client_drop(rh_request *request, rh_status status)
+{
+    rh_i_endpoint *endpoint = request->world->endpoint;
+    rh_i_request_note(request, status);
+    request->stage = RH_I_DONE;
+    pthread_mutex_lock(&endpoint->mutex);
+    for (int server = 0; server < request->peer_count && request->replies_due > 0; server++)
+        forget_in_window(
+            endpoint,
+            window_of(endpoint, endpoint->world->topology.storage[server], request->options.tag),
+            &request->replies);
+    rh_i_endpoint_recycle_all(endpoint, &request->replies);
+    pthread_mutex_unlock(&endpoint->mutex);
+}
+
+void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_status status)
+{
+    if (status == RH_OK)
+        return;
+    int server = 0;
+    while (server < request->peer_count - 1 && !request->peers[server].asked)
+        server++;
+    const rh_world *world = request->world;
+    status = rh_i_waiter_explain(waiter, status, "%s (rank %d) to answer %s",
+                                 rh_world_worker(world, RH_ROLE_STORAGE, server),
+                                 world->topology.storage[server],
+                                 rh_i_name_call(&request->exchange.signature).text);
+    rh_i_client_drop(request, status);
+}
+
+/* Send a server its next request, if it has one. */
+static void ask_server(rh_request *request, int server)
+{
+    rh_i_endpoint *endpoint = request->world->endpoint;
+    rh_i_peer_state *peer = &request->peers[server];
+    if (!peer->more || !rh_i_request_ok(request))
+        return;
+    pthread_mutex_lock(&endpoint->mutex);
+    rh_i_message *message = rh_i_endpoint_message(
+        endpoint, endpoint->world->topology.storage[server], request->options.tag);
+    pthread_mutex_unlock(&endpoint->mutex);
+    if (!message) {
+        rh_i_request_note(request, RH_ERR_NOMEM);
+        return;
+    }
+    rh_i_header_of(message)->service = request->exchange.service->id;
+    message->reply_to = &request->replies;
+    while (peer->more && !peer->asked && rh_i_request_ok(request))
+        rh_i_request_pack(request, server, &message->buffer);
+    rh_i_request_note(request, rh_i_message_seal(message));
+
+    pthread_mutex_lock(&endpoint->mutex);
+    if (peer->asked && rh_i_request_ok(request)) {
+        rh_i_window *window = window_of(endpoint, message->peer, message->tag);
+        request->replies_due++;
+        rh_i_message_queue_push(&window->held, message);
+        send_held(endpoint, window);
+    } else {
+        rh_i_endpoint_recycle(endpoint, message);
+    }
+    pthread_mutex_unlock(&endpoint->mutex);
+}
+
+static void begin_phases(rh_request *request)
+{
+    while (request->replies_due == 0 && rh_i_request_ok(request) &&
+           rh_i_request_next_phase(request)) {
+        /* Clients start at different servers, so that they do not all queue at the first. */
+        for (int turn = 0; turn < request->peer_count; turn++)
+            ask_server(request, (turn + request->world->info.rank) % request->peer_count);
+        rh_i_request_work(request);
+    }
+}
+
+static void read_reply(rh_request *request, rh_i_message *reply)
+{
+    rh_i_endpoint *endpoint = request->world->endpoint;
+    int server = endpoint->world->topology.ranks_info[reply->peer].rank;
+    rh_status status = (rh_status)rh_i_header_of(reply)->status;
+    rh_i_bytes contents = rh_i_message_contents(reply);
+    if (status != RH_OK)
+        rh_i_request_note(request, rh_i_fail(status, "%.*s", (int)contents.size, contents.data));
+    rh_i_request_unpack(request, server, contents);
+    request->replies_due--;
+    pthread_mutex_lock(&endpoint->mutex);
+    rh_i_endpoint_recycle(endpoint, reply);
+    pthread_mutex_unlock(&endpoint->mutex);
+    ask_server(request, server);
+}
+
+/* Poll once for a reply, and with a waiter pause if there is none. */
+static rh_i_message *poll_reply(rh_request *request, rh_i_waiter *waiter)
+{
+    rh_i_endpoint *endpoint = request->world->endpoint;
+    const rh_i_channel *channel = request->channel;
+    double started = rh_i_now();
+    pthread_mutex_lock(&endpoint->mutex);
+    if (!request->replies.first)
+        rh_i_endpoint_poll(endpoint);
+    rh_i_message *reply = rh_i_message_queue_pop(&request->replies);
+    bool moving = reply || endpoint->receiving.first;
+    pthread_mutex_unlock(&endpoint->mutex);
+
+    if (waiter && reply) {
+        rh_i_waiter_progress(waiter);
+    } else if (waiter) {
+        waiter->in_transfer = moving;
+        bool busy = channel->meanwhile && channel->meanwhile(channel->server_thread);
+        rh_i_client_give_up(request, waiter,
+                            busy ? rh_i_waiter_check(waiter) : rh_i_waiter_pause(waiter));
+    }
+    rh_i_count_seconds(endpoint->world,
+                       moving ? RH_COUNTER_TRANSFER_SECONDS : RH_COUNTER_PEER_WAIT_SECONDS,
+                       rh_i_now() - started);
+    return reply;
+}
+
+void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter)
+{
+    if (waiter && waiter->background)
+        waiter->cancelled = &request->channel->cancelled;
+    while (request->stage != RH_I_DONE) {
+        if (!rh_world_is_active(request->world))
+            rh_i_request_note(request, rh_i_world_check(request->world));
+        begin_phases(request);
+        if (request->replies_due == 0 || !rh_i_request_ok(request)) {
+            rh_i_client_drop(request, RH_OK);
+            return;
+        }
+        rh_i_message *reply = poll_reply(request, waiter);
+        if (reply)
+            read_reply(request, reply);
+        else if (!waiter)
+            return;
+    }
+}
+
+static void send_note(rh_i_endpoint *endpoint, rh_i_message *note, uint32_t service,
+                      uint32_t subject)
+{
+    *rh_i_header_of(note) = (rh_i_message_header){.service = service, .request_id = subject};
+    rh_i_endpoint_send(endpoint, note);
+}
+
+void rh_i_client_withdraw(rh_world *world, uint32_t id)
+{
+    rh_i_endpoint *endpoint = world->endpoint;
+    pthread_mutex_lock(&endpoint->mutex);
+    for (int server = 0; server < world->info.storage_ranks; server++) {
+        rh_i_message *note =
+            rh_i_endpoint_message(endpoint, world->topology.storage[server], RH_I_TAG_PLAIN);
+        if (note)
+            send_note(endpoint, note, RH_I_SERVICE_WITHDRAW, id);
+    }
+    pthread_mutex_unlock(&endpoint->mutex);
+}
+
+/* The global rank that this one still waits for, or -1. */
+static int awaited_rank(const rh_i_endpoint *endpoint)
+{
+    for (size_t window = 0; endpoint->unanswered > 0 && window < window_count(endpoint); window++)
+        if (endpoint->windows[window].taken > 0)
+            return endpoint->world->topology.storage[window / RH_I_REQUEST_KINDS];
+    for (const rh_i_message *message = endpoint->sending.first; message; message = message->next)
+        if (message->tag != RH_I_TAG_REPLY)
+            return message->peer;
+    return -1;
+}
+
+int rh_i_client_awaited_server(rh_world *world)
+{
+    if (!world->endpoint)
+        return -1;
+    pthread_mutex_lock(&world->endpoint->mutex);
+    int rank = awaited_rank(world->endpoint);
+    pthread_mutex_unlock(&world->endpoint->mutex);
+    return rank;
+}
+
+rh_status rh_i_client_drain(rh_world *world)
+{
+    rh_i_endpoint *endpoint = world->endpoint;
+    rh_i_waiter waiter = {.world = world, .seconds = RH_DEFAULT_TIMEOUT};
+    for (size_t unanswered = 0;;) {
+        pthread_mutex_lock(&endpoint->mutex);
+        rh_i_endpoint_poll(endpoint);
+        int rank = awaited_rank(endpoint);
+        if (endpoint->unanswered != unanswered)
+            rh_i_waiter_progress(&waiter);
+        unanswered = endpoint->unanswered;
+        pthread_mutex_unlock(&endpoint->mutex);
+        if (rank < 0)
+            return RH_OK;
+        rh_status status = rh_i_waiter_pause(&waiter);
+        if (status != RH_OK)
+            return rh_i_world_break(
+                world, rh_i_waiter_explain(&waiter, status, "the last replies of %s (rank %d)",
+                                           world->topology.ranks_info[rank].worker, rank));
+    }
+}
+
+rh_status rh_i_client_leave(rh_world *world, rh_status status)
+{
+    rh_i_endpoint *endpoint = world->endpoint;
+    rh_i_failure failure;
+    rh_i_failure_keep(&failure, status == RH_OK ? rh_i_client_drain(world) : status);
+    pthread_mutex_lock(&endpoint->mutex);
+    for (rh_i_message *note; (note = rh_i_message_queue_pop(&endpoint->disconnects));)
+        send_note(endpoint, note, RH_I_SERVICE_LEAVE, failure.status != RH_OK);
+    pthread_mutex_unlock(&endpoint->mutex);
+    return failure.status == RH_OK ? rh_i_client_drain(world) : rh_i_failure_raise(&failure);
+}

@@ -1,0 +1,36 @@
+/* The independent transport, from the asking side. */
+#ifndef RH_WORLD_CLIENT_H
+#define RH_WORLD_CLIENT_H
+
+#include "world/exchange/request.h"
+
+rh_status rh_i_client_init(rh_i_endpoint *endpoint);
+void rh_i_client_free(rh_i_endpoint *endpoint);
+
+/* Take a reply from the endpoint, whose mutex is held. */
+void rh_i_client_deliver(rh_i_endpoint *endpoint, rh_i_message *reply);
+
+/* Advance a request; with a waiter, until it is done. */
+void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter);
+
+/* End a request with a failure. Its replies will be dropped as they come. */
+void rh_i_client_drop(rh_request *request, rh_status status);
+
+/* The same for a waiter's status, unless that is RH_OK. */
+void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_status status);
+
+/* Tell every server that this rank has finished with a service. One that cannot be told, for lack
+ * of memory, keeps the service until the world is shut down. */
+void rh_i_client_withdraw(rh_world *world, uint32_t id);
+
+/* The global rank of a server that has yet to answer this rank, or -1. */
+int rh_i_client_awaited_server(rh_world *world);
+
+/* Wait until every reply has come, and every message has gone. Giving up breaks the world. */
+rh_status rh_i_client_drain(rh_world *world);
+
+/* Drain, and tell every server that this rank is gone. Servers wait with no deadline, so they are
+ * told even if status, the world's so far, is a failure. */
+rh_status rh_i_client_leave(rh_world *world, rh_status status);
+
+#endif

@@ -1,0 +1,206 @@
+#include "world/rpc/endpoint.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "world/rpc/client.h"
+#include "world/rpc/server.h"
+
+enum {
+    LEAST_ROOM = sizeof(rh_i_message_header) + RH_I_MESSAGE_SIZE + RH_I_WORD,
+    MOST_SPARE_BYTES = 128 << 20
+};
+
+void rh_i_message_queue_push(rh_i_message_queue *message_queue, rh_i_message *message)
+{
+    message->next = NULL;
+    *(message_queue->first ? &message_queue->last->next : &message_queue->first) = message;
+    message_queue->last = message;
+}
+
+rh_i_message *rh_i_message_queue_pop(rh_i_message_queue *message_queue)
+{
+    rh_i_message *message = message_queue->first;
+    if (message)
+        message_queue->first = message->next;
+    return message;
+}
+
+rh_status rh_i_message_seal(rh_i_message *message)
+{
+    size_t bytes = message->buffer.size - sizeof(rh_i_message_header);
+    if (message->buffer.size / RH_I_WORD >= INT_MAX)
+        return rh_i_fail(RH_ERR_LIMIT, "a message of %zu bytes is past the limit of 16 GiB", bytes);
+    rh_i_header_of(message)->bytes = bytes;
+    return rh_i_buffer_pad(&message->buffer, RH_I_WORD);
+}
+
+static void free_message(rh_i_message *message)
+{
+    rh_i_buffer_free(&message->buffer);
+    free(message);
+}
+
+rh_i_message *rh_i_endpoint_message(rh_i_endpoint *endpoint, int peer, rh_i_tag tag)
+{
+    rh_i_message *message = endpoint->spares;
+    if (message) {
+        endpoint->spares = message->next;
+        endpoint->spare_bytes -= message->buffer.capacity;
+    } else if (!(message = rh_i_alloc(1, sizeof *message))) {
+        return NULL;
+    } else if (rh_i_buffer_reserve(&message->buffer, LEAST_ROOM, 1) != RH_OK) {
+        free_message(message);
+        return NULL;
+    }
+    message->peer = peer;
+    message->tag = tag;
+    message->buffer.size = sizeof(rh_i_message_header);
+    *rh_i_header_of(message) = (rh_i_message_header){0};
+    return message;
+}
+
+void rh_i_endpoint_recycle(rh_i_endpoint *endpoint, rh_i_message *message)
+{
+    if (endpoint->spare_bytes + message->buffer.capacity > MOST_SPARE_BYTES) {
+        free_message(message);
+        return;
+    }
+    endpoint->spare_bytes += message->buffer.capacity;
+    message->next = endpoint->spares;
+    endpoint->spares = message;
+}
+
+void rh_i_endpoint_recycle_all(rh_i_endpoint *endpoint, rh_i_message_queue *message_queue)
+{
+    for (rh_i_message *message; (message = rh_i_message_queue_pop(message_queue));)
+        rh_i_endpoint_recycle(endpoint, message);
+}
+
+rh_status rh_i_endpoint_create(rh_world *world, MPI_Comm comm, rh_i_endpoint **out)
+{
+    rh_i_endpoint *endpoint = *out = rh_i_alloc(1, sizeof *endpoint);
+    if (!endpoint)
+        return RH_ERR_NOMEM;
+    endpoint->world = world;
+    endpoint->comm = comm;
+    pthread_mutex_init(&endpoint->mutex, NULL);
+    return rh_i_client_init(endpoint);
+}
+
+void rh_i_endpoint_destroy(rh_i_endpoint **endpoint)
+{
+    rh_i_endpoint *doomed = *endpoint;
+    *endpoint = NULL;
+    if (!doomed)
+        return;
+    rh_i_client_free(doomed);
+    rh_i_endpoint_recycle_all(doomed, &doomed->lacking_room);
+    for (rh_i_message *message; (message = doomed->spares); free_message(message))
+        doomed->spares = message->next;
+    pthread_mutex_destroy(&doomed->mutex);
+    free(doomed);
+}
+
+static bool has_moved(rh_i_endpoint *endpoint, rh_i_message *message)
+{
+    int done = 0;
+    int code = MPI_Test(&message->transfer, &done, MPI_STATUS_IGNORE);
+    return rh_i_mpi(endpoint->world, code, "MPI_Test") == RH_OK && done;
+}
+
+void rh_i_endpoint_send(rh_i_endpoint *endpoint, rh_i_message *message)
+{
+    rh_i_count(endpoint->world, RH_COUNTER_MESSAGES, 1);
+    rh_i_count(endpoint->world, RH_COUNTER_BYTES_SENT, rh_i_header_of(message)->bytes);
+    message->transfer = MPI_REQUEST_NULL;
+    int code =
+        MPI_Isend(message->buffer.data, (int)(message->buffer.size / RH_I_WORD), MPI_UINT64_T,
+                  message->peer, (int)message->tag, endpoint->comm, &message->transfer);
+    if (rh_i_mpi(endpoint->world, code, "MPI_Isend") == RH_OK && has_moved(endpoint, message))
+        rh_i_endpoint_recycle(endpoint, message);
+    else
+        rh_i_message_queue_push(&endpoint->sending, message);
+}
+
+/* Take a message out of MPI's queue, unread, or every probe would find it and none behind it. */
+static bool set_aside(rh_i_endpoint *endpoint, rh_i_message *message, int words)
+{
+    int found = 0;
+    int code = MPI_Improbe(message->peer, (int)message->tag, endpoint->comm, &found,
+                           &message->matched, MPI_STATUS_IGNORE);
+    if (rh_i_mpi(endpoint->world, code, "MPI_Improbe") != RH_OK || !found) {
+        rh_i_endpoint_recycle(endpoint, message);
+        return false;
+    }
+    message->words = words;
+    rh_i_message_queue_push(&endpoint->lacking_room, message);
+    return true;
+}
+
+static void retry_set_aside(rh_i_endpoint *endpoint)
+{
+    rh_i_message *message = rh_i_message_queue_pop(&endpoint->lacking_room);
+    if (rh_i_buffer_reserve(&message->buffer, (size_t)message->words, RH_I_WORD) != RH_OK) {
+        rh_i_message_queue_push(&endpoint->lacking_room, message);
+        return;
+    }
+    rh_i_message_queue_push(&endpoint->receiving, message);
+    int code = MPI_Imrecv(message->buffer.data, message->words, MPI_UINT64_T, &message->matched,
+                          &message->transfer);
+    rh_i_mpi(endpoint->world, code, "MPI_Imrecv");
+}
+
+/* Begin to receive one message. With no memory even for a message, it is left for a later poll. */
+static bool accept_one(rh_i_endpoint *endpoint)
+{
+    int found = 0, words = 0;
+    MPI_Status probed;
+    int code = MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, endpoint->comm, &found, &probed);
+    if (rh_i_mpi(endpoint->world, code, "MPI_Iprobe") != RH_OK || !found)
+        return false;
+    MPI_Get_count(&probed, MPI_UINT64_T, &words);
+    rh_i_message *message =
+        rh_i_endpoint_message(endpoint, probed.MPI_SOURCE, (rh_i_tag)probed.MPI_TAG);
+    if (!message)
+        return false;
+    if (rh_i_buffer_reserve(&message->buffer, (size_t)words, RH_I_WORD) != RH_OK)
+        return set_aside(endpoint, message, words);
+    rh_i_message_queue_push(&endpoint->receiving, message);
+    code = MPI_Irecv(message->buffer.data, words, MPI_UINT64_T, probed.MPI_SOURCE, probed.MPI_TAG,
+                     endpoint->comm, &message->transfer);
+    return rh_i_mpi(endpoint->world, code, "MPI_Irecv") == RH_OK;
+}
+
+static void deliver(rh_i_endpoint *endpoint, rh_i_message *message)
+{
+    rh_i_count(endpoint->world, RH_COUNTER_BYTES_RECEIVED, rh_i_header_of(message)->bytes);
+    if (message->tag == RH_I_TAG_REPLY)
+        rh_i_client_deliver(endpoint, message);
+    else
+        rh_i_server_deliver(endpoint->world->server, message);
+}
+
+static void sweep(rh_i_endpoint *endpoint, rh_i_message_queue *message_queue,
+                  void (*moved)(rh_i_endpoint *endpoint, rh_i_message *message))
+{
+    rh_i_message_queue unswept = *message_queue;
+    *message_queue = (rh_i_message_queue){0};
+    for (rh_i_message *message; (message = rh_i_message_queue_pop(&unswept));) {
+        if (!endpoint->world->broken && has_moved(endpoint, message))
+            moved(endpoint, message);
+        else
+            rh_i_message_queue_push(message_queue, message);
+    }
+}
+
+void rh_i_endpoint_poll(rh_i_endpoint *endpoint)
+{
+    /* This ends, since every client has only so many requests in flight. */
+    while (!endpoint->world->broken && accept_one(endpoint))
+        ;
+    if (endpoint->lacking_room.first && !endpoint->world->broken)
+        retry_set_aside(endpoint);
+    sweep(endpoint, &endpoint->receiving, deliver);
+    sweep(endpoint, &endpoint->sending, rh_i_endpoint_recycle);
+}

@@ -1,0 +1,93 @@
+/* The endpoint carries a rank's point-to-point messages, for all of its threads. Whichever thread
+ * polls receives for the others, into the library's own memory. Calls need the mutex held. */
+#ifndef RH_WORLD_ENDPOINT_H
+#define RH_WORLD_ENDPOINT_H
+
+#include "world/core/state.h"
+
+/* The kinds of request wait apart, so that slow ones cannot hold up the rest. */
+typedef enum rh_i_tag {
+    RH_I_TAG_PLAIN,
+    RH_I_TAG_NESTED, /* Answering it takes plain requests to other servers. */
+    RH_I_TAG_CALL,
+    RH_I_TAG_REPLY
+} rh_i_tag;
+
+enum { RH_I_REQUEST_KINDS = RH_I_TAG_REPLY };
+
+/* The start of every message. */
+typedef struct rh_i_message_header {
+    uint64_t bytes;
+    uint32_t service;
+    uint32_t request_id; /* A reply repeats its request's. */
+    int64_t status;      /* If a failure, the message holds its message. */
+} rh_i_message_header;
+
+typedef struct rh_i_message {
+    rh_i_buffer buffer; /* Always has room for a header and a message. */
+    int peer;           /* A global rank. */
+    rh_i_tag tag;
+    MPI_Request transfer;
+    MPI_Message matched; /* While it waits for room to be received, with its size. */
+    int words;
+    struct rh_i_message_queue *reply_to;
+    struct rh_i_message *next;
+} rh_i_message;
+
+/* First in, first out. Zeroed means empty. */
+typedef struct rh_i_message_queue {
+    rh_i_message *first, *last;
+} rh_i_message_queue;
+
+typedef struct rh_i_endpoint {
+    rh_world *world;
+    MPI_Comm comm;
+    pthread_mutex_t mutex;
+    rh_i_message_queue sending, receiving, lacking_room;
+    rh_i_message *spares;
+    size_t spare_bytes;
+    /* The client's: */
+    struct rh_i_window *windows;
+    size_t unanswered;
+    rh_i_message_queue
+        disconnects; /* One for each server, made beforehand so that leaving cannot fail. */
+} rh_i_endpoint;
+
+void rh_i_message_queue_push(rh_i_message_queue *message_queue, rh_i_message *message);
+rh_i_message *rh_i_message_queue_pop(rh_i_message_queue *message_queue);
+
+static inline rh_i_message_header *rh_i_header_of(const rh_i_message *message)
+{
+    return (rh_i_message_header *)(void *)message->buffer.data;
+}
+
+static inline rh_i_bytes rh_i_message_contents(const rh_i_message *message)
+{
+    return (rh_i_bytes){message->buffer.data + sizeof(rh_i_message_header),
+                        rh_i_header_of(message)->bytes};
+}
+
+/* Finish a message after its contents were appended. This one needs no mutex. */
+rh_status rh_i_message_seal(rh_i_message *message);
+
+/* These two need no mutex either. Destroying leaks the message_queue that MPI may still touch. */
+rh_status rh_i_endpoint_create(rh_world *world, MPI_Comm comm, rh_i_endpoint **out);
+void rh_i_endpoint_destroy(rh_i_endpoint **endpoint);
+
+/* A message with a blank header, or NULL for RH_ERR_NOMEM. */
+rh_i_message *rh_i_endpoint_message(rh_i_endpoint *endpoint, int peer, rh_i_tag tag);
+void rh_i_endpoint_recycle(rh_i_endpoint *endpoint, rh_i_message *message);
+void rh_i_endpoint_recycle_all(rh_i_endpoint *endpoint, rh_i_message_queue *message_queue);
+
+/* Hand over a sealed message. A failure of MPI breaks the world, here and below. */
+void rh_i_endpoint_send(rh_i_endpoint *endpoint, rh_i_message *message);
+
+/* Advance the transfers, and deliver what has arrived to the client or the server. */
+void rh_i_endpoint_poll(rh_i_endpoint *endpoint);
+
+static inline bool rh_i_endpoint_is_moving(const rh_i_endpoint *endpoint)
+{
+    return endpoint->sending.first || endpoint->receiving.first;
+}
+
+#endif

@@ -1,0 +1,249 @@
+#include "world/rpc/registry.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "world/rpc/client.h"
+#include "world/rpc/server.h"
+
+/* A service lasts until its publisher, its clients and the running answers have all finished. */
+typedef struct rh_i_service_entry {
+    char *name;            /* May be NULL. */
+    rh_i_service *service; /* NULL if publishing failed. */
+    rh_i_failure failure;
+    bool withdrawn;
+    int clients;
+    int answering;
+    struct rh_i_service_entry *older;
+} rh_i_service_entry;
+
+static void free_entry(rh_i_service_entry *entry)
+{
+    free(entry->name);
+    free(entry);
+}
+
+static bool is_served(const rh_i_service_entry *entry)
+{
+    return entry->failure.status == RH_OK && entry->service;
+}
+
+static rh_i_service_entry *entry_numbered(const rh_world *world, uint32_t id)
+{
+    rh_i_service_entry *entry = world->registry;
+    while (entry && !(is_served(entry) && entry->service->id == id))
+        entry = entry->older;
+    return entry;
+}
+
+static bool is_spent(const rh_i_service_entry *entry)
+{
+    return entry->withdrawn && entry->clients <= 0 && entry->answering == 0;
+}
+
+/* Unlock the world's mutex, and release every service that nobody needs. */
+static void unlock_and_release(rh_world *world)
+{
+    rh_i_service_entry *spent = NULL;
+    for (rh_i_service_entry **link = &world->registry; *link;) {
+        rh_i_service_entry *entry = *link;
+        if (is_spent(entry)) {
+            *link = entry->older;
+            entry->older = spent;
+            spent = entry;
+        } else {
+            link = &entry->older;
+        }
+    }
+    pthread_mutex_unlock(&world->mutex);
+    for (rh_i_service_entry *entry; (entry = spent); free_entry(entry)) {
+        spent = entry->older;
+        if (entry->service && entry->service->release)
+            entry->service->release(entry->service->context);
+    }
+}
+
+static rh_i_service_entry *add_entry(rh_world *world, const char *name, rh_i_service *service)
+{
+    rh_i_service_entry *entry = rh_i_alloc(1, sizeof *entry);
+    if (!entry || (name && !(entry->name = rh_i_copy_text(name)))) {
+        free(entry);
+        return NULL;
+    }
+    pthread_mutex_lock(&world->mutex);
+    if (service)
+        service->id = RH_I_FIRST_SERVICE + world->services_published;
+    entry->service = service;
+    entry->clients = service && world->server ? world->info.compute_ranks : 0;
+    entry->older = world->registry;
+    world->registry = entry;
+    pthread_mutex_unlock(&world->mutex);
+    return entry;
+}
+
+/* Turn an entry into the news of a failure, with the world's mutex held. A rank that gave up on the
+ * agreement may be answering one that did not, and its caller is about to free the service. */
+static void retract(rh_world *world, rh_i_service_entry *entry, const rh_i_failure *failure,
+                    bool awaited)
+{
+    entry->failure = *failure;
+    while (entry->answering > 0) {
+        pthread_mutex_unlock(&world->mutex);
+        usleep(1000);
+        pthread_mutex_lock(&world->mutex);
+    }
+    entry->service = NULL;
+    entry->clients = 0;
+    entry->withdrawn = !awaited;
+}
+
+rh_status rh_i_service_publish(rh_world *world, const char *name, rh_i_service *service,
+                               rh_status status)
+{
+    /* The entry stands before the agreement ends, since a faster rank may ask at once. */
+    rh_i_service_entry *entry = status == RH_OK ? add_entry(world, name, service) : NULL;
+    if (status == RH_OK && !entry)
+        status = RH_ERR_NOMEM;
+    status = rh_i_agree(world->channel, (rh_i_signature){"rh_graph_open", name, 0}, status);
+
+    rh_i_failure failure;
+    rh_i_failure_keep(&failure, status);
+    bool awaited = name && world->info.role == RH_ROLE_STORAGE;
+    if (!entry && awaited)
+        entry = add_entry(world, name, NULL);
+    pthread_mutex_lock(&world->mutex);
+    if (status == RH_OK)
+        world->services_published++;
+    else if (entry)
+        retract(world, entry, &failure, awaited);
+    unlock_and_release(world);
+    return rh_i_failure_raise(&failure);
+}
+
+void rh_i_service_withdraw(rh_world *world, rh_i_service *service)
+{
+    uint32_t id = service->id;
+    pthread_mutex_lock(&world->mutex);
+    rh_i_service_entry *entry = entry_numbered(world, id);
+    bool is_news = entry && !entry->withdrawn;
+    if (is_news)
+        entry->withdrawn = true;
+    unlock_and_release(world);
+    if (is_news && world->server && world->info.role == RH_ROLE_BOTH && rh_world_is_active(world))
+        rh_i_client_withdraw(world, id);
+}
+
+void rh_i_registry_client_withdrew(rh_world *world, uint32_t id)
+{
+    pthread_mutex_lock(&world->mutex);
+    rh_i_service_entry *entry = entry_numbered(world, id);
+    if (entry)
+        entry->clients--;
+    unlock_and_release(world);
+}
+
+void rh_i_registry_clients_left(rh_world *world)
+{
+    pthread_mutex_lock(&world->mutex);
+    for (rh_i_service_entry *entry = world->registry; entry; entry = entry->older)
+        entry->clients = 0;
+    unlock_and_release(world);
+}
+
+void rh_i_registry_free(rh_world *world)
+{
+    pthread_mutex_lock(&world->mutex);
+    for (rh_i_service_entry *entry = world->registry; entry; entry = entry->older) {
+        entry->withdrawn = true;
+        entry->clients = 0;
+    }
+    unlock_and_release(world);
+}
+
+rh_status rh_i_registry_serve(rh_world *world, uint32_t id, const rh_i_serving *serving,
+                              rh_i_bytes request, rh_i_buffer *reply)
+{
+    pthread_mutex_lock(&world->mutex);
+    rh_i_service_entry *entry = entry_numbered(world, id);
+    if (entry)
+        entry->answering++;
+    pthread_mutex_unlock(&world->mutex);
+    if (!entry)
+        return rh_i_fail(RH_ERR_NOT_FOUND, "the graph is not served here any more");
+
+    rh_status status = entry->service->serve(entry->service->context, serving, request, reply);
+    pthread_mutex_lock(&world->mutex);
+    entry->answering--;
+    unlock_and_release(world);
+    return status;
+}
+
+static rh_status list_registry(const rh_world *world, rh_i_bytes name)
+{
+    rh_i_set_error("no graph is served as '%.*s'; the storage ranks serve", (int)name.size,
+                   name.data);
+    int listed = 0;
+    for (const rh_i_service_entry *entry = world->registry; entry; entry = entry->older)
+        if (entry->name && is_served(entry))
+            rh_i_set_error("%s%s '%s'", rh_last_error(), listed++ ? "," : "", entry->name);
+    return listed ? RH_ERR_NOT_FOUND : rh_i_fail(RH_ERR_NOT_FOUND, "%s none", rh_last_error());
+}
+
+rh_status rh_i_registry_find(rh_world *world, rh_i_bytes name, rh_i_buffer *reply)
+{
+    pthread_mutex_lock(&world->mutex);
+    const rh_i_service_entry *entry = world->registry;
+    while (entry && !(entry->name && strlen(entry->name) + 1 == name.size &&
+                      memcmp(entry->name, name.data, name.size) == 0))
+        entry = entry->older;
+    rh_status status = entry ? rh_i_failure_raise(&entry->failure) : list_registry(world, name);
+    if (status == RH_OK)
+        status = rh_i_buffer_append(reply, &entry->service->id, sizeof entry->service->id);
+    pthread_mutex_unlock(&world->mutex);
+    return status;
+}
+
+typedef struct search {
+    const char *name;
+    int server;
+    uint32_t id;
+} search;
+
+static rh_status pack_name(void *user, int server, rh_i_buffer *request, bool *more)
+{
+    const search *wanted = user;
+    *more = false;
+    return server == wanted->server
+               ? rh_i_buffer_append(request, wanted->name, strlen(wanted->name) + 1)
+               : RH_OK;
+}
+
+static rh_status unpack_id(void *user, int server, rh_i_bytes reply)
+{
+    (void)server;
+    const uint32_t *id = rh_i_bytes_take(&reply, 1, sizeof *id);
+    if (id)
+        ((search *)user)->id = *id;
+    return id ? RH_OK : RH_ERR_FORMAT;
+}
+
+rh_status rh_i_service_find(rh_world *world, const char *name, rh_i_service *service)
+{
+    static const rh_i_exchange_steps steps = {.pack = pack_name, .unpack = unpack_id};
+    static const rh_i_service directory = {.id = RH_I_SERVICE_FIND};
+    search wanted = {.name = name, .server = world->info.rank % world->info.storage_ranks};
+    rh_i_exchange exchange = {.signature = {.call = "rh_graph_open", .subject = name},
+                              .service = &directory,
+                              .steps = &steps,
+                              .user = &wanted};
+    rh_i_request_options options = {RH_I_TAG_PLAIN, RH_TIMEOUT_OPEN, RH_DEFAULT_TIMEOUT};
+    rh_request *request = NULL;
+    rh_status status =
+        rh_i_request_begin(world->channel, &exchange, options, RH_OK, NULL, &request);
+    if (status == RH_OK)
+        status = rh_wait(&request);
+    if (status == RH_OK)
+        service->id = wanted.id;
+    return status;
+}
