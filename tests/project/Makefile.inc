@@ -1,5 +1,6 @@
 project_scripts = \
 	tests/project/test_bench.sh \
+	tests/project/test_cycles.sh \
 	tests/project/test_exports.sh \
 	tests/project/test_headers.sh \
 	tests/project/test_interface.sh \
