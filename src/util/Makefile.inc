@@ -6,4 +6,6 @@ libutility_la_SOURCES = \
 	src/util/npy_header.h \
 	src/util/random.h \
 	src/util/size.c \
-	src/util/size.h
+	src/util/size.h \
+	src/util/text.c \
+	src/util/text.h

@@ -2,16 +2,17 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/common/number.h"
-#include "cli/common/text.h"
+#include "util/text.h"
 
 static void print_quoted(const char *text)
 {
     putchar('"');
     while (*text) {
         const unsigned char first = (unsigned char)*text;
-        const size_t length = cli_utf8_length(text);
+        const size_t length = rh_i_utf8_length(text, strnlen(text, 4));
         if (length == 0 || first < ' ')
             printf("\\u%04x", first);
         else

@@ -7,6 +7,7 @@
 
 #include "cli/common/number.h"
 #include "cli/common/text.h"
+#include "util/text.h"
 
 typedef struct splitter splitter;
 
@@ -36,16 +37,13 @@ static const char *separators(const splitter *split)
 }
 
 /* Move the text between quotes to the item's start. Returns what follows it, or NULL. */
-static char *unquote(char *item)
+static char *unquote(char *item, const char *line_end)
 {
-    char *to = item;
-    for (char *from = item + 1; *from; *to++ = *from++) {
-        if (*from == '"' && *++from != '"') {
-            *to = '\0';
-            return from;
-        }
-    }
-    return NULL;
+    const size_t size = (size_t)(rh_i_closing_quote(item + 1, line_end) - item - 1);
+    if (!item[size + 1])
+        return NULL;
+    item[rh_i_unquote(memmove(item, item + 1, size), size)] = '\0';
+    return item + size + 2;
 }
 
 static void trim_end(char *text, const char *unwanted)
@@ -56,11 +54,11 @@ static void trim_end(char *text, const char *unwanted)
 }
 
 /* End the item at *cursor, and move on to the next. */
-static rh_status cut_item(const splitter *split, char **cursor)
+static rh_status cut_item(const splitter *split, char **cursor, const char *line_end)
 {
     char *item = *cursor;
     const bool quoted = *item == '"';
-    char *end = quoted ? unquote(item) : item + strcspn(item, separators(split));
+    char *end = quoted ? unquote(item, line_end) : item + strcspn(item, separators(split));
     if (!end)
         return refuse(split, item, "lacks its closing quote");
     if (end == item)
@@ -112,13 +110,14 @@ static rh_status split_line(splitter *split, char *line)
     trim_end(line, split->read_number ? ",; \t" : ", \t");
     if (!*line || is_remark(split, line))
         return RH_OK;
+    const char *line_end = line + strlen(line);
     for (split->rows++; *line; list->count++) {
         char *item = line;
         /* Were tables allowed, an index column or a decimal comma would pass for more items. */
         if (split->rows > 1 && list->count >= split->rows)
             return refuse(split, item, "is in a table, but a list is one row or one column");
         list->items[list->count] = item;
-        rh_status status = cut_item(split, &line);
+        rh_status status = cut_item(split, &line, line_end);
         if (status == RH_OK && split->read_number)
             status = split->read_number(split, item);
         if (status != RH_OK)

@@ -4,13 +4,10 @@
 
 #include <rankhop.h>
 
-/* The bytes in the UTF-8 character at text, or 0 if none starts there. */
-size_t cli_utf8_length(const char *text);
-
 /* Print on standard output within one line and one column: control characters become \xNN. */
 void cli_print_text(const char *text);
 
-/* A whole file of UTF-8, UTF-16 or Latin-1, as UTF-8 for the caller to free. */
+/* A whole file of UTF-8, UTF-16 or CP1252, as UTF-8 for the caller to free. */
 rh_status cli_read_text(const char *path, char **out);
 
 #endif

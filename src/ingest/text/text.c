@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ingest/text/value.h"
+#include "util/text.h"
 
 /* A line feed always follows the text in the window, so that no scan needs a bound. */
 enum { WINDOW_BYTES = RH_I_MAX_LINE + (1 << 16), PLAIN_DIGITS = 15 };
@@ -44,10 +45,7 @@ static const char *past_blanks(const char *at, char separator)
 /* A field that opens with a quote and does not close with one is plain text, as in: "Weird" Al. */
 static bool scan_quoted(scan *state, rh_i_field *field)
 {
-    const char *at = state->at + 1;
-    int64_t breaks = 0;
-    for (; at < state->end && (*at != '"' || at[1] == '"'); at += *at == '"' ? 2 : 1)
-        breaks += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    const char *at = rh_i_closing_quote(state->at + 1, state->end);
     state->is_open = at == state->end;
     const char *after = state->is_open ? at : at + 1;
     if (state->separator != ' ')
@@ -55,8 +53,9 @@ static bool scan_quoted(scan *state, rh_i_field *field)
     if (!ends_field(*after, state->separator))
         return false;
     *field = (rh_i_field){{state->at + 1, (size_t)(at - state->at - 1)}, -1, true};
+    for (const char *c = field->text.data; c < at; c++)
+        state->breaks += *c == '\n' || (*c == '\r' && c[1] != '\n');
     state->at = after;
-    state->breaks += breaks;
     return true;
 }
 
@@ -228,7 +227,7 @@ rh_status rh_i_text_open(rh_i_stream *stream, rh_i_text *text)
 
 void rh_i_text_close(rh_i_text *text)
 {
-    if (text->encoding)
+    if (text->decoder)
         iconv_close(text->decoder);
     free(text->window);
     rh_i_buffer_free(&text->undecoded);

@@ -60,7 +60,7 @@ rh_status rh_i_text_next(rh_i_text *text);
 rh_status rh_i_text_skip_line(rh_i_text *text);
 
 /* A field as UTF-8, with doubled quotes undone and invisible characters trimmed. What is not UTF-8
- * is taken for Latin-1. The result is valid until the next call. */
+ * is taken for CP1252. The result is valid until the next call. */
 rh_status rh_i_text_clean(rh_i_text *text, const rh_i_field *field, rh_i_bytes *out);
 
 /* Fail with a message that opens with the file and the line of the record. */
