@@ -10,6 +10,7 @@ libcore_la_SOURCES += \
 	src/ingest/csv/table_finish.c \
 	src/ingest/csv/table_plan.c \
 	src/ingest/csv/table_rows.c \
+	src/ingest/csv/table_state.c \
 	src/ingest/csv/table_state.h \
 	src/ingest/formats/files.c \
 	src/ingest/formats/files.h \
@@ -21,6 +22,7 @@ libcore_la_SOURCES += \
 	src/ingest/formats/npy.h \
 	src/ingest/formats/npz.c \
 	src/ingest/formats/ogb.c \
+	src/ingest/formats/ogb.h \
 	src/ingest/formats/sparse.c \
 	src/ingest/formats/sparse.h \
 	src/ingest/formats/sparse_market.c \
@@ -34,6 +36,8 @@ libcore_la_SOURCES += \
 	src/ingest/model/settings.h \
 	src/ingest/model/staging.c \
 	src/ingest/model/staging.h \
+	src/ingest/model/tokens.c \
+	src/ingest/model/tokens.h \
 	src/ingest/resolve/assemble.c \
 	src/ingest/resolve/assemble.h \
 	src/ingest/resolve/edges.h \

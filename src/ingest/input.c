@@ -88,7 +88,7 @@ static rh_status cast_attrs(const rh_i_staging *staging)
     return status;
 }
 
-/* An option that nothing has used most likely holds a slip of the pen. */
+/* An option that nothing has used most likely holds a typing error. */
 static rh_status check_used(const rh_i_staging *staging, rh_i_option first, rh_i_option last)
 {
     const rh_i_setting *setting = NULL;

@@ -14,7 +14,7 @@ typedef struct mark {
 typedef struct columns {
     rh_i_array head;
     size_t start;
-    rh_i_reading readings[];
+    rh_i_cell_format formats[];
 } columns;
 
 static void close_cells(rh_i_array *array)
@@ -110,7 +110,7 @@ static void convert(const columns *array, int64_t first, size_t count, rh_i_cell
     size_t width = rh_i_array_width(&array->head);
     bool is_real = array->head.dtype == RH_FLOAT64;
     for (int64_t row = first; row < first + (int64_t)count; row++)
-        for (const rh_i_reading *how = array->readings; how < array->readings + width;
+        for (const rh_i_cell_format *how = array->formats; how < array->formats + width;
              how++, cell++)
             if (is_real && row < how->first_real)
                 cell->real = cell->integer == RH_I_NO_VALUE ? NAN : (double)cell->integer;
@@ -139,7 +139,7 @@ static rh_status read_columns(rh_i_array *head, int64_t first, size_t count, voi
 }
 
 rh_status rh_i_cells_array(rh_i_cells *cells, size_t start, size_t width, bool is_vector,
-                           rh_dtype dtype, const rh_i_reading *readings, rh_i_array **out)
+                           rh_dtype dtype, const rh_i_cell_format *formats, rh_i_array **out)
 {
     rh_i_array head = {.dtype = dtype,
                        .rows = cells->head.rows,
@@ -147,10 +147,10 @@ rh_status rh_i_cells_array(rh_i_cells *cells, size_t start, size_t width, bool i
                        .shape = {is_vector ? (int64_t)width : 0},
                        .read = read_columns,
                        .base = &cells->head};
-    columns *array = rh_i_array_create(&head, sizeof *array + width * sizeof *readings);
+    columns *array = rh_i_array_create(&head, sizeof *array + width * sizeof *formats);
     if (array) {
         array->start = start;
-        memcpy(array->readings, readings, width * sizeof *readings);
+        memcpy(array->formats, formats, width * sizeof *formats);
     }
     return rh_i_array_replace(out, (rh_i_array *)array);
 }

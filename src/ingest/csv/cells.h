@@ -29,10 +29,10 @@ typedef struct rh_i_cells {
 } rh_i_cells;
 
 /* How the cells of one column become values. */
-typedef struct rh_i_reading {
+typedef struct rh_i_cell_format {
     int64_t first_real; /* Rows before this one hold integers, and the rest reals. */
     int64_t absent;     /* What stands for a missing value among integers. */
-} rh_i_reading;
+} rh_i_cell_format;
 
 rh_status rh_i_cells_create(const rh_i_task *task, const char *label, size_t width,
                             rh_i_cells **out);
@@ -51,9 +51,9 @@ rh_status rh_i_cells_end_row(rh_i_cells *cells, int64_t line);
 /* No rows follow, and arrays may be made. */
 rh_status rh_i_cells_finish(rh_i_cells *cells);
 
-/* The array of width columns from start on, each read as the copied readings say, in RH_INT64 or
+/* The array of width columns from start on, each read as the copied formats say, in RH_INT64 or
  * RH_FLOAT64. Its rows are single values unless is_vector. */
 rh_status rh_i_cells_array(rh_i_cells *cells, size_t start, size_t width, bool is_vector,
-                           rh_dtype dtype, const rh_i_reading *readings, rh_i_array **out);
+                           rh_dtype dtype, const rh_i_cell_format *formats, rh_i_array **out);
 
 #endif

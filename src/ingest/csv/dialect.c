@@ -20,8 +20,8 @@ typedef struct sample {
     rh_i_position start;
     int rows;
     rh_i_position starts[SAMPLE_ROWS];
-    size_t count;  /* Fields in most rows. */
-    int *leanings; /* For each column, its values less its words; a tie counts for values. */
+    size_t count; /* Fields in most rows. */
+    int *scores;  /* For each column, its values less its words; a tie counts for values. */
     int first_numeric;
 } sample;
 
@@ -50,7 +50,7 @@ size_t rh_i_record_filled(const rh_i_record *record)
 }
 
 /* 1 for a number, time or truth; -1 for words; 0 if missing. */
-static int leaning_of(const rh_i_field *field)
+static int value_score(const rh_i_field *field)
 {
     rh_i_value_kind kind = rh_i_value_read(field->text, &(rh_i_style){0}).kind;
     return kind == RH_I_WORDS ? -1 : kind != RH_I_MISSING;
@@ -85,7 +85,7 @@ static bool holds_separator(const rh_i_field *field)
 {
     for (size_t i = 0; !field->is_quoted && i < field->text.size; i++)
         if (field->text.data[i] && strchr("\t;,|\"", field->text.data[i]))
-            return leaning_of(field) < 0;
+            return value_score(field) < 0;
     return false;
 }
 
@@ -93,7 +93,7 @@ static bool holds_separator(const rh_i_field *field)
  * left inside. */
 static int score_row(const rh_i_record *row, char separator)
 {
-    if (row->count > 1 && leaning_of(&row->fields[0]) >= 0 && leaning_of(&row->fields[1]) > 0) {
+    if (row->count > 1 && value_score(&row->fields[0]) >= 0 && value_score(&row->fields[1]) > 0) {
         const rh_i_bytes *first = &row->fields[0].text;
         return separator == ' ' && first->data[first->size] == '\t' ? 3 : 4;
     }
@@ -161,20 +161,20 @@ static void choose_separator(sample *rows)
 }
 
 /* Find the numeric columns from the later rows, which no title or header is among. */
-static rh_status find_leanings(sample *rows)
+static rh_status score_columns(sample *rows)
 {
-    rows->leanings = rh_i_alloc(rows->count, sizeof *rows->leanings);
-    if (!rows->leanings)
+    rows->scores = rh_i_alloc(rows->count, sizeof *rows->scores);
+    if (!rows->scores)
         return RH_ERR_NOMEM;
     for (int r = rows->rows > 2 * MAX_TITLES ? MAX_TITLES : rows->rows / 2; r < rows->rows; r++) {
         const rh_i_record *row = row_at(rows, r);
         for (size_t c = 0; c < rh_i_min(row->count, rows->count); c++)
-            rows->leanings[c] +=
-                leaning_of(&row->fields[c]) > 0 ? 4 : 3 * leaning_of(&row->fields[c]);
+            rows->scores[c] +=
+                value_score(&row->fields[c]) > 0 ? 4 : 3 * value_score(&row->fields[c]);
     }
     rows->first_numeric = -1;
     for (int c = (int)rows->count - 1; c >= 0; c--)
-        if (rows->leanings[c] > 0)
+        if (rows->scores[c] > 0)
             rows->first_numeric = c;
     return RH_OK;
 }
@@ -208,13 +208,13 @@ static rh_status has_known_names(const sample *rows, bool *known)
 /* Whether a row has words over the numeric columns, or else their numbers, as in ",0,1,2". */
 static bool stands_over_numbers(const sample *rows, const rh_i_record *row)
 {
-    bool counts_up = row->count > 1 && leaning_of(&row->fields[0]) <= 0 && rows->leanings[0] > 0;
+    bool counts_up = row->count > 1 && value_score(&row->fields[0]) <= 0 && rows->scores[0] > 0;
     bool has_words = false;
     bool has_values = false;
     for (size_t c = 0; c < rh_i_min(row->count, rows->count); c++) {
-        int leaning = leaning_of(&row->fields[c]);
-        has_words |= leaning < 0 && rows->leanings[c] > 0;
-        has_values |= leaning > 0;
+        int score = value_score(&row->fields[c]);
+        has_words |= score < 0 && rows->scores[c] > 0;
+        has_values |= score > 0;
         counts_up &= c == 0 || row->fields[c].integer == (int64_t)c - 1;
     }
     return (counts_up && row->count > 2) || (has_words && !has_values);
@@ -224,15 +224,15 @@ static bool stands_over_numbers(const sample *rows, const rh_i_record *row)
 static bool is_title(const sample *rows, const rh_i_record *row)
 {
     size_t filled = rh_i_record_filled(row);
-    if (leaning_of(&row->fields[0]) > 0 && rows->leanings[0] > 0)
+    if (value_score(&row->fields[0]) > 0 && rows->scores[0] > 0)
         return false;
-    return rows->count > 1 && (filled <= 1 || (rows->leanings[0] > 0 && row->count != rows->count));
+    return rows->count > 1 && (filled <= 1 || (rows->scores[0] > 0 && row->count != rows->count));
 }
 
 static bool opens_with_number(const sample *rows, const rh_i_record *row)
 {
     size_t column = (size_t)rows->first_numeric;
-    return column < row->count && leaning_of(&row->fields[column]) > 0;
+    return column < row->count && value_score(&row->fields[column]) > 0;
 }
 
 /* The header is the first row of known names, or else the first of the last block of words above
@@ -254,7 +254,7 @@ static rh_status find_header(sample *rows, int *header)
         if (is_full && !is_title(rows, row) && stands_over_numbers(rows, row)) {
             *header = row->line == block_end ? *header : r;
             block_end = row->line + 1;
-        } else if (is_data || (is_full && !is_title(rows, row) && rows->leanings[0] <= 0)) {
+        } else if (is_data || (is_full && !is_title(rows, row) && rows->scores[0] <= 0)) {
             break;
         }
     }
@@ -309,7 +309,7 @@ static void count_needed(sample *rows, int first, rh_i_dialect *dialect)
     dialect->count = (int)rows->count;
     for (int r = first; r < rows->rows; r++) {
         const rh_i_record *row = row_at(rows, r);
-        /* A ragged file is blamed on the first row that differs from the first. */
+        /* A ragged file is reported at the first row that differs from the first. */
         if (r == first && rh_i_record_filled(row) == row->count && row->count > 1)
             dialect->count = (int)row->count;
         int filled = (int)rh_i_min(rh_i_record_filled(row), (size_t)dialect->count);
@@ -320,13 +320,13 @@ static void count_needed(sample *rows, int first, rh_i_dialect *dialect)
 static rh_status find_start(sample *rows, rh_i_dialect *dialect)
 {
     rh_i_text *text = rows->text;
-    rh_i_answer said = rows->hints->header;
+    rh_i_choice given = rows->hints->header;
     int header = -1;
-    rh_status status = said == RH_I_NO ? RH_OK : find_header(rows, &header);
+    rh_status status = given == RH_I_NO ? RH_OK : find_header(rows, &header);
     int first = header >= 0 ? header : count_titles(rows);
     if (status == RH_OK)
-        status = skip_to(rows, rows->starts[first], said != RH_I_NO && header < 0, dialect);
-    if (status == RH_OK && !dialect->names && (header >= 0 || said == RH_I_YES)) {
+        status = skip_to(rows, rows->starts[first], given != RH_I_NO && header < 0, dialect);
+    if (status == RH_OK && !dialect->names && (header >= 0 || given == RH_I_YES)) {
         row_at(rows, first++);
         status = copy_names(text, dialect);
     }
@@ -343,13 +343,13 @@ rh_status rh_i_dialect_find(rh_i_text *text, const rh_i_hints *hints, rh_i_diale
     *dialect = (rh_i_dialect){0};
     text->is_sampling = true;
     choose_separator(&rows);
-    rh_status status = find_leanings(&rows);
+    rh_status status = score_columns(&rows);
     if (status == RH_OK && rows.rows > 0)
         status = find_start(&rows, dialect);
     else
         text->next = rows.start;
     text->is_sampling = false;
-    free(rows.leanings);
+    free(rows.scores);
     return status;
 }
 

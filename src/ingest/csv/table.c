@@ -1,12 +1,11 @@
 /* Opening each shard of a table, and matching its columns with those of the first. */
 #include <inttypes.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/schema.h"
 #include "ingest/csv/table_state.h"
-#include "ingest/text/paths.h"
 
 rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_i_csv **out)
 {
@@ -24,85 +23,28 @@ rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_
 
 void rh_i_csv_destroy(rh_i_csv **table)
 {
-    rh_i_csv *gone = *table;
+    rh_i_csv *self = *table;
     *table = NULL;
-    if (!gone)
+    if (!self)
         return;
-    for (int c = 0; gone->columns && c < gone->dialect.count; c++) {
-        if (gone->columns[c].classes)
-            rh_i_dictionary_free(gone->columns[c].classes);
-        free(gone->columns[c].classes);
+    for (int c = 0; self->columns && c < self->dialect.count; c++) {
+        if (self->columns[c].classes)
+            rh_i_dictionary_free(self->columns[c].classes);
+        free(self->columns[c].classes);
     }
-    for (size_t g = 0; g < gone->groups.size / sizeof(rh_i_column_group); g++)
-        free(((rh_i_column_group *)gone->groups.data)[g].name);
-    rh_i_array *cells = (rh_i_array *)gone->cells;
+    for (size_t g = 0; g < self->groups.size / sizeof(rh_i_column_group); g++)
+        free(((rh_i_column_group *)self->groups.data)[g].name);
+    rh_i_array *cells = (rh_i_array *)self->cells;
     rh_i_array_release(&cells);
-    rh_i_buffer_free(&gone->groups);
-    rh_i_buffer_free(&gone->words.texts);
-    rh_i_dialect_free(&gone->dialect);
-    free(gone->members);
-    free(gone->columns);
-    free(gone->label);
-    free(gone->ends[0]);
-    free(gone->ends[1]);
-    free(gone);
-}
-
-static bool is_file_of(const rh_i_csv *table, const char *scope)
-{
-    return rh_i_same_text(scope, table->label) ||
-           rh_i_same_text(scope, rh_i_base_name(table->label));
-}
-
-bool rh_i_csv_matches(const rh_i_csv *table, const rh_i_setting *setting)
-{
-    return !table->spec->is_bare &&
-           (!setting->scope || rh_i_same_text(setting->scope, table->spec->type) ||
-            is_file_of(table, setting->scope));
-}
-
-const char *rh_i_csv_setting(const rh_i_csv *table, rh_i_option option)
-{
-    const rh_i_setting *best = NULL;
-    const rh_i_setting *setting = NULL;
-    int best_rank = 0;
-    for (size_t i = 0; (setting = rh_i_setting_at(table->staging->input, i)); i++) {
-        if (setting->option != option || !rh_i_csv_matches(table, setting))
-            continue;
-        int rank = setting->scope ? 1 + is_file_of(table, setting->scope) : 0;
-        table->staging->used[i] = true;
-        if (rank >= best_rank) {
-            best = setting;
-            best_rank = rank;
-        }
-    }
-    return best ? best->value : NULL;
-}
-
-int rh_i_column_find(char *const *names, int count, rh_i_bytes wanted)
-{
-    char text[RH_I_MESSAGE_SIZE];
-    snprintf(text, sizeof text, "%.*s", (int)wanted.size, wanted.data);
-    long number = text[strspn(text, "0123456789")] ? 0 : strtol(text, NULL, 10);
-    if (number >= 1 && number <= count)
-        return (int)number - 1;
-    for (int c = 0; names && c < count; c++)
-        if (strcmp(names[c], text) == 0)
-            return c;
-    for (int c = 0; names && c < count; c++)
-        if (rh_i_same_heading(names[c], text))
-            return c;
-    return RH_I_NO_COLUMN;
-}
-
-const char *rh_i_column_describe(const rh_i_csv *table, const rh_i_csv_column *column,
-                                 rh_i_location *place)
-{
-    rh_i_bytes name = {column->name, strlen(column->name)};
-    snprintf(place->text, sizeof place->text, "column %d%s%.*s%s",
-             (int)(column - table->columns) + 1, name.size ? " (" : "", RH_I_SHOW(name),
-             name.size ? ")" : "");
-    return place->text;
+    rh_i_buffer_free(&self->groups);
+    rh_i_buffer_free(&self->words.texts);
+    rh_i_dialect_free(&self->dialect);
+    free(self->members);
+    free(self->columns);
+    free(self->label);
+    free(self->ends[0]);
+    free(self->ends[1]);
+    free(self);
 }
 
 static bool has_name_given(const rh_i_csv *table, rh_i_option option, char *const *texts, int count)
@@ -132,16 +74,16 @@ static bool are_names(const void *user, char *const *texts, int count)
            has_name_given(table, RH_I_ID, texts, count);
 }
 
-static rh_i_answer answer_of(const char *value)
+static rh_i_choice choice_of(const char *value)
 {
-    return !value ? RH_I_UNSAID : *value == 'y' ? RH_I_YES : RH_I_NO;
+    return !value ? RH_I_UNSET : *value == 'y' ? RH_I_YES : RH_I_NO;
 }
 
 static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
 {
     const char *lines = rh_i_csv_setting(table, RH_I_SKIP_LINES);
     rh_i_hints hints = {.separator = rh_i_separator_named(rh_i_csv_setting(table, RH_I_SEPARATOR)),
-                        .header = answer_of(rh_i_csv_setting(table, RH_I_HEADER)),
+                        .header = choice_of(rh_i_csv_setting(table, RH_I_HEADER)),
                         .has_titles = !lines,
                         .least_columns = table->spec->role == RH_I_ROLE_EDGES ? 2 : 1,
                         .are_names = are_names,
@@ -151,7 +93,7 @@ static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, rh_i_diale
         hints.header = RH_I_NO;
         hints.has_titles = false;
     }
-    text->has_comments = answer_of(rh_i_csv_setting(table, RH_I_COMMENTS)) != RH_I_NO;
+    text->has_comments = choice_of(rh_i_csv_setting(table, RH_I_COMMENTS)) != RH_I_NO;
     rh_status status = RH_OK;
     for (int64_t left = lines ? strtoll(lines, NULL, 10) : 0;
          status == RH_OK && left > 0 && (!text->has_ended || text->next.offset < text->size);
@@ -161,7 +103,7 @@ static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, rh_i_diale
 }
 
 /* Take the layout of the first shard that has one. */
-static rh_status adopt(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
+static rh_status take_layout(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
 {
     table->dialect = *dialect;
     *dialect = (rh_i_dialect){0};
@@ -261,14 +203,14 @@ static rh_status read_shard(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dial
     rh_status status = table->label ? find_dialect(table, text, dialect) : RH_ERR_NOMEM;
     if (status != RH_OK)
         return status;
-    table->tally.shards++;
-    table->tally.titles += dialect->titles;
-    table->tally.comments += dialect->comments;
+    table->skipped.shards++;
+    table->skipped.titles += dialect->titles;
+    table->skipped.comments += dialect->comments;
     if (dialect->count == 0)
         return check_empty(text);
     if (table->columns)
         return read_rows(table, text, dialect);
-    status = adopt(table, text, dialect);
+    status = take_layout(table, text, dialect);
     return status == RH_OK ? read_rows(table, text, &table->dialect) : status;
 }
 
@@ -281,5 +223,21 @@ rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream)
         status = read_shard(table, &text, &dialect);
     rh_i_dialect_free(&dialect);
     rh_i_text_close(&text);
+    return status;
+}
+
+rh_status rh_i_csv_read_file(rh_i_staging *staging, const rh_i_file_spec *spec, const char *path)
+{
+    rh_i_stream stream;
+    rh_i_csv *table = NULL;
+    rh_status status = rh_i_stream_open(staging->task, path, &stream);
+    if (status == RH_OK)
+        status = rh_i_csv_create(staging, spec, &table);
+    if (status == RH_OK)
+        status = rh_i_csv_read(table, &stream);
+    if (status == RH_OK)
+        status = rh_i_csv_finish(table);
+    rh_i_csv_destroy(&table);
+    rh_i_stream_close(&stream);
     return status;
 }

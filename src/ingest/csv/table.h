@@ -17,4 +17,7 @@ rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream);
 /* Add the items to the staging area, and say what was assumed. */
 rh_status rh_i_csv_finish(rh_i_csv *table);
 
+/* All of the above, for a table that is one file. */
+rh_status rh_i_csv_read_file(rh_i_staging *staging, const rh_i_file_spec *spec, const char *path);
+
 #endif

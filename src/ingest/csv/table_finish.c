@@ -54,13 +54,13 @@ static rh_status sort_classes(const rh_i_dictionary *classes, rh_i_input_item *i
 
 /* The columns of a group, summed up as if they were one. */
 static rh_i_csv_column merge_columns(const rh_i_csv *table, const rh_i_column_group *group,
-                                     rh_i_reading *readings)
+                                     rh_i_cell_format *formats)
 {
     rh_i_csv_column all = table->columns[table->members[group->first]];
     all.missing = 0;
     for (size_t i = 0; i < group->width; i++) {
         const rh_i_csv_column *column = &table->columns[table->members[group->first + i]];
-        readings[i] = (rh_i_reading){.first_real = column->first_real, .absent = -1};
+        formats[i] = (rh_i_cell_format){.first_real = column->first_real, .absent = -1};
         all.kind = column->kind == all.kind ? all.kind : RH_I_NUMBER;
         all.first_real = column->first_real < all.first_real ? column->first_real : all.first_real;
         all.missing += column->missing;
@@ -70,8 +70,8 @@ static rh_i_csv_column merge_columns(const rh_i_csv *table, const rh_i_column_gr
     return all;
 }
 
-static rh_status tell_losses(const rh_i_csv *table, const rh_i_input_item *item,
-                             const rh_i_csv_column *all, bool is_filled)
+static rh_status report_losses(const rh_i_csv *table, const rh_i_input_item *item,
+                               const rh_i_csv_column *all, bool is_filled)
 {
     const rh_i_task *task = table->staging->task;
     rh_status status = RH_OK;
@@ -90,9 +90,9 @@ static rh_status tell_losses(const rh_i_csv *table, const rh_i_input_item *item,
 
 /* Integers with gaps stay integers only if --fill gives one for the gaps. */
 static rh_status make_values(rh_i_csv *table, const rh_i_column_group *group,
-                             rh_i_reading *readings, rh_i_input_item *item)
+                             rh_i_cell_format *formats, rh_i_input_item *item)
 {
-    rh_i_csv_column all = merge_columns(table, group, readings);
+    rh_i_csv_column all = merge_columns(table, group, formats);
     double fill = NAN;
     bool is_filled = rh_i_staging_fill(table->staging, item->type, item->name, &fill);
     bool is_whole = is_filled && fabs(fill) < (double)RH_I_EXACT_LIMIT && fill == floor(fill);
@@ -106,14 +106,14 @@ static rh_status make_values(rh_i_csv *table, const rh_i_column_group *group,
                          all.first_real < INT64_MAX ? "fractions; see --skip-columns"
                                                     : "missing values; --fill keeps it int64");
     for (size_t i = 0; is_whole && all.use != RH_I_USE_CLASSES && i < group->width; i++)
-        readings[i].absent = (int64_t)fill;
+        formats[i].absent = (int64_t)fill;
     rh_status status = rh_i_cells_array(table->cells, all.start, group->width, group->is_vector,
-                                        is_real ? RH_FLOAT64 : RH_INT64, readings, &item->values);
+                                        is_real ? RH_FLOAT64 : RH_INT64, formats, &item->values);
     if (status == RH_OK && all.classes)
         status = sort_classes(all.classes, item);
     if (status == RH_OK && all.kind == RH_I_TRUTH && all.missing == 0)
         status = rh_i_view_cast(&item->values, RH_BOOL, NULL);
-    return status == RH_OK ? tell_losses(table, item, &all, is_filled) : status;
+    return status == RH_OK ? report_losses(table, item, &all, is_filled) : status;
 }
 
 static rh_status describe_attr(const rh_i_csv *table, const rh_i_column_group *group,
@@ -163,8 +163,8 @@ static rh_status add_attr(rh_i_csv *table, const rh_i_column_group *group,
                             .type = ids->type,
                             .name = group->name,
                             .order = ids->order};
-    rh_i_reading *readings = rh_i_alloc(group->width, sizeof *readings);
-    rh_status status = readings ? make_values(table, group, readings, &item) : RH_ERR_NOMEM;
+    rh_i_cell_format *formats = rh_i_alloc(group->width, sizeof *formats);
+    rh_status status = formats ? make_values(table, group, formats, &item) : RH_ERR_NOMEM;
     if (status == RH_OK && role == RH_I_ROLE_MAP && (item.class_names || group->width > 1))
         status = rh_i_fail(RH_ERR_FORMAT, "%s must hold a part number on each line", table->label);
     if (status == RH_OK)
@@ -174,13 +174,13 @@ static rh_status add_attr(rh_i_csv *table, const rh_i_column_group *group,
     else
         rh_i_texts_free(item.class_names, item.class_count);
     rh_i_array_release(&item.values);
-    free(readings);
+    free(formats);
     return status;
 }
 
 static rh_status add_ids(rh_i_csv *table, rh_i_input_item *item, rh_i_buffer *uses)
 {
-    static const rh_i_reading as_written = {.first_real = INT64_MAX};
+    static const rh_i_cell_format as_written = {.first_real = INT64_MAX};
     rh_status status = RH_OK;
     for (int end = 0; status == RH_OK && end < 2 && table->ids[end] >= 0; end++) {
         const rh_i_csv_column *column = &table->columns[table->ids[end]];
@@ -197,19 +197,19 @@ static rh_status add_ids(rh_i_csv *table, rh_i_input_item *item, rh_i_buffer *us
     return status == RH_OK && item->ids[0] ? rh_i_staging_add(table->staging, *item) : status;
 }
 
-static rh_status tell_layout(const rh_i_csv *table)
+static rh_status report_layout(const rh_i_csv *table)
 {
-    const rh_i_skip_counts *tally = &table->tally;
+    const rh_i_skip_counts *skipped = &table->skipped;
     const struct {
         int64_t count;
         const char *before, *after;
-    } counts[] = {{tally->shards - 1, "with", "more shard"},
-                  {tally->titles, "skipped", "title line"},
-                  {tally->comments, "skipped", "comment"},
-                  {tally->headers, "skipped", "repeated header"},
-                  {tally->empty_rows, "ignored at the end", "empty row"},
-                  {tally->empty_lists, "no edge from", "empty list"},
-                  {tally->broken_rows, "quoted line breaks in", "row"}};
+    } counts[] = {{skipped->shards - 1, "with", "more shard"},
+                  {skipped->titles, "skipped", "title line"},
+                  {skipped->comments, "skipped", "comment"},
+                  {skipped->headers, "skipped", "repeated header"},
+                  {skipped->empty_rows, "ignored at the end", "empty row"},
+                  {skipped->empty_lists, "no edge from", "empty list"},
+                  {skipped->broken_rows, "quoted line breaks in", "row"}};
     int64_t rows = table->cells->head.rows;
     rh_i_buffer line = {0};
     rh_status status = rh_i_buffer_print(&line, "%" PRId64 " row%s", rows, plural(rows));
@@ -231,7 +231,7 @@ static rh_status tell_layout(const rh_i_csv *table)
     return status;
 }
 
-static rh_status tell_uses(const rh_i_csv *table, const rh_i_buffer *uses)
+static rh_status report_uses(const rh_i_csv *table, const rh_i_buffer *uses)
 {
     const rh_i_task *task = table->staging->task;
     rh_status status = rh_i_task_notice(task, "%s: %s", table->label, uses->data);
@@ -246,7 +246,7 @@ static rh_status tell_uses(const rh_i_csv *table, const rh_i_buffer *uses)
 }
 
 /* Without types, user 7 and item 7 are one node, which is seldom meant. */
-static rh_status tell_shared_ids(const rh_i_csv *table)
+static rh_status report_shared_ids(const rh_i_csv *table)
 {
     char *const *names = table->dialect.names;
     const int *ids = table->ids;
@@ -287,15 +287,15 @@ rh_status rh_i_csv_finish(rh_i_csv *table)
     if (status == RH_OK)
         status = rh_i_cells_finish(table->cells);
     if (status == RH_OK && !spec->is_bare)
-        status = tell_layout(table);
+        status = report_layout(table);
     if (status == RH_OK)
         status = add_ids(table, &ids, &uses);
     for (size_t g = 0; status == RH_OK && g < table->groups.size / sizeof(rh_i_column_group); g++)
         status = add_attr(table, (rh_i_column_group *)table->groups.data + g, &ids, &uses);
     if (status == RH_OK && !spec->is_bare)
-        status = tell_uses(table, &uses);
+        status = report_uses(table, &uses);
     if (status == RH_OK)
-        status = tell_shared_ids(table);
+        status = report_shared_ids(table);
     rh_i_array_release(&ids.ids[0]);
     rh_i_array_release(&ids.ids[1]);
     rh_i_buffer_free(&uses);

@@ -12,17 +12,6 @@ static bool is_of_edges(const rh_i_csv *table)
     return table->spec->role == RH_I_ROLE_EDGES;
 }
 
-void rh_i_column_decide(const rh_i_csv *table, rh_i_csv_column *column, rh_i_value_kind kind)
-{
-    column->kind = kind == RH_I_WORDS && column->width > 1 ? RH_I_NUMBER : kind;
-    column->use = column->kind == RH_I_WORDS ? RH_I_USE_CLASSES : RH_I_USE_VALUES;
-    column->takes_integers = column->kind == RH_I_NUMBER;
-    if (column->use == RH_I_USE_CLASSES && is_of_edges(table) && !column->is_wanted) {
-        column->use = RH_I_USE_NONE;
-        column->dropped = "it holds text; --text-columns keeps it as class numbers";
-    }
-}
-
 static rh_status fail_column(const rh_i_csv *table, rh_i_option option, const char *wanted)
 {
     rh_i_buffer names = {0};

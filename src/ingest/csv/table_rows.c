@@ -40,7 +40,7 @@ static rh_status survey_row(rh_i_csv *table, rh_i_text *text, int64_t (*kinds)[R
 }
 
 /* A column has the kind of most of its values, and any style that it has not shown from others. */
-static void settle_columns(rh_i_csv *table, int64_t (*kinds)[RH_I_WORDS + 1])
+static void choose_kinds(rh_i_csv *table, int64_t (*kinds)[RH_I_WORDS + 1])
 {
     rh_i_style shown = {0};
     for (int c = table->dialect.count - 1; c >= 0; c--) {
@@ -80,7 +80,7 @@ rh_status rh_i_csv_survey(rh_i_csv *table, rh_i_text *text)
     text->is_sampling = false;
     text->next = start;
     if (status == RH_OK)
-        settle_columns(table, kinds);
+        choose_kinds(table, kinds);
     free(kinds);
     return status;
 }
@@ -109,7 +109,7 @@ static rh_status fail_field(const parser *self, const rh_i_csv_column *column,
                                         : "");
 }
 
-/* Read a value, and refuse one that has two readings. 1.234 is taken to have a point, except
+/* Read a value, and refuse one that has two formats. 1.234 is taken to have a point, except
  * between semicolons, which spreadsheets write where the point marks thousands. */
 static rh_status read_value(const parser *self, rh_i_csv_column *column, const rh_i_field *field,
                             rh_i_value *value)
@@ -275,7 +275,7 @@ static rh_status store_list(const parser *self)
     rh_i_field *field = &self->text->record.fields[place];
     const char *end = field->text.data + field->text.size;
     rh_status status = RH_OK;
-    table->tally.empty_lists += field->text.size == 0;
+    table->skipped.empty_lists += field->text.size == 0;
     for (const char *at = field->text.data; status == RH_OK && at < end;) {
         const char *divider = memchr(at, table->divider, (size_t)(end - at));
         field->text = (rh_i_bytes){at, (size_t)((divider ? divider : end) - at)};
@@ -313,7 +313,7 @@ static bool repeats_header(const parser *self)
 static rh_status skip_comment(const parser *self)
 {
     const rh_i_record *row = &self->text->record;
-    self->table->tally.comments++;
+    self->table->skipped.comments++;
     if (self->doubts_comments && row->count == (size_t)self->table->dialect.count &&
         row->fields[0].text.data == row->text.data + 1)
         return rh_i_text_fail(self->text, RH_ERR_FORMAT,
@@ -364,10 +364,10 @@ static rh_status parse_record(parser *self)
     if (row->count < (size_t)table->dialect.needed || filled > (size_t)table->fillable)
         return fail_width(self, filled);
     if (repeats_header(self)) {
-        table->tally.headers++;
+        table->skipped.headers++;
         return RH_OK;
     }
-    table->tally.broken_rows += self->text->next.line > row->line + 1;
+    table->skipped.broken_rows += self->text->next.line > row->line + 1;
     rh_status status = self->empty_rows > 0 ? store_empty_rows(self) : RH_OK;
     if (status != RH_OK)
         return status;
@@ -390,6 +390,6 @@ rh_status rh_i_csv_parse(rh_i_csv *table, rh_i_text *text, const rh_i_dialect *d
         if (status == RH_OK)
             status = rh_i_text_next(text);
     }
-    table->tally.empty_rows += self.empty_rows;
+    table->skipped.empty_rows += self.empty_rows;
     return status == RH_OK ? rh_i_token_flush(table->staging, &table->words) : status;
 }

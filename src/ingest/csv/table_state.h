@@ -6,7 +6,7 @@
 #include "ingest/csv/dialect.h"
 #include "ingest/csv/headings.h"
 #include "ingest/csv/table.h"
-#include "ingest/resolve/keys.h"
+#include "ingest/model/tokens.h"
 #include "ingest/text/value.h"
 
 enum { RH_I_MAX_CLASSES = 1 << 16 };
@@ -72,7 +72,7 @@ struct rh_i_csv {
     rh_i_word_queue words;
     bool has_keys;
     rh_i_cells *cells;
-    rh_i_skip_counts tally;
+    rh_i_skip_counts skipped;
 };
 
 /* Whether a setting applies to a table: it has no scope, or that is its type or its file. */

@@ -6,15 +6,16 @@
 #include "array/views.h"
 #include "ingest/csv/table.h"
 #include "ingest/formats/input_file.h"
+#include "ingest/formats/ogb.h"
 
 /* What the shards read so far have given. */
-typedef struct gathering {
+typedef struct shard_reader {
     rh_i_staging *staging;
     const rh_i_file_spec *spec;
     rh_i_csv *table;
     rh_i_array *array;
     bool has_others; /* Than tables. */
-} gathering;
+} shard_reader;
 
 /* A file of several arrays, given as the map, holds one for each type. */
 static rh_status add_maps(rh_i_staging *staging, const rh_i_named_list *arrays)
@@ -26,7 +27,7 @@ static rh_status add_maps(rh_i_staging *staging, const rh_i_named_list *arrays)
     return status;
 }
 
-static rh_status gather_array(gathering *shards, const rh_i_input_file *source)
+static rh_status add_array_shard(shard_reader *shards, const rh_i_input_file *source)
 {
     const rh_i_file_spec *spec = shards->spec;
     bool is_edges = spec->role == RH_I_ROLE_EDGES;
@@ -45,7 +46,7 @@ static rh_status gather_array(gathering *shards, const rh_i_input_file *source)
     return status;
 }
 
-static rh_status gather(gathering *shards, rh_i_input_file *source)
+static rh_status add_shard(shard_reader *shards, rh_i_input_file *source)
 {
     bool is_table = source->kind == RH_I_FILE_TABLE;
     if (is_table ? shards->has_others : shards->table != NULL)
@@ -53,13 +54,13 @@ static rh_status gather(gathering *shards, rh_i_input_file *source)
                          source->stream.label);
     shards->has_others = !is_table;
     if (!is_table)
-        return gather_array(shards, source);
+        return add_array_shard(shards, source);
     rh_status status =
         shards->table ? RH_OK : rh_i_csv_create(shards->staging, shards->spec, &shards->table);
     return status == RH_OK ? rh_i_csv_read(shards->table, &source->stream) : status;
 }
 
-static rh_status finish(gathering *shards, rh_status status)
+static rh_status finish(shard_reader *shards, rh_status status)
 {
     const rh_i_file_spec *spec = shards->spec;
     if (status == RH_OK && shards->table)
@@ -75,13 +76,13 @@ static rh_status finish(gathering *shards, rh_status status)
 rh_status rh_i_files_read(rh_i_staging *staging, const rh_i_file_spec *spec, char *const *paths,
                           size_t count)
 {
-    gathering shards = {.staging = staging, .spec = spec};
+    shard_reader shards = {.staging = staging, .spec = spec};
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < count; i++) {
         rh_i_input_file source;
         status = rh_i_input_file_open(staging->task, paths[i], &source);
         if (status == RH_OK)
-            status = gather(&shards, &source);
+            status = add_shard(&shards, &source);
         rh_i_input_file_close(&source);
     }
     return finish(&shards, status);
@@ -108,14 +109,14 @@ static rh_status add_named_matrix(rh_i_staging *staging, const rh_i_input_file *
 static const rh_i_file_spec edges = {.role = RH_I_ROLE_EDGES};
 
 /* tables gathers those that were named by themselves, and is NULL for a file in a folder. */
-static rh_status add_source(rh_i_staging *staging, rh_i_input_file *source, gathering *tables)
+static rh_status add_source(rh_i_staging *staging, rh_i_input_file *source, shard_reader *tables)
 {
     const rh_i_named_list *arrays = &source->arrays;
-    gathering shards = {.staging = staging, .spec = &edges};
+    shard_reader shards = {.staging = staging, .spec = &edges};
     if (tables && source->kind == RH_I_FILE_TABLE)
-        return gather(tables, source);
+        return add_shard(tables, source);
     if (tables && (source->kind != RH_I_FILE_ARRAYS || source->member))
-        return finish(&shards, gather(&shards, source));
+        return finish(&shards, add_shard(&shards, source));
     if (source->kind == RH_I_FILE_MATRIX)
         return add_named_matrix(staging, source);
     if (source->kind == RH_I_FILE_TABLE)
@@ -126,7 +127,7 @@ static rh_status add_source(rh_i_staging *staging, rh_i_input_file *source, gath
     return status;
 }
 
-static rh_status read_file(rh_i_staging *staging, const char *path, gathering *tables)
+static rh_status read_file(rh_i_staging *staging, const char *path, shard_reader *tables)
 {
     rh_i_input_file source;
     rh_status status = rh_i_input_file_open(staging->task, path, &source);
@@ -173,7 +174,7 @@ static rh_status read_folder(rh_i_staging *staging, const char *folder)
     return status;
 }
 
-static rh_status read_input(rh_i_staging *staging, const char *path, gathering *tables)
+static rh_status read_input(rh_i_staging *staging, const char *path, shard_reader *tables)
 {
     if (!rh_i_is_folder(path))
         return read_file(staging, path, tables);
@@ -184,7 +185,7 @@ static rh_status read_input(rh_i_staging *staging, const char *path, gathering *
 
 rh_status rh_i_files_read_inputs(rh_i_staging *staging, size_t first)
 {
-    gathering tables = {.staging = staging, .spec = &edges};
+    shard_reader tables = {.staging = staging, .spec = &edges};
     const rh_i_setting *setting = NULL;
     rh_status status = RH_OK;
     for (size_t i = first; status == RH_OK && (setting = rh_i_setting_at(staging->input, i)); i++)

@@ -13,7 +13,4 @@ rh_status rh_i_files_read(rh_i_staging *staging, const rh_i_file_spec *spec, cha
  * among them are shards of one list of edges, as a shell gives them for a pattern. */
 rh_status rh_i_files_read_inputs(rh_i_staging *staging, size_t first);
 
-/* If a folder is one of OGB's, read it. */
-rh_status rh_i_ogb_read(rh_i_staging *staging, const char *folder, bool *is_ogb);
-
 #endif

@@ -8,8 +8,10 @@
 #include "array/repeat.h"
 #include "array/scatter.h"
 #include "array/views.h"
-#include "ingest/formats/files.h"
+#include "ingest/csv/table.h"
 #include "ingest/formats/input_file.h"
+#include "ingest/formats/ogb.h"
+#include "ingest/text/paths.h"
 #include "ingest/text/text.h"
 
 typedef struct ogb {
@@ -64,8 +66,7 @@ static rh_status read_table(ogb *self, const char *path, char **stem, rh_i_array
 {
     *stem = rh_i_format("%.*s", (int)table_stem(path), rh_i_base_name(path));
     rh_i_file_spec spec = {.role = RH_I_ROLE_EDGE_ATTR, .name = *stem, .is_bare = true};
-    rh_status status =
-        *stem ? rh_i_files_read(self->staging, &spec, (char *const *)&path, 1) : RH_ERR_NOMEM;
+    rh_status status = *stem ? rh_i_csv_read_file(self->staging, &spec, path) : RH_ERR_NOMEM;
     *out = status == RH_OK ? rh_i_staging_take_values(self->staging) : NULL;
     return status;
 }
@@ -151,7 +152,7 @@ static rh_status keep_archive(ogb *self, const char *path)
 static rh_status read_edges(ogb *self, const char *type, const char *path)
 {
     rh_i_file_spec spec = {.role = RH_I_ROLE_EDGES, .type = type, .is_bare = true};
-    return rh_i_files_read(self->staging, &spec, (char *const *)&path, 1);
+    return rh_i_csv_read_file(self->staging, &spec, path);
 }
 
 static rh_status read_raw_file(ogb *self, const char *type, const char *path)

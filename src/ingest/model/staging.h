@@ -39,7 +39,7 @@ typedef struct rh_i_input_item {
     rh_i_role
         given_as; /* Of a node table: that role, or that of the attribute or map with its ids. */
     bool is_named_idx; /* A set only because its array is called NAME_idx. */
-    bool has_tokens;   /* ids hold tokens (see keys.h), and not just integers. */
+    bool has_tokens;   /* ids hold tokens (see tokens.h), and not just integers. */
     rh_i_spelling spellings[2];
     int64_t extents[2]; /* The least count of nodes at each end of edges. */
     int64_t count;

@@ -52,8 +52,8 @@ static rh_status place(rh_i_input_graph *graph, rh_i_input_item *item)
                       : default_type(graph, kind_of(item), &item->owner);
 }
 
-/* Pieces that name a type go first, nodes before edges, and maps go last, as they add no type. */
-static int turn_of(const rh_i_input_item *item)
+/* Items that name a type go first, nodes before edges, and maps go last, as they add no type. */
+static int phase_of(const rh_i_input_item *item)
 {
     if (item->role == RH_I_ROLE_MAP)
         return 3;
@@ -64,9 +64,9 @@ rh_status rh_i_staging_place(rh_i_staging *staging)
 {
     rh_status status = RH_OK;
     rh_i_input_item *item = NULL;
-    for (int turn = 0; turn <= 3; turn++)
+    for (int phase = 0; phase <= 3; phase++)
         for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(staging, i)); i++)
-            if (turn_of(item) == turn)
+            if (phase_of(item) == phase)
                 status = rh_i_error_prefix(place(staging->graph, item), label_of(item));
     if (status == RH_OK && staging->graph->type_count[RH_NODE] == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "there is no graph: give an input, or --edges");
@@ -159,7 +159,7 @@ static rh_status list_members(const rh_i_staging *staging, rh_i_array *mask, rh_
     return rh_i_spill_finish(&spill, status, &head, ids);
 }
 
-static rh_status pass_over(void *user, int64_t first, size_t count, void *rows)
+static rh_status ignore_rows(void *user, int64_t first, size_t count, void *rows)
 {
     (void)user, (void)first, (void)count, (void)rows;
     return RH_OK;
@@ -174,7 +174,7 @@ static rh_status check_full_set(const rh_i_staging *staging, const rh_i_input_it
             "%s has a row for each node, and is read as the ids of the set '%s'; "
             "a mask of 0 and 1 needs --node-attr %s_mask=FILE",
             label_of(item), item->name, item->name);
-    rh_status status = rh_i_array_each(item->ids[0], pass_over, NULL);
+    rh_status status = rh_i_array_each(item->ids[0], ignore_rows, NULL);
     if (status != RH_OK)
         return rh_i_error_idx_hint(status, item->type, item->name);
     return rh_i_task_notice(staging->task,

@@ -1,5 +1,5 @@
-/* Finding repeated edges in bounded memory. Edges are dealt by hash into buckets on disk, each
- * small enough to search in memory. That gives a flag for each edge of a bucket, and dealing once
+/* Finding repeated edges in bounded memory. Edges are hashed into buckets on disk, each
+ * small enough to search in memory. That gives a flag for each edge of a bucket, and hashing once
  * more collects the flags in the order of the edges. */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,7 +25,7 @@ typedef struct pair {
 
 typedef struct bucket {
     int64_t start, count; /* Its places among all pairs, and among all flags. */
-    int64_t done;         /* Edges dealt to it in this pass. */
+    int64_t done;         /* Edges sent to it in this pass. */
 } bucket;
 
 typedef struct merger {
@@ -39,9 +39,9 @@ typedef struct merger {
     int64_t kept;
 } merger;
 
-typedef rh_status (*deal_fn)(merger *self, bucket *to, pair *queue, pair edge);
+typedef rh_status (*bucket_fn)(merger *self, bucket *to, pair *queue, pair edge);
 
-static rh_status deal(merger *self, deal_fn take)
+static rh_status distribute(merger *self, bucket_fn take)
 {
     rh_i_cursor sources = {
         .array = self->type->sources, .task = self->task, .stage = "merging edges"};
@@ -113,7 +113,7 @@ static rh_status fill_buckets(merger *self)
     int64_t bytes = self->type->count * (int64_t)sizeof(pair);
     rh_status status = rh_i_spill_expect(self->task, bytes, "merging edges");
     if (status == RH_OK)
-        status = deal(self, NULL);
+        status = distribute(self, NULL);
     int64_t start = 0;
     for (bucket *b = self->buckets; b < self->buckets + self->bucket_count; b++) {
         *b = (bucket){.start = start, .count = b->done};
@@ -121,7 +121,7 @@ static rh_status fill_buckets(merger *self)
     }
     if (status == RH_OK)
         status = rh_i_spill_extend(&self->pairs, bytes);
-    return status == RH_OK ? deal(self, write_pair) : status;
+    return status == RH_OK ? distribute(self, write_pair) : status;
 }
 
 static rh_status flag_firsts(merger *self, rh_i_array **flags)
@@ -135,7 +135,7 @@ static rh_status flag_firsts(merger *self, rh_i_array **flags)
     rh_i_cursor_free(&pairs);
     rh_i_array_release(&pairs.array);
     if (status == RH_OK)
-        status = deal(self, collect_flag);
+        status = distribute(self, collect_flag);
     rh_i_spill_free(&self->flags);
     return rh_i_spill_finish(&self->ordered_flags, status, &(rh_i_array){.dtype = RH_BOOL}, flags);
 }

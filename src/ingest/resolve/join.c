@@ -10,13 +10,13 @@
 #include "base/dtype.h"
 #include "ingest/resolve/id_usage.h"
 
-typedef struct joining {
+typedef struct join_state {
     const rh_i_staging *staging;
     rh_i_input_type *type;
     rh_i_array *ids; /* Checked against the type. */
     uint8_t *has_row;
     bool is_in_order;
-} joining;
+} join_state;
 
 /* A node as the user wrote it. */
 static const char *name_node(const rh_i_input_type *type, int64_t id, rh_i_location *name)
@@ -30,7 +30,7 @@ static const char *name_node(const rh_i_input_type *type, int64_t id, rh_i_locat
     return name->text;
 }
 
-static rh_status fail_repeated(const joining *join, int64_t row, int64_t id)
+static rh_status fail_repeated(const join_state *join, int64_t row, int64_t id)
 {
     rh_i_cursor cursor = {.array = join->ids};
     int64_t first = 0;
@@ -48,7 +48,7 @@ static rh_status fail_repeated(const joining *join, int64_t row, int64_t id)
 
 static rh_status mark_rows(void *user, int64_t first, size_t count, void *rows)
 {
-    joining *join = user;
+    join_state *join = user;
     const int64_t *ids = rows;
     for (size_t i = 0; i < count; i++) {
         if (rh_i_bit(join->has_row, ids[i]))
@@ -62,7 +62,7 @@ static rh_status mark_rows(void *user, int64_t first, size_t count, void *rows)
 static rh_status check_rows(void *user, rh_i_array *array, int64_t first, size_t count,
                             const int64_t *ids)
 {
-    const joining *join = user;
+    const join_state *join = user;
     for (size_t i = 0; i < count; i++)
         if (ids[i] >= 0 && ids[i] < join->type->count && !rh_i_bit(join->has_row, ids[i])) {
             rh_i_location place;
@@ -77,7 +77,7 @@ static rh_status check_rows(void *user, rh_i_array *array, int64_t first, size_t
     return RH_OK;
 }
 
-static bool is_filled(const joining *join, const rh_i_input_item *table)
+static bool is_filled(const join_state *join, const rh_i_input_item *table)
 {
     bool has_attrs = false;
     const rh_i_input_item *item = NULL;
@@ -92,7 +92,7 @@ static bool is_filled(const joining *join, const rh_i_input_item *table)
     return has_attrs;
 }
 
-static rh_status check_gaps(joining *join, const rh_i_input_item *table)
+static rh_status check_gaps(join_state *join, const rh_i_input_item *table)
 {
     const rh_i_input_type *type = join->type;
     const char *label = rh_i_array_label(join->ids);
@@ -114,7 +114,8 @@ static rh_status check_gaps(joining *join, const rh_i_input_item *table)
                                        "would leave them out)");
 }
 
-static rh_status fill_gaps(const joining *join, const rh_i_input_item *item, rh_i_scatter *scatter)
+static rh_status fill_gaps(const join_state *join, const rh_i_input_item *item,
+                           rh_i_scatter *scatter)
 {
     const rh_i_array *values = item->values;
     double fill = item->class_names ? -1 : 0;
@@ -134,7 +135,7 @@ static rh_status fill_gaps(const joining *join, const rh_i_input_item *item, rh_
 }
 
 /* Whole numbers become floats where what fills their gaps is not one. */
-static rh_status widen_for_fill(const joining *join, rh_i_input_item *item)
+static rh_status widen_for_fill(const join_state *join, rh_i_input_item *item)
 {
     double fill = 0;
     int64_t whole = 0;
@@ -143,7 +144,7 @@ static rh_status widen_for_fill(const joining *join, rh_i_input_item *item)
     return fits || item->class_names ? RH_OK : rh_i_view_cast(&item->values, RH_FLOAT64, NULL);
 }
 
-static rh_status reorder(const joining *join, rh_i_input_item *item)
+static rh_status reorder(const join_state *join, rh_i_input_item *item)
 {
     bool has_gaps = join->ids->rows < join->type->count;
     rh_status status = has_gaps ? widen_for_fill(join, item) : RH_OK;
@@ -174,7 +175,7 @@ static rh_status reorder(const joining *join, rh_i_input_item *item)
 }
 
 /* Features are often saved in the order of their table, which row numbers do not follow. */
-static rh_status tell_order(const joining *join, const rh_i_input_item *table)
+static rh_status report_order(const join_state *join, const rh_i_input_item *table)
 {
     const rh_i_input_item *attr = rh_i_staging_without_ids(join->staging, join->type);
     if (!attr || join->is_in_order || join->type->keys || table->given_as != RH_I_ROLE_NODE_TABLE)
@@ -192,11 +193,11 @@ rh_status rh_i_join(const rh_i_staging *staging, rh_i_input_item *table)
         return rh_i_fail(RH_ERR_LIMIT, "the %" PRId64 " nodes of '%s' do not fit in --memory",
                          type->count, type->name);
     rh_status status = rh_i_view_ids(&table->ids[0], type->name, type->count);
-    joining join = {staging, type, table->ids[0], rh_i_bits_alloc(type->count), true};
+    join_state join = {staging, type, table->ids[0], rh_i_bits_alloc(type->count), true};
     if (status == RH_OK)
         status = join.has_row ? rh_i_array_each(join.ids, mark_rows, &join) : RH_ERR_NOMEM;
     if (status == RH_OK)
-        status = tell_order(&join, table);
+        status = report_order(&join, table);
     if (status == RH_OK && join.ids->rows < type->count) {
         join.is_in_order = false;
         status = check_gaps(&join, table);

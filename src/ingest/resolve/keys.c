@@ -7,7 +7,7 @@
 #include "array/cursor.h"
 #include "array/spill.h"
 #include "array/views.h"
-#include "ingest/text/value.h"
+#include "ingest/model/tokens.h"
 
 enum { INTEGER_TEXT = 24 };
 
@@ -32,52 +32,6 @@ typedef struct numbered {
     rh_i_array head;
     rh_i_array *numbers;
 } numbered;
-
-static rh_status check_memory(const rh_i_staging *staging, const rh_i_dictionary *tokens)
-{
-    const rh_i_dictionary *words = &staging->words;
-    size_t peak = rh_i_dictionary_peak(words) + (size_t)words->count * sizeof(int64_t) +
-                  (tokens ? rh_i_dictionary_peak(tokens) : 0);
-    if (peak > staging->task->memory / 4 * 3)
-        return rh_i_fail(RH_ERR_LIMIT,
-                         "%" PRId64 " keys are all that fit in %zu MiB; raise --memory",
-                         (tokens ? tokens : words)->count, staging->task->memory >> 20);
-    return RH_OK;
-}
-
-rh_status rh_i_token_make(rh_i_staging *staging, rh_i_word_queue *queue, rh_i_bytes text,
-                          int64_t *token)
-{
-    size_t digits = 0;
-    for (*token = 0; digits < text.size && rh_i_is_digit(text.data[digits]); digits++)
-        if (__builtin_mul_overflow(*token, 10, token) ||
-            __builtin_add_overflow(*token, text.data[digits] - '0', token))
-            break;
-    if (digits == text.size && (digits == 1 || (digits > 1 && text.data[0] != '0')))
-        return RH_OK;
-    if (text.size > RH_I_MAX_KEY || memchr(text.data, 0, text.size))
-        return rh_i_fail(RH_ERR_LIMIT, "a key may have up to %d bytes, and none of them NUL",
-                         RH_I_MAX_KEY);
-    *token = -1;
-    queue->tokens[queue->count] = token;
-    queue->sizes[queue->count++] = text.size;
-    rh_status status = rh_i_buffer_append(&queue->texts, text.data, text.size);
-    return status == RH_OK && queue->count == RH_I_WARM_ENTRIES ? rh_i_token_flush(staging, queue)
-                                                                : status;
-}
-
-rh_status rh_i_token_flush(rh_i_staging *staging, rh_i_word_queue *queue)
-{
-    rh_i_bytes words[RH_I_WARM_ENTRIES] = {{0}};
-    for (size_t i = 0, start = 0; i < queue->count; start += queue->sizes[i++])
-        words[i] = (rh_i_bytes){queue->texts.data + start, queue->sizes[i]};
-    int64_t numbers[RH_I_WARM_ENTRIES];
-    rh_status status = rh_i_dictionary_add_all(&staging->words, words, queue->count, numbers);
-    for (size_t i = 0; status == RH_OK && i < queue->count; i++)
-        *queue->tokens[i] = ~numbers[i];
-    queue->count = queue->texts.size = 0;
-    return status == RH_OK ? check_memory(staging, NULL) : status;
-}
 
 static rh_status make_token_now(numbering *keys, rh_i_bytes text, int64_t *token)
 {
@@ -116,7 +70,7 @@ static rh_status number_token(numbering *keys, int64_t token, bool may_add, int6
         return status;
     if (known)
         *known = *number + 1;
-    return check_memory(keys->staging, &keys->tokens);
+    return rh_i_token_check_memory(keys->staging, &keys->tokens);
 }
 
 /* Integers from arrays that have the sign bit set are spelled out, to tell them from words. */
@@ -274,31 +228,31 @@ static rh_status store_keys(numbering *keys)
 
 /* The order in which items bring keys. A map comes after the edges, so that the choice of parts
  * changes no id. */
-enum { TABLE_TURN, ATTR_TURN, EDGES_TURN, MAP_TURN, SET_TURN, TURNS };
+enum { TABLE_PHASE, ATTR_PHASE, EDGES_PHASE, MAP_PHASE, SET_PHASE, PHASES };
 
-static int turn_of(const rh_i_input_item *item)
+static int phase_of(const rh_i_input_item *item)
 {
     if (item->role != RH_I_ROLE_NODE_TABLE)
-        return item->role == RH_I_ROLE_EDGES ? EDGES_TURN : SET_TURN;
-    return item->given_as == RH_I_ROLE_MAP         ? MAP_TURN
-           : item->given_as == RH_I_ROLE_NODE_ATTR ? ATTR_TURN
-                                                   : TABLE_TURN;
+        return item->role == RH_I_ROLE_EDGES ? EDGES_PHASE : SET_PHASE;
+    return item->given_as == RH_I_ROLE_MAP         ? MAP_PHASE
+           : item->given_as == RH_I_ROLE_NODE_ATTR ? ATTR_PHASE
+                                                   : TABLE_PHASE;
 }
 
-static const rh_i_input_item *find_table(const numbering *keys, int turn)
+static const rh_i_input_item *find_table(const numbering *keys, int phase)
 {
     const rh_i_input_item *item = NULL;
     for (size_t i = 0; (item = rh_i_staging_at(keys->staging, i)); i++)
-        if (item->owner == keys->type && turn_of(item) == turn)
+        if (item->owner == keys->type && phase_of(item) == phase)
             break;
     return item;
 }
 
 /* Rows without ids follow the keys. Where the keys could just as well be numbers of those rows,
  * either reading might pair nodes with the wrong ones. */
-static rh_status tell_order(const numbering *keys)
+static rh_status report_order(const numbering *keys)
 {
-    const rh_i_input_item *table = find_table(keys, TABLE_TURN);
+    const rh_i_input_item *table = find_table(keys, TABLE_PHASE);
     const rh_i_input_item *attr = rh_i_staging_without_ids(keys->staging, keys->type);
     bool are_rows = attr && !table;
     bool are_in_order = true;
@@ -311,7 +265,7 @@ static rh_status tell_order(const numbering *keys)
                          "the ids of '%s' look like row numbers of %s, which --keys would pair "
                          "with other rows; drop --keys, or list the nodes in order with --nodes",
                          keys->type->name, rh_i_array_label(attr->values));
-    table = table ? table : find_table(keys, ATTR_TURN);
+    table = table ? table : find_table(keys, ATTR_PHASE);
     return rh_i_task_notice(
         keys->staging->task, "the ids of '%s' are %" PRId64 " keys, numbered %s%s%s",
         keys->type->name, keys->tokens.count, table ? "in the order of " : "by first appearance",
@@ -333,13 +287,13 @@ static rh_status number_type(numbering *keys)
     keys->is_closed = type->keys != NULL;
     rh_status status = keys->is_closed ? load_keys(keys) : RH_OK;
     rh_i_input_item *item = NULL;
-    for (int turn = 0; turn < TURNS; turn++)
+    for (int phase = 0; phase < PHASES; phase++)
         for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(keys->staging, i)); i++)
-            if (turn_of(item) == turn)
+            if (phase_of(item) == phase)
                 status = translate(keys, item);
     if (status == RH_OK && !keys->is_closed)
         status = store_keys(keys);
-    return status == RH_OK && !keys->is_closed ? tell_order(keys) : status;
+    return status == RH_OK && !keys->is_closed ? report_order(keys) : status;
 }
 
 static rh_status needs_keys(const numbering *keys, bool *needs)

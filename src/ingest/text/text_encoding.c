@@ -105,7 +105,7 @@ rh_status rh_i_text_clean(rh_i_text *text, const rh_i_field *field, rh_i_bytes *
     rh_i_bytes raw = field->text;
     bool is_legacy = rh_i_utf8_span(raw.data, raw.size) < raw.size;
     if (is_legacy && !text->decoder && !(text->decoder = rh_i_decoder_open(RH_I_LEGACY_ENCODING)))
-        return rh_i_text_fail(text, RH_ERR_UNSUPPORTED, "iconv cannot read " RH_I_LEGACY_ENCODING);
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "iconv cannot read " RH_I_LEGACY_ENCODING);
     if (is_legacy || (field->is_quoted && memchr(raw.data, '"', raw.size))) {
         char *copy = rh_i_buffer_reset(&text->cleaned, raw.size, 3);
         if (!copy)
