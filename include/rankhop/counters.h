@@ -30,7 +30,8 @@ typedef enum rh_counter {
 /** The counters of all the ranks in a role. */
 typedef struct rh_summary {
     int counter_count;
-    /** The rank, within the role, that the others wait for: the one that itself waited least. */
+    /** The rank, within the role, that the others wait for: the one that itself waited least.
+     *  Waits outside the library count only if they are passed to rh_world_add_stage(). */
     int slowest_rank;
     const char *slowest_host;
     const double *sum; /**< Indexed by rh_counter. */
@@ -42,6 +43,12 @@ RH_API const char *rh_counter_name(rh_counter counter);
 
 /** This rank's total since the world was created or its counters were reset. Local. */
 RH_API double rh_world_counter(const rh_world *world, rh_counter counter);
+
+/** Record a stage of the caller's own that has just ended, for the trace if there is one. Local.
+ *  @param[in] waited Whether it was a wait for other ranks, as a gradient all-reduce is. It is then
+ *                    added to RH_COUNTER_PEER_WAIT_SECONDS. Without this, ranks that an all-reduce
+ *                    keeps in step look alike, and slowest_rank says nothing of their trainers. */
+RH_API void rh_world_add_stage(rh_world *world, const char *name, double seconds, bool waited);
 
 /** Set this rank's counters to 0. Local. */
 RH_API void rh_world_reset_counters(rh_world *world);

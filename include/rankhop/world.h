@@ -52,6 +52,9 @@ typedef struct rh_world_options {
     int serving_threads;
     /** Requests that this rank may have in flight to one server; more wait their turn. 64. */
     int max_in_flight;
+    /** A file to replace with a trace of every rank's stages, waits and bytes, in the JSON that
+     *  Perfetto opens; NULL for none. One rank's setting holds for all, which must see the file. */
+    const char *trace;
 } rh_world_options;
 
 /** Where a rank stands in its world. Ranks with both roles count as storage and as compute. */

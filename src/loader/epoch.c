@@ -41,7 +41,12 @@ static rh_status fetch(rh_loader *loader, rh_status status, rh_batch *batch)
 
 static rh_status run_stage(void *user, int stage, int64_t step, rh_status status, rh_batch **batch)
 {
-    return stage == 0 ? sample(user, step, batch) : fetch(user, status, *batch);
+    rh_loader *loader = user;
+    double start = rh_i_now();
+    status = stage == 0 ? sample(loader, step, batch) : fetch(loader, status, *batch);
+    rh_world_add_stage(loader->world, stage == 0 ? "sample batch" : "fetch batch",
+                       rh_i_now() - start, false);
+    return status;
 }
 
 rh_i_prefetch_work rh_i_loader_work(rh_loader *loader, int depth)
@@ -144,7 +149,9 @@ rh_status rh_loader_next(rh_loader *loader, rh_batch **out)
 
     double start = rh_i_now();
     status = rh_i_prefetch_take(loader->queue, out);
-    rh_i_count_seconds(loader->world, RH_COUNTER_TRAINER_WAIT_SECONDS, rh_i_now() - start);
+    double waited = rh_i_now() - start;
+    rh_world_add_stage(loader->world, "trainer_wait", waited, false);
+    rh_i_count_seconds(loader->world, RH_COUNTER_TRAINER_WAIT_SECONDS, waited);
     loader->step += status == RH_OK;
     return status;
 }

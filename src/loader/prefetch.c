@@ -91,6 +91,8 @@ static void *run_stage(void *user)
 {
     stage *self = user;
     rh_i_prefetch *queue = self->queue;
+    const char *name = self->index == 0 ? "rankhop-sample" : "rankhop-fetch";
+    pthread_setname_np(pthread_self(), queue->work.one_thread ? "rankhop-loader" : name);
     pthread_mutex_lock(&queue->mutex);
     while (!queue->closing) {
         stage *next = next_work(self);

@@ -9,6 +9,8 @@ libcore_la_SOURCES += \
 	src/world/core/state.h \
 	src/world/core/topology.c \
 	src/world/core/topology.h \
+	src/world/core/trace.c \
+	src/world/core/trace.h \
 	src/world/core/waiter.c \
 	src/world/core/waiter.h \
 	src/world/core/world.h \
@@ -18,6 +20,8 @@ libcore_la_SOURCES += \
 	src/world/exchange/exchange.h \
 	src/world/exchange/request.c \
 	src/world/exchange/request.h \
+	src/world/report.c \
+	src/world/report.h \
 	src/world/rpc/client.c \
 	src/world/rpc/client.h \
 	src/world/rpc/endpoint.c \

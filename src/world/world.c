@@ -4,7 +4,9 @@
 
 #include "base/options.h"
 #include "util/launcher.h"
+#include "world/core/trace.h"
 #include "world/exchange/collective.h"
+#include "world/report.h"
 #include "world/rpc/client.h"
 #include "world/rpc/handlers.h"
 #include "world/rpc/registry.h"
@@ -198,6 +200,7 @@ static void free_contents(rh_world *world)
     free_callers_comm(world);
     rh_i_channel_destroy(&world->channel);
     rh_i_channel_destroy(&world->everyone);
+    rh_i_trace_close(world);
     rh_i_topology_free(&world->topology);
     pthread_mutex_destroy(&world->mutex);
 }
@@ -223,6 +226,8 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
     if (status == RH_OK)
         status = rh_i_topology_gather(world);
     if (status == RH_OK)
+        status = rh_i_report_begin_trace(world);
+    if (status == RH_OK)
         status = rh_i_agree(world->everyone, (rh_i_signature){.call = "rh_world_create"},
                             prepare_role(world));
     if (status == RH_OK)
@@ -232,7 +237,7 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
         free(allocated);
         return status;
     }
-    world->options.group = NULL;
+    world->options.group = world->options.trace = NULL;
     rh_world_reset_counters(world);
     check_launcher(world);
     *out = world;
@@ -266,6 +271,7 @@ rh_status rh_world_shutdown(rh_world *world)
     if (outcome.status == RH_OK)
         rh_i_failure_keep(&outcome, status);
     free_callers_comm(world);
+    rh_i_trace_flush(world);
     world->shut_down = true;
     return rh_i_failure_raise(&outcome);
 }

@@ -32,6 +32,8 @@ const cli_option cli_job_options[] = {
      "the longest wait for another rank; 0 for no limit (default: 180)"},
     {"open-timeout", "SECONDS", cli_parse_real, offsetof(cli_job, world.open_timeout),
      "the same while opening the graph (default: --timeout if given, else 3600)"},
+    {"trace", "FILE", cli_parse_text, offsetof(cli_job, world.trace),
+     "write every rank's stages, waits and bytes to one JSON file, for Perfetto"},
     {0},
 };
 

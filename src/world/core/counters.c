@@ -1,10 +1,17 @@
-#include <math.h>
-#include <stdlib.h>
-
+#include "base/clock.h"
 #include "world/core/state.h"
+#include "world/core/trace.h"
 
 /* Times are kept in whole nanoseconds, so that adding is one atomic step. */
 static const double NANOSECONDS = 1e9;
+static const double LONGEST_STAGE_SECONDS = 1e9;
+
+static const char *const span_names[] = {
+    [RH_COUNTER_SAMPLE_SECONDS] = "sample",
+    [RH_COUNTER_GATHER_SECONDS] = "gather",
+    [RH_COUNTER_TRANSFER_SECONDS] = "transfer",
+    [RH_COUNTER_PEER_WAIT_SECONDS] = "peer_wait",
+};
 
 const char *rh_counter_name(rh_counter counter)
 {
@@ -35,6 +42,19 @@ void rh_i_count(rh_world *world, rh_counter counter, uint64_t amount)
 void rh_i_count_seconds(rh_world *world, rh_counter counter, double seconds)
 {
     rh_i_count(world, counter, seconds > 0 ? (uint64_t)(seconds * NANOSECONDS) : 0);
+    /* The trainer's wait contains other spans, so the loader records it as a stage. */
+    if (world->trace && counter < RH_COUNTER_TRAINER_WAIT_SECONDS)
+        rh_i_trace_span(world, span_names[counter], rh_i_now() - seconds, false);
+}
+
+void rh_world_add_stage(rh_world *world, const char *name, double seconds, bool waited)
+{
+    if (!world || !(seconds > 0 && seconds < LONGEST_STAGE_SECONDS))
+        return;
+    if (waited)
+        rh_i_count(world, RH_COUNTER_PEER_WAIT_SECONDS, (uint64_t)(seconds * NANOSECONDS));
+    if (world->trace && name)
+        rh_i_trace_span(world, name, rh_i_now() - seconds, true);
 }
 
 double rh_world_counter(const rh_world *world, rh_counter counter)
@@ -49,55 +69,4 @@ void rh_world_reset_counters(rh_world *world)
 {
     for (int counter = 0; world && counter < RH_I_COUNTER_COUNT; counter++)
         world->counters[counter] = 0;
-}
-
-typedef struct tally {
-    double values[RH_I_COUNTER_COUNT];
-} tally;
-
-static void summarize(rh_world *world, const tally *tallies)
-{
-    int slowest = 0;
-    for (int counter = 0; counter < RH_I_COUNTER_COUNT; counter++)
-        world->sums[counter] = world->maxima[counter] = 0;
-    for (int rank = 0; rank < world->info.size; rank++) {
-        const double *values = tallies[rank].values;
-        for (int counter = 0; counter < RH_I_COUNTER_COUNT; counter++) {
-            world->sums[counter] += values[counter];
-            world->maxima[counter] = fmax(world->maxima[counter], values[counter]);
-        }
-        if (values[RH_COUNTER_PEER_WAIT_SECONDS] <
-            tallies[slowest].values[RH_COUNTER_PEER_WAIT_SECONDS])
-            slowest = rank;
-    }
-    world->summary = (rh_summary){
-        .counter_count = RH_I_COUNTER_COUNT,
-        .slowest_rank = slowest,
-        .slowest_host = world->topology.records[rh_i_topology_peers(world)[slowest]].host,
-        .sum = world->sums,
-        .max = world->maxima,
-    };
-}
-
-rh_status rh_world_summarize(rh_world *world, const rh_summary **out)
-{
-    rh_status status = rh_i_world_check(world);
-    if (status != RH_OK)
-        return status;
-    tally own;
-    for (int counter = 0; counter < RH_I_COUNTER_COUNT; counter++)
-        own.values[counter] = rh_world_counter(world, (rh_counter)counter);
-    tally *tallies = rh_i_alloc((size_t)world->info.size, sizeof *tallies);
-    if (!tallies)
-        status = RH_ERR_NOMEM;
-    else if (!out)
-        status = rh_i_fail(RH_ERR_ARGUMENT, "there is no place for the summary");
-    status = rh_i_all_gather(world->channel, (rh_i_signature){.call = "rh_world_summarize"}, status,
-                             &own, sizeof own, tallies);
-    if (status == RH_OK)
-        summarize(world, tallies);
-    if (out)
-        *out = status == RH_OK ? &world->summary : NULL;
-    free(tallies);
-    return status;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "world/core/trace.h"
 #include "world/rpc/server.h"
 
 rh_status rh_i_world_break(rh_world *world, rh_status status)
@@ -16,6 +17,7 @@ rh_status rh_i_world_break(rh_world *world, rh_status status)
         world->broken = true;
     }
     pthread_mutex_unlock(&world->mutex);
+    rh_i_trace_flush(world); /* The job is likely to be aborted. */
     return status;
 }
 

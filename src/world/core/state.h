@@ -38,6 +38,7 @@ struct rh_world {
     struct rh_i_named_handler *handlers;
 
     atomic_uint_least64_t counters[RH_I_COUNTER_COUNT];
+    struct rh_i_trace *trace; /* NULL unless the world is traced. */
     rh_summary summary;
     double sums[RH_I_COUNTER_COUNT], maxima[RH_I_COUNTER_COUNT];
 };
