@@ -63,8 +63,27 @@ typedef enum rh_dtype {
     RH_FLOAT16 = 10,
     RH_BFLOAT16 = 11,
     RH_FLOAT32 = 12,
-    RH_FLOAT64 = 13
+    RH_FLOAT64 = 13,
+    /* These two are for storage: an attribute of either is delivered as RH_FLOAT32 by default. */
+    RH_FLOAT8_E4M3FN = 14, /**< From -448 to 448, or NaN, with 3 bits of fraction. */
+    RH_QINT8 = 15          /**< An int8, times the scale of its column; -128 is NaN. */
 } rh_dtype;
+
+/** What a time counts; dates count it from 1970 UTC. As in NumPy, the least RH_INT64 of a time
+ *  with a unit is NaT, a missing time. The numbers never change. */
+typedef enum rh_time_unit {
+    RH_UNIT_NONE = 0, /**< A plain number. */
+    RH_UNIT_YEARS = 1,
+    RH_UNIT_MONTHS = 2,
+    RH_UNIT_WEEKS = 3,
+    RH_UNIT_DAYS = 4,
+    RH_UNIT_HOURS = 5,
+    RH_UNIT_MINUTES = 6,
+    RH_UNIT_SECONDS = 7,
+    RH_UNIT_MILLISECONDS = 8,
+    RH_UNIT_MICROSECONDS = 9,
+    RH_UNIT_NANOSECONDS = 10
+} rh_time_unit;
 
 typedef enum rh_log_level { RH_LOG_INFO = 0, RH_LOG_WARNING = 1 } rh_log_level;
 
@@ -86,8 +105,12 @@ RH_API const char *rh_dtype_name(rh_dtype dtype);
 /** The bytes in one element, or 0 if there is no such type. Local. */
 RH_API size_t rh_dtype_size(rh_dtype dtype);
 
+/** NumPy's name for a unit of time, such as "ms", or NULL if there is no such unit. Local. */
+RH_API const char *rh_time_unit_name(rh_time_unit unit);
+
 /** Convert count elements to another type. Floating results round to nearest, ties to even. Local.
- *  @return RH_ERR_RANGE if an integer or boolean result cannot hold a value exactly. */
+ *  @return RH_ERR_RANGE if an integer or boolean result cannot hold a value exactly, or a value is
+ *          too large for RH_FLOAT8_E4M3FN; RH_ERR_ARGUMENT for RH_QINT8, which needs scales. */
 RH_API rh_status rh_dtype_convert(rh_dtype from, const void *values, size_t count, rh_dtype to,
                                   void *out);
 

@@ -66,7 +66,8 @@ RH_API rh_status rh_graph_find_attr(rh_graph *graph, const char *name, const rh_
 RH_API const rh_attr_info *rh_attr_describe(const rh_attr *attr);
 
 /** The same floating attribute, delivered in another floating type. Rows travel as stored, and
- *  are converted on arrival. Local. */
+ *  are converted on arrival. A type of one byte is delivered only if it is the stored one. Local.
+ */
 RH_API rh_status rh_attr_as(const rh_attr *attr, rh_dtype dtype, const rh_attr **out);
 
 /** The part that owns each of count nodes. Local. An edge's part is that of its target. */

@@ -50,6 +50,10 @@ RH_API rh_status rh_partition_add_path(rh_partition *job, const char *path);
 RH_API rh_status rh_partition_add_array(rh_partition *job, const char *name, rh_dtype dtype,
                                         int ndim, const int64_t *shape, const void *data);
 
+/** Add an array of times as rh_partition_add_array() does, and record their unit. */
+RH_API rh_status rh_partition_add_times(rh_partition *job, const char *name, rh_time_unit unit,
+                                        int ndim, const int64_t *shape, const int64_t *times);
+
 /** Give the part of each node of a type, as the option "map" does from a file.
  *  @param[in] parts count values; borrowed until the job is destroyed. */
 RH_API rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_t *parts,

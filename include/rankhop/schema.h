@@ -37,6 +37,8 @@ typedef struct rh_attr_info {
     size_t row_bytes;
     int64_t class_count;            /**< For labels that were text, how many; else 0. */
     const char *const *class_names; /**< The text of each class number. */
+    const float *scales;    /**< If stored as RH_QINT8, one for each element of a row; else NULL. */
+    rh_time_unit time_unit; /**< What the values count, if they are times and that is known. */
 } rh_attr_info;
 
 /** A named list of nodes, such as "train". */

@@ -5,6 +5,8 @@ libcore_la_SOURCES += \
 	src/array/bucket_writer.h \
 	src/array/cursor.c \
 	src/array/cursor.h \
+	src/array/quantize.c \
+	src/array/quantize.h \
 	src/array/repeat.c \
 	src/array/repeat.h \
 	src/array/scatter.c \

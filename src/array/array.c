@@ -52,7 +52,10 @@ rh_status rh_i_array_replace(rh_i_array **array, rh_i_array *view)
 
 rh_i_array rh_i_array_like(const rh_i_array *array)
 {
-    rh_i_array head = {.dtype = array->dtype, .rows = array->rows, .ndim = array->ndim};
+    rh_i_array head = {.dtype = array->dtype,
+                       .rows = array->rows,
+                       .ndim = array->ndim,
+                       .time_unit = array->time_unit};
     memcpy(head.shape, array->shape, sizeof head.shape);
     return head;
 }

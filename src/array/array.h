@@ -27,11 +27,12 @@ struct rh_i_array {
     int references;
 
     /* The rest is optional. */
-    rh_i_array *base;  /* The array that this is a view of, row for row. */
-    const char *label; /* The file or name that messages give; else that of base. */
-    bool is_scalar;    /* It had no dimensions, and is held as one row. */
-    bool is_text;      /* The last dimension holds characters, padded with zeros. */
-    bool is_time;      /* It was a datetime64 or timedelta64, and counts that type's unit. */
+    rh_i_array *base;       /* The array that this is a view of, row for row. */
+    const char *label;      /* The file or name that messages give; else that of base. */
+    bool is_scalar;         /* It had no dimensions, and is held as one row. */
+    bool is_text;           /* The last dimension holds characters, padded with zeros. */
+    bool is_time;           /* It was a datetime64 or timedelta64, and counts that type's unit. */
+    rh_time_unit time_unit; /* If known. Arrays that are made like this one keep it. */
     /* Copy count elements, from first on, of one row of one dimension. */
     rh_status (*read_within)(rh_i_array *array, int64_t row, int64_t first, size_t count,
                              void *out);
@@ -57,7 +58,7 @@ static inline rh_status rh_i_array_read(rh_i_array *array, int64_t first, size_t
 /* Release *array and put view there, unless view is NULL, which means RH_ERR_NOMEM. */
 rh_status rh_i_array_replace(rh_i_array **array, rh_i_array *view);
 
-/* A head with the element type and extents of array, and nothing else. */
+/* A head with the element type, extents and time unit of array, and nothing else. */
 rh_i_array rh_i_array_like(const rh_i_array *array);
 
 /* The elements in one row. */

@@ -7,6 +7,8 @@
 
 #include "array/task.h"
 #include "base/dtype.h"
+#include "base/narrow.h"
+#include "base/time_unit.h"
 
 typedef struct view view;
 
@@ -77,7 +79,10 @@ static rh_status pick_column(view *self, int64_t first, size_t count, void *in, 
 
 static rh_status view_column(rh_i_array **array, int column)
 {
-    rh_i_array head = {.dtype = (*array)->dtype, .rows = (*array)->rows, .read = read_converted};
+    rh_i_array head = {.dtype = (*array)->dtype,
+                       .rows = (*array)->rows,
+                       .time_unit = (*array)->time_unit,
+                       .read = read_converted};
     return install(array, (view){.head = head, .convert = pick_column, .index = column});
 }
 
@@ -106,6 +111,7 @@ static rh_status view_row(rh_i_array **array, int row)
 {
     rh_i_array head = {.dtype = (*array)->dtype,
                        .rows = (*array)->shape[0],
+                       .time_unit = (*array)->time_unit,
                        .read = read_row,
                        .locate = locate_in_row};
     return install(array, (view){.head = head, .index = row});
@@ -141,13 +147,20 @@ rh_status rh_i_view_end(rh_i_array **array, int end)
     return base->ndim == 0 && base->rows == 0 ? RH_OK : fail_shape(base, "2 x E or E x 2");
 }
 
+static long double base_value(const view *self, const void *in, size_t index)
+{
+    return rh_i_time_value(self->head.base->dtype, self->head.base->time_unit, in, index);
+}
+
 static rh_status cast_value(const view *self, const void *in, size_t index, void *out)
 {
     rh_dtype from = self->head.base->dtype;
     rh_dtype to = self->head.dtype;
-    long double value = rh_i_dtype_value(from, in, index);
-    if (isnan(value) && self->fills)
+    long double value = base_value(self, in, index);
+    if (isnan(value) && self->fills && !isnan(self->fill))
         return rh_dtype_convert(RH_FLOAT64, &self->fill, 1, to, out);
+    if (isnan(value) && (self->fills || from == RH_INT64) && from != to)
+        return rh_dtype_convert(RH_FLOAT64, &(double){NAN}, 1, to, out);
     rh_status status =
         rh_dtype_convert(from, (const char *)in + index * rh_dtype_size(from), 1, to, out);
     if (status == RH_OK && isfinite(value) && isinf(rh_i_dtype_value(to, out, 0)))
@@ -161,6 +174,8 @@ static bool cast_quickly(const view *self, const void *in, size_t count, void *o
     rh_dtype from = self->head.base->dtype;
     rh_dtype to = self->head.dtype;
     bool is_finite = true;
+    if (from == RH_INT64 && self->head.time_unit != RH_UNIT_NONE)
+        return false;
     if (from == RH_INT32 && to == RH_INT64) {
         for (size_t i = 0; i < count; i++)
             ((int64_t *)out)[i] = ((const int32_t *)in)[i];
@@ -180,6 +195,13 @@ static bool cast_quickly(const view *self, const void *in, size_t count, void *o
             is_finite &= (((uint16_t *)out)[i] & exponent) != exponent;
         return is_finite;
     }
+    if (to == RH_FLOAT8_E4M3FN) {
+        if (from != RH_FLOAT32 || self->fills)
+            return false;
+        for (size_t i = 0; i < count; i++)
+            is_finite &= rh_i_float8_bits(((const float *)in)[i], (uint8_t *)out + i);
+        return is_finite;
+    }
     return !rh_i_dtype_is_float(to) && rh_dtype_convert(from, in, count, to, out) == RH_OK;
 }
 
@@ -196,7 +218,7 @@ static rh_status cast_rows(view *self, int64_t first, size_t count, void *in, vo
         rh_i_failure failure;
         rh_i_location place;
         rh_i_failure_keep(&failure, status);
-        bool is_missing = isnan(rh_i_dtype_value(self->head.base->dtype, in, i));
+        bool is_missing = isnan(base_value(self, in, i));
         return rh_i_fail(status, "%s: %s%s",
                          rh_i_array_locate(&self->head, first + (int64_t)(i / width), &place),
                          failure.message, is_missing ? "; --fill replaces NaN in attributes" : "");
@@ -212,6 +234,19 @@ rh_status rh_i_view_cast(rh_i_array **array, rh_dtype dtype, const double *fill)
     model.head.dtype = dtype;
     model.head.read = read_converted;
     model.fill = fill ? *fill : 0;
+    return install(array, model);
+}
+
+static rh_status read_base(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    return rh_i_array_read(array->base, first, count, out);
+}
+
+rh_status rh_i_view_time_unit(rh_i_array **array, rh_time_unit unit)
+{
+    view model = {.head = rh_i_array_like(*array)};
+    model.head.time_unit = unit;
+    model.head.read = read_base;
     return install(array, model);
 }
 
@@ -290,7 +325,13 @@ rh_status rh_i_view_append(rh_i_array **array, rh_i_array *more)
         memcmp(base->shape, more->shape, (size_t)base->ndim * sizeof *base->shape) != 0)
         return rh_i_fail(RH_ERR_FORMAT, "the rows of %s differ in type or shape from those of %s",
                          rh_i_array_label(more), rh_i_array_label(base));
+    if (base->time_unit && more->time_unit && base->time_unit != more->time_unit)
+        return rh_i_fail(RH_ERR_FORMAT, "the times of %s count '%s', but those of %s count '%s'",
+                         rh_i_array_label(more), rh_time_unit_name(more->time_unit),
+                         rh_i_array_label(base), rh_time_unit_name(base->time_unit));
     view model = {.head = rh_i_array_like(base), .second = rh_i_array_share(more)};
+    if (!base->time_unit)
+        model.head.time_unit = more->time_unit;
     model.head.rows += more->rows;
     model.head.read = read_both;
     model.head.locate = locate_in_both;

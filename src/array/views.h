@@ -10,9 +10,12 @@ rh_status rh_i_view_flat(rh_i_array **array);
 /* The sources (end 0) or targets (end 1) of an array of 2 x E or, failing that, E x 2. */
 rh_status rh_i_view_end(rh_i_array **array, int end);
 
-/* Another element type. NaN becomes *fill, unless that is NULL. Reading fails at a value that an
- * integer cannot hold, or that a float can hold only as infinity. */
+/* Another element type. NaN or NaT becomes *fill, unless that is NULL. Reading fails at a value
+ * that an integer cannot hold, or that a float can hold only as infinity. */
 rh_status rh_i_view_cast(rh_i_array **array, rh_dtype dtype, const double *fill);
+
+/* The same values, as counts of a unit. */
+rh_status rh_i_view_time_unit(rh_i_array **array, rh_time_unit unit);
 
 /* RH_INT64 values, which fail to be read unless they are ids of a type of count nodes. */
 rh_status rh_i_view_ids(rh_i_array **array, const char *type, int64_t count);

@@ -9,9 +9,13 @@ libcore_la_SOURCES += \
 	src/base/hash.h \
 	src/base/memory.c \
 	src/base/memory.h \
+	src/base/narrow.c \
+	src/base/narrow.h \
 	src/base/options.c \
 	src/base/options.h \
 	src/base/status.c \
 	src/base/status.h \
 	src/base/thread_pool.c \
-	src/base/thread_pool.h
+	src/base/thread_pool.h \
+	src/base/time_unit.c \
+	src/base/time_unit.h

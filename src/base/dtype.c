@@ -5,6 +5,7 @@
 
 #include "base/half.h"
 #include "base/memory.h"
+#include "base/narrow.h"
 
 static const struct {
     const char *name;
@@ -25,6 +26,8 @@ static const struct {
     [RH_BFLOAT16] = {"bfloat16", 2, 0, 0},
     [RH_FLOAT32] = {"float32", 4, 0, 0},
     [RH_FLOAT64] = {"float64", 8, 0, 0},
+    [RH_FLOAT8_E4M3FN] = {"float8_e4m3fn", 1, 0, 0},
+    [RH_QINT8] = {"qint8", 1, 0, 0},
 };
 
 typedef union element {
@@ -52,7 +55,7 @@ size_t rh_dtype_size(rh_dtype dtype)
 
 rh_dtype rh_i_dtype_named(const char *name)
 {
-    for (rh_dtype dtype = RH_BOOL; dtype <= RH_FLOAT64; dtype++)
+    for (rh_dtype dtype = RH_BOOL; dtype < RH_I_COUNT_OF(dtypes); dtype++)
         if (strcmp(dtypes[dtype].name, name) == 0)
             return dtype;
     return RH_DTYPE_NONE;
@@ -74,11 +77,13 @@ long double rh_i_dtype_value(rh_dtype dtype, const void *values, size_t index)
     case RH_UINT64: return (long double)item.u64;
     case RH_FLOAT32: return item.f32;
     case RH_FLOAT64: return item.f64;
+    case RH_FLOAT8_E4M3FN: return rh_i_float8_value(item.u8);
+    case RH_QINT8: return item.i8 == RH_I_QINT8_NAN ? NAN : (float)item.i8;
     default: return rh_i_half_value(dtype, item.u16);
     }
 }
 
-/* Rounding to an odd float first makes the second rounding, to 16 bits, come out as one. */
+/* Rounding to an odd float first makes the second rounding, to fewer bits, come out as one. */
 static float round_to_odd(long double value)
 {
     element item = {.f32 = (float)value};
@@ -113,7 +118,8 @@ static rh_status convert_each(rh_dtype from, const void *values, size_t count, r
             item.f32 = (float)value;
         else if (rh_i_dtype_is_float(to))
             item.u16 = rh_i_half_bits(to, round_to_odd(value));
-        else if (!make_integer(to, value, &item))
+        else if (to == RH_FLOAT8_E4M3FN ? !rh_i_float8_bits(round_to_odd(value), &item.u8)
+                                        : !make_integer(to, value, &item))
             return rh_i_fail(RH_ERR_RANGE, "%s cannot hold the value %.20Lg", dtypes[to].name,
                              value);
         memcpy(out + i * dtypes[to].size, &item, dtypes[to].size);
@@ -152,6 +158,8 @@ rh_status rh_dtype_convert(rh_dtype from, const void *values, size_t count, rh_d
     if (!rh_dtype_size(from) || !rh_dtype_size(to))
         return rh_i_fail(RH_ERR_ARGUMENT, "%d is not an element type",
                          (int)(rh_dtype_size(from) ? to : from));
+    if (from != to && (from == RH_QINT8 || to == RH_QINT8))
+        return rh_i_fail(RH_ERR_ARGUMENT, "qint8 cannot be converted without its scales");
     if (count == 0)
         return RH_OK;
     if (!values || !out)
@@ -159,6 +167,8 @@ rh_status rh_dtype_convert(rh_dtype from, const void *values, size_t count, rh_d
                          count);
     if (from == to)
         memmove(out, values, count * dtypes[to].size);
+    else if (from == RH_FLOAT8_E4M3FN && rh_i_dtype_is_float(to))
+        rh_i_narrow_widen(from, NULL, values, count, to, out);
     else if (is_half(from) && to == RH_FLOAT32)
         rh_i_half_widen(from, values, count, out);
     else if (from == RH_FLOAT32 && is_half(to))

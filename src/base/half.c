@@ -77,6 +77,32 @@ __attribute__((target("avx2,f16c"))) static size_t widen_by_eight(rh_dtype half,
     }
     return done;
 }
+
+__attribute__((target("avx2,f16c"))) static __m128i eight_bfloat16(__m256 floats)
+{
+    __m256i bits = _mm256_castps_si256(floats);
+    __m256i high = _mm256_srli_epi32(bits, 16);
+    __m256i bias =
+        _mm256_add_epi32(_mm256_and_si256(high, _mm256_set1_epi32(1)), _mm256_set1_epi32(0x7fff));
+    __m256i rounded = _mm256_srli_epi32(_mm256_add_epi32(bits, bias), 16);
+    __m256i is_nan = _mm256_castps_si256(_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q));
+    __m256i all =
+        _mm256_blendv_epi8(rounded, _mm256_or_si256(high, _mm256_set1_epi32(0x40)), is_nan);
+    return _mm_packus_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
+}
+
+__attribute__((target("avx2,f16c"))) static size_t
+narrow_by_eight(rh_dtype half, const char *floats, size_t count, char *out)
+{
+    size_t done = 0;
+    for (; done + 8 <= count; done += 8) {
+        __m256 wide = _mm256_loadu_ps((const void *)(floats + 4 * done));
+        __m128i narrow = half == RH_FLOAT16 ? _mm256_cvtps_ph(wide, _MM_FROUND_TO_NEAREST_INT)
+                                            : eight_bfloat16(wide);
+        _mm_storeu_si128((void *)(out + 2 * done), narrow);
+    }
+    return done;
+}
 #endif
 
 void rh_i_half_widen(rh_dtype half, const void *values, size_t count, void *floats)
@@ -96,7 +122,12 @@ void rh_i_half_widen(rh_dtype half, const void *values, size_t count, void *floa
 
 void rh_i_half_narrow(rh_dtype half, const void *floats, size_t count, void *out)
 {
-    for (size_t i = 0; i < count; i++) {
+    size_t done = 0;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        done = narrow_by_eight(half, floats, count, out);
+#endif
+    for (size_t i = done; i < count; i++) {
         float value = 0;
         memcpy(&value, (const char *)floats + 4 * i, sizeof value);
         uint16_t bits = rh_i_half_bits(half, value);

@@ -52,6 +52,8 @@ static void print_attr(const rh_attr_info *attr)
                axis + 1 == attr->ndim ? "]" : "");
     if (attr->class_count > 0)
         printf(", %s named classes", cli_format_count(attr->class_count).text);
+    if (attr->time_unit != RH_UNIT_NONE)
+        printf(", times in '%s'", rh_time_unit_name(attr->time_unit));
     putchar('\n');
 }
 
@@ -137,6 +139,10 @@ static void write_attr(cli_json *json, const rh_attr_info *attr)
     cli_json_integers(json, "shape", attr->shape, attr->ndim);
     if (attr->class_count > 0)
         cli_json_strings(json, "class_names", attr->class_names, attr->class_count);
+    if (attr->time_unit != RH_UNIT_NONE)
+        cli_json_string(json, "time_unit", rh_time_unit_name(attr->time_unit));
+    if (attr->scales)
+        cli_json_array(json, "scales", RH_FLOAT32, attr->ndim, attr->shape, attr->scales);
     cli_json_close(json, '}');
 }
 

@@ -63,6 +63,7 @@ static rh_status read_meta(rh_dataset *dataset)
         status = rh_i_reader_damaged(&reader, "cannot read its method and edge cut");
     if (status == RH_OK)
         status = read_schema(&reader, dataset);
+    dataset->info.format_version = (int)reader.version;
     rh_i_reader_close(&reader);
     return status;
 }
@@ -77,7 +78,6 @@ static rh_status describe(rh_dataset *dataset)
         status = rh_i_manifest_of_parts(schema, &dataset->part_manifest);
     if (status != RH_OK)
         return status;
-    dataset->info.format_version = RH_I_FORMAT_VERSION;
     dataset->info.id = dataset->id;
     dataset->info.method = dataset->method;
     dataset->info.book_bytes = (int64_t)rh_i_manifest_bytes(&dataset->meta_manifest, RH_I_META);

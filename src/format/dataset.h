@@ -7,7 +7,7 @@
 #include "format/manifest.h"
 #include "format/part.h"
 
-enum { RH_I_FORMAT_VERSION = 1, RH_I_LABEL_SIZE = 32 };
+enum { RH_I_NEWEST_FORMAT = 2, RH_I_LABEL_SIZE = 32 };
 
 /* Flags for loading. */
 enum {

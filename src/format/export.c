@@ -88,6 +88,9 @@ rh_status rh_i_export_begin(const char *path, const rh_attr_info *attr, rh_i_exp
     bool is_npy = ends_with(path, ".npy");
     if (!is_npy && !ends_with(path, ".h5") && !ends_with(path, ".hdf5"))
         return rh_i_fail(RH_ERR_ARGUMENT, "%s must end in .npy, .h5 or .hdf5", path);
+    if (rh_i_dtype_is_narrow(attr->dtype))
+        return rh_i_fail(RH_ERR_ARGUMENT, "'%s' cannot be saved as %s; save it as a wider type",
+                         attr->name, rh_dtype_name(attr->dtype));
     rh_i_export *file = rh_i_alloc(1, sizeof *file);
     if (!file)
         return RH_ERR_NOMEM;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dtype.h"
 #include "format/disk.h"
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -79,9 +80,19 @@ static hid_t half_type(void)
                    type);
 }
 
-hid_t rh_i_h5_type(rh_dtype dtype)
+rh_dtype rh_i_h5_stored_as(rh_dtype dtype)
 {
     switch (dtype) {
+    case RH_BFLOAT16: return RH_UINT16;
+    case RH_FLOAT8_E4M3FN: return RH_UINT8;
+    case RH_QINT8: return RH_INT8;
+    default: return dtype;
+    }
+}
+
+hid_t rh_i_h5_type(rh_dtype dtype)
+{
+    switch (rh_i_h5_stored_as(dtype)) {
     case RH_BOOL: return bool_type();
     case RH_INT8: return H5Tcopy(H5T_STD_I8LE);
     case RH_INT16: return H5Tcopy(H5T_STD_I16LE);
@@ -134,10 +145,10 @@ rh_dtype rh_i_h5_dtype(hid_t dataset)
     rh_dtype dtype = type >= 0 ? classify(type) : RH_DTYPE_NONE;
     rh_i_h5_close(type);
     char tag[16];
-    if (dtype == RH_UINT16 && rh_i_h5_read_text(dataset, RH_I_H5_TYPE_TAG, tag, sizeof tag) &&
-        strcmp(tag, rh_dtype_name(RH_BFLOAT16)) == 0)
-        return RH_BFLOAT16;
-    return dtype;
+    if (rh_dtype_size(dtype) > 2 || !rh_i_h5_read_text(dataset, RH_I_H5_TYPE_TAG, tag, sizeof tag))
+        return dtype;
+    rh_dtype named = rh_i_dtype_named(tag);
+    return rh_i_h5_stored_as(named) == dtype ? named : dtype;
 }
 
 hid_t rh_i_h5_access(void)

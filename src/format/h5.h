@@ -26,8 +26,11 @@ void rh_i_h5_close(hid_t id);
 /* A new type for these elements, in memory and in files. */
 hid_t rh_i_h5_type(rh_dtype dtype);
 
-/* The attribute that marks a dataset of uint16 as bfloat16, by holding that name. */
+/* Elements that HDF5 lacks are stored as integers, and named by this attribute of the dataset. */
 #define RH_I_H5_TYPE_TAG "dtype"
+
+/* The type that elements are stored as: such an integer, or else their own. */
+rh_dtype rh_i_h5_stored_as(rh_dtype dtype);
 
 /* The elements of a dataset, in either byte order, or RH_DTYPE_NONE. */
 rh_dtype rh_i_h5_dtype(hid_t dataset);

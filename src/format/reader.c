@@ -193,18 +193,18 @@ static rh_status open_any_version(const char *folder, int part, rh_i_reader *rea
     return status;
 }
 
-static rh_status check_labels(const rh_i_reader *reader, int part, const char *id)
+static rh_status check_labels(rh_i_reader *reader, int part, const char *id)
 {
     int64_t version = 0;
     int64_t number = 0;
     char found[RH_I_LABEL_SIZE];
     if (!rh_i_h5_read_number(reader->file, RH_I_LABEL_VERSION, &version) || version < 1)
         return unreadable(reader, RH_I_LABEL_VERSION);
-    if (version > RH_I_FORMAT_VERSION)
+    if (version > RH_I_NEWEST_FORMAT)
         return rh_i_fail(RH_ERR_FORMAT,
                          "%s has format version %" PRId64
                          ", but rankhop %s reads up to version %d; use a newer rankhop",
-                         reader->path, version, rh_version(), RH_I_FORMAT_VERSION);
+                         reader->path, version, rh_version(), RH_I_NEWEST_FORMAT);
     if (!rh_i_h5_read_text(reader->file, RH_I_LABEL_ID, found, sizeof found) ||
         !rh_i_h5_read_number(reader->file, RH_I_LABEL_PART, &number))
         return unreadable(reader, "its id and part number");
@@ -216,6 +216,7 @@ static rh_status check_labels(const rh_i_reader *reader, int part, const char *i
     if (number != part)
         return rh_i_fail(RH_ERR_FORMAT, "%s is misnamed: it holds part %" PRId64, reader->path,
                          number);
+    reader->version = version;
     return RH_OK;
 }
 

@@ -10,7 +10,8 @@ typedef struct rh_i_reader {
     char *path;
     hid_t file;
     rh_i_h5_printer printer;
-    int fd; /* The file's own. */
+    int64_t version; /* Of the format. */
+    int fd;          /* The file's own. */
     size_t size;
     const char *mapping; /* NULL until an array is mapped. */
     const uint64_t *checksums;
@@ -24,7 +25,7 @@ typedef enum rh_i_access {
     RH_I_MAP_UNCHECKED
 } rh_i_access;
 
-/* Open the file of a part, or of RH_I_META, and check that it is that, in this version of the
+/* Open the file of a part, or of RH_I_META, and check that it is that, in a known version of the
  * format, and if id is not NULL, of that data set. The caller closes out, also after a failure. */
 rh_status rh_i_reader_open(const char *folder, int part, const char *id, rh_i_reader *out);
 void rh_i_reader_close(rh_i_reader *reader);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dtype.h"
+
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 60)
 
 static rh_status check_name(const char *what, const char *name)
@@ -44,6 +46,7 @@ static void free_attr(const rh_attr_info *attr)
     for (int64_t i = 0; attr->class_names && i < attr->class_count; i++)
         free((void *)attr->class_names[i]);
     free((void *)attr->class_names);
+    free((void *)attr->scales);
     free((void *)attr->shape);
     free((void *)attr->name);
 }
@@ -153,6 +156,9 @@ rh_status rh_i_attr_check(const rh_attr_info *attr, size_t *row_bytes)
     if (bytes == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "'%s' has the unknown element type %d", attr->name,
                          (int)attr->dtype);
+    if (attr->dtype == RH_QINT8 && !attr->scales)
+        return rh_i_fail(RH_ERR_ARGUMENT, "'%s' cannot be qint8, which only --cast makes",
+                         attr->name);
     if (attr->ndim < 0 || attr->ndim > RH_MAX_ROW_DIMS)
         return rh_i_fail(attr->ndim < 0 ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
                          "a row of '%s' has %d dimensions, outside 0 to %d", attr->name, attr->ndim,
@@ -195,6 +201,9 @@ static bool copy_attr(const rh_attr_info *attr, rh_attr_info *copy)
     copy->shape = rh_i_copy(attr->shape, (size_t)attr->ndim, sizeof *attr->shape);
     if (!copy->name || !copy->shape)
         return false;
+    if (attr->dtype == RH_QINT8 &&
+        !(copy->scales = rh_i_copy(attr->scales, copy->row_bytes, sizeof *attr->scales)))
+        return false;
     if (attr->class_count == 0)
         return true;
     const char **names = rh_i_alloc((size_t)attr->class_count, sizeof *names);
@@ -210,8 +219,10 @@ static bool copy_attr(const rh_attr_info *attr, rh_attr_info *copy)
 rh_status rh_i_schema_add_attr(rh_schema *schema, int type, const rh_attr_info *attr)
 {
     rh_i_type *owner = &schema->types[type];
-    rh_attr_info copy = {
-        .dtype = attr->dtype, .ndim = attr->ndim, .class_count = attr->class_count};
+    rh_attr_info copy = {.dtype = attr->dtype,
+                         .ndim = attr->ndim,
+                         .class_count = attr->class_count,
+                         .time_unit = attr->time_unit};
     rh_status status = check_new_attr(owner, attr, &copy.row_bytes);
     if (status != RH_OK)
         return status;
@@ -284,4 +295,31 @@ rh_status rh_i_schema_finish(rh_schema *schema, int part_count)
     schema->set_counts = rh_i_alloc((size_t)part_count * (size_t)sets, sizeof *schema->set_counts);
     schema->key_sizes = rh_i_alloc(cells, sizeof *schema->key_sizes);
     return schema->counts && schema->set_counts && schema->key_sizes ? RH_OK : RH_ERR_NOMEM;
+}
+
+/* Whether an earlier type has a time of the same name in another unit. */
+static bool differs_in_unit(const rh_schema *schema, const rh_attr_info *attr)
+{
+    for (int type = 0; attr->time_unit != RH_UNIT_NONE && type < attr->type->index; type++) {
+        for (int i = 0; i < schema->types[type].info.attr_count; i++) {
+            const rh_attr_info *other = &schema->types[type].attrs[i];
+            if (other->time_unit != RH_UNIT_NONE && other->time_unit != attr->time_unit &&
+                strcmp(other->name, attr->name) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Readers of version 1 may pass over units, and then compare times as plain numbers. */
+int rh_i_schema_format_version(const rh_schema *schema)
+{
+    for (int type = 0; type < schema->type_count; type++) {
+        for (int i = 0; i < schema->types[type].info.attr_count; i++) {
+            const rh_attr_info *attr = &schema->types[type].attrs[i];
+            if (rh_i_dtype_is_narrow(attr->dtype) || differs_in_unit(schema, attr))
+                return 2;
+        }
+    }
+    return 1;
 }

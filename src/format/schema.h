@@ -72,7 +72,7 @@ void rh_i_schema_destroy(rh_schema **schema);
 /* Reads name, kind, count and has_keys, and for an edge type source and target. */
 rh_status rh_i_schema_add_type(rh_schema *schema, const rh_type_info *type);
 
-/* Reads name, dtype, ndim, shape, class_count and class_names. */
+/* Reads name, dtype, ndim, shape, class_count, class_names, scales and time_unit. */
 rh_status rh_i_schema_add_attr(rh_schema *schema, int type, const rh_attr_info *attr);
 
 rh_status rh_i_schema_add_set(rh_schema *schema, int type, const char *name, int64_t count);
@@ -80,10 +80,13 @@ rh_status rh_i_schema_add_set(rh_schema *schema, int type, const char *name, int
 /* Every part's counts start at 0. */
 rh_status rh_i_schema_finish(rh_schema *schema, int part_count);
 
+/* The oldest version of the format whose readers take a data set with this schema rightly. */
+int rh_i_schema_format_version(const rh_schema *schema);
+
 /* Append a finished schema to out, as a multiple of 8 bytes. */
 rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out);
 
-/* Take a schema off the front of any bytes, aligned or not. RH_ERR_FORMAT unless it is sound, with
+/* Take a schema that fills some bytes, aligned or not. RH_ERR_FORMAT unless it is sound, with
  * the parts' counts adding up to those of the types and sets. */
 rh_status rh_i_schema_unpack(rh_i_bytes *bytes, rh_schema **out);
 

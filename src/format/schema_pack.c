@@ -1,4 +1,5 @@
 /* A schema as bytes, for files and messages. docs/format.md gives the encoding. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,6 +52,10 @@ static void put_attr(packer *p, const rh_attr_info *attr)
     put_word(p, attr->class_count);
     for (int64_t i = 0; i < attr->class_count; i++)
         put_text(p, attr->class_names[i]);
+    if (attr->dtype != RH_QINT8)
+        return;
+    put_bytes(p, attr->scales, attr->row_bytes * sizeof(float));
+    put_bytes(p, &(float){0}, attr->row_bytes % 2 * sizeof(float));
 }
 
 static void put_type(packer *p, const rh_i_type *type)
@@ -71,6 +76,21 @@ static void put_type(packer *p, const rh_i_type *type)
     }
 }
 
+/* They come last, where the first release does not look, and only if there are any. */
+static void put_time_units(packer *p, const rh_schema *schema)
+{
+    size_t start = p->out->size;
+    bool has_any = false;
+    for (const rh_i_type *type = schema->types; type < schema->types + schema->type_count; type++) {
+        for (int i = 0; i < type->info.attr_count; i++) {
+            put_word(p, type->attrs[i].time_unit);
+            has_any |= type->attrs[i].time_unit != RH_UNIT_NONE;
+        }
+    }
+    if (!has_any)
+        p->out->size = start;
+}
+
 rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out)
 {
     packer p = {out, RH_OK};
@@ -82,6 +102,7 @@ rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out)
     put_bytes(&p, schema->counts, cells * WORD);
     put_bytes(&p, schema->set_counts, table_cells(schema, schema->set_count) * WORD);
     put_bytes(&p, schema->key_sizes, cells * sizeof *schema->key_sizes);
+    put_time_units(&p, schema);
     return p.status;
 }
 
@@ -121,11 +142,27 @@ static const char *take_text(unpacker *u)
     return text;
 }
 
+/* To be freed. */
+static float *take_scales(unpacker *u, rh_attr_info attr)
+{
+    size_t count = 0;
+    attr.dtype = RH_INT8;
+    if (u->status == RH_OK)
+        u->status = rh_i_attr_check(&attr, &count);
+    const char *data = take_bytes(u, rh_i_round_up(count * sizeof(float), WORD));
+    float *scales = data ? rh_i_copy(data, count, sizeof *scales) : NULL;
+    if (data && !scales)
+        u->status = RH_ERR_NOMEM;
+    for (size_t i = 0; scales && i < count; i++)
+        require(u, isnormal(scales[i]) && scales[i] > 0, "a scale is out of range");
+    return scales;
+}
+
 static void take_attr(unpacker *u, rh_schema *schema, int type)
 {
     int64_t shape[RH_MAX_ROW_DIMS];
     rh_attr_info attr = {.name = take_text(u), .shape = shape};
-    attr.dtype = (rh_dtype)take_word(u, RH_BOOL, RH_FLOAT64);
+    attr.dtype = (rh_dtype)take_word(u, RH_BOOL, RH_QINT8);
     attr.ndim = (int)take_word(u, 0, RH_MAX_ROW_DIMS);
     copy_bytes(u, shape, (size_t)attr.ndim * WORD);
     attr.class_count = take_word(u, 0, (int64_t)(u->bytes->size / WORD));
@@ -137,8 +174,11 @@ static void take_attr(unpacker *u, rh_schema *schema, int type)
     for (int64_t i = 0; u->status == RH_OK && i < attr.class_count; i++)
         names[i] = take_text(u);
     attr.class_names = names;
+    float *scales = attr.dtype == RH_QINT8 ? take_scales(u, attr) : NULL;
+    attr.scales = scales;
     if (u->status == RH_OK)
         u->status = rh_i_schema_add_attr(schema, type, &attr);
+    free(scales);
     free(names);
 }
 
@@ -178,6 +218,13 @@ static void take_tables(unpacker *u, rh_schema *schema, int part_count)
     copy_bytes(u, schema->counts, cells * WORD);
     copy_bytes(u, schema->set_counts, table_cells(schema, schema->set_count) * WORD);
     copy_bytes(u, schema->key_sizes, cells * sizeof *schema->key_sizes);
+}
+
+static void take_time_units(unpacker *u, rh_schema *schema)
+{
+    for (rh_i_type *type = schema->types; type < schema->types + schema->type_count; type++)
+        for (int i = 0; i < type->info.attr_count; i++)
+            type->attrs[i].time_unit = (rh_time_unit)take_word(u, 0, RH_UNIT_NANOSECONDS);
 }
 
 static bool is_count(int64_t value)
@@ -229,6 +276,8 @@ rh_status rh_i_schema_unpack(rh_i_bytes *bytes, rh_schema **out)
     for (int64_t left = take_word(&u, 0, RH_I_MAX_TYPES); u.status == RH_OK && left > 0; left--)
         take_type(&u, *out);
     take_tables(&u, *out, part_count);
+    if (bytes->size > 0)
+        take_time_units(&u, *out);
     for (int i = 0; u.status == RH_OK && i < (*out)->type_count; i++)
         require(&u, type_adds_up(*out, &(*out)->types[i]), "the parts' counts do not add up");
     if (u.status == RH_OK)

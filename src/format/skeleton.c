@@ -75,13 +75,13 @@ static hid_t create_dataset(hid_t file, const rh_i_stored *array)
 
 static bool place_array(hid_t file, const rh_i_stored *array, int64_t *offset)
 {
-    const rh_i_label tag = {.name = RH_I_H5_TYPE_TAG, .text = rh_dtype_name(RH_BFLOAT16)};
+    const rh_i_label tag = {.name = RH_I_H5_TYPE_TAG, .text = rh_dtype_name(array->dtype)};
     hid_t dataset = create_dataset(file, array);
     if (dataset < 0)
         return false;
     haddr_t address = rh_i_stored_bytes(array) > 0 ? H5Dget_offset(dataset) : 0;
-    bool placed =
-        address != HADDR_UNDEF && (array->dtype != RH_BFLOAT16 || write_label(dataset, &tag));
+    bool placed = address != HADDR_UNDEF &&
+                  (rh_i_h5_stored_as(array->dtype) == array->dtype || write_label(dataset, &tag));
     rh_i_h5_close(dataset);
     *offset = (int64_t)address;
     return placed;

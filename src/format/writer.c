@@ -27,6 +27,7 @@ typedef struct file_progress {
 struct rh_i_writer {
     const char *folder;
     rh_i_origin origin;
+    int version; /* Of the format. */
     char id[RH_I_LABEL_SIZE];
     rh_i_buffer packed_schema;
     rh_i_manifest meta, parts;
@@ -53,6 +54,7 @@ rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, rh_i_o
         return RH_ERR_NOMEM;
     writer->folder = folder;
     writer->origin = origin;
+    writer->version = rh_i_schema_format_version(schema);
     writer->part_count = schema->part_count;
     snprintf(writer->id, sizeof writer->id, "%016" PRIx64, rh_i_unique_bits());
     writer->files = rh_i_alloc((size_t)schema->part_count + 1, sizeof *writer->files);
@@ -107,7 +109,7 @@ static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_
 {
     const rh_i_label labels[] = {
         {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0},
-        {RH_I_LABEL_VERSION, NULL, RH_I_FORMAT_VERSION},
+        {RH_I_LABEL_VERSION, NULL, writer->version},
         {RH_I_LABEL_ID, writer->id, 0},
         {RH_I_LABEL_PART, NULL, part},
         {RH_I_LABEL_METHOD, writer->origin.method, 0},

@@ -17,6 +17,8 @@ rh_status rh_i_input_set(rh_i_input *input, const char *option, const char *valu
 rh_status rh_i_input_add_path(rh_i_input *input, const char *path);
 rh_status rh_i_input_add_array(rh_i_input *input, const char *name, rh_dtype dtype, int ndim,
                                const int64_t *shape, const void *data);
+rh_status rh_i_input_add_times(rh_i_input *input, const char *name, rh_time_unit unit, int ndim,
+                               const int64_t *shape, const int64_t *times);
 rh_status rh_i_input_add_map(rh_i_input *input, const char *type, const int64_t *parts,
                              size_t count);
 

@@ -177,6 +177,13 @@ rh_status rh_partition_add_array(rh_partition *job, const char *name, rh_dtype d
                        : no_job();
 }
 
+rh_status rh_partition_add_times(rh_partition *job, const char *name, rh_time_unit unit, int ndim,
+                                 const int64_t *shape, const int64_t *times)
+{
+    return job && name ? rh_i_input_add_times(job->input, name, unit, ndim, shape, times)
+                       : no_job();
+}
+
 rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_t *parts,
                                size_t count)
 {

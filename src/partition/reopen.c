@@ -132,7 +132,10 @@ static rh_status restore_keys(const reopening *from, const rh_type_info *type, r
 static rh_status restore_attr(const reopening *from, const rh_attr_info *attr, int index,
                               rh_i_named_list *list)
 {
-    rh_i_array head = {.dtype = attr->dtype, .rows = attr->type->count, .ndim = attr->ndim};
+    rh_i_array head = {.dtype = attr->dtype,
+                       .rows = attr->type->count,
+                       .ndim = attr->ndim,
+                       .time_unit = attr->time_unit};
     memcpy(head.shape, attr->shape, (size_t)attr->ndim * sizeof *head.shape);
     rh_i_array *rows = NULL;
     rh_status status =
@@ -140,6 +143,8 @@ static rh_status restore_attr(const reopening *from, const rh_attr_info *attr, i
     if (status == RH_OK)
         status = rh_i_named_add(list, attr->name, rows);
     rh_i_array_release(&rows);
+    if (status == RH_OK)
+        status = rh_i_named_copy_scales(&list->items[list->count - 1], attr->scales);
     return status == RH_OK ? rh_i_named_copy_classes(&list->items[list->count - 1],
                                                      attr->class_names, attr->class_count)
                            : status;

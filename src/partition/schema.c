@@ -8,7 +8,9 @@ static rh_status describe_attr(rh_schema *schema, int type, const rh_i_named *it
                                .ndim = item->array->ndim,
                                .shape = item->array->shape,
                                .class_count = item->class_count,
-                               .class_names = (const char *const *)item->class_names};
+                               .class_names = (const char *const *)item->class_names,
+                               .scales = item->scales,
+                               .time_unit = item->array->time_unit};
     return rh_i_schema_add_attr(schema, type, &attr);
 }
 

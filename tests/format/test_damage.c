@@ -164,8 +164,8 @@ static void set_label(const char *path, const char *name, int64_t value)
 
 START_TEST(a_newer_version_is_refused_by_name)
 {
-    set_label(file(_i), "format_version", 2);
-    assert_refused(RH_ERR_FORMAT, "has format version 2");
+    set_label(file(_i), "format_version", 3);
+    assert_refused(RH_ERR_FORMAT, "has format version 3");
     ck_assert(rh_i_is_dataset(folder));
 }
 END_TEST

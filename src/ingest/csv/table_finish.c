@@ -111,6 +111,8 @@ static rh_status make_values(rh_i_csv *table, const rh_i_column_group *group,
                                         is_real ? RH_FLOAT64 : RH_INT64, formats, &item->values);
     if (status == RH_OK && all.classes)
         status = sort_classes(all.classes, item);
+    if (status == RH_OK && all.kind == RH_I_TIME && !all.classes)
+        item->values->time_unit = RH_UNIT_SECONDS;
     if (status == RH_OK && all.kind == RH_I_TRUTH && all.missing == 0)
         status = rh_i_view_cast(&item->values, RH_BOOL, NULL);
     return status == RH_OK ? report_losses(table, item, &all, is_filled) : status;

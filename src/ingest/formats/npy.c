@@ -8,6 +8,7 @@
 
 #include "array/stored.h"
 #include "base/dtype.h"
+#include "base/time_unit.h"
 
 enum { MAX_HEADER = 1 << 16, PREAMBLE = 12, MAGIC_SIZE = sizeof RH_I_NPY_MAGIC - 1 };
 
@@ -96,6 +97,14 @@ static rh_status parse_descr(const char *at, rh_i_storage *storage, char *kind)
     return RH_OK;
 }
 
+/* The unit in a descr such as <M8[us]. Multiples, and units below a nanosecond, give none. */
+static rh_time_unit unit_of(const char *descr)
+{
+    char name[4] = "";
+    sscanf(descr, "%*[<>|=Mm8][%3[^]]", name);
+    return rh_i_time_unit_named(name);
+}
+
 static rh_status parse_header(const char *header, rh_i_storage *storage, char *kind)
 {
     const char *order = find_value(header, "fortran_order");
@@ -164,6 +173,8 @@ rh_status rh_i_npy_open(rh_i_array *bytes, int64_t offset, int64_t size, const c
     rh_status status = read_header(bytes, offset, size, &header, &start);
     if (status == RH_OK)
         status = parse_header(header, &storage, &kind);
+    rh_time_unit unit =
+        status == RH_OK && is_time(kind) ? unit_of(find_value(header, "descr")) : RH_UNIT_NONE;
     free(header);
     if (status == RH_OK)
         status = check_size(&storage, size - start);
@@ -173,6 +184,7 @@ rh_status rh_i_npy_open(rh_i_array *bytes, int64_t offset, int64_t size, const c
     if (status == RH_OK) {
         (*out)->is_text = is_text(kind);
         (*out)->is_time = is_time(kind);
+        (*out)->time_unit = unit;
     }
     return status;
 }

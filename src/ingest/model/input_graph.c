@@ -118,6 +118,12 @@ rh_status rh_i_named_copy_classes(rh_i_named *item, const char *const *names, in
     return RH_OK;
 }
 
+rh_status rh_i_named_copy_scales(rh_i_named *item, const float *scales)
+{
+    item->scales = scales ? rh_i_copy(scales, item->array->row_bytes, sizeof *scales) : NULL;
+    return item->scales || !scales ? RH_OK : RH_ERR_NOMEM;
+}
+
 void rh_i_texts_free(char **texts, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
@@ -130,6 +136,7 @@ void rh_i_named_free(rh_i_named_list *list)
     for (int i = 0; i < list->count; i++) {
         rh_i_named *item = &list->items[i];
         rh_i_texts_free(item->class_names, item->class_count);
+        free(item->scales);
         free(item->name);
         rh_i_array_release(&item->array);
     }

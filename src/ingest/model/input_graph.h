@@ -14,6 +14,7 @@ typedef struct rh_i_named {
     rh_i_array *array;
     int64_t class_count; /* For labels that were text, how many; else 0. */
     char **class_names;  /* The list and each name are released with free(). */
+    float *scales;       /* For RH_QINT8, one for each element of a row; released likewise. */
 } rh_i_named;
 
 typedef struct rh_i_named_list {
@@ -60,6 +61,9 @@ rh_status rh_i_named_add(rh_i_named_list *list, const char *name, rh_i_array *ar
 
 /* Give an item that has no classes a copy of count names. */
 rh_status rh_i_named_copy_classes(rh_i_named *item, const char *const *names, int64_t count);
+
+/* Likewise of the scales, unless they are NULL. */
+rh_status rh_i_named_copy_scales(rh_i_named *item, const float *scales);
 
 void rh_i_texts_free(char **texts, int64_t count);
 void rh_i_named_free(rh_i_named_list *list);

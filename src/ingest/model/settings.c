@@ -24,8 +24,12 @@ static const rh_partition_option options[RH_I_PATH] = {
     [RH_I_KEYS] = {"keys", NULL, "number the ids densely, and keep them as keys"},
     [RH_I_UNDIRECTED] = {"undirected", NULL, "append the reverse of each edge, self-loops aside"},
     [RH_I_MERGE_EDGES] = {"merge-edges", NULL, "keep only the first of edges with the same ends"},
-    [RH_I_CAST] = {"cast", "[TYPE.]NAME=DTYPE", "store an attribute as, say, float16 or int64"},
-    [RH_I_FILL] = {"fill", "[TYPE.]NAME=NUMBER", "what replaces NaN in an attribute"},
+    [RH_I_CAST] = {"cast", "[TYPE.]NAME=DTYPE",
+                   "store an attribute as, say, int64, float16, float8_e4m3fn or qint8"},
+    [RH_I_TIME_UNIT] = {"time-unit", "[TYPE.]NAME=Y|M|W|D|h|m|s|ms|us|ns",
+                        "what an attribute of plain numbers counts from 1970, so that dates can be "
+                        "compared with it"},
+    [RH_I_FILL] = {"fill", "[TYPE.]NAME=NUMBER", "what replaces NaN or NaT in an attribute"},
     [RH_I_SOURCE] = {"source", "[TABLE=]COLUMN",
                      "the column of sources, by name or by number from 1; TABLE, a type or a "
                      "file's name, limits an option to that table"},
@@ -226,6 +230,9 @@ rh_status rh_i_input_add_array(rh_i_input *input, const char *name, rh_dtype dty
         return rh_i_fail(RH_ERR_ARGUMENT,
                          "the array '%s' needs a name, an element type and a shape",
                          name ? name : "");
+    if (rh_i_dtype_is_narrow(dtype))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the array '%s' cannot be given as %s; --cast makes that",
+                         name, rh_dtype_name(dtype));
     if (ndim > RH_MAX_ROW_DIMS + 1)
         return rh_i_fail(RH_ERR_LIMIT, "the array '%s' passes the limit of %d dimensions", name,
                          RH_MAX_ROW_DIMS + 1);
@@ -233,6 +240,18 @@ rh_status rh_i_input_add_array(rh_i_input *input, const char *name, rh_dtype dty
     for (int i = 0; i < ndim; i++)
         storage.shape[i] = shape[i];
     return add_memory(input, RH_I_ARRAY, name, &storage, data);
+}
+
+rh_status rh_i_input_add_times(rh_i_input *input, const char *name, rh_time_unit unit, int ndim,
+                               const int64_t *shape, const int64_t *times)
+{
+    if (!rh_time_unit_name(unit))
+        return rh_i_fail(RH_ERR_ARGUMENT, "'%s' has the unknown unit of time %d", name, (int)unit);
+    size_t index = input->settings.size / sizeof(rh_i_setting);
+    rh_status status = rh_i_input_add_array(input, name, RH_INT64, ndim, shape, times);
+    if (status == RH_OK)
+        rh_i_setting_at(input, index)->array->time_unit = unit;
+    return status;
 }
 
 rh_status rh_i_input_add_map(rh_i_input *input, const char *type, const int64_t *parts,

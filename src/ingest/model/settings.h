@@ -17,6 +17,7 @@ typedef enum rh_i_option {
     RH_I_UNDIRECTED,
     RH_I_MERGE_EDGES,
     RH_I_CAST,
+    RH_I_TIME_UNIT,
     RH_I_FILL,
     RH_I_SOURCE,
     RH_I_TARGET,

@@ -174,10 +174,13 @@ rh_status rh_i_staging_add_array(rh_i_staging *staging, rh_i_role role, const ch
             rh_i_task_notice(staging->task, "%s is 2 x 2, and its first row is taken for sources",
                              rh_i_array_label(array));
     if (status == RH_OK && array->is_time)
-        status = rh_i_task_notice(staging->task,
-                                  "%s holds times, stored as int64 counts of their own unit, with "
-                                  "NaT as the least int64",
-                                  rh_i_array_label(array));
+        status = rh_i_task_notice(
+            staging->task,
+            "%s holds times, stored as int64 counts of their own unit, with "
+            "NaT as the least int64%s",
+            rh_i_array_label(array),
+            array->time_unit ? ""
+                             : "; that unit cannot be recorded, so they count as plain numbers");
     if (status == RH_OK)
         status = rh_i_staging_add(staging, item);
     rh_i_array_release(&views[0]);

@@ -65,6 +65,8 @@ static rh_status append_reverses(const rh_i_task *task, rh_i_input_type *type)
 static rh_status share_attr(const rh_i_named *attr, rh_i_named_list *list)
 {
     rh_status status = rh_i_named_add(list, attr->name, attr->array);
+    if (status == RH_OK)
+        status = rh_i_named_copy_scales(&list->items[list->count - 1], attr->scales);
     if (status != RH_OK)
         return status;
     return rh_i_named_copy_classes(&list->items[list->count - 1],

@@ -27,9 +27,11 @@ def _named_dtype(name: str) -> np.dtype[Any]:
 DTYPES = {
     code: _named_dtype(text(lib.rh_dtype_name(code)))
     for code in ffi.typeof("rh_dtype").elements
-    if lib.rh_dtype_name(code)
+    if lib.RH_BOOL <= code <= lib.RH_FLOAT64
 }
 _CODES = {dtype: code for code, dtype in DTYPES.items()}
+# The types of one byte are only for storage, and are delivered as float32 by default.
+DTYPES |= dict.fromkeys((lib.RH_FLOAT8_E4M3FN, lib.RH_QINT8), np.dtype(np.float32))
 
 
 def dtype_code(dtype: DTypeLike) -> int:

@@ -89,12 +89,15 @@ const rh_attr *rh_i_graph_attr(const rh_graph *graph, int type, int index)
     return &graph->attrs->stored[type][index].stored;
 }
 
-/* The attribute after one, or for NULL the first, leaving out those that were dropped. */
+/* The attribute after one, or for NULL the first, leaving out those that were dropped. It comes in
+ * the type that it is delivered in by default. */
 static const rh_attr *next_attr(const rh_graph *graph, const rh_attr *attr)
 {
     const views *each = (attr ? attr->views : &graph->attrs->head)->next;
     while (each && !each->alive)
         each = each->next;
+    if (each && rh_i_dtype_is_narrow(each->stored.info.dtype))
+        return &each->as[RH_FLOAT32 - RH_FLOAT16];
     return each ? &each->stored : NULL;
 }
 
@@ -109,6 +112,9 @@ static const rh_attr *attr_of_type(const rh_graph *graph, const rh_type_info *ty
 
 rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_attr **out)
 {
+    if (rh_i_dtype_is_narrow(info->dtype))
+        return rh_i_fail(RH_ERR_ARGUMENT, "only stored attributes can be %s",
+                         rh_dtype_name(info->dtype));
     rh_attr_info copy = *info;
     rh_status status = rh_i_attr_check(info, &copy.row_bytes);
     if (status != RH_OK)
@@ -230,12 +236,14 @@ rh_status rh_attr_as(const rh_attr *attr, rh_dtype dtype, const rh_attr **out)
         return rh_i_missing(__func__, "an attribute and out");
     views *all = attr->views;
     const rh_attr_info *stored = attr->stored;
-    bool floating = rh_i_dtype_is_float(stored->dtype) && rh_i_dtype_is_float(dtype);
+    bool floating = (rh_i_dtype_is_float(stored->dtype) || rh_i_dtype_is_narrow(stored->dtype)) &&
+                    rh_i_dtype_is_float(dtype);
     *out = dtype == stored->dtype ? &all->stored : floating ? &all->as[dtype - RH_FLOAT16] : NULL;
     if (*out)
         return RH_OK;
     return rh_i_fail(RH_ERR_ARGUMENT,
-                     "attribute '%s' is %s, and cannot be delivered as %s: both must be floating",
+                     "attribute '%s' is %s, and cannot be delivered as %s: both must be floating, "
+                     "and the latter of 16 bits or more",
                      stored->name, rh_dtype_name(stored->dtype),
                      rh_dtype_name(dtype) ? rh_dtype_name(dtype) : "an unknown type");
 }

@@ -5,6 +5,9 @@
 #include <emmintrin.h>
 #endif
 
+#include "base/dtype.h"
+#include "base/narrow.h"
+
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
 enum {
@@ -109,10 +112,12 @@ static void convert_rows(copying job, const rh_attr_info *from_form, const rh_at
     size_t width = from_form->row_bytes / rh_dtype_size(from_form->dtype);
     for (size_t i = 0; i < job.count; i++) {
         prefetch_row(&job, i + ROWS_AHEAD, from_form->row_bytes, FETCHED_AHEAD);
-        /* Between floating types this cannot fail. */
-        rh_dtype_convert(from_form->dtype,
-                         job.from + row_at(job.from_rows, i) * from_form->row_bytes, width,
-                         to_form->dtype, job.to + row_at(job.to_rows, i) * to_form->row_bytes);
+        const char *from = job.from + row_at(job.from_rows, i) * from_form->row_bytes;
+        char *to = job.to + row_at(job.to_rows, i) * to_form->row_bytes;
+        if (rh_i_dtype_is_narrow(from_form->dtype))
+            rh_i_narrow_widen(from_form->dtype, from_form->scales, from, width, to_form->dtype, to);
+        else /* Between floating types this cannot fail. */
+            rh_dtype_convert(from_form->dtype, from, width, to_form->dtype, to);
     }
 }
 
