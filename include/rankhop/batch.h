@@ -89,6 +89,19 @@ RH_API void *rh_batch_rows(const rh_batch *batch, size_t index);
 /** Give a batch back, so that its memory serves a later one. Safe on any thread. */
 RH_API void rh_batch_release(rh_batch **batch);
 
+/** One array of a batch, with a life of its own. */
+typedef struct rh_batch_array rh_batch_array;
+
+/** Keep one array without copying it, and without keeping the rest of the batch. It stays valid
+ *  until *out is released, whether that is before or after the batch. Ask the batch for it no more.
+ *  @param[in] data A result of rh_batch_rows(), or a type's n_id, batch, edge_index, e_id or
+ *                  row_ptr.
+ *  @return RH_ERR_ARGUMENT for any other pointer. */
+RH_API rh_status rh_batch_detach(rh_batch *batch, const void *data, rh_batch_array **out);
+
+/** Give an array back, so that its memory serves a later batch. Safe on any thread. */
+RH_API void rh_batch_array_release(rh_batch_array **array);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,6 +1,8 @@
 libcore_la_SOURCES += \
 	src/sample/batch.c \
 	src/sample/batch.h \
+	src/sample/batch_pool.c \
+	src/sample/batch_pool.h \
 	src/sample/bidirectional.c \
 	src/sample/call.c \
 	src/sample/call.h \

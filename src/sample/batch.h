@@ -1,5 +1,4 @@
-/* Batches come from their sampler's pool and go back to it, so that steady work allocates nothing.
- * The pool lasts until its sampler is gone and its last batch is released. */
+/* A batch, as the sampler fills it. */
 #ifndef RH_SAMPLE_BATCH_H
 #define RH_SAMPLE_BATCH_H
 
@@ -38,6 +37,15 @@ static inline int64_t *rh_i_int64s(const rh_i_buffer *buffer)
 
 typedef struct rh_i_batch_pool rh_i_batch_pool;
 
+/* What all the batches of a sampler have in common. */
+typedef struct rh_i_batch_layout {
+    rh_schema *schema; /* A copy, since batches outlive the graph. */
+    int seed_type;
+    int hops;
+    rh_subgraph subgraph;
+    size_t attr_count;
+} rh_i_batch_layout;
+
 struct rh_batch {
     rh_batch_info info;
     rh_batch_links links;
@@ -45,15 +53,9 @@ struct rh_batch {
     rh_i_buffer *rows; /* By attribute. */
     rh_i_buffer input_id, seed_times, link_ends, labels, fetches;
     rh_i_failure failure; /* One that the other ranks have yet to learn of. */
+    const rh_i_batch_layout *layout;
     rh_i_batch_pool *pool;
-    rh_batch *next_idle;
+    size_t last_detached; /* A slot of the pool's. */
 };
-
-/* The pool borrows nothing from the plan. */
-rh_status rh_i_batch_pool_create(const rh_i_plan *plan, rh_i_batch_pool **out);
-void rh_i_batch_pool_close(rh_i_batch_pool **pool);
-
-/* An empty batch. */
-rh_status rh_i_batch_pool_take(rh_i_batch_pool *pool, rh_batch **out);
 
 #endif

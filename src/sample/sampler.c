@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "sample/batch_pool.h"
 #include "sample/seeds.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
