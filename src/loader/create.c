@@ -158,6 +158,15 @@ static rh_status create_queue(rh_loader *loader, int depth)
     return rh_i_agree(loader->channel, RH_I_CREATING, status);
 }
 
+static void init_mutex(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t kind;
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutex_init(mutex, &kind);
+    pthread_mutexattr_destroy(&kind);
+}
+
 static rh_status build(rh_loader *loader, rh_graph *graph, const rh_loader_options *options)
 {
     rh_status status = create_sampler(loader, graph, options);
@@ -198,6 +207,7 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
         status = rh_i_loader_reclaim(graph->world, status, &name);
     if (status == RH_OK) {
         *loader = (rh_loader){.world = graph->world, .solo = options.solo, .name = name};
+        init_mutex(&loader->mutex);
         status = rh_i_channel_create(graph->world, options.solo, RH_OK, &loader->channel);
     }
     if (status == RH_OK)

@@ -43,15 +43,20 @@ void rh_i_loader_free(rh_loader *loader)
     rh_sampler_destroy(&loader->sampler);
     rh_i_seed_list_free(&loader->list);
     free(loader->schedule.counts);
+    pthread_mutex_destroy(&loader->mutex);
     free(loader);
 }
 
 static void stop_with_world(void *object)
 {
     rh_loader *loader = object;
+    /* Another thread's call returns at the latest when the other ranks come here. */
+    bool locked = pthread_mutex_lock(&loader->mutex) == 0;
     /* Ranks that try to start another epoch are refused until they too give up. */
     while (loader->queue)
         end(loader);
+    if (locked)
+        pthread_mutex_unlock(&loader->mutex);
 }
 
 static void free_with_world(void *loader)

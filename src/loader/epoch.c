@@ -80,11 +80,23 @@ rh_status rh_i_loader_pause(rh_loader *loader)
     return status;
 }
 
-static rh_status check_usable(const rh_loader *loader)
+static rh_status unlock(rh_loader *loader, rh_status status)
+{
+    pthread_mutex_unlock(&loader->mutex);
+    return status;
+}
+
+/* Wait for other threads' calls. The loader stays locked only if it is usable. */
+static rh_status lock(rh_loader *loader)
 {
     if (!loader)
         return rh_i_fail(RH_ERR_ARGUMENT, "the loader is NULL");
-    return rh_i_world_check(loader->world);
+    if (pthread_mutex_lock(&loader->mutex) != 0)
+        return rh_i_fail(RH_ERR_STATE, "a loader cannot be used from inside one of its own calls");
+    rh_status status = rh_i_world_check(loader->world);
+    if (status == RH_OK && !loader->queue)
+        status = rh_i_fail(RH_ERR_STATE, "the loader has stopped, as its world is shutting down");
+    return status == RH_OK ? RH_OK : unlock(loader, status);
 }
 
 /* Leave any epoch under way, and begin one after so many batches. status is that of the arguments,
@@ -122,7 +134,7 @@ int64_t rh_loader_steps(const rh_loader *loader)
 
 rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step)
 {
-    rh_status status = check_usable(loader);
+    rh_status status = lock(loader);
     if (status != RH_OK)
         return status;
     int64_t steps = rh_loader_steps(loader);
@@ -130,7 +142,23 @@ rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step)
         status = rh_i_fail(
             RH_ERR_RANGE, "step %" PRId64 " is outside an epoch of %" PRId64 " steps", step, steps);
     uint64_t batches = (uint64_t)step * (uint64_t)loader->schedule.ranks;
-    return begin(loader, "rh_loader_start", epoch, batches, status);
+    return unlock(loader, begin(loader, "rh_loader_start", epoch, batches, status));
+}
+
+static rh_status take(rh_loader *loader, rh_batch **out)
+{
+    if (!loader->started)
+        return rh_i_fail(RH_ERR_STATE, "no epoch is under way: call rh_loader_start first");
+    if (loader->step == rh_loader_steps(loader))
+        return RH_OK;
+
+    double start = rh_i_now();
+    rh_status status = rh_i_prefetch_take(loader->queue, out);
+    double waited = rh_i_now() - start;
+    rh_world_add_stage(loader->world, "trainer_wait", waited, false);
+    rh_i_count_seconds(loader->world, RH_COUNTER_TRAINER_WAIT_SECONDS, waited);
+    loader->step += status == RH_OK;
+    return status;
 }
 
 rh_status rh_loader_next(rh_loader *loader, rh_batch **out)
@@ -139,21 +167,8 @@ rh_status rh_loader_next(rh_loader *loader, rh_batch **out)
     if (!out)
         return rh_i_missing(__func__, "a place for its result");
     *out = NULL;
-    rh_status status = check_usable(loader);
-    if (status != RH_OK)
-        return status;
-    if (!loader->started)
-        return rh_i_fail(RH_ERR_STATE, "no epoch is under way: call rh_loader_start first");
-    if (loader->step == rh_loader_steps(loader))
-        return RH_OK;
-
-    double start = rh_i_now();
-    status = rh_i_prefetch_take(loader->queue, out);
-    double waited = rh_i_now() - start;
-    rh_world_add_stage(loader->world, "trainer_wait", waited, false);
-    rh_i_count_seconds(loader->world, RH_COUNTER_TRAINER_WAIT_SECONDS, waited);
-    loader->step += status == RH_OK;
-    return status;
+    rh_status status = lock(loader);
+    return status == RH_OK ? unlock(loader, take(loader, out)) : status;
 }
 
 rh_position rh_loader_position(const rh_loader *loader)
@@ -188,10 +203,10 @@ static rh_status check_position(const rh_loader *loader, const rh_position *posi
 
 rh_status rh_loader_resume(rh_loader *loader, const rh_position *position)
 {
-    rh_status status = check_usable(loader);
+    rh_status status = lock(loader);
     if (status != RH_OK)
         return status;
     rh_position from = position ? *position : (rh_position){0};
-    return begin(loader, "rh_loader_resume", from.epoch, from.batches,
-                 check_position(loader, position));
+    status = check_position(loader, position);
+    return unlock(loader, begin(loader, "rh_loader_resume", from.epoch, from.batches, status));
 }

@@ -2,6 +2,8 @@
 #ifndef RH_LOADER_LOADER_H
 #define RH_LOADER_LOADER_H
 
+#include <pthread.h>
+
 #include "loader/prefetch.h"
 #include "loader/seed_list.h"
 #include "store/lookup/lookup.h"
@@ -22,6 +24,9 @@ struct rh_loader {
     /* For fetching rows, if sampling is itself collective; else NULL, and channel serves. */
     rh_i_channel *fetch_channel;
     rh_i_prefetch *queue; /* NULL once the loader has ended. */
+
+    /* Held by the call that is starting, reading or stopping the loader. It checks for errors. */
+    pthread_mutex_t mutex;
 
     /* The epoch changes only while the queue is paused. */
     bool started;
