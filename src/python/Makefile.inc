@@ -31,6 +31,7 @@ EXTRA_DIST += \
 	src/python/rankhop/py.typed \
 	src/python/rankhop/pyg/__init__.py \
 	src/python/rankhop/pyg/_convert.py \
+	src/python/rankhop/pyg/_index.py \
 	src/python/rankhop/pyg/_loaders.py \
 	src/python/rankhop/pyg/_stores.py \
 	src/python/setup.py

@@ -21,7 +21,16 @@ from ._arrays import (
 from ._ffi import CData, Path, c_text, check, choice, ffi, lib, listed, options, output, text
 from ._future import Future
 from ._handle import ClosedTogether, Handle
-from ._schema import Attr, AttrName, TypeName, end_types, is_edge_type, read_attr, type_name
+from ._schema import (
+    Attr,
+    AttrName,
+    TypeName,
+    edge_triple,
+    end_types,
+    is_edge_type,
+    read_attr,
+    type_name,
+)
 from ._world import World
 
 
@@ -88,6 +97,7 @@ class Graph(ClosedTogether):
             for each in types
             for info in listed(lib.rh_schema_attr, schema, each.index)
         )
+        self._stored = {(attr.type, attr.name) for attr in self.attrs}
         #: The size of each node set, by type and name.
         self.node_sets: dict[tuple[str, str], int] = {
             (text(each.name), text(info.name)): info.count
@@ -109,6 +119,10 @@ class Graph(ClosedTogether):
 
     def num_edges(self, edge_type: TypeName | None = None) -> int:
         return self._counts[self._type(lib.RH_EDGE, edge_type)]
+
+    def metadata(self) -> tuple[list[str], list[tuple[str, str, str]]]:
+        """The node types and the edge types, as PyG's to_hetero() takes them."""
+        return list(self.node_types), [edge_triple(name) for name in self.edge_types]
 
     def attr(self, name: AttrName) -> Attr:
         """The type, element type and row shape of a stored or created attribute."""
@@ -165,7 +179,7 @@ class Graph(ClosedTogether):
 
     def held_ids(self, part: int, type: TypeName | None = None) -> Array:
         """The ids of a node or edge type in one of held_parts."""
-        name = None if type is None else type_name(type)
+        name = None if type is None else type_name(type, self.edge_types)
         kind = lib.RH_EDGE if name and is_edge_type(name) else lib.RH_NODE
         with self._handle as pointer:
             asked = (pointer, part, kind, c_text(name))
@@ -313,7 +327,7 @@ class Graph(ClosedTogether):
     # Names
 
     def _type(self, kind: int, name: TypeName | None) -> str:
-        wanted = c_text(None if name is None else type_name(name))
+        wanted = c_text(None if name is None else type_name(name, self.edge_types))
         with self._handle as pointer:
             schema = lib.rh_graph_schema(pointer)
             return text(
@@ -336,9 +350,7 @@ class Graph(ClosedTogether):
                 pointer = output("rh_attr *", lib.rh_attr_as, pointer, dtype_code(dtype))
             bound = Bound(pointer, read_attr(lib.rh_attr_describe(pointer)))
             # A created attribute may be dropped, and its name used again.
-            if any(
-                (each.type, each.name) == (bound.attr.type, bound.attr.name) for each in self.attrs
-            ):
+            if (bound.attr.type, bound.attr.name) in self._stored:
                 self._bound[name, dtype] = bound
         return bound
 
@@ -346,7 +358,7 @@ class Graph(ClosedTogether):
         with self._handle as pointer:
             if isinstance(name, str):
                 return output("rh_attr *", lib.rh_graph_find_attr, pointer, c_text(name))
-            owner = type_name(name[0])
+            owner = type_name(name[0], self.edge_types)
             find = lib.rh_graph_edge_attr if is_edge_type(owner) else lib.rh_graph_node_attr
             return output("rh_attr *", find, pointer, c_text(owner), c_text(name[1]))
 

@@ -1,6 +1,7 @@
 """Pointers to the library's objects, which refuse any use that would reach freed memory."""
 
 import os
+import threading
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -20,6 +21,11 @@ def _count_fork() -> None:
 os.register_at_fork(after_in_child=_count_fork)
 
 
+def _is_daemon(thread: threading.Thread) -> bool:
+    """Not one of the library's own threads, which Python also calls daemons."""
+    return thread.daemon and not isinstance(thread, threading._DummyThread)
+
+
 class Handle:
     """`with handle as pointer` keeps the object, and the world it belongs to, from being closed."""
 
@@ -29,6 +35,9 @@ class Handle:
         self._parent = parent
         self._forks = _forks
         self._users: list[int] = []
+        self._closer: int | None = None
+        #: The users that are starting or reading a loader.
+        self.readers: list[int] = []
 
     @property
     def is_open(self) -> bool:
@@ -42,15 +51,32 @@ class Handle:
             self._parent.__enter__()
         self._users.append(get_ident())
         pointer = self._pointer
+        if self._closer is not None and self._must_stop():
+            self.__exit__()
+            raise SystemExit
         if not pointer:
             self.__exit__()
             raise ValueError(f"the {self._what} is closed")
         return pointer
 
-    def __exit__(self, *_exception: object) -> None:
+    def __exit__(self, kind: object = None, *_details: object) -> None:
         self._users.remove(get_ident())
         if self._parent:
-            self._parent.__exit__()
+            self._parent.__exit__(kind)
+        if kind is not None and self._closer is not None and self._must_stop():
+            raise SystemExit
+
+    def _must_stop(self) -> bool:
+        return get_ident() != self._closer and _is_daemon(threading.current_thread())
+
+    def stop_daemon_threads(self) -> None:
+        """From now on, a daemon thread's call, or its failure, ends the thread in silence, as
+        Python's own exit would. Wait for calls under way, but not for those on a loader: they may
+        last until the other ranks stop it, and the library waits for them when it does."""
+        self._closer = get_ident()
+        daemons = {each.ident for each in threading.enumerate() if _is_daemon(each)}
+        while daemons.intersection(self._users) - {self._closer, *self.readers}:
+            time.sleep(0.001)
 
     def refuse_reentry(self) -> None:
         """A handler, of a signal or of a remote call, runs in the middle of a C call."""

@@ -2,11 +2,13 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import get_ident
 from typing import Any
 
 import numpy as np
 
+from . import _runtime
 from ._arrays import Array, ArrayLike
 from ._batch import Batch
 from ._ffi import CData, c_text, check, choice, ffi, lib, options, output
@@ -62,6 +64,8 @@ class Loader(ClosedTogether):
         self._resume: CData = None
         self._pass: object = None
         self._seeds: Seeds | None = None
+        self._node_labels: Array | None = None
+        self._splits_seeds = dealing == "own"
         with graph._handle as pointer:
             with creating(graph, solo):
                 if batch_size is None:
@@ -70,7 +74,10 @@ class Loader(ClosedTogether):
                     seed_type = graph._set(seeds)[0]
                 self._plan = Plan(graph, fanout, seed_type=seed_type, **sampling)
             if seeds is None and (_is_array(times) or _is_array(labels)):
-                seeds = self._list_all()
+                seeds = self._list(None)
+            if isinstance(labels, str) and not is_edge_type(self._plan.seed_type):
+                self._node_labels = graph.lookup((self._plan.seed_type, labels), self._list(seeds))
+                labels = None
             with creating(graph, solo):
                 seed_fields = self._take_seeds(seeds, times, labels)
                 settings = options(
@@ -91,10 +98,18 @@ class Loader(ClosedTogether):
             self._steps: int = lib.rh_loader_steps(loader)
         self._seeds = None
 
-    def _list_all(self) -> Array:
-        """Every seed of the type, to go with listed times or labels. For links, a query."""
-        name, ids = self._plan.seed_type, np.arange(self._plan.seed_type_count)
+    def _list(self, seeds: Any) -> Any:
+        """Seeds as ids, where a loader was given a node set or nothing. Collective."""
+        name = self._plan.seed_type
+        if isinstance(seeds, str):
+            return self.graph.node_set(self._set_name(seeds))
+        if seeds is not None:
+            return seeds
+        ids = np.arange(self._plan.seed_type_count)
         return self.graph.edge_ends(ids, name) if is_edge_type(name) else ids
+
+    def _set_name(self, name: str) -> str:
+        return name if "." in name else f"{self._plan.seed_type}.{name}"
 
     def _take_seeds(self, seeds: Any, times: Any, labels: Any) -> dict[str, Any]:
         """The fields of rh_loader_options that give the seeds."""
@@ -105,12 +120,13 @@ class Loader(ClosedTogether):
         self._seed_count: int | None = self._plan.seed_type_count
         if isinstance(seeds, str):
             is_set = not is_edge_type(self._plan.seed_type)
-            name = seeds if "." in seeds else f"{self._plan.seed_type}.{seeds}"
-            self._seed_count = self.graph._set(name)[1] if is_set else None
+            self._seed_count = self.graph._set(self._set_name(seeds))[1] if is_set else None
         if arrays[0] is not None:
             self._seeds = Seeds(self._plan, *arrays)
             self._label_ndim, self._seed_count = self._seeds.label_ndim, self._seeds.count
             fields["seeds"] = self._seeds.struct
+            if arrays[2] is not None:
+                self._node_labels = self._seeds.node_labels
         elif arrays[1] is not None or arrays[2] is not None:
             raise ValueError("times and labels must name attributes where the seeds are named")
         if isinstance(labels, str):
@@ -123,8 +139,10 @@ class Loader(ClosedTogether):
 
     def __iter__(self) -> Iterator[Batch]:
         """Begin the next epoch, or continue a loaded state. Any earlier pass ends."""
+        if not self._splits_seeds:
+            _runtime.warn_if_repeated(self.graph.world.global_size)
         resume, self._resume, self._pass = self._resume, None, None
-        with self._handle as pointer:
+        with self._reading() as pointer:
             if resume is None:
                 check(lib.rh_loader_start(pointer, self.epoch, 0))
             else:
@@ -135,13 +153,23 @@ class Loader(ClosedTogether):
 
     def _batches(self, this_pass: object) -> Iterator[Batch]:
         while self._pass is this_pass:
-            with self._handle as pointer:
+            with self._reading() as pointer:
                 batch = output("rh_batch *", lib.rh_loader_next, pointer)
             if not batch:
                 self._pass = None
                 return
-            yield Batch(self._plan, batch, self._label_ndim)
+            yield Batch(self._plan, batch, self._label_ndim, self._node_labels)
         raise RuntimeError("this pass over the loader was ended by a newer one")
+
+    @contextmanager
+    def _reading(self) -> Iterator[CData]:
+        readers = self.graph.world._handle.readers
+        with self._handle as pointer:
+            readers.append(get_ident())
+            try:
+                yield pointer
+            finally:
+                readers.remove(get_ident())
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. If it is that of a loaded state, the state still holds."""

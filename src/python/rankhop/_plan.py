@@ -8,7 +8,7 @@ import numpy as np
 from ._arrays import Array, ArrayLike, DTypeLike, dtype_code, ids_memory, memory, to_array, to_ids
 from ._ffi import c_text, choice, ffi, lib, options
 from ._graph import Graph
-from ._schema import AttrName, TypeName, is_edge_type, type_name
+from ._schema import AttrName, TypeName, end_types, is_edge_type, type_name
 
 #: Edges to draw for each node, hop by hop, with -1 for all; or such a list for each edge type,
 #: where the key None stands for the types not named.
@@ -61,8 +61,11 @@ class Plan:
             "mask_attr": c_text(mask_attr),
             "time_attr": c_text(time_attr),
             "negative_weight_attr": c_text(negative_weight_attr),
-            "reverse_type": c_text(None if reverse_type is None else type_name(reverse_type)),
+            "reverse_type": c_text(None if reverse_type is None else self._name(reverse_type)),
         }
+        #: The attributes that batches leave out, since each would pass for a field of the seeds.
+        self.hidden = self._field_names() if attrs is None else set()
+        self.hidden |= {(attr.type, "batch") for attr in self.attrs if self.disjoint}
         self.options = options(
             "rh_sampler_options",
             **self._fields,
@@ -80,6 +83,18 @@ class Plan:
             exclude_targets=exclude_targets,
         )
 
+    def _field_names(self) -> set[tuple[str, str]]:
+        """The fields that a batch has only if its seeds have labels or times."""
+        if not is_edge_type(self.seed_type):
+            return {(self.seed_type, "seed_time")}
+        names = {(self.seed_type, f"edge_label{end}") for end in ("", "_index", "_time")}
+        if self.negatives == "triplet":
+            names |= {(end, "seed_time") for end in end_types(self.seed_type)}
+        return names
+
+    def _name(self, type: TypeName) -> str:
+        return type_name(type, self.edge_types)
+
     def _fanouts(self, fanout: Fanout) -> dict[str, Any]:
         given = fanout if isinstance(fanout, Mapping) else {None: fanout}
         lists: dict[Any, Array] = {name: to_array(counts) for name, counts in given.items()}
@@ -90,7 +105,7 @@ class Plan:
         counts = {name: ids_memory(to_ids(each)) for name, each in lists.items()}
         self.hops = max(map(len, counts.values()), default=0)
         default = counts.pop(None, None)
-        typed = [(c_text(type_name(name)), each, len(each)) for name, each in counts.items()]
+        typed = [(c_text(self._name(name)), each, len(each)) for name, each in counts.items()]
         self._kept.append(typed)
         return {
             "fanout": default,
@@ -105,8 +120,14 @@ class Plan:
         if isinstance(attrs, str):
             raise TypeError("attrs must be a list, not one string")
         dtypes = attrs if isinstance(attrs, Mapping) else dict.fromkeys(attrs)
+        # A bare name stands for the attribute of every type that stores one.
+        stored: dict[AttrName, list[AttrName]] = {}
+        for attr in graph.attrs:
+            stored.setdefault(attr.name, []).append((attr.type, attr.name))
         bound = [
-            graph._bind(each, dtype) for name, dtype in dtypes.items() for each in _all(graph, name)
+            graph._bind(each, dtype)
+            for name, dtype in dtypes.items()
+            for each in stored.get(name, [name])
         ]
         self.attrs = [each.attr for each in bound]
         pointers = ffi.new("rh_attr *[]", [each.pointer for each in bound])
@@ -119,11 +140,6 @@ class Plan:
         if window.size != 1:
             raise ValueError(f"time_window is one number, not {time_window!r}")
         return {"time_window": memory(window), "window_dtype": dtype_code(window.dtype)}
-
-
-def _all(graph: Graph, name: AttrName) -> list[AttrName]:
-    """In a list of attributes, a bare name stands for that of every type that stores one."""
-    return [(attr.type, attr.name) for attr in graph.attrs if attr.name == name] or [name]
 
 
 class Seeds:
@@ -143,18 +159,27 @@ class Seeds:
                 raise ValueError(f"seed nodes must have one dimension, not the shape {ids.shape}")
         self.count = ids.size
         self.label_ndim = 0
+        #: The labels of seed nodes. Those of links go to C, which adds the negatives'.
+        self.node_labels: Array | None = None
         if times is not None:
             self._add_rows("time", times, most_dimensions=1)
-        if labels is not None:
+        if labels is not None and not is_edge_type(plan.seed_type):
+            self.node_labels = self._rows("label", labels, most_dimensions=64).copy()
+        elif labels is not None:
             shape = self._add_rows("label", labels, most_dimensions=2)
             self.label_ndim = len(shape)
             self._fields["label_width"] = int(np.prod(shape[1:]))
         self._fields["ids"] = ids_memory(ids)
         self.struct = options("rh_seeds", count=self.count, **self._fields)
 
-    def _add_rows(self, what: str, values: ArrayLike, most_dimensions: int) -> tuple[int, ...]:
+    def _rows(self, what: str, values: ArrayLike, most_dimensions: int) -> Array:
         array = to_array(values)
         if array.shape[:1] != (self.count,) or array.ndim > most_dimensions:
             raise ValueError(f"{self.count} seeds cannot have {what}s of the shape {array.shape}")
+        dtype_code(array.dtype)
+        return array
+
+    def _add_rows(self, what: str, values: ArrayLike, most_dimensions: int) -> tuple[int, ...]:
+        array = self._rows(what, values, most_dimensions)
         self._fields |= {f"{what}s": memory(array), f"{what}_dtype": dtype_code(array.dtype)}
         return array.shape

@@ -5,15 +5,37 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Any
 
-from ._ffi import ffi, lib
+from ._ffi import ffi, lib, logger
 
 #: What ends each world that is still open, oldest first.
 shutdowns: list[Callable[[], None]] = []
+
+_LAUNCHER_VARIABLES = (
+    "OMPI_COMM_WORLD_SIZE",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "PMI_SIZE",
+    "SLURM_STEP_NUM_TASKS",
+)
+# Started alone, Open MPI would launch a daemon, which fails where ssh is absent. Without one, all
+# such processes would share a session folder, and remove it from under each other.
+_SETTINGS_ALONE = {
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "OMPI_MCA_orte_create_session_dirs": "0",
+}
+_REPEATED_WORK = f"""
+{"*" * 79}
+WARNING: EVERY PROCESS OF THIS JOB TRAINS ON THE SAME BATCHES.
+torchrun, Lightning or the like started %d processes, but each is a rankhop
+world of one rank. Start the script with `mpirun -n %d` or `srun` instead.
+Or keep the launcher, form the group with torch.distributed.init_process_group
+and give each loader shard=(rank, world_size).
+{"*" * 79}"""
 
 _process: int | None = None
 _owns_mpi = False
@@ -59,11 +81,37 @@ def note_broken_world() -> None:
     _is_sound = False
 
 
+def warn_if_repeated(world_size: int) -> None:
+    """Warn if torch counts several processes in this job, and MPI one."""
+    group: Any = sys.modules.get("torch.distributed")
+    processes = (
+        group.get_world_size() if group and group.is_available() and group.is_initialized() else 1
+    )
+    if os.environ.get("WORLD_SIZE", "").isdigit():
+        processes = max(processes, int(os.environ["WORLD_SIZE"]))
+    if processes > 1 and world_size == 1 and lib.glue_mpi_size() == 1:
+        logger.warning(_REPEATED_WORK, processes, processes)
+
+
+@contextmanager
+def _settings_if_alone() -> Iterator[None]:
+    """They are taken back, or they would reach any job that this process launches."""
+    is_launched = any(name in os.environ for name in _LAUNCHER_VARIABLES)
+    added = {name: on for name, on in _SETTINGS_ALONE.items() if name not in os.environ}
+    os.environ.update({} if is_launched else added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
 def _start() -> None:
     global _process, _owns_mpi
     if not lib.glue_mpi_started():
-        if not lib.glue_mpi_start():
-            raise RuntimeError("MPI cannot start")
+        with _settings_if_alone():
+            if not lib.glue_mpi_start():
+                raise RuntimeError("MPI cannot start")
         _owns_mpi = True
     _process = os.getpid()
     _abort_on_uncaught_exceptions()

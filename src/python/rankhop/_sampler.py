@@ -40,4 +40,4 @@ class Sampler:
                 given = Seeds(self._plan, seeds, times, labels)
                 number = ffi.new("uint64_t *", key)[0]
             batch: CData = output("rh_batch *", lib.rh_sample, pointer, given.struct, number)
-        return Batch(self._plan, batch, given.label_ndim)
+        return Batch(self._plan, batch, given.label_ndim, given.node_labels)

@@ -1,5 +1,6 @@
 """A graph's types and attributes, by the names that Python gives them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 from ._arrays import DTYPES
 from ._ffi import CData, text
 
-#: A node type; or an edge type, as "source__relation__target" or as those three in a tuple.
-TypeName = str | tuple[str, str, str]
+#: A node type; or an edge type, as "source__relation__target", as those three in a tuple, or as its
+#: source and target alone.
+TypeName = str | tuple[str, str, str] | tuple[str, str]
 #: "x", or with its type: "user.x" or ("user", "x").
 AttrName = str | tuple[TypeName, str]
 
@@ -17,8 +19,18 @@ NODE = "node"
 EDGE = "node__to__node"
 
 
-def type_name(name: TypeName) -> str:
-    return name if isinstance(name, str) else "__".join(name)
+def type_name(name: TypeName, edge_types: Collection[str] = ()) -> str:
+    """As in PyG, a pair is the only one of edge_types with those ends, or else has the relation
+    "to"."""
+    if isinstance(name, str):
+        return name
+    if len(name) != 2 or any(map(is_edge_type, name)):
+        return "__".join(name)
+    plain = "__to__".join(name)
+    matches = [each for each in edge_types if end_types(each) == tuple(name)]
+    if len(matches) > 1 and plain not in matches:
+        raise ValueError(f"{name} may be any of {', '.join(matches)}; name the relation too")
+    return matches[0] if len(matches) == 1 else plain
 
 
 def is_edge_type(name: str) -> bool:
@@ -28,6 +40,11 @@ def is_edge_type(name: str) -> bool:
 def end_types(edge_type: str) -> tuple[str, str]:
     source, *_, target = edge_type.split("__")
     return source, target
+
+
+def edge_triple(edge_type: str) -> tuple[str, str, str]:
+    source, target = end_types(edge_type)
+    return source, edge_type[len(source) + 2 : -len(target) - 2], target
 
 
 @dataclass(frozen=True)

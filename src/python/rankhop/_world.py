@@ -1,5 +1,6 @@
 """The ranks of a job."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -90,6 +91,7 @@ class World(ClosedTogether):
         self._requests = Requests(self._handle)
         self._dropped = self._requests.dropped
         self._torch_group: Any = None
+        self._gathering = threading.RLock()  # all_gather() makes two calls, with none between.
         _runtime.shutdowns.append(self._shut_down)
 
         info = lib.rh_world_describe(pointer)
@@ -137,9 +139,10 @@ class World(ClosedTogether):
         """Each rank's plain value or arrays, in rank order. Collective."""
         with self._together(always=True):
             message = _values.encode(value)
-        longest = int(self._gather(np.array(len(message))).max())
-        padded = np.frombuffer(message.ljust(longest), np.uint8)
-        return [_values.decode(each) for each in self._gather(padded)]
+        with self._gathering:
+            longest = int(self._gather(np.array(len(message))).max())
+            messages = self._gather(np.frombuffer(message.ljust(longest), np.uint8))
+        return [_values.decode(each) for each in messages]
 
     def init_torch_distributed(self, backend: str | None = None, **settings: Any) -> None:
         """Form torch's default process group over the compute ranks, until close(). Collective.
@@ -148,6 +151,7 @@ class World(ClosedTogether):
         """
         if self.role == "storage":
             raise RuntimeError("only compute ranks join the process group")
+        _runtime.warn_if_repeated(self.global_size)
         with self._together(always=True):
             from . import _torch_group
 
@@ -222,6 +226,7 @@ class World(ClosedTogether):
             return
         _runtime.shutdowns.remove(self._shut_down)
         try:
+            self._handle.stop_daemon_threads()
             if self._torch_group is not None and self.is_active:
                 self._torch_group.close()
             with self._handle as pointer:

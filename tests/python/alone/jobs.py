@@ -105,6 +105,43 @@ def pretend_a_wrong_launcher():
     rankhop.World()
 
 
+def end_beside_a_daemon():
+    """The world stops the idle loaders first or last, while rank 0's thread waits for rank 1."""
+    global loaders
+    world, loader = open_loader()
+    world.timeout = 30
+    loaders = [loader, *(rankhop.Loader(loader.graph, [2], batch_size=1) for _ in range(2))]
+    reading = threading.Event()
+
+    def read():
+        while True:
+            for _ in loaders[1]:
+                reading.set()
+
+    threading.Thread(target=read, daemon=True).start()
+    reading.wait()
+    time.sleep(0.1 * (world.rank == 0))
+    print("the end")
+    return world
+
+
+def close_beside_a_daemon():
+    end_beside_a_daemon().close()
+
+
+def start_without_ssh():
+    os.environ["PATH"] = sys.argv[3]
+    print(rankhop.World().size, "OMPI_MCA_orte_create_session_dirs" in os.environ)
+
+
+def pretend_torchrun():
+    os.environ["WORLD_SIZE"] = "4"
+    _, loader = open_loader()
+    list(rankhop.Loader(loader.graph, [2], [1], dealing="own"))
+    print("with shared seeds", flush=True)
+    list(loader)
+
+
 def use_mpi4py():
     import mpi4py
 

@@ -94,3 +94,23 @@ def test_mpi4py_without_threads(launch):
     assert status == 0
     assert "prefetching is off" in output
     assert "mpi4py uses another MPI" in output
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("job", ["end_beside_a_daemon", "close_beside_a_daemon"])
+def test_a_job_ends_while_a_daemon_thread_reads_a_loader(launch, job, ranks):
+    status, output = launch(job, ranks)
+    assert (status, output.count("the end")) == (0, ranks)
+    assert ranks > 1 or "Traceback" not in output
+
+
+def test_a_world_of_one_starts_without_ssh(launch):
+    assert launch("start_without_ssh", ranks=1) == (0, "1 False\n")
+
+
+def test_another_launchers_copies_are_pointed_out(launch):
+    status, output = launch("pretend_torchrun", ranks=1)
+    before, after = output.split("with shared seeds")
+    assert (status, before) == (0, "")
+    assert "SAME BATCHES" in after and "mpirun -n 4" in after and "shard=" in after
+    assert "SAME BATCHES" not in launch("pretend_torchrun")[1]

@@ -1,5 +1,8 @@
 import gc
 import itertools
+import mmap
+import sys
+from pathlib import Path
 
 import numpy as np
 import plain
@@ -70,6 +73,75 @@ def test_1000_batches_reuse_a_few_buffers_without_the_collector(graph):
     gc.enable()
     assert len(places) == 1000
     assert len(set(places)) < 100
+
+
+def resident_mib():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
+
+
+def test_a_kept_field_keeps_no_other_and_spare_buffers_are_few(world, write):
+    """Each batch has 40 MiB of x, which is more than malloc keeps for itself."""
+    wide = {"edge_index": [[0], [0]], "x": np.ones((1, 2**20), np.uint8), "y": np.array([7])}
+    with rankhop.open(write("wide", wide, 1), world, share="host") as graph:
+        loader = rankhop.Loader(graph, [], [0] * 400, dealing="own", batch_size=40, prefetch=1)
+        before = resident_mib()
+        labels = [batch.y[:2] for batch in loader]
+        assert resident_mib() - before < 4 * 40
+        batches = list(loader)
+        assert resident_mib() - before > 9 * 40
+        del batches
+        assert resident_mib() - before < 4 * 40
+        loader.close()
+    assert np.concatenate(labels).tolist() == [7] * 20
+
+
+def test_many_attributes_cost_linearly(world, write):
+    def lines_run(count):
+        arrays = {"edge_index": [[0], [1]]} | {f"a{i}": np.array([i, -i]) for i in range(count)}
+        with rankhop.open(write(f"{count} attributes", arrays, 1), world) as graph:
+            lines = itertools.count()
+            sys.settrace(trace := lambda *_: (next(lines), trace)[1])
+            (batch,) = rankhop.Loader(graph, [1], [1], dealing="own")
+            sys.settrace(None)
+        assert [getattr(batch, f"a{i}")[0] for i in range(count)] == [-i for i in range(count)]
+        return next(lines)
+
+    assert lines_run(200) < 4 * lines_run(50)
+
+
+@pytest.mark.parametrize("dealing", ["local", "global", "own"])
+def test_seed_nodes_have_labels(graph, arrays, dealing):
+    listed = [9, 4, 9, 30, 2]
+    for seeds, labels in [
+        (listed, arrays["cube"][listed]),
+        (None, arrays["cube"]),
+        *((seeds, "cube") for seeds in (listed, "train", None, arrays["y"] == 1)),
+    ]:
+        if dealing == "own" and not isinstance(seeds, list):
+            continue
+        options = {"labels": labels, "dealing": dealing, "shuffle": True, "attrs": []}
+        for batch in rankhop.Loader(graph, [2], seeds, batch_size=7, **options):
+            assert_array_equal(batch.seed_label, arrays["cube"][seeds_of(batch)])
+    assert rankhop.Sampler(graph, [2]).sample([3, 1], labels=[5, 6]).seed_label.tolist() == [5, 6]
+
+
+def test_two_ends_name_an_edge_type(world, write, typed):
+    assert typed.metadata() == (
+        list(typed.node_types),
+        [tuple(name.split("__")) for name in typed.edge_types],
+    )
+    pair, back = ("user", "item"), ("item", "user")
+    assert typed.lookup((pair, "price"), [3]) == plain.heterogeneous()[f"{plain.BUY}.price"][3]
+    options = {"seed_type": pair, "exclude_targets": True, "reverse_type": back}
+    (batch,) = rankhop.Loader(typed, {pair: [0], back: [-1]}, [[0], [1]], dealing="own", **options)
+    assert (len(batch[pair].e_id), batch.seed_count) == (0, 1)
+
+    twice = {f"a__{relation}__b.edge_index": [[0], [0]] for relation in ("likes", "hates")}
+    with rankhop.open(write("twice", twice, 1), world) as graph:
+        with pytest.raises(ValueError, match="a__likes__b"):
+            graph.num_edges(("a", "b"))
+        with pytest.raises(KeyError, match="b__to__a"):
+            graph.num_edges(("b", "a"))
 
 
 def test_a_saved_state_resumes(graph):

@@ -9,7 +9,7 @@ from torch_geometric.data import Data, HeteroData
 from .._arrays import Array, bfloat16
 from .._batch import Batch
 from .._graph import Graph
-from .._schema import EDGE, NODE, end_types, is_edge_type
+from .._schema import EDGE, NODE, edge_triple, is_edge_type
 
 
 def is_homogeneous(graph: Graph) -> bool:
@@ -17,10 +17,7 @@ def is_homogeneous(graph: Graph) -> bool:
 
 
 def pyg_type(name: str) -> str | tuple[str, str, str]:
-    if not is_edge_type(name):
-        return name
-    source, target = end_types(name)
-    return source, name[len(source) + 2 : -len(target) - 2], target
+    return edge_triple(name) if is_edge_type(name) else name
 
 
 def to_tensor(array: Array) -> torch.Tensor:

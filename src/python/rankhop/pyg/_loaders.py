@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch_geometric.sampler import NegativeSampling, NumNeighbors
 
-from .._arrays import Array, to_array, to_ids
+from .._arrays import Array, ArrayLike, bfloat16, convert, dtype_code, to_array, to_ids
 from .._batch import Batch
 from .._ffi import lib, logger
 from .._graph import Graph
 from .._loader import Loader, creating
 from ._convert import is_homogeneous, to_data
+from ._index import IndexSampler
 from ._stores import GraphStore
 
 # They tune worker processes or promise an order of edges, and change no batch.
@@ -106,22 +107,31 @@ class _PyGLoader(Loader):
         graph: Graph,
         num_neighbors: Any,
         take_seeds: Callable[[], dict[str, Any]],
-        arguments: dict[str, Any],
+        *,
+        transform: Callable[[Any], Any] | None = None,
+        input_id: ArrayLike = None,
+        pin_memory: bool = False,
+        **arguments: Any,
     ) -> None:
         self.data = graph
-        self.transform = arguments.pop("transform", None)
+        self.transform = transform
         self._homogeneous = is_homogeneous(graph)
         self._input_id: Array | None = None
-        self._pin_memory = arguments.pop("pin_memory", False)
+        self._by_index: IndexSampler | None = None
+        self._pin_memory = pin_memory
         if self._pin_memory and not torch.cuda.is_available():
             logger.warning("pin_memory has no effect, as there is no GPU")
             self._pin_memory = False
         with creating(graph, arguments.get("solo", False)):
             seeds = take_seeds()
-            if (input_id := arguments.pop("input_id", None)) is not None:
+            if input_id is not None:
                 self._input_id = _check_input_id(to_ids(input_id), seeds["seeds"])
             options = _loader_options(**arguments)
+        if seeds.get("negatives") == "binary":
+            is_split = options.get("dealing") == "own" and not options.get("solo")
+            seeds["labels"] = _keep_zero_for_negatives(seeds["labels"], graph, is_split)
         super().__init__(graph, _fanout(num_neighbors), **seeds, **options)
+        self._arguments = {"fanout": _fanout(num_neighbors), **seeds, **options}
         repeats = Counter(attr.name for attr in self._plan.attrs).most_common(1)
         if self._homogeneous and repeats and repeats[0][1] > 1:
             self.close()
@@ -137,6 +147,15 @@ class _PyGLoader(Loader):
     def __iter__(self) -> Iterator[Any]:
         """Begin the next epoch, of Data or HeteroData batches."""
         return map(self._to_data, super().__iter__())
+
+    def __call__(self, index: ArrayLike) -> Any:
+        """The batch of the seeds at some positions, which each rank chooses. Collective.
+
+        Each call draws anew, and none changes the batches of an epoch.
+        """
+        if self._by_index is None:
+            self._by_index = IndexSampler(self, **self._arguments)
+        return self._to_data(self._by_index.sample(index))
 
     def _to_data(self, batch: Batch) -> Any:
         if self._input_id is not None:
@@ -180,7 +199,7 @@ class NeighborLoader(_PyGLoader):
                 raise ValueError("input_time needs time_attr")
             return self._nodes(graph, input_nodes, input_time)
 
-        self._create(graph, num_neighbors, take_seeds, kwargs)
+        self._create(graph, num_neighbors, take_seeds, **kwargs)
 
     def _nodes(self, graph: Graph, nodes: Any, times: Any) -> dict[str, Any]:
         node_type = None
@@ -234,19 +253,27 @@ class LinkNeighborLoader(_PyGLoader):
             links = _links(graph, edge_label_index, edge_label, edge_label_time)
             return links | _negatives(negatives, links["labels"])
 
-        self._create(graph, num_neighbors, take_seeds, kwargs)
+        self._create(graph, num_neighbors, take_seeds, **kwargs)
 
 
 def _links(graph: Graph, links: Any, labels: Any, times: Any) -> dict[str, Any]:
     edge_type: Any = None
     if isinstance(links, str) and links in graph.edge_types:
         edge_type, links = links, None
-    elif isinstance(links, tuple | list) and len(links) == 3 and isinstance(links[0], str):
+    elif isinstance(links, tuple | list) and _are_names(links, graph):
         edge_type, links = tuple(links), None
     elif isinstance(links, tuple | list) and len(links) == 2 and _is_edge_type(links[0]):
         edge_type, links = links
     edge_type = graph._type(lib.RH_EDGE, edge_type)
     return {"seeds": links, "seed_type": edge_type, "times": times, "labels": labels}
+
+
+def _are_names(words: Any, graph: Graph) -> bool:
+    """Whether they make up an edge type, and are not one followed by an attribute."""
+    is_pair = len(words) == 2 and all(isinstance(word, str) for word in words)
+    return (is_pair and words[0] in graph.node_types) or (
+        len(words) == 3 and isinstance(words[0], str)
+    )
 
 
 def _is_edge_type(value: Any) -> bool:
@@ -264,8 +291,18 @@ def _negatives(negatives: Any, labels: Any) -> dict[str, Any]:
     if labels is not None and negatives.is_triplet():
         raise ValueError("edge_label cannot be used with triplet negatives")
     if labels is not None and not isinstance(labels, str):
-        values = to_array(labels)
-        # As in PyG, 0 is kept for the negatives.
-        if values.size and values.min() == 0:
-            options["labels"] = values + 1
+        dtype_code(to_array(labels).dtype)
     return options
+
+
+def _keep_zero_for_negatives(labels: Any, graph: Graph, is_split: bool) -> Any:
+    """As PyG does, add 1 to listed labels if the least is 0. Ranks that split them agree."""
+    is_listed = labels is not None and not isinstance(labels, str)
+    values = to_array(labels if is_listed else [])
+    numbers = convert(values, np.dtype(np.float32)) if values.dtype == bfloat16 else values
+    least = [float(numbers.min())] if numbers.size else []
+    if is_split:
+        least = [value for each in graph.world.all_gather(least) for value in each]
+    if not is_listed or not least or np.min(least) != 0:
+        return labels
+    return convert(numbers + 1, bfloat16) if values.dtype == bfloat16 else values + 1

@@ -16,17 +16,22 @@ class FeatureStore(pyg.FeatureStore):
     """A graph's attributes. The group is a type, or None in a homogeneous graph.
 
     Putting a tensor under a new name creates a node attribute. Stored attributes never change.
+    A node type that stores none has n_id, its ids.
     """
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()
         self.graph = graph
+        typed = {attr.type for attr in graph.attrs}
+        self._bare_types = [type for type in graph.node_types if type not in typed]
         self._created: list[tuple[str, str]] = []
 
     def get_all_tensor_attrs(self) -> list[pyg.TensorAttr]:
         names = [(attr.type, attr.name) for attr in self.graph.attrs] + self._created
         if is_homogeneous(self.graph):  # PyG reads whatever is listed here by node id.
             return [pyg.TensorAttr(None, name) for type, name in names if type == NODE]
+        # PyG knows only the node types that are listed here.
+        names += [(type, "n_id") for type in self._bare_types]
         return [pyg.TensorAttr(pyg_type(type), name) for type, name in names]
 
     def update_tensor(self, tensor: Any, *args: Any, **kwargs: Any) -> bool:
@@ -34,16 +39,17 @@ class FeatureStore(pyg.FeatureStore):
         return self.put_tensor(tensor, *args, **kwargs)
 
     def _get_tensor(self, attr: pyg.TensorAttr) -> torch.Tensor:
+        if self._is_ids(attr):
+            return to_tensor(self._ids(attr).copy())
         with self.graph.world._together():
             ids = self._ids(attr)
         return to_tensor(self.graph.lookup(_name(attr), ids))
 
     def _get_tensor_size(self, attr: pyg.TensorAttr) -> tuple[int, ...] | None:
-        if not self._has(attr):
+        if not self._has(attr) and not self._is_ids(attr):
             return None
-        found = self.graph.attr(_name(attr))
-        count = self.graph._counts[found.type]
-        return ((count,) if attr.index is None else self._ids(attr).shape) + found.row_shape
+        row_shape = () if self._is_ids(attr) else self.graph.attr(_name(attr)).row_shape
+        return ((self._count(attr),) if attr.index is None else self._ids(attr).shape) + row_shape
 
     def _put_tensor(self, tensor: Any, attr: pyg.TensorAttr) -> bool:
         is_new, group = not self._has(attr), attr.group_name
@@ -75,8 +81,16 @@ class FeatureStore(pyg.FeatureStore):
             return False
         return True
 
+    def _is_ids(self, attr: pyg.TensorAttr) -> bool:
+        is_listed = attr.attr_name == "n_id" and attr.group_name in self._bare_types
+        return is_listed and not self._has(attr)
+
+    def _count(self, attr: pyg.TensorAttr) -> int:
+        type = attr.group_name if self._is_ids(attr) else self.graph.attr(_name(attr)).type
+        return self.graph._counts[type]
+
     def _ids(self, attr: pyg.TensorAttr) -> Array:
-        count = self.graph._counts[self.graph.attr(_name(attr)).type]
+        count = self._count(attr)
         if attr.index is None or isinstance(attr.index, slice):
             return np.arange(*(attr.index or slice(None)).indices(count))
         return to_ids(attr.index, count)
@@ -104,7 +118,7 @@ class GraphStore(pyg.GraphStore):
         ]
 
     def _get_edge_index(self, edge_attr: pyg.EdgeAttr) -> tuple[torch.Tensor, torch.Tensor] | None:
-        name = type_name(edge_attr.edge_type or EDGE)
+        name = type_name(edge_attr.edge_type or EDGE, self.graph.edge_types)
         if name not in self.graph.edge_types or edge_attr.layout.value != "coo":
             return None
         sources, targets = self.graph.edge_ends(np.arange(self.graph.num_edges(name)), name)
