@@ -7,6 +7,8 @@ libcore_la_SOURCES += \
 	src/array/cursor.h \
 	src/array/quantize.c \
 	src/array/quantize.h \
+	src/array/reorder.c \
+	src/array/reorder.h \
 	src/array/repeat.c \
 	src/array/repeat.h \
 	src/array/scatter.c \

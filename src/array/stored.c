@@ -85,6 +85,11 @@ rh_i_array *rh_i_file_bytes(const char *label, int descriptor, int64_t size)
     return (rh_i_array *)bytes;
 }
 
+rh_i_array *rh_i_array_unreadable(const char *cause)
+{
+    return rh_i_array_create(&(rh_i_array){.dtype = RH_UINT8, .label = cause}, sizeof(rh_i_array));
+}
+
 static void swap_bytes(char *elements, size_t count, size_t size)
 {
     for (char *at = elements; at < elements + count * size; at += size)
@@ -120,19 +125,19 @@ static int64_t fortran_index(const rh_i_array *array, int64_t index)
     return reversed;
 }
 
-static rh_status read_fortran(stored *array, int64_t first, size_t count, char *out)
+rh_status rh_i_fortran_read(rh_i_array *head, int64_t first, size_t count, size_t column,
+                            size_t columns, char *out)
 {
-    const rh_i_array *head = &array->head;
     size_t size = rh_dtype_size(head->dtype);
-    char *column = rh_i_alloc_aligned(count, size);
-    rh_status status = column ? RH_OK : RH_ERR_NOMEM;
-    for (size_t c = 0; status == RH_OK && c < rh_i_array_width(head); c++) {
-        int64_t start = fortran_index(head, (int64_t)c) * head->rows + first;
-        status = read_run(array, start, count, column);
+    char *values = rh_i_alloc_aligned(count, size);
+    rh_status status = values ? RH_OK : RH_ERR_NOMEM;
+    for (size_t c = 0; status == RH_OK && c < columns; c++) {
+        int64_t start = fortran_index(head, (int64_t)(column + c)) * head->rows + first;
+        status = read_run((stored *)head, start, count, values);
         for (size_t r = 0; status == RH_OK && r < count; r++)
-            memcpy(out + r * head->row_bytes + c * size, column + r * size, size);
+            memcpy(out + (r * columns + c) * size, values + r * size, size);
     }
-    free(column);
+    free(values);
     return status;
 }
 
@@ -140,7 +145,7 @@ static rh_status read_rows(rh_i_array *head, int64_t first, size_t count, void *
 {
     stored *array = (stored *)head;
     size_t width = rh_i_array_width(head);
-    return array->fortran ? read_fortran(array, first, count, out)
+    return array->fortran ? rh_i_fortran_read(head, first, count, 0, width, out)
                           : read_run(array, first * (int64_t)width, count * width, out);
 }
 

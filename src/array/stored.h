@@ -27,4 +27,11 @@ rh_i_array *rh_i_file_bytes(const char *label, int descriptor, int64_t size);
 rh_status rh_i_stored_open(rh_i_array *bytes, int64_t offset, const rh_i_storage *storage,
                            const char *label, rh_i_array **out);
 
+/* Of such an array in Fortran order: some columns of some rows, in C order. */
+rh_status rh_i_fortran_read(rh_i_array *head, int64_t first, size_t count, size_t column,
+                            size_t columns, char *out);
+
+/* Stands for an array that cannot be read: read is NULL, and the label is the cause. */
+rh_i_array *rh_i_array_unreadable(const char *cause);
+
 #endif

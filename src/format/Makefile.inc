@@ -15,6 +15,8 @@ libcore_la_SOURCES += \
 	src/format/h5.h \
 	src/format/h5_input.c \
 	src/format/h5_input.h \
+	src/format/h5_sources.c \
+	src/format/h5_sources.h \
 	src/format/manifest.c \
 	src/format/manifest.h \
 	src/format/part.c \

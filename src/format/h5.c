@@ -13,7 +13,7 @@
 #error "Part files are little-endian and are mapped as they are."
 #endif
 
-enum { CAUSE_SIZE = 200, CHUNK_SLOTS = 12289 };
+enum { CAUSE_SIZE = 200 };
 
 rh_i_h5_printer rh_i_h5_mute(void)
 {
@@ -186,12 +186,11 @@ static herr_t refuse_link(const char *parent_file, const char *parent_group, con
     return -1;
 }
 
-hid_t rh_i_h5_open_dataset(hid_t file, const char *name, size_t cache_bytes)
+hid_t rh_i_h5_open_dataset(hid_t file, const char *name)
 {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     hid_t dataset = H5I_INVALID_HID;
-    if (access >= 0 && H5Pset_elink_cb(access, refuse_link, NULL) >= 0 &&
-        H5Pset_chunk_cache(access, CHUNK_SLOTS, cache_bytes, H5D_CHUNK_CACHE_W0_DEFAULT) >= 0)
+    if (access >= 0 && H5Pset_elink_cb(access, refuse_link, NULL) >= 0)
         dataset = H5Dopen2(file, name, access);
     rh_i_h5_close(access);
     return dataset;

@@ -41,8 +41,8 @@ hid_t rh_i_h5_access(void);
 /* Open a file for reading: RH_ERR_IO if the system refuses, RH_ERR_FORMAT if HDF5 does. */
 rh_status rh_i_h5_open(const char *path, hid_t *out);
 
-/* Open a dataset without following links to other files. cache_bytes is for its chunks. */
-hid_t rh_i_h5_open_dataset(hid_t file, const char *name, size_t cache_bytes);
+/* Open a dataset without following links to other files. */
+hid_t rh_i_h5_open_dataset(hid_t file, const char *name);
 
 /* The dimensions of a dataset, or -1. shape takes up to H5S_MAX_RANK extents. */
 int rh_i_h5_shape(hid_t dataset, hsize_t *shape);

@@ -11,13 +11,15 @@ typedef struct rh_i_h5_input_array {
     rh_dtype dtype; /* RH_DTYPE_NONE for text, compounds and other things that cannot be read. */
     int ndim;       /* If above RH_MAX_ROW_DIMS + 1, shape is unset and it cannot be read. */
     int64_t shape[RH_MAX_ROW_DIMS + 1];
+    char *
+        defect; /* NULL, or what is missing of the files that it refers to; it then has no dtype. */
 } rh_i_h5_input_array;
 
 /* Whether a file has HDF5's signature. */
 bool rh_i_is_hdf5(const char *path);
 
-/* Open a file and list its datasets, in all groups, by name. Links to other files are not
- * followed. */
+/* Open a file and list its datasets, in all groups and through links to other files, by name. A
+ * file that another process is writing is refused, and none can start to. */
 rh_status rh_i_h5_input_open(const char *path, rh_i_h5_input **out);
 void rh_i_h5_input_close(rh_i_h5_input **file);
 

@@ -61,7 +61,7 @@ static int64_t plain_offset(const rh_i_reader *reader, const located *found,
 static rh_status locate(const rh_i_reader *reader, const rh_i_stored *array, located *found)
 {
     found->type = rh_i_h5_type(array->dtype);
-    found->dataset = rh_i_h5_open_dataset(reader->file, array->path, 0);
+    found->dataset = rh_i_h5_open_dataset(reader->file, array->path);
     if (found->type < 0 || found->dataset < 0)
         return unreadable(reader, array->path);
     if (rh_i_h5_dtype(found->dataset) != array->dtype || !has_shape(found->dataset, array) ||
@@ -156,7 +156,7 @@ rh_status rh_i_reader_load(rh_i_reader *reader, size_t index, const rh_i_stored 
 rh_status rh_i_reader_length(const rh_i_reader *reader, const char *path, int64_t *rows)
 {
     hsize_t shape[H5S_MAX_RANK];
-    hid_t dataset = rh_i_h5_open_dataset(reader->file, path, 0);
+    hid_t dataset = rh_i_h5_open_dataset(reader->file, path);
     bool is_list =
         dataset >= 0 && rh_i_h5_shape(dataset, shape) == 1 && shape[0] <= (hsize_t)RH_I_MAX_COUNT;
     rh_i_h5_close(dataset);

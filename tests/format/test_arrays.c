@@ -122,7 +122,7 @@ static void write_foreign(const char *path)
 
 START_TEST(foreign_datasets_are_read_along_either_axis)
 {
-    static const rh_dtype dtypes[] = {RH_INT16, RH_FLOAT64, RH_DTYPE_NONE, RH_INT16, RH_DTYPE_NONE};
+    static const rh_dtype dtypes[] = {RH_INT16, RH_FLOAT64, RH_DTYPE_NONE, RH_INT16, RH_FLOAT64};
     rh_i_h5_input *file = NULL;
     int16_t block[5];
     double scalar = -1;

@@ -10,7 +10,7 @@ cd "$3"
 read -ra libraries < <(pkg-config --cflags --libs hdf5 libxxhash libzip zlib)
 clang -std=c11 -D_GNU_SOURCE -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
     -I"$source"/{include,src,tests} "$source"/src/{array,base,util,ingest,ingest/*}/*.c \
-    "$source"/src/format/{disk,h5_input,h5}.c "$source"/tests/ingest/{fuzzing,"fuzz_$target"}.c \
+    "$source"/src/format/{disk,h5_input,h5_sources,h5}.c "$source"/tests/ingest/{fuzzing,"fuzz_$target"}.c \
     "${libraries[@]}" -lm -o "fuzz_$target"
 "${PYTHON:-python3}" "$source/tests/ingest/fuzz_seeds.py"
 "./fuzz_$target" -max_total_time="$seconds" -max_len=2048 -timeout=20 "$target-corpus"

@@ -47,6 +47,12 @@ static rh_status read_within(rh_i_array *array, int64_t row, int64_t first, size
 static rh_status open_dataset(open_file *file, size_t index, const char *label, rh_i_array **out)
 {
     const rh_i_h5_input_array *found = rh_i_h5_input_at(file->file, index);
+    if (found->defect) {
+        char *cause = rh_i_format("%s: %s", label, found->defect);
+        rh_status status = rh_i_array_replace(out, cause ? rh_i_array_unreadable(cause) : NULL);
+        free(cause);
+        return status;
+    }
     if (found->ndim > RH_MAX_ROW_DIMS + 1)
         return rh_i_fail(RH_ERR_LIMIT, "it passes the limit of %d dimensions", RH_MAX_ROW_DIMS + 1);
     rh_i_storage storage = {.dtype = found->dtype, .ndim = found->ndim};
@@ -70,7 +76,7 @@ static rh_status add_dataset(const rh_i_task *task, open_file *file, size_t inde
                              rh_i_named_list *arrays)
 {
     const rh_i_h5_input_array *found = rh_i_h5_input_at(file->file, index);
-    if (!found->dtype)
+    if (!found->dtype && !found->defect)
         return rh_i_task_notice(task, "%s: skipped '%s', which does not hold plain numbers",
                                 file->head.label, found->name);
     rh_i_array *array = NULL;

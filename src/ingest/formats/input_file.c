@@ -47,17 +47,60 @@ static bool is_market(const rh_i_stream *stream)
     return strcasestr(plain, "%MatrixMarket") != NULL;
 }
 
-static rh_status open_npy(rh_i_input_file *source)
+static rh_status read_stream(void *stream, void *out, size_t size, size_t *got)
 {
+    return rh_i_stream_read(stream, out, size, got);
+}
+
+static rh_status open_npy(const rh_i_task *task, rh_i_input_file *source)
+{
+    rh_i_stream *stream = &source->stream;
+    rh_i_spill spill = {.task = task};
     rh_i_array *bytes = NULL;
     rh_i_array *array = NULL;
-    rh_status status = rh_i_stream_bytes(&source->stream, &bytes);
+    rh_status status = stream->is_plain_file
+                           ? rh_i_stream_bytes(stream, &bytes)
+                           : rh_i_npy_unpack(read_stream, stream, stream->label, &spill);
+    if (!stream->is_plain_file)
+        status = rh_i_spill_finish(&spill, status, NULL, &bytes);
     if (status == RH_OK)
-        status = rh_i_npy_open(bytes, 0, bytes->rows, source->stream.label, &array);
+        status = rh_i_npy_open(task, bytes, 0, bytes->rows, stream->label, &array);
     if (status == RH_OK)
         status = rh_i_named_add(&source->arrays, source->stem, array);
     rh_i_array_release(&array);
     rh_i_array_release(&bytes);
+    return status == RH_ERR_UNSUPPORTED ? RH_ERR_FORMAT : status;
+}
+
+/* Whether the graph would be another without the array of this name. */
+static bool is_essential(const char *name)
+{
+    static const char *const names[] = {"edge_index", "x", "y", "num_nodes"};
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; i < RH_I_COUNT_OF(names); i++)
+        if (strcmp(dot ? dot + 1 : name, names[i]) == 0)
+            return true;
+    return rh_i_stem_length(name, "_idx") || rh_i_stem_length(name, "_mask");
+}
+
+/* An array that cannot be read is an error only if it is wanted. */
+static rh_status drop_unreadable(const rh_i_task *task, rh_i_input_file *source)
+{
+    rh_i_named_list *arrays = &source->arrays;
+    rh_status status = RH_OK;
+    for (int i = arrays->count - 1; status == RH_OK && i >= 0; i--) {
+        rh_i_named *item = &arrays->items[i];
+        if (item->array->read)
+            continue;
+        if (source->member ? strcmp(item->name, source->member) == 0
+                           : arrays->count == 1 || is_essential(item->name))
+            return rh_i_fail(RH_ERR_FORMAT, "%s", item->array->label);
+        if (!source->member)
+            status = rh_i_task_notice(task, "skipped %s", item->array->label);
+        rh_i_array_replace(&source->skipped, item->array);
+        free(item->name);
+        memmove(item, item + 1, (size_t)(--arrays->count - i) * sizeof *item);
+    }
     return status;
 }
 
@@ -65,11 +108,14 @@ static rh_status open_npz(const rh_i_task *task, rh_i_input_file *source)
 {
     rh_i_named_list *arrays = &source->arrays;
     rh_status status = rh_i_npz_open(task, source->path, arrays);
+    if (status == RH_OK)
+        status = drop_unreadable(task, source);
     if (status == RH_OK && rh_i_is_scipy(arrays)) {
         source->kind = RH_I_FILE_MATRIX;
         return rh_i_scipy_read(task, source->path, arrays, &source->matrix);
     }
-    if (status != RH_OK || arrays->count != 1 || strcmp(arrays->items[0].name, "arr_0") != 0)
+    if (status != RH_OK || source->skipped || arrays->count != 1 ||
+        strcmp(arrays->items[0].name, "arr_0") != 0)
         return status;
     free(arrays->items[0].name);
     arrays->items[0].name = rh_i_copy_text(source->stem);
@@ -92,9 +138,11 @@ static rh_status open_by_content(const rh_i_task *task, rh_i_input_file *source)
         return open_npz(task, source);
     if (opens_with(stream, (rh_i_bytes)MAGIC(RH_I_NPY_MAGIC)) ||
         rh_i_stem_length(source->path, ".npy"))
-        return open_npy(source);
-    if (stream->is_plain_file && rh_i_is_hdf5(source->path))
-        return rh_i_hdf5_arrays_open(task, source->path, &source->arrays);
+        return open_npy(task, source);
+    if (stream->is_plain_file && rh_i_is_hdf5(source->path)) {
+        rh_status status = rh_i_hdf5_arrays_open(task, source->path, &source->arrays);
+        return status == RH_OK ? drop_unreadable(task, source) : status;
+    }
     source->kind = is_market(stream) ? RH_I_FILE_MATRIX : RH_I_FILE_TABLE;
     return is_market(stream) ? rh_i_market_read(&source->stream, &source->matrix) : RH_OK;
 }
@@ -138,6 +186,7 @@ void rh_i_input_file_close(rh_i_input_file *source)
 {
     rh_i_stream_close(&source->stream);
     rh_i_named_free(&source->arrays);
+    rh_i_array_release(&source->skipped);
     rh_i_sparse_free(&source->matrix);
     free(source->path);
     free(source->stem);
@@ -149,8 +198,10 @@ static rh_status fail_member(const rh_i_input_file *source)
     rh_i_buffer names = {0};
     for (int i = 0; i < arrays->count && names.size < RH_I_MESSAGE_SIZE; i++)
         rh_i_buffer_print(&names, "%s%s", i ? ", " : "", arrays->items[i].name);
-    rh_i_set_error("name one of the arrays of %s, as in %s:NAME; it has %s", source->path,
-                   source->path, names.data ? names.data : "none");
+    rh_i_set_error("name one of the arrays of %s, as in %s:NAME; it has %s%s%s", source->path,
+                   source->path, names.data ? names.data : "none",
+                   source->skipped ? ". Skipped " : "",
+                   source->skipped ? source->skipped->label : "");
     rh_i_buffer_free(&names);
     return RH_ERR_NOT_FOUND;
 }
@@ -160,9 +211,9 @@ rh_status rh_i_input_file_array(const rh_i_input_file *source, const char *name,
     if (source->kind == RH_I_FILE_MATRIX)
         return rh_i_sparse_to_dense(source->stream.task, &source->matrix, out);
     const rh_i_named_list *arrays = &source->arrays;
-    const rh_i_named *found = source->member       ? rh_i_named_find(arrays, source->member)
-                              : arrays->count == 1 ? arrays->items
-                              : name               ? rh_i_named_find(arrays, name)
-                                                   : NULL;
+    const rh_i_named *found = source->member ? rh_i_named_find(arrays, source->member)
+                              : arrays->count == 1 && !source->skipped ? arrays->items
+                              : name ? rh_i_named_find(arrays, name)
+                                     : NULL;
     return found ? rh_i_array_replace(out, rh_i_array_share(found->array)) : fail_member(source);
 }

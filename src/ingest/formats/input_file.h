@@ -17,6 +17,7 @@ typedef struct rh_i_input_file {
     const char *member; /* What followed the colon of PATH:MEMBER, or NULL. */
     rh_i_stream stream;
     rh_i_named_list arrays;
+    rh_i_array *skipped; /* One that could not be read, or NULL. */
     rh_i_sparse matrix;
 } rh_i_input_file;
 

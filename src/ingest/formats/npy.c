@@ -6,11 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/reorder.h"
 #include "array/stored.h"
 #include "base/dtype.h"
 #include "base/time_unit.h"
 
 enum { MAX_HEADER = 1 << 16, PREAMBLE = 12, MAGIC_SIZE = sizeof RH_I_NPY_MAGIC - 1 };
+
+typedef struct npy_header {
+    rh_i_storage storage;
+    char kind;
+    rh_time_unit unit;
+    int64_t start, bytes; /* Of the elements. */
+} npy_header;
 
 static rh_status fail_header(const char *key)
 {
@@ -75,14 +83,14 @@ static rh_dtype dtype_of(char kind, long size)
 static rh_status parse_descr(const char *at, rh_i_storage *storage, char *kind)
 {
     if (*at == '[')
-        return rh_i_fail(RH_ERR_FORMAT, "it is a structured array; save each field by itself");
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "it is a structured array; save each field by itself");
     if (*at && strchr("<>|=", *at))
         storage->swapped = *at++ == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '<' : '>');
     if (!*at)
         return fail_header("descr");
     if (*at == 'O')
-        return rh_i_fail(RH_ERR_FORMAT, "it is an object array, which holds pickled Python; "
-                                        "save it with a numeric dtype");
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "it is an object array, which holds pickled Python; "
+                                             "save it with a numeric dtype");
     long size = strtol(at + 1, NULL, 10);
     *kind = *at;
     if (is_text(*kind)) {
@@ -91,7 +99,7 @@ static rh_status parse_descr(const char *at, rh_i_storage *storage, char *kind)
     }
     storage->dtype = dtype_of(*at, size);
     if (!storage->dtype)
-        return rh_i_fail(RH_ERR_FORMAT,
+        return rh_i_fail(RH_ERR_UNSUPPORTED,
                          "its dtype '%.*s' is not bool, an integer or a float of up to 64 bits",
                          (int)rh_i_min(strcspn(at, "'\""), 16), at);
     return RH_OK;
@@ -126,8 +134,8 @@ static rh_status parse_header(const char *header, rh_i_storage *storage, char *k
 }
 
 /* The header's text, and where the elements start. */
-static rh_status read_header(rh_i_array *bytes, int64_t offset, int64_t size, char **header,
-                             int64_t *start)
+static rh_status read_text(rh_i_array *bytes, int64_t offset, int64_t size, char **header,
+                           int64_t *start)
 {
     uint8_t opening[PREAMBLE] = {0};
     rh_status status = rh_i_array_read(bytes, offset, rh_i_min((size_t)size, PREAMBLE), opening);
@@ -152,39 +160,77 @@ static rh_status read_header(rh_i_array *bytes, int64_t offset, int64_t size, ch
                    : RH_ERR_NOMEM;
 }
 
-static rh_status check_size(const rh_i_storage *storage, int64_t size)
+static rh_status read_header(rh_i_array *bytes, int64_t offset, int64_t size, npy_header *header)
 {
-    int64_t needed = 0;
-    rh_status status = rh_i_storage_bytes(storage, &needed);
-    if (status == RH_OK && needed != size)
-        return rh_i_fail(RH_ERR_FORMAT,
-                         "it is %s: its shape needs %" PRId64 " bytes, and it has %" PRId64,
-                         needed > size ? "truncated" : "too long", needed, size);
+    char *text = NULL;
+    *header = (npy_header){0};
+    rh_status status = read_text(bytes, offset, size, &text, &header->start);
+    if (status == RH_OK)
+        status = parse_header(text, &header->storage, &header->kind);
+    if (status == RH_OK && is_time(header->kind))
+        header->unit = unit_of(find_value(text, "descr"));
+    free(text);
+    return status == RH_OK ? rh_i_storage_bytes(&header->storage, &header->bytes) : status;
+}
+
+static rh_status check_size(const npy_header *header, int64_t size)
+{
+    if (size - header->start == header->bytes)
+        return RH_OK;
+    if (size - header->start > header->bytes)
+        return rh_i_fail(RH_ERR_FORMAT, "it is too long: its shape needs %" PRId64 " bytes",
+                         header->bytes);
+    return rh_i_fail(RH_ERR_FORMAT,
+                     "it is truncated: its shape needs %" PRId64 " bytes, and it has %" PRId64,
+                     header->bytes, size - header->start);
+}
+
+rh_status rh_i_npy_open(const rh_i_task *task, rh_i_array *bytes, int64_t offset, int64_t size,
+                        const char *label, rh_i_array **out)
+{
+    npy_header header;
+    rh_status status = read_header(bytes, offset, size, &header);
+    if (status == RH_OK)
+        status = check_size(&header, size);
+    if (status != RH_OK)
+        return rh_i_error_prefix(status, label);
+    status = rh_i_stored_open(bytes, offset + header.start, &header.storage, label, out);
+    if (status == RH_OK && header.storage.fortran)
+        status = rh_i_reorder_if_wide(task, out);
+    if (status == RH_OK) {
+        (*out)->is_text = is_text(header.kind);
+        (*out)->is_time = is_time(header.kind);
+        (*out)->time_unit = header.unit;
+    }
     return status;
 }
 
-rh_status rh_i_npy_open(rh_i_array *bytes, int64_t offset, int64_t size, const char *label,
-                        rh_i_array **out)
+/* Read the header from the first block, and see that the disk can take what it announces. */
+static rh_status expect_array(const rh_i_task *task, const char *block, size_t size,
+                              const char *label, npy_header *header)
 {
-    char *header = NULL;
-    int64_t start = 0;
-    rh_i_storage storage = {0};
-    char kind = 0;
-    rh_status status = read_header(bytes, offset, size, &header, &start);
-    if (status == RH_OK)
-        status = parse_header(header, &storage, &kind);
-    rh_time_unit unit =
-        status == RH_OK && is_time(kind) ? unit_of(find_value(header, "descr")) : RH_UNIT_NONE;
-    free(header);
-    if (status == RH_OK)
-        status = check_size(&storage, size - start);
-    if (status != RH_OK)
-        return rh_i_error_prefix(status, label);
-    status = rh_i_stored_open(bytes, offset + start, &storage, label, out);
-    if (status == RH_OK) {
-        (*out)->is_text = is_text(kind);
-        (*out)->is_time = is_time(kind);
-        (*out)->time_unit = unit;
+    rh_i_array *bytes = rh_i_memory_bytes(label, block, (int64_t)size);
+    rh_status status = bytes ? read_header(bytes, 0, (int64_t)size, header) : RH_ERR_NOMEM;
+    rh_i_array_release(&bytes);
+    return status == RH_OK ? rh_i_spill_expect(task, header->bytes, label)
+                           : rh_i_error_prefix(status, label);
+}
+
+rh_status rh_i_npy_unpack(rh_i_read_fn read, void *from, const char *label, rh_i_spill *spill)
+{
+    npy_header header = {0};
+    int64_t first = spill->size;
+    char *block = rh_i_alloc_aligned(RH_I_BLOCK_BYTES, 1);
+    rh_status status = block ? RH_OK : RH_ERR_NOMEM;
+    for (size_t got = RH_I_BLOCK_BYTES; status == RH_OK && got == RH_I_BLOCK_BYTES &&
+                                        spill->size - first <= header.start + header.bytes;) {
+        status = read(from, block, RH_I_BLOCK_BYTES, &got);
+        if (status == RH_OK && spill->size == first)
+            status = expect_array(spill->task, block, got, label, &header);
+        if (status == RH_OK)
+            status = rh_i_spill_append(spill, block, got);
     }
-    return status;
+    free(block);
+    return status == RH_OK ? rh_i_error_prefix(check_size(&header, spill->size - first), label)
+                           : status;
 }

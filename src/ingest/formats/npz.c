@@ -3,12 +3,15 @@
 #include <zip.h>
 
 #include "array/spill.h"
+#include "array/stored.h"
 #include "ingest/formats/npy.h"
 
 typedef struct member {
     zip_uint64_t index;
     const char *name;
     int64_t offset, size; /* Once unpacked. */
+    char *label;
+    rh_i_array *array;
 } member;
 
 typedef struct archive {
@@ -18,6 +21,7 @@ typedef struct archive {
     size_t count;
     int64_t total;
     rh_i_spill spill;
+    zip_file_t *current;
 } archive;
 
 static rh_status fail_zip(const char *path, zip_error_t *error)
@@ -58,46 +62,54 @@ static rh_status list_members(archive *file)
                              file->path, about.name);
         if (about.size > (uint64_t)(INT64_MAX - file->total))
             return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: its sizes are absurd", file->path);
-        file->members[file->count++] = (member){i, about.name, file->total, (int64_t)about.size};
+        file->members[file->count++] = (member){i, about.name, .size = (int64_t)about.size};
         file->total += (int64_t)about.size;
     }
     return RH_OK;
 }
 
-static rh_status unpack(archive *file, const member *item, char *block)
+static rh_status read_current(void *from, void *out, size_t size, size_t *got)
 {
-    zip_file_t *packed = zip_fopen_index(file->zip, item->index, 0);
-    if (!packed)
-        return fail_zip(file->path, zip_get_error(file->zip));
-    int64_t end = item->offset + item->size;
-    rh_status status = RH_OK;
-    for (zip_int64_t got = 1; status == RH_OK && got > 0 && file->spill.size <= end;) {
-        got = zip_fread(packed, block, RH_I_BLOCK_BYTES);
-        status = got < 0 ? fail_zip(file->path, zip_file_get_error(packed))
-                         : rh_i_spill_append(&file->spill, block, (size_t)got);
-        if (status == RH_OK)
-            status = rh_i_task_progress(file->spill.task, "unpacking the input", file->spill.size,
-                                        file->total);
+    archive *file = from;
+    zip_int64_t count = 1;
+    for (*got = 0; count > 0 && *got < size; *got += (size_t)count) {
+        count = zip_fread(file->current, (char *)out + *got, size - *got);
+        if (count < 0)
+            return fail_zip(file->path, zip_file_get_error(file->current));
     }
-    zip_fclose(packed);
-    if (status == RH_OK && file->spill.size != end)
+    return rh_i_task_progress(file->spill.task, "unpacking the input", file->spill.size,
+                              file->total);
+}
+
+static rh_status unpack(archive *file, member *item)
+{
+    item->label = rh_i_format("%s (%.*s)", file->path, (int)strlen(item->name) - 4, item->name);
+    if (!item->label)
+        return RH_ERR_NOMEM;
+    file->current = zip_fopen_index(file->zip, item->index, 0);
+    if (!file->current)
+        return fail_zip(file->path, zip_get_error(file->zip));
+    item->offset = file->spill.size;
+    rh_status status = rh_i_npy_unpack(read_current, file, item->label, &file->spill);
+    zip_fclose(file->current);
+    if (status == RH_ERR_UNSUPPORTED)
+        return rh_i_array_replace(&item->array, rh_i_array_unreadable(rh_last_error()));
+    if (status == RH_OK && file->spill.size - item->offset != item->size)
         return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: '%s' is not of the size that it states",
                          file->path, item->name);
     return status;
 }
 
-static rh_status add_member(const archive *file, const member *item, rh_i_array *bytes,
+static rh_status add_member(const archive *file, member *item, rh_i_array *bytes,
                             rh_i_named_list *arrays)
 {
     char *name = rh_i_format("%.*s", (int)strlen(item->name) - 4, item->name);
-    char *label = name ? rh_i_format("%s (%s)", file->path, name) : NULL;
-    rh_i_array *array = NULL;
-    rh_status status =
-        label ? rh_i_npy_open(bytes, item->offset, item->size, label, &array) : RH_ERR_NOMEM;
+    rh_status status = name ? RH_OK : RH_ERR_NOMEM;
+    if (status == RH_OK && !item->array)
+        status = rh_i_npy_open(file->spill.task, bytes, item->offset, item->size, item->label,
+                               &item->array);
     if (status == RH_OK)
-        status = rh_i_error_prefix(rh_i_named_add(arrays, name, array), file->path);
-    rh_i_array_release(&array);
-    free(label);
+        status = rh_i_error_prefix(rh_i_named_add(arrays, name, item->array), file->path);
     free(name);
     return status;
 }
@@ -106,21 +118,23 @@ rh_status rh_i_npz_open(const rh_i_task *task, const char *path, rh_i_named_list
 {
     archive file = {.path = path, .spill = {.task = task}};
     rh_i_array *bytes = NULL;
-    char *block = rh_i_alloc_aligned(RH_I_BLOCK_BYTES, 1);
-    rh_status status = block ? open_zip(&file) : RH_ERR_NOMEM;
+    rh_status status = open_zip(&file);
     if (status == RH_OK)
         status = list_members(&file);
     if (status == RH_OK)
         status = rh_i_spill_expect(task, file.total, path);
     for (size_t i = 0; status == RH_OK && i < file.count; i++)
-        status = unpack(&file, &file.members[i], block);
+        status = unpack(&file, &file.members[i]);
     status = rh_i_spill_finish(&file.spill, status, NULL, &bytes);
-    for (size_t i = 0; status == RH_OK && i < file.count; i++)
-        status = add_member(&file, &file.members[i], bytes, arrays);
+    for (size_t i = 0; i < file.count; i++) {
+        if (status == RH_OK)
+            status = add_member(&file, &file.members[i], bytes, arrays);
+        rh_i_array_release(&file.members[i].array);
+        free(file.members[i].label);
+    }
     rh_i_array_release(&bytes);
     if (file.zip)
         zip_discard(file.zip);
     free(file.members);
-    free(block);
     return status;
 }

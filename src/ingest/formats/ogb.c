@@ -111,6 +111,8 @@ static rh_status add_attr(const ogb *self, const char *type, const char *name, r
         status = narrow_features(self, type, name, array);
     } else if (is_named(name, "node-label")) {
         name = "y";
+    } else if (is_named(name, "species")) { /* As ogbn-proteins ships it, and as OGB renames it. */
+        name = "node_species";
     } else if (strncmp(name, "node", 4) != 0 && role == RH_I_ROLE_NODE_ATTR) {
         return skip_file(self, rh_i_array_label(*array));
     }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "array/reorder.h"
 #include "array/spill.h"
 #include "array/stored.h"
 #include "array/views.h"
@@ -17,6 +18,7 @@ typedef struct market {
     rh_dtype dtype; /* RH_DTYPE_NONE for a pattern. */
     int mirror;     /* What an entry's value is multiplied by across the diagonal; 0 for none. */
     int64_t entries;
+    int64_t next[2]; /* The row and column, from 1, of a symmetric array's next value. */
     rh_i_style style;
     rh_i_spill given[LISTS], mirrored[LISTS];
 } market;
@@ -41,18 +43,25 @@ static rh_status read_banner(market *self)
     rh_status status = rh_i_text_next(&self->text);
     self->is_dense = says(self, 2, "array");
     self->dtype = says(self, 3, "integer")                           ? RH_INT64
+                  : says(self, 3, "unsigned-integer")                ? RH_UINT64
                   : says(self, 3, "real") || says(self, 3, "double") ? RH_FLOAT64
                                                                      : RH_DTYPE_NONE;
-    self->mirror = says(self, 4, "symmetric") - says(self, 4, "skew-symmetric");
-    bool is_known = self->is_dense ? self->dtype && says(self, 4, "general")
-                                   : says(self, 2, "coordinate") &&
-                                         (self->dtype || says(self, 3, "pattern")) &&
-                                         (self->mirror || says(self, 4, "general"));
+    self->mirror =
+        says(self, 4, "symmetric") + says(self, 4, "hermitian") - says(self, 4, "skew-symmetric");
+    bool is_known = (self->is_dense || says(self, 2, "coordinate")) &&
+                    (self->dtype || (!self->is_dense && says(self, 3, "pattern"))) &&
+                    (self->mirror || says(self, 4, "general"));
     if (status == RH_OK && !(says(self, 1, "matrix") && is_known))
         return rh_i_text_fail(&self->text, RH_ERR_FORMAT,
-                              "a Matrix Market file must be a general array, or coordinates that "
-                              "are pattern, integer or real, and general or (skew-)symmetric");
+                              "a Matrix Market file must be an array or coordinates that are "
+                              "pattern, integer or real, and general or (skew-)symmetric");
     return status;
+}
+
+/* A symmetric array lists only a triangle, so it is kept as coordinates until the end. */
+static bool keeps_indexes(const market *self)
+{
+    return !self->is_dense || self->mirror;
 }
 
 static bool read_count(const rh_i_field *field, int64_t *count)
@@ -78,11 +87,33 @@ static rh_status read_sizes(market *self, int64_t extents[2])
                               self->is_dense ? " and columns" : ", columns and entries");
     if (self->mirror && extents[0] != extents[1])
         return rh_i_text_fail(&self->text, RH_ERR_FORMAT, "a symmetric matrix must be square");
+    if (self->is_dense && self->mirror) {
+        self->entries = (self->entries - extents[0]) / 2 + (self->mirror > 0 ? extents[0] : 0);
+        self->next[0] = self->mirror > 0 ? 1 : 2;
+        self->next[1] = 1;
+    }
     return RH_OK;
+}
+
+/* Whether a field is digits that fit in 64 bits, and which bits. */
+static bool read_unsigned(rh_i_bytes text, int64_t *bits)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < text.size; i++)
+        if (!rh_i_is_digit(text.data[i]) || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, text.data[i] - '0', &value))
+            return false;
+    *bits = (int64_t)value;
+    return text.size > 0;
 }
 
 static rh_status read_value(market *self, const rh_i_field *field, rh_i_value *value)
 {
+    if (self->dtype == RH_UINT64)
+        return read_unsigned(field->text, &value->integer)
+                   ? RH_OK
+                   : rh_i_text_fail(&self->text, RH_ERR_FORMAT, "'%.*s' is not an unsigned integer",
+                                    RH_I_SHOW(field->text));
     *value = rh_i_value_read(field->text, &self->style);
     if (value->kind == RH_I_MISSING && self->dtype == RH_FLOAT64)
         *value = (rh_i_value){.kind = RH_I_NUMBER, .is_real = true, .real = NAN};
@@ -101,12 +132,12 @@ static rh_status store(const market *self, rh_i_spill lists[LISTS], int64_t row,
                        const rh_i_value *value)
 {
     rh_status status = RH_OK;
-    if (!self->is_dense) {
+    if (keeps_indexes(self)) {
         status = rh_i_spill_append(&lists[ROWS], &row, sizeof row);
         if (status == RH_OK)
             status = rh_i_spill_append(&lists[COLUMNS], &column, sizeof column);
     }
-    const void *element = self->dtype == RH_INT64 ? (const void *)&value->integer : &value->real;
+    const void *element = self->dtype != RH_FLOAT64 ? (const void *)&value->integer : &value->real;
     return status == RH_OK && self->dtype ? rh_i_spill_append(&lists[VALUES], element, sizeof row)
                                           : status;
 }
@@ -119,7 +150,9 @@ static rh_status read_entry(market *self, const int64_t extents[2])
     if (row->count != wanted)
         return rh_i_text_fail(&self->text, RH_ERR_FORMAT,
                               "an entry has %zu fields, but this has %zu", wanted, row->count);
-    int64_t at[2] = {0, 0};
+    int64_t at[2] = {self->next[0], self->next[1]};
+    if (++self->next[0] > extents[0])
+        self->next[0] = ++self->next[1] + (self->mirror < 0);
     for (size_t axis = 0; axis < indexes; axis++)
         if (!read_count(&row->fields[axis], &at[axis]) || at[axis] < 1 || at[axis] > extents[axis])
             return rh_i_text_fail(
@@ -132,8 +165,11 @@ static rh_status read_entry(market *self, const int64_t extents[2])
     if (status != RH_OK || !self->mirror || at[0] == at[1])
         return status;
     value.real *= self->mirror;
-    value.integer =
-        self->dtype == RH_INT64 && value.integer > INT64_MIN ? value.integer * self->mirror : 0;
+    if (self->mirror < 0 && (self->dtype == RH_INT64 || self->dtype == RH_UINT64) &&
+        ((self->dtype == RH_UINT64 && value.integer != 0) ||
+         __builtin_sub_overflow(0, value.integer, &value.integer)))
+        return rh_i_text_fail(&self->text, RH_ERR_RANGE, "the negative of '%.*s' does not fit",
+                              RH_I_SHOW(row->fields[indexes].text));
     return store(self, self->mirrored, at[1] - 1, at[0] - 1, &value);
 }
 
@@ -183,18 +219,25 @@ static rh_status finish_dense(market *self, rh_i_sparse *matrix)
     if (status == RH_OK)
         status = rh_i_stored_open(bytes, 0, &storage, self->text.stream->label, &matrix->values);
     rh_i_array_release(&bytes);
-    return status;
+    return status == RH_OK ? rh_i_reorder_if_wide(self->text.stream->task, &matrix->values)
+                           : status;
 }
 
 static rh_status finish(market *self, rh_i_sparse *matrix)
 {
-    if (self->is_dense)
+    if (!keeps_indexes(self))
         return finish_dense(self, matrix);
     rh_status status = finish_list(self, ROWS, &matrix->indexes[0]);
     if (status == RH_OK)
         status = finish_list(self, COLUMNS, &matrix->indexes[1]);
     if (status == RH_OK && self->dtype)
         status = finish_list(self, VALUES, &matrix->values);
+    if (status == RH_OK && self->is_dense) {
+        rh_i_array *dense = NULL;
+        status = rh_i_sparse_to_dense(self->text.stream->task, matrix, &dense);
+        rh_i_sparse_free(matrix);
+        matrix->values = dense;
+    }
     if (status == RH_OK && self->mirror)
         status = rh_i_task_notice(self->text.stream->task,
                                   "%s: symmetric, so each entry off the diagonal is mirrored",

@@ -8,7 +8,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "array/spill.h"
 #include "array/stored.h"
 #include "format/disk.h"
 
@@ -72,24 +71,8 @@ rh_status rh_i_stream_read(rh_i_stream *stream, void *out, size_t size, size_t *
     return rh_i_task_progress(stream->task, "reading the input", done, stream->file_size);
 }
 
-static rh_status copy_bytes(rh_i_stream *stream, rh_i_array **out)
-{
-    rh_i_spill spill = {.task = stream->task};
-    char *block = rh_i_alloc_aligned(RH_I_BLOCK_BYTES, 1);
-    rh_status status = block ? RH_OK : RH_ERR_NOMEM;
-    for (size_t got = RH_I_BLOCK_BYTES; status == RH_OK && got == RH_I_BLOCK_BYTES;) {
-        status = rh_i_stream_read(stream, block, RH_I_BLOCK_BYTES, &got);
-        if (status == RH_OK)
-            status = rh_i_spill_append(&spill, block, got);
-    }
-    free(block);
-    return rh_i_spill_finish(&spill, status, NULL, out);
-}
-
 rh_status rh_i_stream_bytes(rh_i_stream *stream, rh_i_array **out)
 {
-    if (!stream->is_plain_file)
-        return copy_bytes(stream, out);
     int descriptor = fcntl(stream->descriptor, F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0)
         return rh_i_disk_fail("read", stream->label);

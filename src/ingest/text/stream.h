@@ -28,7 +28,7 @@ void rh_i_stream_close(rh_i_stream *stream);
 /* Read up to 1 GiB, and report progress. Only at the end is got less than size. */
 rh_status rh_i_stream_read(rh_i_stream *stream, void *out, size_t size, size_t *got);
 
-/* All of an unread stream as raw bytes: the file itself if it is plain, or else a spilled copy. */
+/* All of a plain file as raw bytes. */
 rh_status rh_i_stream_bytes(rh_i_stream *stream, rh_i_array **out);
 
 #endif
