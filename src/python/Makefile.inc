@@ -11,9 +11,11 @@ EXTRA_DIST += \
 	src/python/rankhop/__init__.py \
 	src/python/rankhop/_arrays.py \
 	src/python/rankhop/_batch.py \
+	src/python/rankhop/_blocks.py \
 	src/python/rankhop/_builder.py \
 	src/python/rankhop/_ffi.py \
 	src/python/rankhop/_future.py \
+	src/python/rankhop/_gather.py \
 	src/python/rankhop/_graph.py \
 	src/python/rankhop/_handle.py \
 	src/python/rankhop/_import_pyg.py \
@@ -30,6 +32,7 @@ EXTRA_DIST += \
 	src/python/rankhop/_world.py \
 	src/python/rankhop/py.typed \
 	src/python/rankhop/pyg/__init__.py \
+	src/python/rankhop/pyg/_blocks.py \
 	src/python/rankhop/pyg/_convert.py \
 	src/python/rankhop/pyg/_index.py \
 	src/python/rankhop/pyg/_loaders.py \

@@ -15,10 +15,12 @@ EXTRA_DIST += \
 	tests/python/plain.py \
 	tests/python/pyg/conftest.py \
 	tests/python/pyg/test_batches.py \
+	tests/python/pyg/test_blocks.py \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_training.py \
 	tests/python/pytest.ini \
 	tests/python/ranks/conftest.py \
+	tests/python/ranks/test_gather.py \
 	tests/python/ranks/test_graph.py \
 	tests/python/ranks/test_import_pyg.py \
 	tests/python/ranks/test_loader.py \

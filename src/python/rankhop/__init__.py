@@ -6,7 +6,8 @@ local too. PyG's loaders are in rankhop.pyg.
 """
 
 from ._arrays import bfloat16
-from ._batch import Batch
+from ._batch import Batch, blocks
+from ._blocks import Block
 from ._builder import Builder
 from ._ffi import library_version as _library_version
 from ._future import Future
@@ -24,6 +25,7 @@ __version__ = _library_version
 __all__ = [
     "Attr",
     "Batch",
+    "Block",
     "Builder",
     "Future",
     "Graph",
@@ -32,6 +34,7 @@ __all__ = [
     "Summary",
     "World",
     "bfloat16",
+    "blocks",
     "import_pyg",
     "open",
     "partition",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import DTYPES, Array, view
+from ._blocks import Block, Layout, by_layer, check_unedited, checksum, layers
 from ._ffi import CData, address, c_text, check, ffi, lib, output
 from ._plan import Plan
 from ._schema import TypeName, end_types, type_name
@@ -66,6 +67,8 @@ class Batch:
         #: The fields of each node and edge type.
         self.fields = {name: _nodes(memory, pointer, name, plan) for name in plan.node_types}
         self.fields |= {name: _edges(memory, pointer, name, plan) for name in plan.edge_types}
+        self._degrees = (False, None)
+        self._layouts, self._no_blocks = _layouts(memory, pointer, self.fields, plan)
 
         counts = {name: len(f.get("n_id", f.get("e_id", ()))) for name, f in self.fields.items()}
         for index, attr in enumerate(plan.attrs):
@@ -105,6 +108,43 @@ class Batch:
     def __repr__(self) -> str:
         types = "; ".join(f"{name}: {', '.join(fields)}" for name, fields in self.fields.items())
         return f"<rankhop.Batch of {self.seed_count} seeds; {types}>"
+
+
+def blocks(batch: Batch) -> list[Any]:
+    """A Block of arrays for each layer of a model, input layer first.
+
+    Unless the graph has just one node type and one edge type, each layer has a dict of Blocks by
+    edge type.
+    """
+    if not isinstance(batch, Batch):
+        raise TypeError(f"expected a rankhop.Batch, not {type(batch).__name__}; see rankhop.pyg")
+    if batch._no_blocks:
+        raise ValueError(batch._no_blocks)
+    typed = {}
+    for name, layout in batch._layouts.items():
+        edge_index = batch.fields[name].get("edge_index")
+        check_unedited(edge_index, layout, name)
+        typed[name] = [Block(*fields) for fields in layers(edge_index, layout[0], layout)]
+    return typed.popitem()[1] if len(batch.fields) == 2 else by_layer(typed)
+
+
+def _layouts(
+    memory: _Memory, batch: CData, fields: dict[str, dict[str, Any]], plan: Plan
+) -> tuple[dict[str, Layout], str | None]:
+    """The layout of each edge type, or else why the batch has no blocks."""
+    if not plan.hops or not plan.edge_types:
+        return {}, "the batch has no blocks, as it was sampled with no hops or no edge types"
+    layouts, block = {}, ffi.new("rh_block *")
+    for name in plan.edge_types:
+        try:
+            check(lib.rh_batch_get_block(batch, c_text(name), 0, block))
+        except ValueError as error:
+            return {}, str(error)
+        sources, targets = (list(fields[end]["num_sampled_nodes"]) for end in end_types(name))
+        row_ptr = memory.take(block.row_ptr, [block.num_targets + 1])
+        edge_index, edges = fields[name]["edge_index"], list(fields[name]["num_sampled_edges"])
+        layouts[name] = (row_ptr, checksum(edge_index), sources, targets, edges)
+    return layouts, None
 
 
 def _nodes(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, Any]:

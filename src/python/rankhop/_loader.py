@@ -1,7 +1,7 @@
 """Epochs of batches, made ahead of the trainer."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import get_ident
 from typing import Any
@@ -12,6 +12,7 @@ from . import _runtime
 from ._arrays import Array, ArrayLike
 from ._batch import Batch
 from ._ffi import CData, c_text, check, choice, ffi, lib, options, output
+from ._gather import Delivered, merge
 from ._graph import Graph
 from ._handle import ClosedTogether, Handle
 from ._plan import Fanout, Plan, Seeds
@@ -63,6 +64,8 @@ class Loader(ClosedTogether):
         self.epoch = 0
         self._resume: CData = None
         self._pass: object = None
+        self._delivered: Delivered | None = None
+        self._dealt = (solo, dealing == "own", drop_last)
         self._seeds: Seeds | None = None
         self._node_labels: Array | None = None
         self._splits_seeds = dealing == "own"
@@ -149,6 +152,7 @@ class Loader(ClosedTogether):
                 check(lib.rh_loader_resume(pointer, resume))
         self.epoch += 1
         self._pass = object()
+        self._delivered = Delivered() if resume is None else None
         return self._batches(self._pass)
 
     def _batches(self, this_pass: object) -> Iterator[Batch]:
@@ -158,7 +162,11 @@ class Loader(ClosedTogether):
             if not batch:
                 self._pass = None
                 return
-            yield Batch(self._plan, batch, self._label_ndim, self._node_labels)
+            made = Batch(self._plan, batch, self._label_ndim, self._node_labels)
+            if self._delivered is not None:
+                self._delivered.add(made.fields[self._plan.seed_type])
+            yield made
+            del made  # Or its memory could not serve the next batch.
         raise RuntimeError("this pass over the loader was ended by a newer one")
 
     @contextmanager
@@ -170,6 +178,24 @@ class Loader(ClosedTogether):
                 yield pointer
             finally:
                 readers.remove(get_ident())
+
+    def gather(self, outputs: Iterable[ArrayLike]) -> Any:
+        """All ranks' outputs for the last pass, in the order of the seeds. Collective.
+
+        outputs has an array or tensor for each of this rank's batches, with a row for each seed.
+        If they also have rows for binary negatives, those come last. Where each rank has its own
+        seeds, they come rank after rank. The result is a CPU tensor if the outputs are tensors.
+        """
+        given, (solo, own, drop_last) = list(outputs), self._dealt
+        with creating(self.graph, solo):
+            if self._delivered is None or len(self._delivered) < self._steps:
+                raise ValueError("gather needs a whole pass over the loader, from its first batch")
+            mine = (self._delivered.split(given), self._seed_count)
+        shares, counts = zip(*([mine] if solo else self.graph.world.all_gather(mine)), strict=True)
+        delivered = sum(len(positions) for share in shares for positions in share[0])
+        if drop_last and (None in counts or delivered != (sum(counts) if own else counts[0])):
+            raise ValueError("gather needs every seed, so the loader must not have drop_last")
+        return merge(shares, own, given)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. If it is that of a loaded state, the state still holds."""

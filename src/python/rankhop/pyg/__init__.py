@@ -5,7 +5,15 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("rankhop.pyg needs PyG: pip install 'torch<2.16' torch_geometric") from error
 
+from ._blocks import Block, blocks
 from ._loaders import LinkNeighborLoader, NeighborLoader
 from ._stores import FeatureStore, GraphStore
 
-__all__ = ["FeatureStore", "GraphStore", "LinkNeighborLoader", "NeighborLoader"]
+__all__ = [
+    "Block",
+    "FeatureStore",
+    "GraphStore",
+    "LinkNeighborLoader",
+    "NeighborLoader",
+    "blocks",
+]

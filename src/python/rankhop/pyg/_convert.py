@@ -34,4 +34,10 @@ def to_data(batch: Batch, homogeneous: bool) -> Any:
         for field, value in fields.items():
             store[field] = to_tensor(value) if isinstance(value, np.ndarray) else value
     data.step_seed_count = batch.step_seed_count
+    # With an underscore it is no field, and PyG keeps it as it is when it copies or moves a batch.
+    data._rankhop = {
+        "layouts": {name: (to_tensor(each[0]), *each[1:]) for name, each in batch._layouts.items()},
+        "no_blocks": batch._no_blocks,
+        "degrees": batch._degrees,
+    }
     return data
