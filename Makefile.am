@@ -51,11 +51,19 @@ compile_flags.txt: Makefile
 	$(AM_V_GEN)printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \
 		$$($(MPICC) -show | tr ' ' '\n' | sed -n 's/^-I/-isystem/p') >$@
 
+# The tests that need no test program, and so neither Check nor Jansson.
+check-scripts: all
+	@scripts=; for test in $(TESTS); do \
+		case $$test in tests/faults/*) ;; *.sh) scripts="$$scripts $$test" ;; esac; \
+	done; \
+	$(MAKE) $(AM_MAKEFLAGS) check check_PROGRAMS= check_LTLIBRARIES= TESTS="$$scripts"
+.PHONY: check-scripts
+
 if !HAVE_TEST_LIBS
 $(libtestsupport_la_OBJECTS): need-test-libs
 need-test-libs:
 	@echo 'The tests need Check and Jansson (Debian: check, libjansson-dev).' \
-		'Install them and configure again.' >&2; exit 1
+		'Install them and configure again, or make check-scripts.' >&2; exit 1
 endif
 
 include src/util/Makefile.inc

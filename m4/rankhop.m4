@@ -91,6 +91,14 @@ AC_DEFUN([RH_HDF5], [
                 [HDF5 1.10.2 or later (libhdf5-dev); see --with-hdf5], [H5_VERSION_GE(1, 10, 2)])
 ])
 
+# libtool drops linker flags, such as a run path, from the libraries of a convenience library.
+# So those of the dependencies go on every link.
+AC_DEFUN([RH_KEEP_LINKER_FLAGS], [
+    for rh_flag in $1; do
+        AS_CASE([$rh_flag], [-Wl,-rpath* | -Wl,-R* | -Wl,/*], [LIBS="$LIBS $rh_flag"])
+    done
+])
+
 AC_DEFUN([RH_STOP_IF_MISSING], [
     AS_IF([test -n "$rh_missing"],
           [AC_MSG_ERROR([these are missing (with their Debian packages):$rh_missing])])
