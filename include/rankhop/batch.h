@@ -20,12 +20,21 @@ typedef struct rh_batch_nodes {
     const int64_t *num_sampled; /**< hops + 1 counts: the seeds, then each hop's new nodes. */
 } rh_batch_nodes;
 
+/** A node's in-edges of one type in the whole graph, less any that are masked. Each counts as its
+ *  degree_weight_attr, or as 1. This struct is fixed. */
+typedef struct rh_degree {
+    double others;    /**< The sum over the edges from other nodes. */
+    double loops;     /**< The sum over those from itself. */
+    double last_loop; /**< The loop with the highest id, which PyG's gcn_norm keeps; or NaN. */
+} rh_degree;
+
 /** A batch's edges of one type, ordered by hop and then by target. */
 typedef struct rh_batch_edges {
     int64_t count;
     const int64_t *edge_index;  /**< 2 x count positions in n_id: sources, then targets. */
     const rh_id *e_id;          /**< Original edge ids. */
     const int64_t *num_sampled; /**< hops counts; NULL unless the subgraph is directional. */
+    const rh_degree *degrees;   /**< For each node of the target type; NULL unless asked for. */
 } rh_batch_edges;
 
 /** The edges of one type that one layer of a model needs. Its sources, targets and edges are the

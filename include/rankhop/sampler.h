@@ -29,6 +29,11 @@ typedef enum rh_temporal {
     RH_TEMPORAL_LAST = 1 /**< The latest edges; ties go to the highest edge id. */
 } rh_temporal;
 
+typedef enum rh_draw {
+    RH_DRAW_INDEPENDENT = 0, /**< Each node draws on its own. */
+    RH_DRAW_LABOR = 1 /**< Nodes that share neighbours tend to take the same, for fewer rows. */
+} rh_draw;
+
 typedef enum rh_negatives {
     RH_NEGATIVES_NONE = 0,
     RH_NEGATIVES_BINARY = 1, /**< Random pairs, labelled 0. */
@@ -67,7 +72,10 @@ typedef struct rh_sampler_options {
     bool strict_time;      /**< A neighbour's time must be less than the seed's. */
     bool strict_negatives; /**< No negative is a stored edge or a self-loop. */
     bool exclude_targets;  /**< Keep the seed links and their reverses out of every hop. */
-    bool reserved[3];
+    bool degrees;          /**< Carry each node's in-degree in the whole graph; see rh_degree. */
+    const char *degree_weight_attr; /**< In those degrees, an edge counts as this attribute. */
+    rh_draw draw;
+    bool reserved[4];
 } rh_sampler_options;
 
 /** Nodes, or links from ids[i] to targets[i]. Links need not be stored edges. */
@@ -98,7 +106,7 @@ RH_API void rh_sampler_destroy(rh_sampler **sampler);
 
 /** Sample one batch, which depends only on the graph, the options, the seeds and the key.
  *  Collective; Local where requests are independent. One thread at a time uses a sampler.
- *  Cost: one exchange for each hop, and one for all attributes. */
+ *  Cost: one exchange for each hop, one for all attributes, and one for any degrees. */
 RH_API rh_status rh_sample(rh_sampler *sampler, const rh_seeds *seeds, uint64_t key,
                            rh_batch **out);
 

@@ -8,6 +8,8 @@ libcore_la_SOURCES += \
 	src/sample/call.h \
 	src/sample/csc_index.c \
 	src/sample/csc_index.h \
+	src/sample/degrees.c \
+	src/sample/degrees.h \
 	src/sample/draw.c \
 	src/sample/draw.h \
 	src/sample/draw_request.c \
@@ -17,6 +19,8 @@ libcore_la_SOURCES += \
 	src/sample/id_map.h \
 	src/sample/index.c \
 	src/sample/index.h \
+	src/sample/labor.c \
+	src/sample/labor.h \
 	src/sample/links.c \
 	src/sample/merge.c \
 	src/sample/negatives.c \

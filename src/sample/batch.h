@@ -12,7 +12,7 @@ rh_batch_info *rh_i_batch_info(rh_batch *batch);
 /* For a loader to overwrite: seed_count positions, which start as 0, 1, 2 and so on. */
 int64_t *rh_i_batch_input_id(rh_batch *batch);
 
-/* What a batch has of one type. Every buffer holds int64_t. */
+/* What a batch has of one type. Buffers hold int64_t unless they say otherwise. */
 typedef struct rh_i_batch_type {
     rh_i_buffer ids;
     rh_i_buffer trees;   /* Each node's tree, and in the end that tree's seed. */
@@ -20,6 +20,7 @@ typedef struct rh_i_batch_type {
     rh_i_buffer row_ptr; /* Where the edges of each expanded node begin, and the last one's end. */
     rh_i_buffer addresses; /* Where each edge is stored, if the type fetches. */
     rh_i_buffer mirrored;  /* Likewise for edges that are reverses of another type's. */
+    rh_i_buffer degrees;   /* rh_degree for each node of the target type. */
     int64_t *num_sampled;
     rh_batch_nodes nodes;
     rh_batch_edges edges;

@@ -11,7 +11,7 @@
 enum { MAX_SPARE = 3 };
 
 /* A slot is the place of an array that may be detached: these of each type, and then the rows. */
-enum { IDS, TREES, ENDS, ROW_PTR, TYPE_SLOTS };
+enum { IDS, TREES, ENDS, ROW_PTR, DEGREES, TYPE_SLOTS };
 
 typedef struct spare_list {
     rh_i_buffer buffers[MAX_SPARE];
@@ -45,7 +45,8 @@ static rh_i_buffer *buffer_in(rh_batch *batch, size_t slot)
     rh_i_buffer *const buffers[TYPE_SLOTS] = {[IDS] = &type->ids,
                                               [TREES] = &type->trees,
                                               [ENDS] = &type->ends,
-                                              [ROW_PTR] = &type->row_ptr};
+                                              [ROW_PTR] = &type->row_ptr,
+                                              [DEGREES] = &type->degrees};
     return buffers[slot % TYPE_SLOTS];
 }
 

@@ -39,12 +39,17 @@ rh_status rh_i_check_times(rh_i_scalars times, const rh_i_part_type *owners)
     return RH_OK;
 }
 
+static rh_status nan_weight(const rh_attr_info *attr, rh_id id)
+{
+    return rh_i_fail(RH_ERR_ARGUMENT, "the weight %s of %s %" PRId64 " is NaN", attr->name,
+                     attr->type->name, id);
+}
+
 rh_status rh_i_read_weight(rh_i_scalars weights, size_t index, rh_id id, double *out)
 {
     double weight = (double)value_at(weights, index);
     if (isnan(weight))
-        return rh_i_fail(RH_ERR_ARGUMENT, "the weight %s of %s %" PRId64 " is NaN",
-                         weights.attr->name, weights.attr->type->name, id);
+        return nan_weight(weights.attr, id);
     if (weight < 0 || isinf(weight))
         return rh_i_fail(RH_ERR_ARGUMENT, "the weight %s of %s %" PRId64 " is %s: %g",
                          weights.attr->name, weights.attr->type->name, id,
@@ -152,8 +157,9 @@ rh_status rh_i_csc_index_build(const rh_i_part_type *edges, size_t target_count,
     index.time_keys = array_if(columns->times.attr, count, sizeof(uint64_t), &status);
     index.weights = array_if(columns->weights.attr, count, sizeof(double), &status);
     index.sums = array_if(columns->weights.attr, count, sizeof(double), &status);
-    *out = (rh_i_csc_index){
-        index.offsets, {index.records, index.wide}, index.time_keys, index.weights, index.sums};
+    *out = (rh_i_csc_index){index.offsets,   {index.records, index.wide},
+                            index.time_keys, index.weights,
+                            index.sums,      NULL};
     if (status != RH_OK)
         return status;
 
@@ -168,12 +174,42 @@ rh_status rh_i_csc_index_build(const rh_i_part_type *edges, size_t target_count,
     return status;
 }
 
-void rh_i_csc_index_free(rh_i_csc_index *entries)
+rh_status rh_i_csc_index_degrees(const rh_i_part *part, int type, const rh_i_index_inputs *columns,
+                                 rh_i_csc_index *out)
 {
-    free((void *)entries->offsets);
-    free((void *)entries->records.data);
-    free((void *)entries->time_keys);
-    free((void *)entries->weights);
-    free((void *)entries->sums);
-    *entries = (rh_i_csc_index){0};
+    const rh_type_info *info = &part->schema->types[type].info;
+    const rh_i_part_type *edges = &part->types[type];
+    const rh_i_part_type *targets = &part->types[info->target];
+    rh_degree *degrees = rh_i_alloc((size_t)targets->count, sizeof *degrees);
+    *out = (rh_i_csc_index){.degrees = degrees};
+    if (!degrees)
+        return RH_ERR_NOMEM;
+    for (size_t row = 0; row < (size_t)targets->count; row++) {
+        uint64_t self = info->source == info->target ? rh_i_ids_at(targets->ids, row) : UINT64_MAX;
+        rh_degree degree = {.last_loop = NAN};
+        for (size_t at = (size_t)edges->offsets[row]; at < (size_t)edges->offsets[row + 1]; at++) {
+            if (columns->mask.attr && value_at(columns->mask, at) == 0)
+                continue;
+            double weight = columns->weights.attr ? (double)value_at(columns->weights, at) : 1;
+            if (isnan(weight))
+                return nan_weight(columns->weights.attr, (rh_id)rh_i_ids_at(edges->ids, at));
+            if (rh_i_ids_at(edges->sources, at) == self)
+                degree.loops += degree.last_loop = weight;
+            else
+                degree.others += weight;
+        }
+        degrees[row] = degree;
+    }
+    return RH_OK;
+}
+
+void rh_i_csc_index_free(rh_i_csc_index *index)
+{
+    free((void *)index->offsets);
+    free((void *)index->records.data);
+    free((void *)index->time_keys);
+    free((void *)index->weights);
+    free((void *)index->sums);
+    free((void *)index->degrees);
+    *index = (rh_i_csc_index){0};
 }

@@ -32,6 +32,11 @@ typedef struct rh_i_index_inputs {
  * Free the result even after a failure. */
 rh_status rh_i_csc_index_build(const rh_i_part_type *edges, size_t target_count,
                                const rh_i_index_inputs *columns, rh_i_csc_index *out);
-void rh_i_csc_index_free(rh_i_csc_index *entries);
+/* Add up the unmasked in-edges of each target, by rising edge id. RH_ERR_ARGUMENT for a weight that
+ * is NaN. Free the result even after a failure. */
+rh_status rh_i_csc_index_degrees(const rh_i_part *part, int type, const rh_i_index_inputs *columns,
+                                 rh_i_csc_index *out);
+
+void rh_i_csc_index_free(rh_i_csc_index *index);
 
 #endif

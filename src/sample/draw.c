@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "sample/labor.h"
 #include "sample/pick.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -218,6 +219,27 @@ static void pick_by_weight(const rh_i_draw *draw, const thread_scratch *own, siz
         picks[i] = rh_i_pick_by_sums(&random, sums, n);
 }
 
+/* The stored sources serve as they lie, if they are the candidates and have 32 bits. */
+static ALWAYS_INLINE void pick_by_labor(const rh_i_draw *draw, const thread_scratch *own,
+                                        candidates found, size_t n, size_t k, uint64_t *picks)
+{
+    const rh_i_adjacency *edges = &draw->edges;
+    size_t padded = rh_i_round_up(n, RH_I_LABOR_LANES);
+    if (!edges->csc.records.data && !edges->sources.wide && n == found.count &&
+        found.first + padded <= edges->stored_count) {
+        rh_i_pick_labor(draw->rule.labor_key, rh_i_ids_address(edges->sources, found.first), n, k,
+                        picks);
+        return;
+    }
+    uint32_t sources[RH_I_LABOR_CANDIDATES];
+    memset(sources + padded - RH_I_LABOR_LANES, 0, RH_I_LABOR_LANES * sizeof *sources);
+    for (size_t i = 0; i < n; i++) {
+        size_t entry = found.first + (n < found.count ? own->kept[i] : i);
+        sources[i] = rh_i_labor_source(read_field(edges, entry, RH_I_SOURCE));
+    }
+    rh_i_pick_labor(draw->rule.labor_key, sources, n, k, picks);
+}
+
 /* Pick k of a node's candidates, numbered from 0. draw is a copy of shared. */
 static ALWAYS_INLINE void pick(const rh_i_draw *draw, const rh_i_draw *shared,
                                const thread_scratch *own, size_t node, candidates found, size_t k,
@@ -234,6 +256,8 @@ static ALWAYS_INLINE void pick(const rh_i_draw *draw, const rh_i_draw *shared,
         pick_by_weight(shared, own, node, found, n, k, picks);
     } else if (replace) {
         rh_i_pick_replacing(stream_of(draw, node), n, k, picks);
+    } else if (draw->rule.labor && n <= RH_I_LABOR_CANDIDATES) {
+        pick_by_labor(draw, own, found, n, k, picks);
     } else if (k <= RH_I_FEW_PICKS) {
         rh_i_pick_few(stream_of(draw, node), n, k, picks);
     } else {
@@ -293,6 +317,13 @@ static ALWAYS_INLINE void prefetch_node(const rh_i_draw *draw, size_t node, cand
     __builtin_prefetch(rh_i_ids_address(draw->edges.targets, rh_i_ids_at(draw->rows, node)));
     for (size_t quarter = 0; draw->edges.csc.sums && quarter <= 4; quarter++)
         __builtin_prefetch(&draw->edges.csc.sums[found.first + found.count * quarter / 4]);
+    /* The processor fetches the rest of a longer list by itself. */
+    for (size_t i = 0; draw->rule.labor && i < 64; i += 16) {
+        size_t entry = found.first + rh_i_min(i, found.count);
+        __builtin_prefetch(draw->edges.csc.records.data
+                               ? rh_i_ids_address(draw->edges.csc.records, entry * RH_I_FIELDS)
+                               : rh_i_ids_address(draw->edges.sources, entry));
+    }
 }
 
 static ALWAYS_INLINE rh_status fill(const job *work, const rh_i_draw *draw, int thread,

@@ -3,6 +3,8 @@
 #ifndef RH_SAMPLE_DRAW_H
 #define RH_SAMPLE_DRAW_H
 
+#include <rankhop/batch.h>
+
 #include "base/thread_pool.h"
 #include "format/book.h"
 #include "sample/times.h"
@@ -15,6 +17,7 @@ typedef struct rh_i_csc_index {
     const uint64_t *time_keys; /* Rising for each target. */
     const double *weights;     /* Positive. */
     const double *sums;        /* Running totals of each target's weights. */
+    const rh_degree *degrees;  /* By the target's row. An index of degrees has nothing else. */
 } rh_i_csc_index;
 
 /* The numbers in an edge's record. */
@@ -23,9 +26,10 @@ enum { RH_I_SOURCE, RH_I_EDGE_ID, RH_I_POSITION, RH_I_FIELDS };
 /* One edge type of one part. */
 typedef struct rh_i_adjacency {
     rh_i_csc_index csc;
-    rh_i_ids targets;  /* By row. */
-    rh_i_ids sources;  /* By stored position. */
-    rh_i_ids edge_ids; /* Likewise. */
+    rh_i_ids targets;    /* By row. */
+    rh_i_ids sources;    /* By stored position. */
+    rh_i_ids edge_ids;   /* Likewise. */
+    size_t stored_count; /* The length of those two. */
     uint64_t source_count;
     uint64_t edge_count;
 } rh_i_adjacency;
@@ -44,6 +48,7 @@ static inline bool rh_i_excluded_precedes(rh_i_excluded_edge a, rh_i_excluded_ed
 /* It travels in requests as it is, so any value of a field is harmless. */
 typedef struct rh_i_draw_rule {
     uint64_t key;
+    uint64_t labor_key; /* Of the sources' numbers, which edge types with one source type share. */
     uint64_t fanout;    /* RH_I_EVERY_EDGE, or how many to draw. */
     uint64_t max_edges; /* More, over all nodes, give RH_ERR_LIMIT. */
     uint8_t replace;
@@ -51,7 +56,8 @@ typedef struct rh_i_draw_rule {
     uint8_t disjoint;  /* Nodes come with trees. */
     uint8_t positions; /* Records end with the stored position. */
     uint8_t wide;      /* The numbers in records have 8 bytes. */
-    uint8_t unused[3];
+    uint8_t labor;
+    uint8_t unused[2];
 } rh_i_draw_rule;
 
 #define RH_I_EVERY_EDGE UINT64_MAX

@@ -14,6 +14,7 @@ static rh_status find_edges(rh_graph *graph, const rh_i_op_request *question,
                             .targets = part->types[type->target].ids,
                             .sources = edges->sources,
                             .edge_ids = edges->ids,
+                            .stored_count = (size_t)edges->count,
                             .source_count = (uint64_t)rh_i_graph_type(graph, type->source)->count,
                             .edge_count = (uint64_t)type->count};
     return rh_i_needs_index(key) ? rh_i_index_find(graph, key, part->number, &out->csc) : RH_OK;

@@ -8,24 +8,19 @@ const rh_attr *rh_i_edge_time_attr(const rh_i_plan *plan, int type)
     return plan->types[plan->time_kind == RH_NODE ? plan->types[type].info->source : type].time;
 }
 
-static int32_t place_of(const rh_attr *attr)
-{
-    return attr ? attr->index : -1;
-}
-
 /* The index that an edge type's draws use, or that checks a node type's times. Weights play no part
  * in inducing a subgraph. */
 static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
 {
     const rh_i_type_plan *planned = &plan->types[type];
     if (planned->info->kind == RH_NODE)
-        return (rh_i_index_key){type, place_of(planned->time), -1, -1, false};
+        return (rh_i_index_key){type, rh_i_attr_place(planned->time), -1, -1, false, false};
     const rh_attr *time_attr = rh_i_edge_time_attr(plan, type);
     const rh_attr *weight = inducing ? NULL : planned->weight;
     return (rh_i_index_key){.type = type,
-                            .time = place_of(time_attr),
-                            .weight = place_of(weight),
-                            .mask = place_of(planned->mask),
+                            .time = rh_i_attr_place(time_attr),
+                            .weight = rh_i_attr_place(weight),
+                            .mask = rh_i_attr_place(planned->mask),
                             .node_time = time_attr && plan->time_kind == RH_NODE};
 }
 
@@ -65,9 +60,11 @@ static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int 
     const rh_i_type_plan *planned = &plan->types[type];
     bool inducing = hop == plan->hops;
     rh_i_draw_header header = {.index = index_key(plan, type, inducing)};
+    uint64_t hop_key = rh_i_subkey(state->batch->info.key, (uint64_t)hop);
     header.rule = (rh_i_draw_rule){
-        .key = rh_i_subkey(rh_i_subkey(state->batch->info.key, (uint64_t)hop),
-                           (uint64_t)planned->place),
+        .key = rh_i_subkey(hop_key, (uint64_t)planned->place),
+        .labor_key = rh_i_subkey(hop_key, (uint64_t)plan->types[planned->info->source].place),
+        .labor = plan->options.draw == RH_DRAW_LABOR,
         .fanout = inducing ? RH_I_EVERY_EDGE : (uint64_t)planned->fanout[hop],
         .max_edges = inducing ? UINT64_MAX : rh_i_working_limit(&plan->options) / RH_I_EDGE_BYTES,
         .replace = plan->options.replace,

@@ -44,7 +44,7 @@ static side_index *find_or_list(rh_graph *graph, const rh_i_index_key *key, side
 rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part, rh_i_csc_index *out)
 {
     const side_index *index = find_or_list(graph, key, NULL);
-    if (!index || !index->parts[part].offsets)
+    if (!index || !(index->parts[part].offsets || index->parts[part].degrees))
         return rh_i_fail(RH_ERR_STATE, "no sampler has indexed part %d of type %d in this way",
                          part, key->type);
     *out = index->parts[part];
@@ -104,6 +104,8 @@ static rh_status build_part(const rh_i_part *part, const rh_i_index_key *key,
     }
     if (type->kind == RH_NODE)
         return RH_OK;
+    if (key->degrees)
+        return rh_i_csc_index_degrees(part, key->type, &columns, out);
     return rh_i_csc_index_build(&part->types[key->type], (size_t)part->types[type->target].count,
                                 &columns, out);
 }

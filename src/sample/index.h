@@ -13,11 +13,17 @@ typedef struct rh_i_index_key {
     int32_t weight;
     int32_t mask;
     int32_t node_time; /* Whether time is an attribute of the sources. */
+    int32_t degrees;   /* Whether it holds each target's rh_degree, in place of its edges. */
 } rh_i_index_key;
+
+static inline int32_t rh_i_attr_place(const rh_attr *attr)
+{
+    return attr ? attr->index : -1;
+}
 
 static inline bool rh_i_needs_index(const rh_i_index_key *key)
 {
-    return key->time >= 0 || key->weight >= 0 || key->mask >= 0;
+    return key->time >= 0 || key->weight >= 0 || key->mask >= 0 || key->degrees;
 }
 
 /* Have every holder build an index, unless it has it. RH_ERR_ARGUMENT for a bad time or weight. */

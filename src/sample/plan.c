@@ -28,6 +28,7 @@ static rh_status check_ranges(const rh_sampler_options *options)
         {"seed_kind", (int)options->seed_kind, RH_EDGE},
         {"subgraph", (int)options->subgraph, RH_SUBGRAPH_INDUCED},
         {"temporal", (int)options->temporal, RH_TEMPORAL_LAST},
+        {"draw", (int)options->draw, RH_DRAW_LABOR},
         {"negatives", (int)options->negatives, RH_NEGATIVES_TRIPLET},
         {"threads", options->threads, MAX_THREADS},
     };
@@ -49,6 +50,7 @@ static rh_status check_ranges(const rh_sampler_options *options)
 static rh_status check_combinations(const rh_sampler_options *options)
 {
     bool last = options->temporal == RH_TEMPORAL_LAST;
+    bool labor = options->draw == RH_DRAW_LABOR;
     bool links = options->seed_kind == RH_EDGE;
     bool negatives = options->negatives != RH_NEGATIVES_NONE;
     const struct {
@@ -64,6 +66,15 @@ static rh_status check_combinations(const rh_sampler_options *options)
         {last && options->weight_attr,
          "the temporal strategy last cannot be combined with weight_attr"},
         {last && options->replace, "the temporal strategy last cannot be combined with replace"},
+        {labor && options->replace,
+         "the draw labor takes a subset, so it cannot be combined with replace"},
+        {labor && options->weight_attr,
+         "the draw labor is uniform, so it cannot be combined with weight_attr"},
+        {labor && last,
+         "the temporal strategy last draws nothing, so it cannot be combined with the draw labor"},
+        {options->degree_weight_attr && !options->degrees, "degree_weight_attr needs degrees"},
+        {options->degrees && options->time_attr,
+         "degrees cannot be combined with time_attr, as they count edges later than the seed"},
         {options->strict_time && !options->time_attr, "strict_time needs time_attr"},
         {options->time_window && !options->time_attr, "time_window needs time_attr"},
         {negatives && !links, "negatives need seeds that are links"},
@@ -253,6 +264,8 @@ static rh_status read_columns(rh_i_plan *plan, const rh_sampler_options *options
          is_edge_type},
         {"mask_attr", options->mask_attr, offsetof(rh_i_type_plan, mask), "edge type",
          is_edge_type},
+        {"degree_weight_attr", options->degree_weight_attr, offsetof(rh_i_type_plan, degree_weight),
+         "edge type", is_edge_type},
         {"negative_weight_attr", options->negative_weight_attr, offsetof(rh_i_type_plan, weight),
          "node type that negatives come from", is_drawn_end},
     };
@@ -314,7 +327,7 @@ static void clear_pointers(rh_sampler_options *options)
     options->time_window = NULL;
     options->seed_type = options->reverse_type = NULL;
     options->weight_attr = options->mask_attr = options->time_attr = NULL;
-    options->negative_weight_attr = NULL;
+    options->negative_weight_attr = options->degree_weight_attr = NULL;
 }
 
 rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan)

@@ -13,6 +13,7 @@ typedef struct rh_i_type_plan {
     const rh_attr *time;
     const rh_attr *weight; /* Of edges, or for a node type, of its negatives. */
     const rh_attr *mask;
+    const rh_attr *degree_weight;
     int place;    /* In the plan's by_name. */
     int mirror;   /* In a bidirectional batch, the edge type whose reverses it gains; else -1. */
     bool fetches; /* Whether batches carry any of its attributes. */

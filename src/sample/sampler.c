@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "sample/batch_pool.h"
+#include "sample/degrees.h"
 #include "sample/seeds.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
@@ -15,6 +16,8 @@ struct rh_sampler {
     rh_i_batch_pool *pool;
     rh_i_finalizer finalizer;
     rh_i_thread_pool *copiers; /* The second stage's threads. */
+
+    rh_i_router degree_router; /* The second stage's. */
 
     /* The first stage's alone. */
     rh_i_sample_state state;
@@ -64,6 +67,8 @@ static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
     rh_status status = rh_i_hops_prepare(&sampler->state, &call);
     if (status == RH_OK)
         status = rh_i_negatives_prepare(&sampler->negatives, &sampler->plan, &call);
+    if (status == RH_OK)
+        status = rh_i_degrees_prepare(&sampler->plan, &call);
     return rh_i_call_agree(&call, status);
 }
 
@@ -119,6 +124,7 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_i_negatives_free(&self->negatives);
     rh_i_sample_state_free(&self->state);
     rh_i_thread_pool_destroy(&self->copiers);
+    rh_i_router_free(&self->degree_router);
     rh_i_buffer_free(&self->votes);
     rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
@@ -221,6 +227,9 @@ rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
                           .distinct = !sampler->plan.options.disjoint};
     if (status == RH_OK)
         status = rh_i_failure_raise(&batch->failure);
+    if (sampler->plan.options.degrees)
+        status =
+            rh_i_degrees_fetch(&sampler->plan, &sampler->degree_router, channel, status, batch);
     if (status == RH_OK)
         status = list_fetches(&sampler->plan, batch, &lookup);
     status = rh_i_lookup_run(channel, &lookup, status);

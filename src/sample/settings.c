@@ -49,12 +49,18 @@ static rh_status describe_type(rh_i_plan *plan, const rh_i_type_plan *type)
         name_of(type->time), name, name_of(type->weight), name, name_of(type->mask), name);
     for (int hop = 0; type->fanout && hop < plan->hops && status == RH_OK; hop++)
         status = rh_i_buffer_print(text, "%c%" PRId64, hop > 0 ? ',' : ' ', type->fanout[hop]);
+    if (status == RH_OK && type->fanout && plan->options.degrees)
+        status = rh_i_buffer_print(text, "\ndegrees of %s: by %s%s", name,
+                                   type->degree_weight ? "the attribute " : "count",
+                                   type->degree_weight ? type->degree_weight->info.name : "");
     return status == RH_OK ? rh_i_buffer_print(text, "\n") : status;
 }
 
 rh_status rh_i_plan_describe(rh_i_plan *plan)
 {
     rh_status status = describe_options(plan);
+    if (status == RH_OK && plan->options.draw == RH_DRAW_LABOR)
+        status = rh_i_buffer_print(&plan->settings, "draw: labor\n");
     for (int i = 0; i < plan->type_count && status == RH_OK; i++)
         status = describe_type(plan, &plan->types[plan->by_name[i]->index]);
     for (size_t i = 0; i < plan->attr_count && status == RH_OK; i++) {

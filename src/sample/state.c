@@ -55,8 +55,9 @@ static rh_status finish_edges(const rh_i_sample_state *state, int index, rh_i_ba
     for (size_t i = 0; i < count; i++)
         targets[i] = narrow[i];
     bool by_hop = state->plan->options.subgraph == RH_SUBGRAPH_DIRECTIONAL;
-    type->edges = (rh_batch_edges){(int64_t)count, rh_i_int64s(&type->ends),
-                                   rh_i_int64s(&type->ids), by_hop ? type->num_sampled : NULL};
+    type->edges =
+        (rh_batch_edges){(int64_t)count, rh_i_int64s(&type->ends), rh_i_int64s(&type->ids),
+                         by_hop ? type->num_sampled : NULL, NULL};
     return RH_OK;
 }
 
@@ -71,6 +72,10 @@ static rh_status check_size(const rh_i_plan *plan, const rh_batch *batch)
         bytes += (long double)rh_i_batch_count(&batch->types[attr->type->index]) *
                  (long double)attr->row_bytes;
     }
+    for (int i = plan->graph->schema->node_type_count;
+         plan->options.degrees && i < plan->type_count; i++)
+        bytes += (long double)(rh_i_batch_count(&batch->types[plan->types[i].info->target]) *
+                               sizeof(rh_degree));
     size_t limit = plan->options.max_batch_bytes;
     if (limit > 0 && bytes > (long double)limit)
         return rh_i_fail(RH_ERR_LIMIT, "the batch needs %.0Lf bytes, and max_batch_bytes is %zu",

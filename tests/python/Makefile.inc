@@ -17,6 +17,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_batches.py \
 	tests/python/pyg/test_blocks.py \
 	tests/python/pyg/test_interface.py \
+	tests/python/pyg/test_sampling.py \
 	tests/python/pyg/test_training.py \
 	tests/python/pytest.ini \
 	tests/python/ranks/conftest.py \

@@ -1,6 +1,8 @@
 /* Holding a batch to the reference, field by field. */
 #include <inttypes.h>
+#include <math.h>
 
+#include "base/dtype.h"
 #include "sample/reference.h"
 
 /* Check's own assertions write to a file even when they pass. */
@@ -54,6 +56,36 @@ static void check_blocks(const rh_batch *batch, const reference *ref, const refe
     assert_fails(rh_batch_get_block(batch, name, (int)options->hops, &block), RH_ERR_RANGE, "hops");
 }
 
+static double value_or_one(const plain_type *edges, const char *name, rh_id edge)
+{
+    const plain_attr *attr = name ? plain_type_attr(edges, name) : NULL;
+    return attr ? (double)rh_i_dtype_value(attr->dtype, attr->rows, (size_t)edge) : 1;
+}
+
+static void check_degrees(const rh_degree *degrees, const reference *ref,
+                          const reference_type *type)
+{
+    const rh_sampler_options *options = &ref->recipe->options;
+    const plain_type *edges = type->plain;
+    const list *nodes = &ref->types[type->info->target].ids;
+    require(ref, (degrees != NULL) == options->degrees);
+    for (size_t i = 0; degrees && i < nodes->count; i++) {
+        rh_id node = nodes->at[i];
+        double sums[2] = {0}, last = NAN;
+        for (int64_t at = edges->offsets[node]; at < edges->offsets[node + 1]; at++) {
+            rh_id edge = edges->in_edges[at];
+            if (value_or_one(edges, options->mask_attr, edge) == 0)
+                continue;
+            bool loop = edges->source == edges->target && edges->sources[edge] == node;
+            double weight = value_or_one(edges, options->degree_weight_attr, edge);
+            sums[loop] += weight;
+            last = loop ? weight : last;
+        }
+        require(ref, degrees[i].others == sums[0] && degrees[i].loops == sums[1]);
+        require(ref, isnan(last) ? isnan(degrees[i].last_loop) : degrees[i].last_loop == last);
+    }
+}
+
 static void check_edges(const rh_batch *batch, const reference *ref, const reference_type *type)
 {
     const rh_batch_edges *edges = edges_of(batch, type->info->name);
@@ -64,6 +96,7 @@ static void check_edges(const rh_batch *batch, const reference *ref, const refer
     require(ref, equals(edges->edge_index, type->sources));
     require(ref, equals(edges->edge_index + edges->count, type->targets));
     check_blocks(batch, ref, type);
+    check_degrees(edges->degrees, ref, type);
 }
 
 static void check_rows(const rh_batch *batch, const reference *ref, size_t index)

@@ -179,6 +179,32 @@ static void draw_uniformly(const list *from, size_t k, bool replace, rh_i_random
     }
 }
 
+static uint32_t labor_value(uint64_t key, rh_id source, size_t place)
+{
+    uint32_t low = (uint32_t)key, high = (uint32_t)(key >> 32);
+    uint32_t bits = ((uint32_t)source ^ low) * 0x9e3779b1U;
+    bits = ((bits ^ bits >> 16) + high) * 0x85ebca6bU;
+    bits = (bits ^ bits >> 15) * 0xc2b2ae35U;
+    return bits / 1024 * 1024 + ((uint32_t)place ^ low ^ high) % 1024;
+}
+
+static void draw_by_labor(const list *from, const rh_id *sources, size_t k, uint64_t key,
+                          list *drawn)
+{
+    while (drawn->count < k) {
+        rh_id best = -1;
+        uint64_t least = UINT64_MAX;
+        for (size_t i = 0; i < from->count; i++) {
+            uint32_t value = labor_value(key, sources[from->at[i]], i);
+            if (value < least && position_in(drawn, from->at[i]) < 0) {
+                least = value;
+                best = from->at[i];
+            }
+        }
+        list_add(drawn, best);
+    }
+}
+
 static int64_t fanout_of(const reference *ref, int type, size_t hop)
 {
     const recipe *r = ref->recipe;
@@ -187,13 +213,14 @@ static int64_t fanout_of(const reference *ref, int type, size_t hop)
     return own ? r->type_counts[hop] : r->fanout[hop];
 }
 
-/* A type's place if edge types were listed by name, after the node types. */
+/* A type's place if node types and then edge types were listed by name. */
 static int place_of(const reference *ref, int type)
 {
+    const rh_type_info *own = ref->types[type].info;
     int place = 0;
     for (const reference_type *other = ref->types; other < ref->types + ref->type_count; other++)
-        place += other->info->kind == RH_NODE ||
-                 strcmp(other->info->name, ref->types[type].info->name) < 0;
+        place += other->info->kind == own->kind ? strcmp(other->info->name, own->name) < 0
+                                                : other->info->kind == RH_NODE;
     return place;
 }
 
@@ -207,7 +234,10 @@ static list draw(const reference *ref, int type, size_t node, size_t hop)
     if (k < 0 || from.count == 0 || (!options->replace && (size_t)k >= from.count))
         return from;
 
-    uint64_t key = rh_i_subkey(rh_i_subkey(ref->recipe->key, hop), (uint64_t)place_of(ref, type));
+    uint64_t hop_key = rh_i_subkey(ref->recipe->key, hop);
+    uint64_t labor_key =
+        rh_i_subkey(hop_key, (uint64_t)place_of(ref, ref->types[type].info->source));
+    uint64_t key = rh_i_subkey(hop_key, (uint64_t)place_of(ref, type));
     key = rh_i_subkey(key, (uint64_t)targets->ids.at[node]);
     rh_i_random random = {is_disjoint(ref) ? rh_i_subkey(key, (uint64_t)targets->trees.at[node])
                                            : key};
@@ -217,6 +247,8 @@ static list draw(const reference *ref, int type, size_t node, size_t hop)
             list_add(&drawn, from.at[i]);
     else if (weight)
         draw_by_weight(&from, weight, (size_t)k, options->replace, random, &drawn);
+    else if (options->draw == RH_DRAW_LABOR && from.count <= 1024)
+        draw_by_labor(&from, ref->types[type].plain->sources, (size_t)k, labor_key, &drawn);
     else
         draw_uniformly(&from, (size_t)k, options->replace, random, &drawn);
     free(from.at);

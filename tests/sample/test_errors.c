@@ -82,13 +82,23 @@ static void refuse_combinations(rh_graph *graph)
     assert_refused(r.options.time_window = &r.window, RH_ERR_ARGUMENT, "time_window needs");
     assert_refused(r.options.negatives = RH_NEGATIVES_BINARY, RH_ERR_ARGUMENT, "are links");
     assert_refused(r.options.exclude_targets = true, RH_ERR_ARGUMENT, "are links");
+assert_refused(r.options.degree_weight_attr = "edge_weight", RH_ERR_ARGUMENT, "needs degrees");
+assert_refused(r.options.draw = (rh_draw)2, RH_ERR_ARGUMENT, "draw is 2");
+r.options.draw = RH_DRAW_LABOR;
+assert_refused(r.options.replace = true, RH_ERR_ARGUMENT, "labor takes a subset");
+assert_refused(r.options.weight_attr = "edge_weight", RH_ERR_ARGUMENT, "labor is uniform");
+r.options.degrees = true;
+assert_refused(r.options.degree_weight_attr = "score", RH_ERR_NOT_FOUND, "degree_weight_attr");
+assert_refused(r.options.time_attr = "time", RH_ERR_ARGUMENT, "later than the seed");
+start();
     r.options.time_attr = "time";
     r.options.temporal = RH_TEMPORAL_LAST;
     r.options.time_window = &r.window;
     r.options.window_dtype = RH_FLOAT64;
     assert_refused(r.options.replace = true, RH_ERR_ARGUMENT, "combined with replace");
     assert_refused(r.options.weight_attr = "edge_weight", RH_ERR_ARGUMENT, "with weight_attr");
-    assert_refused(r.window = -1, RH_ERR_ARGUMENT, "time_window is -1");
+    assert_refused(r.options.draw = RH_DRAW_LABOR, RH_ERR_ARGUMENT, "last draws nothing");
+assert_refused(r.window = -1, RH_ERR_ARGUMENT, "time_window is -1");
     assert_refused(r.window = NAN, RH_ERR_ARGUMENT, "time_window is nan");
     assert_refused(r.options.window_dtype = RH_DTYPE_NONE, RH_ERR_ARGUMENT, "window_dtype");
     start_links();
@@ -126,7 +136,9 @@ static void refuse_disagreement(rh_graph *graph, void *user)
     (void)user;
     start();
     assert_refused(r.fanout[1] = 2 + is_last_rank(), RH_ERR_MISMATCH, "2,3");
-    assert_refused(r.options.replace = is_last_rank(), RH_ERR_MISMATCH, "replace");
+    assert_refused(r.options.draw = (rh_draw)is_last_rank(), RH_ERR_MISMATCH, "labor");
+assert_refused(r.options.degrees = is_last_rank(), RH_ERR_MISMATCH, "degrees");
+assert_refused(r.options.replace = is_last_rank(), RH_ERR_MISMATCH, "replace");
     assert_refused(r.options.mask_attr = is_last_rank() ? "edge_mask" : NULL, RH_ERR_MISMATCH,
                    "edge_mask");
     assert_refused(r.options.threads = -is_last_rank(), RH_ERR_ARGUMENT, "threads is -1");
@@ -335,7 +347,7 @@ static void refuse_questions(rh_graph *graph, void *user)
     const rh_type_info *follows = NULL;
     assert_ok(rh_schema_find_type(graph->schema, RH_EDGE, "user__follows__user", &follows));
     rh_i_draw_header sound = {.rule = {.fanout = 1, .max_edges = 1},
-                              .index = {follows->index, -1, -1, -1, false}};
+                              .index = {follows->index, -1, -1, -1, false, false}};
     assert_ok(answer(graph, rh_i_serve_draw, &sound, sizeof sound));
     ck_assert_int_eq(answer(graph, rh_i_serve_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
     assert_malformed(bad.index.type = 0, rh_i_serve_draw, bad, RH_ERR_FORMAT);

@@ -56,7 +56,11 @@ static void choose_rules(recipe *r, rh_i_random *random)
     if (options->temporal == RH_TEMPORAL_UNIFORM) {
         options->replace = one_in(random, 3);
         options->weight_attr = one_in(random, 3) ? "edge_weight" : NULL;
+        if (!options->replace && !options->weight_attr && one_in(random, 2))
+            options->draw = RH_DRAW_LABOR;
     }
+    options->degrees = !options->time_attr && one_in(random, 2);
+    options->degree_weight_attr = options->degrees && one_in(random, 2) ? "edge_when" : NULL;
 }
 
 static void choose_links(recipe *r, bool hetero, rh_i_random *random)

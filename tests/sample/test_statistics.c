@@ -1,6 +1,8 @@
 /* Chi-square tests of what is drawn. Keys are fixed, so no outcome is left to chance. */
 #include <math.h>
 
+#include "util/random.h"
+#include "sample/labor.h"
 #include "sample/recipe.h"
 
 /* Each of the first STARS nodes has an edge from each of the SPOKES after them. Every node has a
@@ -117,6 +119,26 @@ static void check_subsets(rh_graph *graph)
     memset(r.ids, 0, sizeof r.ids);
     t = subsets_of(0x3f, 3);
     assert_outcomes_fit(graph, false, &t, "trees of one node");
+}
+
+/* The stars share their spokes, so they all take the same ones, and each key is one trial. */
+static void check_labor(rh_graph *graph)
+{
+    seed_stars(2);
+    r.seeds.count = 8;
+    r.options.draw = RH_DRAW_LABOR;
+    rh_sampler *sampler = NULL;
+    assert_ok(rh_sampler_create(graph, &r.options, &sampler));
+    tally t = subsets_of(0x3f, 2);
+    for (uint64_t key = 0; key < 300; key++) {
+        rh_batch *batch = NULL;
+        assert_ok(rh_sample(sampler, &r.seeds, key, &batch));
+        const rh_id *e_id = edges_of(batch, NULL)->e_id;
+        t.observed[nodes_of(batch, NULL)->count == 8 + 2 ? 1 << e_id[0] % SPOKES | 1 << e_id[1] % SPOKES : 0]++;
+        rh_batch_release(&batch);
+    }
+    assert_fits(&t, "labor");
+    rh_sampler_destroy(&sampler);
 }
 
 static void check_independence(rh_graph *graph)
@@ -252,6 +274,7 @@ static void check_all(rh_graph *graph, void *user)
 {
     (void)user;
     check_subsets(graph);
+check_labor(graph);
     check_independence(graph);
     check_epochs(graph);
     check_wide_node(graph);
@@ -282,8 +305,37 @@ START_TEST(draws_follow_their_distributions)
 }
 END_TEST
 
-static void add_tests(TCase *tests)
+/* Ids in a progression are the hard case for a cheap hash. A stride of 0 makes parallel edges. */
+START_TEST(labor_is_uniform_on_regular_ids)
 {
+    static const uint64_t strides[] = {1, 3, 1 << 16, 1 << 22, UINT64_C(1) << 32, 0};
+    uint32_t sources[RH_I_LABOR_CANDIDATES];
+    for (size_t i = 0; i < RH_I_LABOR_CANDIDATES; i++)
+        sources[i] = rh_i_labor_source(i * strides[_i]);
+    uint64_t picks[4];
+    tally subsets = {0};
+    tally places = {0};
+    for (int i = 0; i < MAX_CELLS; i++) {
+        subsets.chance[i] = __builtin_popcount((unsigned)i) == 4;
+        places.chance[i] = 1;
+    }
+    for (uint64_t trial = 0; trial < 100000; trial++) {
+        uint64_t key = rh_i_subkey((uint64_t)test_rank(), trial);
+        rh_i_pick_labor(key, sources, 10, 4, picks);
+        subsets.observed[1 << picks[0] | 1 << picks[1] | 1 << picks[2] | 1 << picks[3]]++;
+        if (trial % 5 == 0) {
+            rh_i_pick_labor(key, sources, RH_I_LABOR_CANDIDATES, 1, picks);
+            places.observed[picks[0]]++;
+        }
+    }
+    if (strides[_i] > 0)
+        assert_fits(&subsets, "4 of 10");
+    assert_fits(&places, "1 of the most");
+}
+END_TEST
+
+static void add_tests(TCase *tests) {
+tcase_add_loop_test(tests, labor_is_uniform_on_regular_ids, 0, 6);
     tcase_add_test(tests, draws_follow_their_distributions);
 }
 

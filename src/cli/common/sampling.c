@@ -52,6 +52,9 @@ const cli_option cli_sampling_options[] = {
      "the seeds' node type, or the links' edge type (default: the only one)"},
     {"attrs", "LIST", cli_parse_names, offsetof(cli_sampling, attr_names),
      "node and edge attributes that the batch carries"},
+    {"draw", "independent|labor", cli_parse_choice, OPTION(draw),
+     "each node draws on its own (the default), or nodes favour the same neighbours, for fewer "
+     "rows"},
     {"replace", NULL, cli_parse_switch, OPTION(replace), "draw with replacement"},
     {"disjoint", NULL, cli_parse_switch, OPTION(disjoint), "grow one tree for each seed"},
     {"subgraph", "directional|bidirectional|induced", cli_parse_choice, OPTION(subgraph),

@@ -67,7 +67,7 @@ class Batch:
         #: The fields of each node and edge type.
         self.fields = {name: _nodes(memory, pointer, name, plan) for name in plan.node_types}
         self.fields |= {name: _edges(memory, pointer, name, plan) for name in plan.edge_types}
-        self._degrees = (False, None)
+        self._degrees = (plan.degrees, plan.degree_weight_attr)
         self._layouts, self._no_blocks = _layouts(memory, pointer, self.fields, plan)
 
         counts = {name: len(f.get("n_id", f.get("e_id", ()))) for name, f in self.fields.items()}
@@ -166,6 +166,11 @@ def _edges(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, An
     }
     if plan.directional:
         fields["num_sampled_edges"] = [edges.num_sampled[hop] for hop in range(plan.hops)]
+    if plan.degrees:
+        targets = output(
+            "rh_batch_nodes *", lib.rh_batch_get_nodes, batch, c_text(end_types(name)[1])
+        )
+        fields["degrees"] = memory.take(edges.degrees, (targets.count, 3), np.dtype(np.float64))
     return fields
 
 

@@ -40,6 +40,9 @@ class Plan:
         strict_negatives: bool = False,
         exclude_targets: bool = False,
         reverse_type: TypeName | None = None,
+        draw: str = "independent",
+        degrees: bool = False,
+        degree_weight_attr: str | None = None,
         max_batch_bytes: int = 0,
         threads: int = 0,
     ) -> None:
@@ -51,6 +54,7 @@ class Plan:
         self.negatives = negatives
         self.disjoint = disjoint or time_attr is not None
         self.directional = subgraph == "directional"
+        self.degrees, self.degree_weight_attr = degrees, degree_weight_attr
         self._kept: list[Any] = []
         self._fields = {
             **self._fanouts(fanout),
@@ -61,11 +65,13 @@ class Plan:
             "mask_attr": c_text(mask_attr),
             "time_attr": c_text(time_attr),
             "negative_weight_attr": c_text(negative_weight_attr),
+            "degree_weight_attr": c_text(degree_weight_attr),
             "reverse_type": c_text(None if reverse_type is None else self._name(reverse_type)),
         }
         #: The attributes that batches leave out, since each would pass for a field of the seeds.
         self.hidden = self._field_names() if attrs is None else set()
         self.hidden |= {(attr.type, "batch") for attr in self.attrs if self.disjoint}
+        self.hidden |= {(name, "degrees") for name in self.edge_types if degrees}
         self.options = options(
             "rh_sampler_options",
             **self._fields,
@@ -73,6 +79,8 @@ class Plan:
             subgraph=choice("rh_subgraph", subgraph),
             temporal=choice("rh_temporal", temporal),
             negatives=choice("rh_negatives", negatives or "none"),
+            draw=choice("rh_draw", draw),
+            degrees=degrees,
             negative_ratio=negative_ratio,
             max_batch_bytes=max_batch_bytes,
             threads=threads,

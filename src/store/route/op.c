@@ -25,6 +25,7 @@ static const struct {
     [RH_I_OP_MUTABLE_PUT] = {rh_i_serve_mutable_put, RH_I_REACH_FIRST_HOLDER},
     [RH_I_OP_DRAW] = {rh_i_serve_draw, RH_I_REACH_STRUCTURE},
     [RH_I_OP_DRAW_INDEXED] = {rh_i_serve_draw, RH_I_REACH_HOLDERS},
+    [RH_I_OP_DEGREE_SUMS] = {rh_i_serve_degree_sums, RH_I_REACH_HOLDERS},
     [RH_I_OP_INDEX] = {rh_i_serve_index, RH_I_REACH_SERVER},
     [RH_I_OP_SEEDS] = {rh_i_serve_seeds, RH_I_REACH_HOLDERS},
 };

@@ -31,6 +31,7 @@ typedef enum rh_i_op {
     RH_I_OP_MUTABLE_PUT,
     RH_I_OP_DRAW,         /* RH_I_REACH_STRUCTURE */
     RH_I_OP_DRAW_INDEXED, /* RH_I_REACH_HOLDERS, since indexes come from attributes. */
+    RH_I_OP_DEGREE_SUMS,  /* RH_I_REACH_HOLDERS */
     RH_I_OP_INDEX,        /* RH_I_REACH_SERVER */
     RH_I_OP_SEEDS,        /* RH_I_REACH_HOLDERS */
     RH_I_OP_COUNT
@@ -72,6 +73,7 @@ rh_i_handler rh_i_serve_mutable_put;
 
 /* Handlers that the layers above define. */
 rh_i_handler rh_i_serve_draw;
+rh_i_handler rh_i_serve_degree_sums;
 rh_i_handler rh_i_serve_index;
 rh_i_handler rh_i_serve_seeds;
 

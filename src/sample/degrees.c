@@ -1,0 +1,102 @@
+/* A request is an index key. Its reply is an rh_degree for each row. */
+#include "sample/degrees.h"
+
+#include "store/graph/rows.h"
+
+typedef struct degree_fetch {
+    const rh_i_plan *plan;
+    rh_i_router *router;
+    rh_batch *batch;
+    int first_type; /* The edge type of list 0. */
+} degree_fetch;
+
+static rh_i_index_key key_of(const rh_i_plan *plan, int type)
+{
+    return (rh_i_index_key){.type = type,
+                            .time = -1,
+                            .weight = rh_i_attr_place(plan->types[type].degree_weight),
+                            .mask = rh_i_attr_place(plan->types[type].mask),
+                            .degrees = true};
+}
+
+rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_call *call)
+{
+    rh_status status = RH_OK;
+    for (int i = plan->graph->schema->node_type_count;
+         plan->options.degrees && i < plan->type_count && status == RH_OK; i++) {
+        rh_i_index_key key = key_of(plan, i);
+        status = rh_i_index_require(call, &key);
+    }
+    return status;
+}
+
+rh_status rh_i_serve_degree_sums(rh_graph *graph, const rh_i_op_request *request,
+                                 rh_i_buffer *reply)
+{
+    rh_i_bytes extra = request->extra;
+    const rh_i_index_key *key = rh_i_bytes_take(&extra, 1, sizeof *key);
+    const rh_type_info *type = key ? rh_schema_type(graph->schema, key->type) : NULL;
+    if (!type || type->kind != RH_EDGE || type->target != request->type || !key->degrees)
+        return rh_i_malformed("these nodes have no such degrees");
+    rh_i_csc_index index;
+    rh_status status = rh_i_index_find(graph, key, request->part->number, &index);
+    if (status != RH_OK)
+        return status;
+    rh_degree *degrees = rh_i_buffer_extend(reply, request->count, sizeof *degrees);
+    if (!degrees)
+        return RH_ERR_NOMEM;
+    rh_i_rows_copy(sizeof *degrees, request->count, index.degrees, request->rows, degrees,
+                   RH_I_IN_ORDER);
+    return RH_OK;
+}
+
+static rh_status plan_lists(void *user, int phase)
+{
+    (void)phase;
+    const degree_fetch *fetch = user;
+    rh_status status = RH_OK;
+    for (int i = fetch->first_type; i < fetch->plan->type_count && status == RH_OK; i++) {
+        int target = fetch->plan->types[i].info->target;
+        const rh_i_batch_type *nodes = &fetch->batch->types[target];
+        rh_i_batch_type *edges = &fetch->batch->types[i];
+        rh_i_item_list list = {.op = RH_I_OP_DEGREE_SUMS,
+                               .type = target,
+                               .count = rh_i_batch_count(nodes),
+                               .ids = rh_i_int64s(&nodes->ids),
+                               .item_bytes = sizeof(rh_degree)};
+        edges->edges.degrees = rh_i_buffer_reset(&edges->degrees, list.count, sizeof(rh_degree));
+        status = edges->edges.degrees ? rh_i_router_add(fetch->router, &list) : RH_ERR_NOMEM;
+    }
+    return status;
+}
+
+static rh_status pack(void *user, const rh_i_slice *slice, rh_i_buffer *request)
+{
+    const degree_fetch *fetch = user;
+    rh_i_index_key key = key_of(fetch->plan, fetch->first_type + (int)slice->list);
+    return rh_i_buffer_append(request, &key, sizeof key);
+}
+
+static rh_status unpack(void *user, const rh_i_slice *slice, rh_i_bytes reply)
+{
+    const degree_fetch *fetch = user;
+    const rh_degree *degrees = rh_i_bytes_take(&reply, slice->count, sizeof *degrees);
+    if (!degrees)
+        return RH_ERR_FORMAT;
+    rh_i_rows_copy(sizeof *degrees, slice->count, degrees, RH_I_IN_ORDER,
+                   fetch->batch->types[fetch->first_type + (int)slice->list].degrees.data,
+                   rh_i_slice_items(slice));
+    return RH_OK;
+}
+
+rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_router *router, rh_i_channel *channel,
+                             rh_status status, rh_batch *batch)
+{
+    static const rh_i_router_steps steps = {.plan = plan_lists, .pack = pack, .unpack = unpack};
+    degree_fetch fetch = {plan, router, batch, plan->graph->schema->node_type_count};
+    router->graph = plan->graph;
+    router->steps = &steps;
+    router->user = &fetch;
+    return rh_i_router_run(router, channel,
+                           (rh_i_signature){.call = "rh_sample", .digest = plan->digest}, status);
+}
