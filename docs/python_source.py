@@ -69,13 +69,15 @@ def _is_public(name: str) -> bool:
 
 
 class Package:
-    """The source in a folder. Its classes and public functions have distinct names."""
+    """The source in a folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._trees: dict[Path, ast.Module] = {}
         self._comments: dict[ast.AST, str] = {}
-        self._definitions: dict[str, ast.AST] = {}
+        self._paths: dict[ast.AST, Path] = {}
+        # By NAME or CLASS.METHOD, for the few that FORWARDED lists.
+        self._functions: dict[str, ast.FunctionDef] = {}
         for path in sorted(folder.rglob("*.py")):
             self._read(path)
 
@@ -89,26 +91,35 @@ class Package:
                 first -= 1
             self._comments[node] = " ".join(line[3:] for line in lines[first:last])
         for node in tree.body:
-            for name in [*map(ast.unparse, _targets(node)), getattr(node, "name", "")]:
-                self._definitions[name] = node
-            for inner in node.body if isinstance(node, ast.ClassDef) else []:
-                self._definitions[f"{node.name}.{getattr(inner, 'name', '')}"] = inner
+            self._paths[node] = path
+            is_class = isinstance(node, ast.ClassDef)
+            for inner in node.body if is_class else [node]:
+                if isinstance(inner, ast.FunctionDef):
+                    self._functions[f"{node.name}." * is_class + inner.name] = inner
+
+    def _find(self, path: Path, name: str) -> ast.AST | None:
+        """What NAME or MODULE.NAME means in a file, if the package defines it."""
+        first, _, rest = name.partition(".")
+        for node in self._trees.get(path, ast.Module([], [])).body:
+            if first in (*map(ast.unparse, _targets(node)), getattr(node, "name", "")):
+                return node
+            for alias in node.names if isinstance(node, ast.ImportFrom) and node.level else []:
+                if first == (alias.asname or alias.name):
+                    module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                    file = module / f"{alias.name}.py" if rest else module.with_suffix(".py")
+                    return self._find(file, rest or alias.name)
+        return None
 
     def modules(self) -> Iterator[Member]:
         """Each public module, with what its __all__ lists."""
         for path, tree in self._trees.items():
             parts = path.relative_to(self._folder.parent).with_suffix("").parts
             name = ".".join(parts).removesuffix(".__init__")
-            if "._" in name:
-                continue
-            imported = [
-                alias for n in tree.body if isinstance(n, ast.ImportFrom) for alias in n.names
-            ]
-            renamed = {alias.asname: alias.name for alias in imported}
-            listed = [n for n in tree.body if "__all__" in map(ast.unparse, _targets(n))]
-            names = ast.literal_eval(listed[0].value) if listed else []
-            members = [self._member(n, self._definitions[renamed.get(n, n)]) for n in names]
-            yield Member(name, "module", ast.get_docstring(tree) or "", members=members)
+            listed = self._find(path, "__all__")
+            if "._" not in name and listed:
+                names = ast.literal_eval(listed.value)
+                members = [self._member(each, self._find(path, each)) for each in names]
+                yield Member(name, "module", ast.get_docstring(tree) or "", members=members)
 
     def _member(self, name: str, node: ast.AST, is_method: bool = False) -> Member:
         if isinstance(node, ast.ClassDef):
@@ -151,7 +162,7 @@ class Package:
                         ):
                             yield self._member(target.attr, statement)
         for name in map(ast.unparse, node.bases):
-            base = self._definitions.get(name)
+            base = self._find(self._paths[node], name.partition("[")[0])
             for member in self._class_members(base) if isinstance(base, ast.ClassDef) else []:
                 if name in FORWARDED:
                     member.origin = name
@@ -160,9 +171,7 @@ class Package:
     def _forwarded(self, name: str, taken: set[str]) -> list[Parameter]:
         found: dict[str, Parameter] = {}
         for target in FORWARDED.get(name, ()):
-            function = self._definitions[target]
-            assert isinstance(function, ast.FunctionDef)
-            for each in parameters(function, is_method="." in target):
+            for each in parameters(self._functions[target], is_method="." in target):
                 if each.position is None and each.name[0] != "*" and each.name not in taken:
                     found.setdefault(each.name, each)
         return list(found.values())

@@ -14,7 +14,9 @@ EXTRA_DIST += \
 	tests/python/package.sh \
 	tests/python/plain.py \
 	tests/python/pyg/conftest.py \
+	tests/python/pyg/generated.py \
 	tests/python/pyg/test_batches.py \
+	tests/python/pyg/test_generated.py \
 	tests/python/pyg/test_blocks.py \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_sampling.py \

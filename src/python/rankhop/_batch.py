@@ -14,6 +14,7 @@ from ._plan import Plan
 from ._schema import TypeName, end_types, type_name
 
 _INT64 = np.dtype(np.int64)
+_COUNTS = ("num_sampled_nodes", "num_sampled_edges")
 
 
 class _Memory:
@@ -72,7 +73,7 @@ class Batch:
 
         counts = {name: len(f.get("n_id", f.get("e_id", ()))) for name, f in self.fields.items()}
         for index, attr in enumerate(plan.attrs):
-            if (attr.type, attr.name) not in plan.hidden:
+            if (attr.type, attr.name) not in plan.hidden and attr.name not in _COUNTS:
                 shape = (counts[attr.type], *attr.row_shape)
                 rows = memory.take(lib.rh_batch_rows(pointer, index), shape, attr.dtype)
                 self.fields[attr.type][attr.name] = rows

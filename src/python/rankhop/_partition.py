@@ -122,9 +122,13 @@ def _store_arrays(
         )
         if name == "num_nodes":
             continue
+        if is_array and "." in name:
+            raise ValueError(f"rename the attribute {name!r}: a dot parts a type from a name")
         if name.endswith("_idx") and f"{name.removesuffix('_idx')}_mask" in store:
             logger.warning(f"{name} is left out: the mask of the same name gives that node set")
         elif is_array and node_type and name.endswith("_idx"):
+            if edge_type and _is_by_edge(store, name):
+                logger.warning(f"{name} is taken for a node set; rename it if it is an attribute")
             yield f"{node_type}.{name}", value
         elif is_array and edge_type and (name == "edge_index" or _is_by_edge(store, name)):
             yield f"{edge_type}.{name}", value

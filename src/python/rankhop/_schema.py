@@ -11,7 +11,7 @@ from ._ffi import CData, text
 
 #: A node type; or an edge type, as "source__relation__target", as those three in a tuple, or as its
 #: source and target alone.
-TypeName = str | tuple[str, str, str] | tuple[str, str]
+TypeName = str | tuple[str, ...]
 #: "x", or with its type: "user.x" or ("user", "x").
 AttrName = str | tuple[TypeName, str]
 
@@ -21,9 +21,12 @@ EDGE = "node__to__node"
 
 def type_name(name: TypeName, edge_types: Collection[str] = ()) -> str:
     """As in PyG, a pair is the only one of edge_types with those ends, or else has the relation
-    "to"."""
+    "to"; and a tuple of one is a relation."""
     if isinstance(name, str):
         return name
+    if len(name) == 1:
+        related = [each for each in edge_types if edge_triple(each)[1] == name[0]]
+        return related[0] if len(related) == 1 else name[0]
     if len(name) != 2 or any(map(is_edge_type, name)):
         return "__".join(name)
     plain = "__to__".join(name)

@@ -96,6 +96,69 @@ def test_what_cannot_be_honoured_raises_on_every_rank(world, homogeneous, loader
     world.barrier()
 
 
+@pytest.mark.parametrize("dtype", [torch.int64, torch.bfloat16])
+@pytest.mark.parametrize(("least", "added"), [(0, 1), (1, 0), (-1, 0)])
+def test_ranks_with_their_own_labels_keep_0_for_negatives_as_one(
+    world, homogeneous, dtype, least, added
+):
+    labels = torch.tensor([[least, 2], [0 if least < 0 else 1, 2], []][world.rank], dtype=dtype)
+    links = torch.ones(2, len(labels), dtype=torch.int64)
+    options = {"dealing": "own", "neg_sampling": "binary", "batch_size": 2}
+    (batch,) = LinkNeighborLoader(homogeneous[1], [1], links, labels, **options)
+    assert_close(batch.edge_label, torch.cat([labels + added, torch.zeros_like(labels)]))
+
+
+def test_a_stored_attribute_never_passes_for_a_field(world, write):
+    values = torch.tensor([5, 6, 7])
+    data = Data(edge_index=torch.tensor([[0, 1, 1], [1, 0, 1]]), num_nodes=2)
+    data.edge_label = data.edge_label_time = data.num_sampled_edges = values
+    with rankhop.open(write("fields", data, 2), world) as graph:
+        for negatives in (None, "triplet"):
+            batch = next(iter(LinkNeighborLoader(graph, [-1], neg_sampling=negatives)))
+            assert not {"edge_label", "edge_label_time"} & {*batch.keys()}
+            assert batch.num_sampled_edges == [len(batch.e_id)]
+        batch = next(iter(LinkNeighborLoader(graph, [-1], attrs=["edge_label"])))
+        assert_close(batch.edge_label, values[batch.e_id])
+
+
+def test_an_edge_type_has_short_names(heterogeneous):
+    data, graph = heterogeneous
+    assert [sorted(types) for types in graph.metadata()] == [*map(sorted, data.metadata())]
+    buys = data["buys"].edge_index
+    for links in (("user", "item"), ("buys",), (("user", "item"), None), [["user", "item"], buys]):
+        batch = LinkNeighborLoader(graph, [1], links)([3])
+        ends = batch["buys"].edge_label_index
+        assert [batch["user"].n_id[ends[0]], batch["item"].n_id[ends[1]]] == buys[:, 3].tolist()
+
+
+def test_a_loader_is_called_with_positions_in_named_seeds(world, homogeneous):
+    data, graph = homogeneous
+    index = torch.tensor([world.rank, 5])
+    loader = NeighborLoader(graph, [2, 2], "train", "time", time_attr="time", batch_size=50)
+    batch, nodes = loader(index), data.train_mask.nonzero()[index, 0]
+    assert (batch.n_id[:2].tolist(), batch.input_id.tolist()) == (nodes.tolist(), index.tolist())
+    assert_close(batch.seed_time, data.time[nodes])
+    with pytest.raises(IndexError):
+        loader([99 if world.rank == 1 else 0])
+
+    batch = LinkNeighborLoader(graph, [2], edge_label="weight")(index)
+    assert_close(batch.n_id[batch.edge_label_index], data.edge_index[:, index])
+    assert_close(batch.edge_label, data.weight[index])
+
+    loader = NeighborLoader(graph, [1, 1, 1])
+    assert len({tuple(loader(range(9)).e_id.tolist()) for _ in range(3)}) == 3
+
+
+def test_names_with_two_readings_are_pointed_out(tmp_path, caplog):
+    data = Data(edge_index=torch.tensor([[0, 1, 1], [1, 0, 1]]), num_nodes=2)
+    data.class_idx = torch.tensor([0, 1, 1])
+    rankhop.partition(data, tmp_path / "set", 1)
+    assert "class_idx is taken for a node set" in caplog.text
+    data["v1.0"] = torch.zeros(2)
+    with pytest.raises(ValueError, match="rename the attribute 'v1"):
+        rankhop.partition(data, tmp_path / "dot", 1)
+
+
 def test_lookup_takes_tensors(homogeneous):
     data, graph = homogeneous
     for ids in (data.train_mask, data.edge_index.t()[:5, 0], torch.tensor([3], dtype=torch.int32)):

@@ -270,14 +270,14 @@ def _links(graph: Graph, links: Any, labels: Any, times: Any) -> dict[str, Any]:
 
 def _are_names(words: Any, graph: Graph) -> bool:
     """Whether they make up an edge type, and are not one followed by an attribute."""
-    is_pair = len(words) == 2 and all(isinstance(word, str) for word in words)
-    return (is_pair and words[0] in graph.node_types) or (
-        len(words) == 3 and isinstance(words[0], str)
-    )
+    if not words or not all(isinstance(word, str) for word in words):
+        return False
+    return len(words) != 2 or words[0] in graph.node_types
 
 
 def _is_edge_type(value: Any) -> bool:
-    return isinstance(value, str) or (isinstance(value, tuple) and isinstance(value[0], str))
+    is_sequence = isinstance(value, tuple | list) and len(value) > 0
+    return isinstance(value[0] if is_sequence else value, str)
 
 
 def _negatives(negatives: Any, labels: Any) -> dict[str, Any]:
