@@ -51,7 +51,6 @@ void rh_i_set_error(const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     memcpy(last_error.message, message, strlen(message) + 1);
-    last_error.shared_by = NULL;
 }
 
 void rh_i_failure_keep(rh_i_failure *failure, rh_status status)
@@ -66,15 +65,4 @@ rh_status rh_i_failure_raise(const rh_i_failure *failure)
     if (failure->status != RH_OK)
         last_error = *failure;
     return failure->status;
-}
-
-void rh_i_mark_shared(rh_status status, const void *group)
-{
-    last_error.status = status;
-    last_error.shared_by = group;
-}
-
-bool rh_i_is_shared(rh_status status, const void *group)
-{
-    return status != RH_OK && status == last_error.status && group == last_error.shared_by;
 }

@@ -12,7 +12,6 @@ enum { RH_I_MESSAGE_SIZE = 1024 };
 typedef struct rh_i_failure {
     rh_status status;
     char message[RH_I_MESSAGE_SIZE];
-    const void *shared_by; /* The group of ranks that all have this failure, or NULL. */
 } rh_i_failure;
 
 /* Set this thread's message. The arguments may include rh_last_error(). */
@@ -26,9 +25,5 @@ void rh_i_failure_keep(rh_i_failure *failure, rh_status status);
 
 /* Make a kept failure this thread's own, and return its status. */
 rh_status rh_i_failure_raise(const rh_i_failure *failure);
-
-/* Note that a whole group has this thread's failure. That holds until another message is set. */
-void rh_i_mark_shared(rh_status status, const void *group);
-bool rh_i_is_shared(rh_status status, const void *group);
 
 #endif

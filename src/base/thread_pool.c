@@ -51,6 +51,7 @@ static void *run_worker(void *argument)
 {
     const worker *self = argument;
     rh_i_thread_pool *pool = self->pool;
+    pthread_setname_np(pthread_self(), "rh-pool");
     pthread_mutex_lock(&pool->mutex);
     while (!pool->ending) {
         take_tasks(pool, self->thread_id);

@@ -3,6 +3,10 @@ libcore_la_SOURCES += \
 	src/world/coll/alltoallv.h \
 	src/world/coll/channel.c \
 	src/world/coll/channel.h \
+	src/world/coll/channel_state.h \
+	src/world/coll/handshake.c \
+	src/world/coll/handshake.h \
+	src/world/coll/join.c \
 	src/world/core/counters.c \
 	src/world/core/finalizers.c \
 	src/world/core/state.c \

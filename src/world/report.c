@@ -39,6 +39,7 @@ static void summarize(rh_world *world, const tally *tallies)
 
 rh_status rh_world_summarize(rh_world *world, const rh_summary **out)
 {
+    RH_I_LOCK_CALL(world);
     rh_status status = rh_i_world_check(world);
     if (status != RH_OK)
         return status;

@@ -77,8 +77,13 @@ static void init_world(rh_world *world, MPI_Comm comm)
     world->options = default_options;
     world->timeouts[RH_TIMEOUT_WAIT] = default_options.timeout;
     world->round_bytes = FIRST_ROUND_BYTES;
-    world->callers_comm = MPI_COMM_NULL;
+    world->callers_comm = world->rpc_comm = world->probe_comm = MPI_COMM_NULL;
     pthread_mutex_init(&world->mutex, NULL);
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&world->call_mutex, &recursive);
+    pthread_mutexattr_destroy(&recursive);
 }
 
 /* A barrier has no buffers, so it can be given up on by a rank that has no memory. */
@@ -145,7 +150,9 @@ static rh_status prepare_role(rh_world *world)
                                              "MPI_THREAD_MULTIPLE");
     rh_status status = rh_i_channel_new(world, info->rank, info->size, &world->channel);
     if (status == RH_OK && info->independent)
-        status = rh_i_endpoint_create(world, world->everyone->alltoallv.comm, &world->endpoint);
+        status = rh_i_endpoint_create(world, world->rpc_comm, &world->endpoint);
+    if (status == RH_OK && info->independent)
+        status = rh_i_client_init(world->endpoint);
     if (status == RH_OK && serves)
         status = rh_i_server_create(world);
     if (status == RH_OK && serves && info->role == RH_ROLE_BOTH)
@@ -170,6 +177,16 @@ static rh_status split_by_role(rh_world *world, MPI_Comm callers)
     return rh_i_mpi(world, code, "MPI_Comm_split");
 }
 
+/* For debuggers and MPI's own tools and messages. */
+static void name_comms(rh_world *world)
+{
+    MPI_Comm_set_name(world->everyone->alltoallv.comm, "rankhop world");
+    MPI_Comm_set_name(world->channel->alltoallv.comm, "rankhop collectives");
+    MPI_Comm_set_name(world->callers_comm, "rankhop role");
+    if (world->info.independent)
+        MPI_Comm_set_name(world->rpc_comm, "rankhop requests");
+}
+
 /* A launcher that does not speak this MPI's protocol starts many jobs of one rank each. */
 static void check_launcher(const rh_world *world)
 {
@@ -182,13 +199,6 @@ static void check_launcher(const rh_world *world)
                  rh_i_launched_ranks(), rh_i_launcher_variable(), size);
 }
 
-static void free_callers_comm(rh_world *world)
-{
-    if (world->callers_comm != MPI_COMM_NULL && !world->broken)
-        MPI_Comm_free(&world->callers_comm);
-    world->callers_comm = MPI_COMM_NULL;
-}
-
 static void free_contents(rh_world *world)
 {
     rh_i_finalizers_destroy(world);
@@ -196,13 +206,17 @@ static void free_contents(rh_world *world)
     rh_i_server_destroy(&world->server);
     rh_i_handlers_free(world);
     rh_i_requests_free_spares(world);
+    if (world->endpoint)
+        rh_i_client_free(world->endpoint);
     rh_i_endpoint_destroy(&world->endpoint);
-    free_callers_comm(world);
+    rh_i_world_free_comm(world, &world->rpc_comm);
+    rh_i_world_free_comm(world, &world->callers_comm);
     rh_i_channel_destroy(&world->channel);
     rh_i_channel_destroy(&world->everyone);
     rh_i_trace_close(world);
     rh_i_topology_free(&world->topology);
     pthread_mutex_destroy(&world->mutex);
+    pthread_mutex_destroy(&world->call_mutex);
 }
 
 rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_world **out)
@@ -227,6 +241,9 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
         status = rh_i_topology_gather(world);
     if (status == RH_OK)
         status = rh_i_report_begin_trace(world);
+    if (status == RH_OK && world->info.independent)
+        status = rh_i_mpi(world, MPI_Comm_dup(world->everyone->alltoallv.comm, &world->rpc_comm),
+                          "MPI_Comm_dup");
     if (status == RH_OK)
         status = rh_i_agree(world->everyone, (rh_i_signature){.call = "rh_world_create"},
                             prepare_role(world));
@@ -238,6 +255,8 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
         return status;
     }
     world->options.group = world->options.trace = NULL;
+    world->probe_comm = world->everyone->alltoallv.comm;
+    name_comms(world);
     rh_world_reset_counters(world);
     check_launcher(world);
     *out = world;
@@ -246,9 +265,10 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
 
 rh_status rh_world_shutdown(rh_world *world)
 {
+    RH_I_LOCK_CALL(world);
     if (world && world->shut_down)
         return RH_OK;
-    if (!world || rh_i_server_runs_handler(world->server))
+    if (!world || rh_i_world_runs_handler(world))
         return rh_i_world_check(world);
     int finalized = 0;
     MPI_Finalized(&finalized);
@@ -256,7 +276,7 @@ rh_status rh_world_shutdown(rh_world *world)
         rh_i_world_break(world,
                          rh_i_fail(RH_ERR_STATE, "MPI was finalized before the world ended"));
 
-    rh_i_server_admit_calls(world);
+    rh_i_world_admit_calls(world);
     rh_i_finalizers_stop(world);
     rh_status status = rh_i_world_check(world);
     if (status == RH_OK && !world->info.independent)
@@ -270,7 +290,7 @@ rh_status rh_world_shutdown(rh_world *world)
     status = world->server ? rh_i_server_finish(world->server) : RH_OK;
     if (outcome.status == RH_OK)
         rh_i_failure_keep(&outcome, status);
-    free_callers_comm(world);
+    rh_i_world_free_comm(world, &world->callers_comm);
     rh_i_trace_flush(world);
     world->shut_down = true;
     return rh_i_failure_raise(&outcome);
@@ -288,4 +308,20 @@ rh_status rh_world_destroy(rh_world **world)
         *world = NULL;
     }
     return rh_i_failure_raise(&outcome);
+}
+
+rh_status rh_i_world_await(rh_world *world, pthread_cond_t *condition, pthread_mutex_t *mutex,
+                           bool (*ready)(void *user), void *user, const char *what, bool collective)
+{
+    rh_i_waiter waiter = {.world = world, .seconds = RH_DEFAULT_TIMEOUT, .collective = collective};
+    rh_status status = rh_i_waiter_sleep(&waiter, condition, mutex, ready, user);
+    if (status == RH_OK)
+        return RH_OK;
+    /* The thread that was to make it ready may itself be waiting for a server. */
+    int server = rh_i_client_awaited_server(world);
+    status = server < 0
+                 ? rh_i_waiter_explain(&waiter, status, "%s", what)
+                 : rh_i_waiter_explain(&waiter, status, "%s, with no answer from %s (rank %d)",
+                                       what, world->topology.ranks[server].worker, server);
+    return collective ? rh_i_world_break(world, status) : status;
 }

@@ -242,6 +242,8 @@ START_TEST(servers_do_not_wait_for_a_client_whose_world_broke)
     assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
     if (test_rank() == 1)
         assert_fails(short_barrier(world), RH_ERR_TIMEOUT, "rh_world_barrier");
+    /* Open MPI hands a message for a freed communicator to the next that takes its number. */
+    test_barrier();
     if (test_rank() != 1 && rh_world_describe(world)->role == RH_ROLE_COMPUTE)
         assert_ok(rh_world_destroy(&world));
     else

@@ -5,76 +5,63 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
-
-/* One rank's side of the handshake. Only bytes differs from peer to peer. */
-typedef struct rh_i_handshake_header {
-    uint64_t digest;
-    uint64_t bytes;
-    uint32_t call;
-    uint32_t largest_words; /* Of its segments. */
-    uint32_t room_words;    /* What it can receive without allocating. */
-    uint32_t rounds;
-    int32_t status;
-    uint8_t stops, more, can_block, unused;
-} rh_i_handshake_header;
 
 /* In rounds: the room that a rank keeps beyond its own need, and the most that it keeps at all. */
 enum { SPARE_ROUNDS = 4, KEPT_ROUNDS = 16, ALWAYS_KEPT_BYTES = 64 << 20 };
 
-rh_status rh_i_alltoallv_init(rh_i_alltoallv *alltoallv, rh_world *world, int rank, int size)
+rh_status rh_i_alltoallv_init(rh_i_alltoallv *self, rh_world *world, int rank, int size)
 {
-    alltoallv->world = world;
-    alltoallv->comm = MPI_COMM_NULL;
-    alltoallv->rank = rank;
-    alltoallv->size = size;
-    alltoallv->requests[0] = alltoallv->requests[1] = MPI_REQUEST_NULL;
-    alltoallv->sent = rh_i_alloc(2 * (size_t)size, sizeof *alltoallv->sent);
-    alltoallv->send_header = rh_i_alloc(2 * (size_t)size, sizeof *alltoallv->send_header);
-    alltoallv->layout = rh_i_alloc(4 * (size_t)size, sizeof *alltoallv->layout);
-    if (!alltoallv->sent || !alltoallv->send_header || !alltoallv->layout)
+    *self = (rh_i_alltoallv){.world = world, .comm = MPI_COMM_NULL, .rank = rank, .size = size};
+    self->sent = rh_i_alloc(2 * (size_t)size, sizeof *self->sent);
+    self->layout = rh_i_alloc(4 * (size_t)size, sizeof *self->layout);
+    self->requests = rh_i_alloc(2 * (size_t)size, sizeof(MPI_Request));
+    self->statuses = rh_i_alloc(2 * (size_t)size, sizeof *self->statuses);
+    if (!self->sent || !self->layout || !self->requests || !self->statuses)
         return RH_ERR_NOMEM;
-    alltoallv->received = alltoallv->sent + size;
-    alltoallv->recv_header = alltoallv->send_header + size;
-    return RH_OK;
+    self->received = self->sent + size;
+    return rh_i_handshake_init(&self->handshake, rank, size);
 }
 
-void rh_i_alltoallv_free(rh_i_alltoallv *alltoallv)
+void rh_i_alltoallv_free(rh_i_alltoallv *self)
 {
-    rh_i_buffer_free(&alltoallv->outgoing);
-    rh_i_buffer_free(&alltoallv->incoming);
-    free(alltoallv->sent);
-    free(alltoallv->send_header);
-    free(alltoallv->layout);
+    rh_i_buffer_free(&self->outgoing);
+    rh_i_buffer_free(&self->incoming);
+    rh_i_handshake_free(&self->handshake);
+    free(self->sent);
+    free(self->layout);
+    free(self->requests);
+    free(self->statuses);
 }
 
-void rh_i_alltoallv_trim(rh_i_alltoallv *alltoallv)
+void rh_i_alltoallv_trim(rh_i_alltoallv *self)
 {
-    size_t rounds = rh_i_min(alltoallv->world->round_bytes, SIZE_MAX / KEPT_ROUNDS) * KEPT_ROUNDS;
+    size_t rounds = rh_i_min(self->world->round_bytes, SIZE_MAX / KEPT_ROUNDS) * KEPT_ROUNDS;
     size_t kept = rh_i_max(rounds, ALWAYS_KEPT_BYTES);
-    if (alltoallv->outgoing.capacity > kept)
-        rh_i_buffer_free(&alltoallv->outgoing);
-    if (alltoallv->incoming.capacity > kept)
-        rh_i_buffer_free(&alltoallv->incoming);
+    if (self->outgoing.capacity > kept)
+        rh_i_buffer_free(&self->outgoing);
+    if (self->incoming.capacity > kept)
+        rh_i_buffer_free(&self->incoming);
 }
 
-void rh_i_alltoallv_clear(rh_i_alltoallv *alltoallv)
+void rh_i_alltoallv_clear(rh_i_alltoallv *self)
 {
-    alltoallv->outgoing.size = 0;
-    memset(alltoallv->sent, 0, (size_t)alltoallv->size * sizeof *alltoallv->sent);
+    self->outgoing.size = 0;
+    memset(self->sent, 0, (size_t)self->size * sizeof *self->sent);
 }
 
-rh_status rh_i_alltoallv_seal(rh_i_alltoallv *alltoallv, int rank, size_t offset)
+rh_status rh_i_alltoallv_seal(rh_i_alltoallv *self, int rank, size_t offset)
 {
-    alltoallv->sent[rank] = (rh_i_segment){offset, alltoallv->outgoing.size - offset};
-    return alltoallv->sent[rank].bytes ? rh_i_buffer_pad(&alltoallv->outgoing, RH_I_WORD) : RH_OK;
+    self->sent[rank] = (rh_i_segment){offset, self->outgoing.size - offset};
+    return self->sent[rank].bytes ? rh_i_buffer_pad(&self->outgoing, RH_I_WORD) : RH_OK;
 }
 
-rh_i_bytes rh_i_alltoallv_segment(const rh_i_alltoallv *alltoallv, int rank)
+rh_i_bytes rh_i_alltoallv_segment(const rh_i_alltoallv *self, int rank)
 {
-    rh_i_segment segment = alltoallv->received[rank];
+    rh_i_segment segment = self->received[rank];
     static const uint64_t nothing = 0;
-    return (rh_i_bytes){segment.bytes ? alltoallv->incoming.data + segment.offset
+    return (rh_i_bytes){segment.bytes ? self->incoming.data + segment.offset
                                       : (const char *)&nothing,
                         segment.bytes};
 }
@@ -91,260 +78,355 @@ static rh_status check_size(size_t bytes)
     return rh_i_fail(RH_ERR_LIMIT, "one exchange of %zu bytes is past the limit of 16 GiB", bytes);
 }
 
-static int global_rank(const rh_i_alltoallv *alltoallv, int rank)
+static int global_rank(const rh_i_alltoallv *self, int rank)
 {
-    return alltoallv->global_ranks ? alltoallv->global_ranks[rank] : rank;
+    return self->global_ranks ? self->global_ranks[rank] : rank;
 }
 
-static void arrive(rh_i_alltoallv *alltoallv, rh_status status)
+static size_t sender_count(const rh_i_alltoallv *self)
 {
-    alltoallv->stage = RH_I_COMPLETE;
-    alltoallv->status = status;
-    if (status != RH_OK)
-        rh_i_mark_shared(status, alltoallv);
+    return (size_t)(self->args.senders > 0 ? self->args.senders : self->size);
 }
 
-static void check_mpi(rh_i_alltoallv *alltoallv, int code, const char *function)
+static void complete(rh_i_alltoallv *self, rh_status status)
+{
+    self->stage = RH_I_COMPLETE;
+    self->status = status;
+    self->shared = status != RH_OK;
+    if (self->shared)
+        snprintf(self->texts[0], sizeof self->texts[0], "%s", rh_last_error());
+}
+
+static void check_mpi(rh_i_alltoallv *self, int code, const char *function)
 {
     if (code != MPI_SUCCESS)
-        arrive(alltoallv, rh_i_mpi(alltoallv->world, code, function));
+        complete(self, rh_i_mpi(self->world, code, function));
 }
 
-static void start_handshake(rh_i_alltoallv *alltoallv, rh_i_alltoallv_stage stage, rh_status status)
+static void start_step(rh_i_alltoallv *self)
 {
-    const rh_i_coll_args *coll_args = &alltoallv->coll_args;
-    size_t total = 0, largest = 0;
-    for (int rank = 0; rank < alltoallv->size; rank++) {
-        total += words(alltoallv->sent[rank].bytes);
-        largest = rh_i_max(largest, words(alltoallv->sent[rank].bytes));
-    }
-    size_t round_words = words(alltoallv->world->round_bytes);
-    rh_i_handshake_header handshake = {
-        .digest = coll_args->signature.digest,
-        .call = (uint32_t)rh_i_hash_text(coll_args->purpose, coll_args->signature.call),
-        .largest_words = (uint32_t)largest,
-        .room_words = (uint32_t)rh_i_min(alltoallv->incoming.capacity / RH_I_WORD, INT_MAX),
-        .rounds = (uint32_t)rh_i_min(rh_i_divide_up(total, round_words), largest),
+    int code = rh_i_handshake_start(&self->handshake, self->comm, self->requests, &self->pending);
+    check_mpi(self, code, "MPI_Isend");
+}
+
+static void start_handshake(rh_i_alltoallv *self, rh_status status)
+{
+    const rh_i_coll_args *args = &self->args;
+    rh_i_reduction *own = &self->handshake.all;
+    *own = (rh_i_reduction){
+        .first = {args->signature.digest,
+                  (uint32_t)rh_i_hash_text(args->purpose, args->signature.call), self->rank},
+        .other.rank = RH_I_NO_RANK,
+        .failed = status == RH_OK ? RH_I_NO_RANK : self->rank,
         .status = (int32_t)status,
-        .stops = coll_args->purpose == RH_I_STOP,
-        .more = coll_args->more,
-        .can_block = coll_args->can_block,
+        .stopping = args->purpose == RH_I_STOP ? self->rank : RH_I_NO_RANK,
+        .room =
+            (uint32_t)(rh_i_min(self->incoming.capacity / RH_I_WORD, INT_MAX) / sender_count(self)),
+        .more = args->more,
+        .all_stop = args->purpose == RH_I_STOP,
+        .all_block = args->can_block,
+        .same_call = true,
     };
-    for (int rank = 0; rank < alltoallv->size; rank++) {
-        handshake.bytes = alltoallv->sent[rank].bytes;
-        alltoallv->send_header[rank] = handshake;
+    size_t total = 0;
+    for (int rank = 0; status == RH_OK && args->purpose != RH_I_AGREE && rank < self->size;
+         rank++) {
+        size_t bytes = self->sent[rank].bytes;
+        if (bytes == 0)
+            continue;
+        rh_i_handshake_add(&self->handshake, rank, bytes);
+        total += words(bytes);
+        own->largest = (uint32_t)rh_i_max(own->largest, words(bytes));
+        own->peers += rank != self->rank;
     }
+    own->rounds =
+        (uint32_t)rh_i_min(rh_i_divide_up(total, words(self->world->round_bytes)), own->largest);
     if (status != RH_OK) {
-        rh_i_name_rank(alltoallv->world);
-        snprintf(alltoallv->texts[0], sizeof alltoallv->texts[0], "%s", rh_last_error());
+        rh_i_name_rank(self->world);
+        snprintf(self->texts[0], sizeof self->texts[0], "%s", rh_last_error());
     }
+    rh_i_count(self->world, RH_COUNTER_HANDSHAKES, self->size > 1);
+    self->handshake.distance = 1;
+    start_step(self);
+}
 
-    alltoallv->stage = stage;
-    if (alltoallv->size == 1) {
-        *alltoallv->recv_header = *alltoallv->send_header;
+/* Callers may have added context, and so cut the end off a long message. */
+static bool is_shared(const rh_i_alltoallv *self, rh_status status)
+{
+    return self->shared && status == self->status &&
+           memmem(rh_last_error(), strlen(rh_last_error()), self->texts[0],
+                  strnlen(self->texts[0], RH_I_MESSAGE_SIZE / 4));
+}
+
+void rh_i_alltoallv_begin(rh_i_alltoallv *self, rh_i_coll_args args, rh_status status)
+{
+    self->args = args;
+    self->stopped = self->digests_only = false;
+    if (args.purpose != RH_I_STOP && is_shared(self, status))
         return;
-    }
-    rh_i_count(alltoallv->world, RH_COUNTER_HANDSHAKES, 1);
-    check_mpi(alltoallv,
-              MPI_Ialltoall(alltoallv->send_header, sizeof handshake, MPI_BYTE,
-                            alltoallv->recv_header, sizeof handshake, MPI_BYTE, alltoallv->comm,
-                            &alltoallv->requests[0]),
-              "MPI_Ialltoall");
+    self->shared = false;
+    self->stage = RH_I_HANDSHAKE;
+    start_handshake(self, status == RH_OK ? check_size(self->outgoing.size) : status);
 }
 
-void rh_i_alltoallv_begin(rh_i_alltoallv *alltoallv, rh_i_coll_args coll_args, rh_status status)
+/* Have the rank that failed tell its message, or two that differ tell their calls. */
+static void start_explaining(rh_i_alltoallv *self)
 {
-    alltoallv->coll_args = coll_args;
-    alltoallv->stopped = alltoallv->digests_only = false;
-    if (coll_args.purpose != RH_I_STOP && rh_i_is_shared(status, alltoallv))
-        arrive(alltoallv, status);
-    else
-        start_handshake(alltoallv, RH_I_HANDSHAKE,
-                        status == RH_OK ? check_size(alltoallv->outgoing.size) : status);
-}
-
-/* Have one rank tell its failure, or two tell their calls. */
-static void explain(rh_i_alltoallv *alltoallv, rh_status status, int first, int second)
-{
-    alltoallv->stage = RH_I_EXPLAINING;
-    alltoallv->status = status;
-    alltoallv->reporters[0] = first;
-    alltoallv->reporters[1] = second;
-    for (int at = 0; at < 2 && second >= 0; at++)
-        snprintf(alltoallv->texts[at], sizeof alltoallv->texts[at], "%s",
-                 rh_i_name_call(&alltoallv->coll_args.signature).text);
-    for (int at = 0; at < 2 && alltoallv->reporters[at] >= 0 && alltoallv->size > 1; at++)
-        check_mpi(alltoallv,
-                  MPI_Ibcast(alltoallv->texts[at], sizeof alltoallv->texts[at], MPI_CHAR,
-                             alltoallv->reporters[at], alltoallv->comm, &alltoallv->requests[at]),
+    const rh_i_reduction *all = &self->handshake.all;
+    bool failed = all->failed != RH_I_NO_RANK;
+    const int roots[2] = {failed ? all->failed : 0, all->other.rank};
+    self->stage = RH_I_EXPLAINING;
+    for (int at = 0; at < 2 - failed && self->size > 1; at++) {
+        if (!failed)
+            snprintf(self->texts[at], sizeof self->texts[at], "%s",
+                     rh_i_name_call(&self->args.signature).text);
+        check_mpi(self,
+                  MPI_Ibcast(self->texts[at], sizeof self->texts[at], MPI_CHAR, roots[at],
+                             self->comm, &self->requests[self->pending++]),
                   "MPI_Ibcast");
+    }
 }
 
-static void conclude_explaining(rh_i_alltoallv *alltoallv)
+static rh_status explained(rh_i_alltoallv *self)
 {
-    const char *first = alltoallv->texts[0], *second = alltoallv->texts[1];
-    if (alltoallv->reporters[1] < 0) {
-        rh_i_set_error("%s", first);
-    } else {
-        int one = global_rank(alltoallv, alltoallv->reporters[0]);
-        int other = global_rank(alltoallv, alltoallv->reporters[1]);
-        if (strcmp(first, second) == 0)
-            rh_i_set_error("rank %d and rank %d called %s with different arguments", one, other,
-                           first);
-        else
-            rh_i_set_error("rank %d called %s, but rank %d called %s", one, first, other, second);
-    }
-    arrive(alltoallv, alltoallv->status);
+    const rh_i_reduction *all = &self->handshake.all;
+    const char *first = self->texts[0], *second = self->texts[1];
+    if (all->failed != RH_I_NO_RANK)
+        return rh_i_fail(all->status, "%s", first);
+    self->digests_only = all->same_call;
+    int one = global_rank(self, 0), other = global_rank(self, all->other.rank);
+    if (strcmp(first, second) == 0)
+        return rh_i_fail(RH_ERR_MISMATCH, "rank %d and rank %d called %s with different arguments",
+                         one, other, first);
+    return rh_i_fail(RH_ERR_MISMATCH, "rank %d called %s, but rank %d called %s", one, first, other,
+                     second);
 }
 
-/* Whether the handshakes end the alltoallv. Stopping outranks a failure, and that a mismatch. */
-static bool refuse(rh_i_alltoallv *alltoallv)
+/* Start to receive from one rank and to send to another. Nothing is sent for a count of 0. */
+static void start_pair(rh_i_alltoallv *self, char *recv, int wanted, int source, const char *send,
+                       int count, int target)
 {
-    const rh_i_handshake_header *recv_header = alltoallv->recv_header;
-    int stopper = -1, failed = -1, different = -1;
-    bool all_stop = true, same_call = true;
-    for (int rank = alltoallv->size - 1; rank >= 0; rank--) {
-        stopper = recv_header[rank].stops ? rank : stopper;
-        all_stop &= recv_header[rank].stops;
-        failed = recv_header[rank].status != RH_OK ? rank : failed;
-        same_call &= recv_header[rank].call == recv_header[0].call;
-        if (recv_header[rank].call != recv_header[0].call ||
-            recv_header[rank].digest != recv_header[0].digest)
-            different = rank;
-    }
-    if (stopper >= 0 && !all_stop) {
-        alltoallv->stopped = true;
-        arrive(alltoallv, rh_i_fail(RH_ERR_CANCELLED,
-                                    "rank %d has left, to shut down or to stop a loader, and will "
-                                    "not join this call",
-                                    global_rank(alltoallv, stopper)));
-    } else if (failed >= 0) {
-        explain(alltoallv, (rh_status)recv_header[failed].status, failed, -1);
-    } else if (different >= 0) {
-        alltoallv->digests_only = same_call;
-        explain(alltoallv, RH_ERR_MISMATCH, 0, different);
-    } else {
-        return false;
-    }
-    return true;
+    if (wanted > 0)
+        check_mpi(self,
+                  MPI_Irecv(recv, wanted, MPI_UINT64_T, source, RH_I_TAG_SEGMENT, self->comm,
+                            &self->requests[self->pending++]),
+                  "MPI_Irecv");
+    if (count > 0)
+        check_mpi(self,
+                  MPI_Isend(send, count, MPI_UINT64_T, target, RH_I_TAG_SEGMENT, self->comm,
+                            &self->requests[self->pending++]),
+                  "MPI_Isend");
+}
+
+/* The words that the segments of the next count ranks take, from this one on. */
+static int words_ahead(const rh_i_alltoallv *self, int count)
+{
+    rh_i_segment last = self->received[(self->rank + count - 1) % self->size];
+    return (int)words(last.offset + last.bytes);
+}
+
+/* Bruck's all-gather: each round doubles the segments held. With one root it is a binomial tree. */
+static void start_gather_round(rh_i_alltoallv *self)
+{
+    int size = self->size, held = 1 << self->round, count = held < size - held ? held : size - held;
+    if (self->round == 0 && self->sent->bytes > 0)
+        memcpy(self->recv, self->send, words(self->sent->bytes) * RH_I_WORD);
+    if (count > 0)
+        start_pair(self, self->recv + (size_t)words_ahead(self, held) * RH_I_WORD,
+                   words_ahead(self, held + count) - words_ahead(self, held),
+                   (self->rank + held) % size, self->recv, words_ahead(self, count),
+                   (self->rank + size - held) % size);
 }
 
 /* Each round moves an equal slice of every segment. */
-static void slice(const rh_i_alltoallv *alltoallv, const rh_i_segment *segments, int *counts,
+static void slice(const rh_i_alltoallv *self, const rh_i_segment *segments, int *counts,
                   int *displacements)
 {
-    for (int rank = 0; rank < alltoallv->size; rank++) {
+    for (int rank = 0; rank < self->size; rank++) {
         uint64_t whole = words(segments[rank].bytes);
-        uint64_t from = whole * alltoallv->round / alltoallv->rounds;
-        uint64_t to = whole * (alltoallv->round + 1) / alltoallv->rounds;
-        counts[rank] = (int)(to - from);
-        displacements[rank] = (int)(segments[rank].offset / RH_I_WORD + from);
+        uint64_t from = whole ? whole * self->round / self->rounds : 0;
+        counts[rank] = whole ? (int)(whole * (self->round + 1) / self->rounds - from) : 0;
+        displacements[rank] = whole ? (int)(segments[rank].offset / RH_I_WORD + from) : 0;
     }
 }
 
-static void move_next_round(rh_i_alltoallv *alltoallv)
+static void start_round(rh_i_alltoallv *self)
 {
-    if (alltoallv->round == alltoallv->rounds) {
-        arrive(alltoallv, RH_OK);
+    int size = self->size, own = self->rank;
+    int *counts = self->layout, *from = counts + size, *wanted = from + size, *to = wanted + size;
+    slice(self, self->send_segments, counts, from);
+    slice(self, self->recv_segments, wanted, to);
+    if (!self->sparse) {
+        int code =
+            self->handshake.all.all_block
+                ? MPI_Alltoallv(self->send, counts, from, MPI_UINT64_T, self->recv, wanted, to,
+                                MPI_UINT64_T, self->comm)
+                : MPI_Ialltoallv(self->send, counts, from, MPI_UINT64_T, self->recv, wanted, to,
+                                 MPI_UINT64_T, self->comm, &self->requests[self->pending++]);
+        check_mpi(self, code, "MPI_Alltoallv");
         return;
     }
-    size_t size = (size_t)alltoallv->size;
-    int *counts = alltoallv->layout, *from = counts + size, *wanted = from + size,
-        *to = wanted + size;
-    slice(alltoallv, alltoallv->sent, counts, from);
-    slice(alltoallv, alltoallv->received, wanted, to);
-    alltoallv->round++;
-    alltoallv->stage = RH_I_MOVING;
-
-    /* MPI wants two distinct buffers even from a rank with nothing to send. */
-    const char *out = alltoallv->outgoing.data ? alltoallv->outgoing.data : alltoallv->texts[0];
-    char *in = alltoallv->incoming.data;
-    if (size == 1) {
-        memcpy(in + (size_t)*to * RH_I_WORD, out + (size_t)*from * RH_I_WORD,
-               (size_t)*counts * RH_I_WORD);
-        return;
-    }
-    rh_i_count(alltoallv->world, RH_COUNTER_ROUNDS, 1);
-    int code = alltoallv->blocking
-                   ? MPI_Alltoallv(out, counts, from, MPI_UINT64_T, in, wanted, to, MPI_UINT64_T,
-                                   alltoallv->comm)
-                   : MPI_Ialltoallv(out, counts, from, MPI_UINT64_T, in, wanted, to, MPI_UINT64_T,
-                                    alltoallv->comm, &alltoallv->requests[0]);
-    check_mpi(alltoallv, code, "MPI_Alltoallv");
+    for (int peer = 0; peer < size; peer++)
+        if (peer != own)
+            start_pair(self, self->recv + (size_t)to[peer] * RH_I_WORD, wanted[peer], peer,
+                       self->send + (size_t)from[peer] * RH_I_WORD, counts[peer], peer);
+    memcpy(self->recv + (size_t)to[own] * RH_I_WORD, self->send + (size_t)from[own] * RH_I_WORD,
+           (size_t)counts[own] * RH_I_WORD);
 }
 
-static void count_traffic(const rh_i_alltoallv *alltoallv)
+static void move(rh_i_alltoallv *self)
+{
+    if (self->round == self->rounds) {
+        complete(self, RH_OK);
+        return;
+    }
+    rh_i_count(self->world, RH_COUNTER_ROUNDS, self->size > 1);
+    if (self->args.purpose == RH_I_GATHER)
+        start_gather_round(self);
+    else
+        start_round(self);
+    self->round++;
+}
+
+static void start_moving(rh_i_alltoallv *self, const char *send, const rh_i_segment *send_segments,
+                         char *recv, const rh_i_segment *recv_segments, uint32_t rounds)
 {
     uint64_t sent = 0, received = 0, messages = 0;
-    for (int rank = 0; rank < alltoallv->size; rank++) {
-        if (rank == alltoallv->rank)
+    for (int rank = 0; rank < self->size; rank++) {
+        if (rank == self->rank)
             continue;
-        sent += alltoallv->sent[rank].bytes;
-        received += alltoallv->received[rank].bytes;
-        messages += alltoallv->sent[rank].bytes > 0;
+        sent += send_segments[rank].bytes;
+        received += recv_segments[rank].bytes;
+        messages += send_segments[rank].bytes > 0;
     }
-    rh_i_count(alltoallv->world, RH_COUNTER_BYTES_SENT, sent);
-    rh_i_count(alltoallv->world, RH_COUNTER_BYTES_RECEIVED, received);
-    rh_i_count(alltoallv->world, RH_COUNTER_MESSAGES, messages);
+    rh_i_count(self->world, RH_COUNTER_BYTES_SENT, sent);
+    rh_i_count(self->world, RH_COUNTER_BYTES_RECEIVED, received);
+    rh_i_count(self->world, RH_COUNTER_MESSAGES, messages);
+
+    /* MPI wants two distinct buffers even from a rank with nothing to move. */
+    self->send = send ? send : self->texts[0];
+    self->recv = recv ? recv : self->texts[1];
+    self->send_segments = send_segments;
+    self->recv_segments = recv_segments;
+    self->stage = RH_I_MOVING;
+    self->round = 0;
+    self->rounds = rounds;
+    move(self);
 }
 
-/* Room for the bound, within reason, spares the next such alltoallv its second handshake. */
-static rh_status make_room(rh_i_alltoallv *alltoallv, size_t needed, size_t bound)
+void rh_i_alltoallv_begin_known(rh_i_alltoallv *self, const char *send,
+                                const rh_i_segment *send_segments, char *recv,
+                                const rh_i_segment *recv_segments)
 {
-    size_t spare = rh_i_min(alltoallv->world->round_bytes, INT_MAX) * SPARE_ROUNDS;
+    self->empty = false;
+    start_moving(self, send, send_segments, recv, recv_segments, 1);
+}
+
+/* Place the incoming segments, starting with this rank's own. Returns the room that they need. */
+static size_t place_segments(rh_i_alltoallv *self)
+{
+    memset(self->received, 0, (size_t)self->size * sizeof *self->received);
+    for (uint32_t at = 0; at < self->handshake.all.count; at++) {
+        int source = 0;
+        size_t bytes = rh_i_handshake_size(&self->handshake, at, &source);
+        self->received[source].bytes = bytes;
+    }
+    size_t needed = 0;
+    for (int at = 0, rank = self->rank; at < self->size; at++) {
+        self->received[rank].offset = needed;
+        needed += words(self->received[rank].bytes) * RH_I_WORD;
+        rank = rank + 1 < self->size ? rank + 1 : 0;
+    }
+    return needed;
+}
+
+/* Room for the largest segment from every sender, within reason, spares the next such alltoallv its
+ * second handshake. */
+static rh_status make_room(rh_i_alltoallv *self, size_t needed)
+{
+    size_t bound = sender_count(self) * self->handshake.all.largest * RH_I_WORD;
+    size_t spare = rh_i_min(self->world->round_bytes, INT_MAX) * SPARE_ROUNDS;
     rh_status status = check_size(needed);
     if (status != RH_OK)
         return status;
-    return rh_i_buffer_reserve(&alltoallv->incoming, rh_i_max(needed, rh_i_min(bound, spare)), 1);
+    return rh_i_buffer_reserve(&self->incoming, rh_i_max(needed, rh_i_min(bound, spare)), 1);
 }
 
-static void conclude_handshake(rh_i_alltoallv *alltoallv)
+/* Stopping outranks a failure, and that a mismatch. */
+static void end_handshake(rh_i_alltoallv *self)
 {
-    if (refuse(alltoallv))
-        return;
-    /* No rank receives more than the sum of everyone's largest segment, which all can work out. */
-    size_t needed = 0, bound_words = 0, least_room_words = SIZE_MAX;
-    alltoallv->round = alltoallv->rounds = 0;
-    alltoallv->more = false;
-    alltoallv->blocking = true;
-    for (int rank = 0; rank < alltoallv->size; rank++) {
-        const rh_i_handshake_header *recv_header = &alltoallv->recv_header[rank];
-        alltoallv->received[rank] = (rh_i_segment){needed, recv_header->bytes};
-        needed += words(recv_header->bytes) * RH_I_WORD;
-        bound_words += recv_header->largest_words;
-        least_room_words = rh_i_min(least_room_words, recv_header->room_words);
-        alltoallv->rounds = (uint32_t)rh_i_max(alltoallv->rounds, recv_header->rounds);
-        alltoallv->more |= recv_header->more;
-        alltoallv->blocking &= recv_header->can_block;
-    }
-    alltoallv->empty = bound_words == 0;
-    if (alltoallv->stage == RH_I_HANDSHAKE && bound_words > least_room_words) {
-        start_handshake(alltoallv, RH_I_CONFIRMING,
-                        make_room(alltoallv, needed, bound_words * RH_I_WORD));
+    const rh_i_reduction *all = &self->handshake.all;
+    self->more = all->more;
+    self->empty = all->largest == 0;
+    self->stopped = all->stopping != RH_I_NO_RANK && !all->all_stop;
+    if (self->stopped) {
+        complete(self, rh_i_fail(RH_ERR_CANCELLED,
+                                 "rank %d has left, to shut down or to stop a loader, and will "
+                                 "not join this call",
+                                 global_rank(self, all->stopping)));
         return;
     }
-    count_traffic(alltoallv);
-    move_next_round(alltoallv);
+    if (all->failed != RH_I_NO_RANK || all->other.rank != RH_I_NO_RANK) {
+        start_explaining(self);
+        return;
+    }
+    size_t needed = self->args.purpose == RH_I_AGREE ? 0 : place_segments(self);
+    if (self->empty) {
+        complete(self, RH_OK);
+    } else if (self->stage == RH_I_HANDSHAKE && all->largest > all->room) {
+        self->stage = RH_I_CONFIRMING;
+        start_handshake(self, make_room(self, needed));
+    } else {
+        uint32_t doublings = 1;
+        while (1 << doublings < self->size)
+            doublings++;
+        self->sparse = 2 * all->peers < (uint32_t)self->size;
+        start_moving(self, self->outgoing.data, self->sent, self->incoming.data, self->received,
+                     self->args.purpose == RH_I_GATHER ? doublings : all->rounds);
+    }
 }
 
-bool rh_i_alltoallv_advance(rh_i_alltoallv *alltoallv)
+/* Take the next step if this one's messages have moved, and say whether they had. */
+static bool advance(rh_i_alltoallv *self)
 {
-    while (alltoallv->stage != RH_I_COMPLETE) {
-        int done = 1;
-        MPI_Status ignored[2];
-        if (alltoallv->size > 1)
-            check_mpi(alltoallv, MPI_Testall(2, alltoallv->requests, &done, ignored),
-                      "MPI_Testall");
-        if (alltoallv->stage == RH_I_COMPLETE)
-            break;
-        if (!done)
-            return false;
-        if (alltoallv->stage == RH_I_EXPLAINING)
-            conclude_explaining(alltoallv);
-        else if (alltoallv->stage == RH_I_MOVING)
-            move_next_round(alltoallv);
-        else
-            conclude_handshake(alltoallv);
-    }
+    int done = 1;
+    if (self->pending > 0)
+        check_mpi(self, MPI_Testall(self->pending, self->requests, &done, self->statuses),
+                  "MPI_Testall");
+    if (!done || self->stage == RH_I_COMPLETE)
+        return false;
+    self->pending = 0;
+    if (self->stage == RH_I_EXPLAINING)
+        complete(self, explained(self));
+    else if (self->stage == RH_I_MOVING)
+        move(self);
+    else if (rh_i_handshake_merge(&self->handshake))
+        start_step(self);
+    else
+        end_handshake(self);
     return true;
+}
+
+rh_status rh_i_alltoallv_poll(rh_i_alltoallv *self, rh_i_waiter *waiter)
+{
+    double started = rh_i_now();
+    bool advanced = false;
+    while (self->stage != RH_I_COMPLETE && advance(self))
+        advanced = true;
+    bool moving = self->stage == RH_I_MOVING || (self->stage == RH_I_COMPLETE && !self->empty);
+    rh_status status = RH_OK;
+    if (waiter && (advanced || self->stage == RH_I_COMPLETE)) {
+        rh_i_waiter_progress(waiter);
+    } else if (waiter) {
+        waiter->collective = true;
+        waiter->in_transfer = moving;
+        status = rh_i_waiter_pause(waiter);
+    }
+    rh_i_count_seconds(self->world,
+                       moving ? RH_COUNTER_TRANSFER_SECONDS : RH_COUNTER_PEER_WAIT_SECONDS,
+                       rh_i_now() - started);
+    if (status == RH_OK)
+        return RH_OK;
+    status = rh_i_waiter_explain(waiter, status, "the other ranks in %s",
+                                 rh_i_name_call(&self->args.signature).text);
+    return rh_i_world_break(self->world, status);
 }

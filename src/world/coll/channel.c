@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "world/exchange/collective.h"
-#include "world/rpc/server.h"
+#include "world/coll/channel_state.h"
+
+/* What rh_i_all_gather_each() holds at once, unless one rank has more. */
+enum { GATHERED_KIB = 64 << 10 };
 
 rh_status rh_i_channel_new(rh_world *world, int rank, int size, rh_i_channel **out)
 {
@@ -32,6 +34,8 @@ rh_status rh_i_channel_create(rh_world *world, bool solo, rh_status status, rh_i
         channel->alltoallv.global_ranks = rh_i_topology_peers(world);
         int code = MPI_Comm_dup(world->channel->alltoallv.comm, &channel->alltoallv.comm);
         status = rh_i_mpi(world, code, "MPI_Comm_dup");
+        if (status == RH_OK)
+            MPI_Comm_set_name(channel->alltoallv.comm, "rankhop loader");
     }
     if (status != RH_OK)
         rh_i_channel_destroy(&channel);
@@ -44,12 +48,9 @@ void rh_i_channel_destroy(rh_i_channel **channel)
     rh_i_channel *doomed = *channel;
     *channel = NULL;
     /* MPI may still write to an alltoallv that was given up on. */
-    if (!doomed || doomed->alltoallv.stage != RH_I_COMPLETE)
+    if (!doomed || doomed->alltoallv.pending > 0)
         return;
-    int finalized = 0;
-    MPI_Finalized(&finalized);
-    if (doomed->alltoallv.comm != MPI_COMM_NULL && !finalized && !doomed->alltoallv.world->broken)
-        MPI_Comm_free(&doomed->alltoallv.comm);
+    rh_i_world_free_comm(doomed->alltoallv.world, &doomed->alltoallv.comm);
     rh_i_alltoallv_free(&doomed->alltoallv);
     rh_i_buffer_free(&doomed->scratch);
     free(doomed);
@@ -94,9 +95,29 @@ rh_i_waiter rh_i_channel_waiter(rh_i_channel *channel, double seconds)
                          .own_thread = channel->own_thread};
 }
 
-/* Ship the same bytes to every rank, after any exchanges that were begun earlier. */
-static rh_status send_to_all(rh_i_channel *channel, rh_i_coll_args coll_args, rh_status status,
-                             rh_i_bytes segment, double seconds)
+rh_world *rh_i_lock_call(rh_world *world, bool on_any_transport)
+{
+    /* A handler is refused in any case, and the lock's holder may be waiting for its answer. */
+    if (!world || (!on_any_transport && world->info.independent) || rh_i_world_runs_handler(world))
+        return NULL;
+    pthread_mutex_lock(&world->call_mutex);
+    if (world->call_depth++ == 0)
+        world->channel->alltoallv.shared = false;
+    return world;
+}
+
+void rh_i_unlock_call(rh_world *const *world)
+{
+    if (!*world)
+        return;
+    if (--(*world)->call_depth == 0)
+        (*world)->channel->alltoallv.shared = false;
+    pthread_mutex_unlock(&(*world)->call_mutex);
+}
+
+/* Send the same bytes to every rank, after any exchanges that were begun earlier. */
+static rh_status send_to_all(rh_i_channel *channel, rh_i_coll_args args, rh_status status,
+                             rh_i_bytes bytes, double seconds)
 {
     rh_i_alltoallv *alltoallv = &channel->alltoallv;
     rh_status usable = rh_i_world_check(alltoallv->world);
@@ -107,35 +128,35 @@ static rh_status send_to_all(rh_i_channel *channel, rh_i_coll_args coll_args, rh
     if (channel->oldest) {
         rh_i_failure own;
         rh_i_failure_keep(&own, status);
-        const rh_request *last = channel->newest;
-        rh_i_channel_advance(channel, last, &waiter);
+        channel->flush(channel, &waiter);
         if (alltoallv->world->broken)
             return rh_i_failure_raise(&alltoallv->world->breakage);
+        alltoallv->shared = false; /* What they shared belongs to other calls. */
         rh_i_failure_raise(&own);
     }
 
     rh_i_alltoallv_clear(alltoallv);
-    if (status == RH_OK && segment.size > 0)
-        status = rh_i_buffer_append(&alltoallv->outgoing, segment.data, segment.size);
-    if (status == RH_OK)
-        status = rh_i_alltoallv_seal(alltoallv, 0, 0);
-    for (int rank = 1; rank < alltoallv->size; rank++)
-        alltoallv->sent[rank] = alltoallv->sent[0];
-    coll_args.can_block = rh_i_waiter_can_block(&waiter);
-    rh_i_alltoallv_begin(alltoallv, coll_args, status);
-    return rh_i_channel_await(channel, &waiter);
+    if (status == RH_OK && bytes.size > 0) {
+        status = rh_i_buffer_append(&alltoallv->outgoing, bytes.data, bytes.size);
+        if (status == RH_OK)
+            status = rh_i_alltoallv_seal(alltoallv, 0, 0);
+        for (int rank = 1; rank < alltoallv->size; rank++)
+            alltoallv->sent[rank] = alltoallv->sent[0];
+    }
+    rh_i_alltoallv_begin(alltoallv, args, status);
+    for (status = RH_OK; status == RH_OK && alltoallv->stage != RH_I_COMPLETE;)
+        status = rh_i_alltoallv_poll(alltoallv, &waiter);
+    return status == RH_OK ? alltoallv->status : status;
 }
 
-static rh_status shake_hands(rh_i_channel *channel, rh_i_purpose purpose, rh_i_signature signature,
-                             rh_status status)
+static rh_status shake_hands(rh_i_channel *channel, rh_i_coll_args args, rh_status status)
 {
-    rh_i_coll_args coll_args = {.purpose = purpose, .signature = signature};
-    return send_to_all(channel, coll_args, status, (rh_i_bytes){0}, RH_DEFAULT_TIMEOUT);
+    return send_to_all(channel, args, status, (rh_i_bytes){0}, RH_DEFAULT_TIMEOUT);
 }
 
 rh_status rh_i_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status)
 {
-    return shake_hands(channel, RH_I_AGREE, signature, status);
+    return shake_hands(channel, (rh_i_coll_args){RH_I_AGREE, .signature = signature}, status);
 }
 
 rh_status rh_i_channel_stop(rh_i_channel *channel, rh_i_signature signature, rh_status status)
@@ -143,7 +164,8 @@ rh_status rh_i_channel_stop(rh_i_channel *channel, rh_i_signature signature, rh_
     rh_i_failure own;
     rh_i_failure_keep(&own, status);
     do
-        status = shake_hands(channel, RH_I_STOP, signature, rh_i_failure_raise(&own));
+        status = shake_hands(channel, (rh_i_coll_args){RH_I_STOP, .signature = signature},
+                             rh_i_failure_raise(&own));
     while (status == RH_ERR_CANCELLED && channel->alltoallv.stopped);
     return status;
 }
@@ -152,8 +174,8 @@ static rh_status gather(rh_i_channel *channel, rh_i_signature signature, rh_stat
                         rh_i_bytes value, double seconds, char *all)
 {
     signature.digest = rh_i_hash(signature.digest, &value.size, sizeof value.size);
-    rh_i_coll_args coll_args = {.purpose = RH_I_GATHER, .signature = signature};
-    status = send_to_all(channel, coll_args, status, value, seconds);
+    status = send_to_all(channel, (rh_i_coll_args){RH_I_GATHER, .signature = signature}, status,
+                         value, seconds);
     if (status != RH_OK)
         return status;
     for (int rank = 0; value.size > 0 && rank < channel->alltoallv.size; rank++)
@@ -169,23 +191,50 @@ rh_status rh_i_all_gather(rh_i_channel *channel, rh_i_signature signature, rh_st
     return gather(channel, signature, status, (rh_i_bytes){value, bytes}, RH_DEFAULT_TIMEOUT, all);
 }
 
+/* Gather from count ranks, and share what came of taking it only with the next collective. */
+static rh_status gather_from(rh_i_channel *channel, rh_i_signature signature, rh_status *status,
+                             int first, int count, rh_i_bytes own, rh_i_take_fn *take, void *user)
+{
+    rh_i_alltoallv *alltoallv = &channel->alltoallv;
+    bool sends = alltoallv->rank >= first && alltoallv->rank - first < count;
+    rh_status shared =
+        send_to_all(channel, (rh_i_coll_args){RH_I_GATHER, signature, .senders = count}, *status,
+                    sends ? own : (rh_i_bytes){0}, RH_DEFAULT_TIMEOUT);
+    if (shared != RH_OK)
+        return shared;
+    for (int rank = first; *status == RH_OK && rank < first + count; rank++)
+        *status = take(user, rank, rh_i_alltoallv_segment(alltoallv, rank));
+    rh_i_alltoallv_trim(alltoallv);
+    return RH_OK;
+}
+
+rh_status rh_i_all_gather_each(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                               rh_i_bytes own, rh_i_take_fn *take, void *user)
+{
+    uint32_t kib = (uint32_t)rh_i_min(own.size / 1024 + 1, GATHERED_KIB);
+    rh_status shared =
+        shake_hands(channel, (rh_i_coll_args){RH_I_AGREE, signature, .more = kib}, status);
+    int size = channel->alltoallv.size;
+    int turn = shared == RH_OK ? (int)(GATHERED_KIB / channel->alltoallv.more) : size;
+    for (int first = 0; shared == RH_OK && first < size; first += turn)
+        shared = gather_from(channel, signature, &status, first,
+                             turn < size - first ? turn : size - first, own, take, user);
+    return shared == RH_OK ? rh_i_agree(channel, signature, status) : shared;
+}
+
+static rh_status take_copy(void *buffer, int rank, rh_i_bytes bytes)
+{
+    (void)rank;
+    ((rh_i_buffer *)buffer)->size = 0;
+    return rh_i_buffer_append(buffer, bytes.data, bytes.size);
+}
+
 rh_status rh_i_broadcast(rh_i_channel *channel, rh_i_signature signature, rh_status status,
                          int root, rh_i_buffer *buffer)
 {
-    rh_i_alltoallv *alltoallv = &channel->alltoallv;
-    bool sends = alltoallv->rank == root;
-    rh_i_coll_args coll_args = {.purpose = RH_I_BROADCAST, .signature = signature};
-    rh_i_bytes own = sends ? (rh_i_bytes){buffer->data, buffer->size} : (rh_i_bytes){0};
-    status = send_to_all(channel, coll_args, status, own, RH_DEFAULT_TIMEOUT);
-    if (status != RH_OK)
-        return status;
-    if (!sends) {
-        rh_i_bytes segment = rh_i_alltoallv_segment(alltoallv, root);
-        buffer->size = 0;
-        status = rh_i_buffer_append(buffer, segment.data, segment.size);
-    }
-    rh_i_alltoallv_trim(alltoallv);
-    return rh_i_agree(channel, signature, status);
+    rh_status shared = gather_from(channel, signature, &status, root, 1,
+                                   (rh_i_bytes){buffer->data, buffer->size}, take_copy, buffer);
+    return shared == RH_OK ? rh_i_agree(channel, signature, status) : shared;
 }
 
 static rh_status compare_lines(const rh_i_channel *channel, const char *call, const char *own,
@@ -212,7 +261,7 @@ rh_status rh_i_agree_on(rh_i_channel *channel, const char *call, const char *set
 {
     settings = status == RH_OK && settings ? settings : "";
     rh_i_signature signature = {.call = call, .digest = rh_i_hash_text(0, settings)};
-    status = shake_hands(channel, RH_I_COMPARE, signature, status);
+    status = shake_hands(channel, (rh_i_coll_args){RH_I_COMPARE, .signature = signature}, status);
     if (status != RH_ERR_MISMATCH || !channel->alltoallv.digests_only)
         return status;
 
@@ -230,6 +279,7 @@ rh_status rh_i_agree_on(rh_i_channel *channel, const char *call, const char *set
 static rh_status gather_for_caller(rh_world *world, const char *call, rh_i_bytes value,
                                    double seconds, void *all)
 {
+    RH_I_LOCK_CALL(world);
     rh_status status = rh_i_world_check(world);
     if (status != RH_OK)
         return status;
@@ -243,7 +293,7 @@ static rh_status gather_for_caller(rh_world *world, const char *call, rh_i_bytes
 rh_status rh_world_barrier(rh_world *world, double seconds)
 {
     if (world)
-        rh_i_server_admit_calls(world);
+        rh_i_world_admit_calls(world);
     return gather_for_caller(world, "rh_world_barrier", (rh_i_bytes){0}, seconds, NULL);
 }
 
@@ -256,6 +306,7 @@ rh_status rh_world_all_gather(rh_world *world, const void *value, size_t bytes, 
 
 rh_status rh_world_refuse(rh_world *world, rh_status status, const char *message)
 {
+    RH_I_LOCK_CALL(world);
     if (!world)
         return rh_i_world_check(world);
     if (status == RH_OK)

@@ -3,24 +3,28 @@
  *
  * Every collective here takes the caller's status so far, and returns on every rank the status and
  * message of the lowest rank that failed. So a rank that has failed may call rh_i_agree() in place
- * of whichever collective or exchange the others are in. A failure that a channel returned, passed
- * on with its message untouched, makes its later collectives return at once. */
+ * of whichever collective or exchange the others are in. The channel remembers a failure that it
+ * shared until the call ends: passed on, with or without added context, it makes the call's later
+ * collectives return at once. */
 #ifndef RH_WORLD_CHANNEL_H
 #define RH_WORLD_CHANNEL_H
 
-#include <rankhop/world.h>
-
 #include "base/buffer.h"
+#include "world/core/world.h"
 
-typedef struct rh_i_channel rh_i_channel;
+/* The first line of every public function that is collective on the world's channel, which is then
+ * this thread's until the function returns. Calls from two threads thus run whole, one after the
+ * other: they meet calls of the same kind on the other ranks, or fail on all with RH_ERR_MISMATCH.
+ * Calls may nest, and world may be NULL. The second is for calls that independent requests make
+ * local. */
+#define RH_I_LOCK_CALL(world) RH_I_LOCK_(world, true)
+#define RH_I_LOCK_EXCHANGE(world) RH_I_LOCK_(world, false)
+#define RH_I_LOCK_(world, on_any_transport)                                                        \
+    rh_world *const locked_world __attribute__((cleanup(rh_i_unlock_call), unused)) =              \
+        rh_i_lock_call(world, on_any_transport)
 
-/* What a rank is doing. Ranks whose call or digest differ get RH_ERR_MISMATCH. The texts are
- * borrowed while the operation lasts, and appear in mismatches and timeouts. */
-typedef struct rh_i_signature {
-    const char *call;    /* Such as "rh_lookup". */
-    const char *subject; /* Such as the attribute's name; may be NULL. */
-    uint64_t digest;     /* Of the arguments that must match. */
-} rh_i_signature;
+rh_world *rh_i_lock_call(rh_world *world, bool on_any_transport);
+void rh_i_unlock_call(rh_world *const *world);
 
 /* The channel of calls made directly on a world, graph or sampler. */
 rh_i_channel *rh_i_world_channel(rh_world *world);
@@ -60,6 +64,12 @@ rh_status rh_i_agree_on(rh_i_channel *channel, const char *call, const char *set
 /* Gather bytes, the same number from every rank, in rank order. */
 rh_status rh_i_all_gather(rh_i_channel *channel, rh_i_signature signature, rh_status status,
                           const void *value, size_t bytes, void *all);
+
+/* Hand every rank's bytes, of any size, to take, in rank order, and share its outcome. take may
+ * not use the channel. */
+typedef rh_status rh_i_take_fn(void *user, int rank, rh_i_bytes bytes);
+rh_status rh_i_all_gather_each(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                               rh_i_bytes own, rh_i_take_fn *take, void *user);
 
 /* Copy root's buffer, of any size, into the buffer of every other rank. */
 rh_status rh_i_broadcast(rh_i_channel *channel, rh_i_signature signature, rh_status status,

@@ -7,7 +7,27 @@
 #include <string.h>
 
 #include "world/core/trace.h"
-#include "world/rpc/server.h"
+
+static _Thread_local const rh_world *handler_world;
+
+void rh_i_set_handler_world(const rh_world *world)
+{
+    handler_world = world;
+}
+
+bool rh_i_world_runs_handler(const rh_world *world)
+{
+    return handler_world == world;
+}
+
+void rh_i_world_free_comm(const rh_world *world, MPI_Comm *comm)
+{
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    if (*comm != MPI_COMM_NULL && !finalized && !world->broken)
+        MPI_Comm_free(comm);
+    *comm = MPI_COMM_NULL;
+}
 
 rh_status rh_i_world_break(rh_world *world, rh_status status)
 {
@@ -62,7 +82,7 @@ rh_status rh_i_world_check(const rh_world *world)
                          world->breakage.message);
     if (world->shut_down)
         return rh_i_fail(RH_ERR_STATE, "the world has been shut down");
-    if (rh_i_server_runs_handler(world->server))
+    if (rh_i_world_runs_handler(world))
         return rh_i_fail(RH_ERR_STATE, "a remote handler may not communicate with other ranks");
     return RH_OK;
 }

@@ -1,14 +1,17 @@
-/* The inside of a world, for this folder alone. */
+/* The inside of a world, for src/world alone. */
 #ifndef RH_WORLD_STATE_H
 #define RH_WORLD_STATE_H
 
 #include <stdatomic.h>
 
-#include "world/coll/channel.h"
+#include "base/buffer.h"
 #include "world/core/topology.h"
 #include "world/core/world.h"
 
 enum { RH_I_TIMEOUT_COUNT = RH_TIMEOUT_CALL + 1, RH_I_COUNTER_COUNT = RH_COUNTER_BATCHES + 1 };
+
+/* The tags of a channel's communicator. */
+enum { RH_I_TAG_HANDSHAKE, RH_I_TAG_SEGMENT, RH_I_TAG_PRESENT };
 
 struct rh_world {
     rh_world_info info;
@@ -18,14 +21,18 @@ struct rh_world {
     size_t round_bytes;
     bool has_threads;
 
-    rh_i_channel *everyone; /* All ranks; its communicator also carries independent requests. */
+    rh_i_channel *everyone; /* All ranks. */
     rh_i_channel *channel;  /* The ranks of this role. */
-    MPI_Comm callers_comm;
+    MPI_Comm callers_comm, rpc_comm;
+    MPI_Comm probe_comm;        /* That of everyone, borrowed once the topology is known. */
+    pthread_mutex_t call_mutex; /* Recursive. Held during a collective call on channel. */
+    int call_depth;
 
     /* NULL unless requests are independent; the server also unless this rank stores. */
     struct rh_i_endpoint *endpoint;
     struct rh_i_server *server;
 
+    atomic_bool takes_calls; /* Handlers may be running. */
     atomic_bool shut_down;
     atomic_bool broken;
     rh_i_failure breakage; /* Written once, before broken is set. */
@@ -48,6 +55,20 @@ rh_status rh_i_world_break(rh_world *world, rh_status status);
 
 /* RH_OK for MPI_SUCCESS. Any other code breaks the world. */
 rh_status rh_i_mpi(rh_world *world, int code, const char *function);
+
+/* Free a communicator, if MPI still allows that, and make it null. */
+void rh_i_world_free_comm(const rh_world *world, MPI_Comm *comm);
+
+/* Say which world's handler the calling thread runs from now on, or NULL. */
+void rh_i_set_handler_world(const rh_world *world);
+bool rh_i_world_runs_handler(const rh_world *world);
+
+/* Let the serving threads of a rank with both roles run handlers from now on. */
+static inline void rh_i_world_admit_calls(rh_world *world)
+{
+    if (world->server && world->info.role == RH_ROLE_BOTH)
+        world->takes_calls = true;
+}
 
 /* Start this thread's message with "rank N: ", unless it names a rank already. */
 void rh_i_name_rank(const rh_world *world);

@@ -21,18 +21,17 @@ typedef struct rh_i_rank_info {
     int host; /* The first global rank on the same host. */
     int rank; /* Within the role. */
     char worker[RH_I_WORKER_SIZE];
+    /* After a timeout: whether it has shown that it is not stalled, and been shown the same. */
+    _Atomic bool present, told;
 } rh_i_rank_info;
 
 typedef struct rh_i_topology {
-    rh_i_rank_record *records; /* By global rank, as are the ranks_info. */
-    rh_i_rank_info *ranks_info;
+    rh_i_rank_record *records; /* By global rank, as are the ranks. */
+    rh_i_rank_info *ranks;
     int *storage; /* The global ranks of each role, in order. */
     int *compute;
     int cores;
 } rh_i_topology;
-
-/* Learn the topology, and fill in the world's info and round size. Collective over all ranks. */
-rh_status rh_i_topology_gather(rh_world *world);
 
 void rh_i_topology_free(rh_i_topology *topology);
 

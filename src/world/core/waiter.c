@@ -4,9 +4,9 @@
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
-#include "world/rpc/client.h"
 
 static const double SPIN_SECONDS = 20e-6;
 static const double YIELD_SECONDS = 1e-3;
@@ -16,9 +16,12 @@ static const double TRANSFER_YIELD_SECONDS = 10e-3;
 static const double NAP_SHARE = 1.0 / 16;
 static const double LONGEST_NAP_SECONDS = 1.5e-3;
 static const double INTERRUPT_SECONDS = 0.05;
+/* A waiter looks at the clock more often than this unless its process was suspended. */
+static const double LONGEST_GAP_SECONDS = 0.1;
+static const double LONGEST_PROBE_SECONDS = 1;
 
 /* MPI can take one poll to see a message and another to hand it over. */
-enum { POLLS_PER_NAP = 2, NANOSECONDS = 1000000000 };
+enum { POLLS_PER_NAP = 2, NANOSECONDS = 1000000000, MOST_NAMED = 4 };
 
 rh_status rh_i_check_seconds(double seconds)
 {
@@ -53,6 +56,12 @@ static bool is_interrupted(rh_i_waiter *waiter, double now)
 
 static rh_status check_at(rh_i_waiter *waiter, double now)
 {
+    double absent = now - waiter->checked_at - LONGEST_GAP_SECONDS;
+    if (waiter->checked_at > 0 && absent > 0) {
+        waiter->started += absent;
+        waiter->quiet_since += waiter->quiet_since > 0 ? absent : 0;
+    }
+    waiter->checked_at = now;
     if (waiter->started == 0)
         waiter->started = now;
     if (waiter->quiet_since == 0)
@@ -71,6 +80,66 @@ rh_status rh_i_waiter_check(rh_i_waiter *waiter)
     return check_at(waiter, rh_i_now());
 }
 
+/* A rank that times out sends the others an empty message, and those that are waiting in a
+ * collective send one back. Either shows that its sender has not stalled. */
+static void say_present(rh_world *world, int rank)
+{
+    MPI_Request request;
+    if (!world->topology.ranks[rank].told && MPI_Isend(NULL, 0, MPI_BYTE, rank, RH_I_TAG_PRESENT,
+                                                       world->probe_comm, &request) == MPI_SUCCESS)
+        MPI_Request_free(&request);
+    world->topology.ranks[rank].told = true;
+}
+
+static void answer_probes(rh_world *world)
+{
+    pthread_mutex_lock(&world->mutex);
+    MPI_Status probed;
+    for (int found = 0; MPI_Iprobe(MPI_ANY_SOURCE, RH_I_TAG_PRESENT, world->probe_comm, &found,
+                                   &probed) == MPI_SUCCESS &&
+                        found;) {
+        MPI_Recv(NULL, 0, MPI_BYTE, probed.MPI_SOURCE, RH_I_TAG_PRESENT, world->probe_comm,
+                 MPI_STATUS_IGNORE);
+        world->topology.ranks[probed.MPI_SOURCE].present = true;
+        say_present(world, probed.MPI_SOURCE);
+    }
+    pthread_mutex_unlock(&world->mutex);
+}
+
+static void nap(double seconds)
+{
+    nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * NANOSECONDS)}, NULL);
+}
+
+static bool probes(const rh_i_waiter *waiter)
+{
+    return waiter->collective && waiter->world->probe_comm != MPI_COMM_NULL;
+}
+
+/* Add to text the ranks of this role that do not answer in time. */
+static void name_stalled_ranks(rh_world *world, double seconds, char *text, size_t size)
+{
+    const int *peers = rh_i_topology_peers(world);
+    pthread_mutex_lock(&world->mutex);
+    for (int at = 0; at < world->info.size; at++)
+        say_present(world, peers[at]);
+    pthread_mutex_unlock(&world->mutex);
+    for (double end = rh_i_now() + seconds; rh_i_now() < end; answer_probes(world))
+        nap(LONGEST_NAP_SECONDS);
+
+    int stalled = 0;
+    for (int at = 0; at < world->info.size; at++)
+        if (!world->topology.ranks[peers[at]].present && stalled++ < MOST_NAMED)
+            snprintf(text + strlen(text), size - strlen(text), "%srank %d on %.80s",
+                     stalled == 1 ? ": " : ", ", peers[at],
+                     world->topology.records[peers[at]].host);
+    if (stalled > MOST_NAMED)
+        snprintf(text + strlen(text), size - strlen(text), " and %d more", stalled - MOST_NAMED);
+    if (stalled > 0)
+        snprintf(text + strlen(text), size - strlen(text), " %s not arrived",
+                 stalled == 1 ? "has" : "have");
+}
+
 rh_status rh_i_waiter_pause(rh_i_waiter *waiter)
 {
     double now = rh_i_now();
@@ -82,8 +151,9 @@ rh_status rh_i_waiter_pause(rh_i_waiter *waiter)
     if (quiet < (waiter->in_transfer ? TRANSFER_YIELD_SECONDS : YIELD_SECONDS)) {
         sched_yield();
     } else if (++waiter->polls % POLLS_PER_NAP == 0) {
-        double nap = fmin(quiet * NAP_SHARE, LONGEST_NAP_SECONDS);
-        nanosleep(&(struct timespec){.tv_nsec = (long)(nap * NANOSECONDS)}, NULL);
+        if (probes(waiter))
+            answer_probes(waiter->world);
+        nap(fmin(quiet * NAP_SHARE, LONGEST_NAP_SECONDS));
     }
     return RH_OK;
 }
@@ -103,6 +173,9 @@ rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const
 
     if (status == RH_ERR_BROKEN && waiter->world->broken)
         return rh_i_world_check(waiter->world);
+    if (status == RH_ERR_TIMEOUT && probes(waiter))
+        name_stalled_ranks(waiter->world, fmin(deadline(waiter), LONGEST_PROBE_SECONDS), what,
+                           sizeof what);
     /* A remote call takes the world's deadline as its own when it begins. */
     bool own = waiter->seconds > 0 && waiter->which != RH_TIMEOUT_CALL;
     if (status == RH_ERR_TIMEOUT)
@@ -118,7 +191,7 @@ rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const
 rh_status rh_i_waiter_sleep(rh_i_waiter *waiter, pthread_cond_t *condition, pthread_mutex_t *mutex,
                             bool (*ready)(void *user), void *user)
 {
-    waiter->started = waiter->quiet_since = rh_i_now();
+    waiter->started = waiter->quiet_since = waiter->checked_at = rh_i_now();
     waiter->interrupt_at = waiter->started + INTERRUPT_SECONDS;
     rh_status status = RH_OK;
     while (status == RH_OK && !ready(user)) {
@@ -136,20 +209,4 @@ rh_status rh_i_waiter_sleep(rh_i_waiter *waiter, pthread_cond_t *condition, pthr
         pthread_mutex_lock(mutex);
     }
     return status;
-}
-
-rh_status rh_i_world_await(rh_world *world, pthread_cond_t *condition, pthread_mutex_t *mutex,
-                           bool (*ready)(void *user), void *user, const char *what, bool collective)
-{
-    rh_i_waiter waiter = {.world = world, .seconds = RH_DEFAULT_TIMEOUT};
-    rh_status status = rh_i_waiter_sleep(&waiter, condition, mutex, ready, user);
-    if (status == RH_OK)
-        return RH_OK;
-    /* The thread that was to make it ready may itself be waiting for a server. */
-    int server = rh_i_client_awaited_server(world);
-    status = server < 0
-                 ? rh_i_waiter_explain(&waiter, status, "%s", what)
-                 : rh_i_waiter_explain(&waiter, status, "%s, with no answer from %s (rank %d)",
-                                       what, world->topology.ranks_info[server].worker, server);
-    return collective ? rh_i_world_break(world, status) : status;
 }

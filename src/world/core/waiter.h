@@ -14,10 +14,12 @@ typedef struct rh_i_waiter {
     bool background;              /* No caller waits: there is no deadline and no interrupt. */
     bool own_thread;              /* The library's thread waits: there is no interrupt. */
     const atomic_bool *cancelled; /* May be NULL. */
-    bool in_transfer;             /* Bytes are on their way, so polling pays for longer. */
+    bool collective;  /* For all ranks of this role: a timeout names those that have stalled. */
+    bool in_transfer; /* Bytes are on their way, so polling pays for longer. */
 
     double started; /* These start zeroed. */
     double quiet_since;
+    double checked_at;
     double interrupt_at;
     unsigned polls;
 } rh_i_waiter;

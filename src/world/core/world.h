@@ -8,8 +8,18 @@
 
 #include "base/status.h"
 
+typedef struct rh_i_channel rh_i_channel;
+
+/* What a rank is doing. Ranks whose call or digest differ get RH_ERR_MISMATCH. The texts are
+ * borrowed while the operation lasts, and appear in mismatches and timeouts. */
+typedef struct rh_i_signature {
+    const char *call;    /* Such as "rh_lookup". */
+    const char *subject; /* Such as the attribute's name; may be NULL. */
+    uint64_t digest;     /* Of the arguments that must match. */
+} rh_i_signature;
+
 /* RH_OK if this thread may communicate: the world is active, and no remote handler is running
- * here. Collectives and asks check this themselves. */
+ * here. Collectives and exchanges check this themselves. */
 rh_status rh_i_world_check(const rh_world *world);
 
 /* Whether MPI allows the library threads of its own that communicate. */

@@ -104,7 +104,7 @@ rh_status rh_call_begin(rh_world *world, int server, const char *name, const voi
     rh_status status = check_call(world, server, name, (rh_i_bytes){payload, bytes}, seconds);
     if (status != RH_OK)
         return status;
-    rh_i_server_admit_calls(world);
+    rh_i_world_admit_calls(world);
     remote_call *call = new_call(world, server, name, out);
     if (!call)
         return RH_ERR_NOMEM;

@@ -2,8 +2,6 @@
  * replies. */
 #include "world/exchange/collective.h"
 
-#include "base/clock.h"
-
 static rh_i_alltoallv *alltoallv_of(const rh_request *request)
 {
     return &request->channel->alltoallv;
@@ -86,40 +84,6 @@ static void follow_alltoallv(rh_request *request, bool can_block)
     }
 }
 
-/* Poll the alltoallv once, and with a waiter pause if it has not arrived. */
-static rh_status poll_alltoallv(rh_i_alltoallv *alltoallv, rh_i_waiter *waiter)
-{
-    double started = rh_i_now();
-    bool was_moving = alltoallv->stage == RH_I_MOVING;
-    uint32_t round = alltoallv->round;
-    bool arrived = rh_i_alltoallv_advance(alltoallv);
-    bool moving = alltoallv->stage == RH_I_MOVING || (arrived && !alltoallv->empty);
-    rh_status status = RH_OK;
-    if (waiter && (arrived || moving != was_moving || round != alltoallv->round)) {
-        rh_i_waiter_progress(waiter);
-    } else if (waiter) {
-        waiter->in_transfer = moving;
-        status = rh_i_waiter_pause(waiter);
-    }
-    rh_i_count_seconds(alltoallv->world,
-                       moving ? RH_COUNTER_TRANSFER_SECONDS : RH_COUNTER_PEER_WAIT_SECONDS,
-                       rh_i_now() - started);
-    if (status == RH_OK)
-        return RH_OK;
-
-    status = rh_i_waiter_explain(waiter, status, "the other ranks in %s",
-                                 rh_i_name_call(&alltoallv->coll_args.signature).text);
-    return rh_i_world_break(alltoallv->world, status);
-}
-
-rh_status rh_i_channel_await(rh_i_channel *channel, rh_i_waiter *waiter)
-{
-    rh_status status = RH_OK;
-    while (status == RH_OK && channel->alltoallv.stage != RH_I_COMPLETE)
-        status = poll_alltoallv(&channel->alltoallv, waiter);
-    return status == RH_OK ? channel->alltoallv.status : status;
-}
-
 /* Without a waiter, this returns as soon as there is nothing to do. */
 static rh_status advance_oldest(rh_request *request, rh_i_waiter *waiter)
 {
@@ -130,7 +94,7 @@ static rh_status advance_oldest(rh_request *request, rh_i_waiter *waiter)
         send_requests(request, can_block);
     }
     while (request->stage != RH_I_DONE) {
-        rh_status status = poll_alltoallv(alltoallv, waiter);
+        rh_status status = rh_i_alltoallv_poll(alltoallv, waiter);
         if (status != RH_OK)
             return status;
         if (alltoallv->stage == RH_I_COMPLETE)
@@ -143,12 +107,18 @@ static rh_status advance_oldest(rh_request *request, rh_i_waiter *waiter)
     return RH_OK;
 }
 
+static void flush(rh_i_channel *channel, rh_i_waiter *waiter)
+{
+    rh_i_channel_advance(channel, channel->newest, waiter);
+}
+
 void rh_i_channel_enqueue(rh_request *request)
 {
     rh_i_channel *channel = request->channel;
     request->next = NULL;
     *(channel->oldest ? &channel->newest->next : &channel->oldest) = request;
     channel->newest = request;
+    channel->flush = flush;
 }
 
 void rh_i_channel_advance(rh_i_channel *channel, const rh_request *last, rh_i_waiter *waiter)

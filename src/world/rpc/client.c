@@ -32,14 +32,44 @@ static int slots_per_window(const rh_i_endpoint *endpoint)
 
 static rh_i_window *window_of(rh_i_endpoint *endpoint, int global_rank, uint32_t kind)
 {
-    return &endpoint->windows[(size_t)endpoint->world->topology.ranks_info[global_rank].rank *
+    return &endpoint->windows[(size_t)endpoint->world->topology.ranks[global_rank].rank *
                                   RH_I_REQUEST_KINDS +
                               kind];
+}
+
+static void send_held(rh_i_endpoint *endpoint, rh_i_window *window)
+{
+    for (int at = 0; window->held.first && window->taken < slots_per_window(endpoint); at++) {
+        if (window->slots[at].taken)
+            continue;
+        rh_i_message *message = rh_i_message_queue_pop(&window->held);
+        window->slots[at] = (slot){true, message->reply_to};
+        window->taken++;
+        endpoint->unanswered++;
+        rh_i_header_of(message)->request_id = (uint32_t)at * RH_I_REQUEST_KINDS + message->tag;
+        rh_i_endpoint_send(endpoint, message);
+    }
+}
+
+static void deliver(rh_i_endpoint *endpoint, rh_i_message *reply)
+{
+    uint32_t request_id = rh_i_header_of(reply)->request_id;
+    rh_i_window *window = window_of(endpoint, reply->peer, request_id % RH_I_REQUEST_KINDS);
+    slot *place = &window->slots[request_id / RH_I_REQUEST_KINDS];
+    if (place->reply_to)
+        rh_i_message_queue_push(place->reply_to, reply);
+    else
+        rh_i_endpoint_recycle(endpoint, reply);
+    *place = (slot){0};
+    window->taken--;
+    endpoint->unanswered--;
+    send_held(endpoint, window);
 }
 
 rh_status rh_i_client_init(rh_i_endpoint *endpoint)
 {
     size_t width = (size_t)slots_per_window(endpoint);
+    endpoint->on_reply = deliver;
     endpoint->windows = rh_i_alloc(window_count(endpoint), sizeof *endpoint->windows);
     slot *slots =
         endpoint->windows ? rh_i_alloc(window_count(endpoint) * width, sizeof *slots) : NULL;
@@ -63,35 +93,6 @@ void rh_i_client_free(rh_i_endpoint *endpoint)
         free(endpoint->windows->slots);
     free(endpoint->windows);
     rh_i_endpoint_recycle_all(endpoint, &endpoint->disconnects);
-}
-
-static void send_held(rh_i_endpoint *endpoint, rh_i_window *window)
-{
-    for (int at = 0; window->held.first && window->taken < slots_per_window(endpoint); at++) {
-        if (window->slots[at].taken)
-            continue;
-        rh_i_message *message = rh_i_message_queue_pop(&window->held);
-        window->slots[at] = (slot){true, message->reply_to};
-        window->taken++;
-        endpoint->unanswered++;
-        rh_i_header_of(message)->request_id = (uint32_t)at * RH_I_REQUEST_KINDS + message->tag;
-        rh_i_endpoint_send(endpoint, message);
-    }
-}
-
-void rh_i_client_deliver(rh_i_endpoint *endpoint, rh_i_message *reply)
-{
-    uint32_t request_id = rh_i_header_of(reply)->request_id;
-    rh_i_window *window = window_of(endpoint, reply->peer, request_id % RH_I_REQUEST_KINDS);
-    slot *place = &window->slots[request_id / RH_I_REQUEST_KINDS];
-    if (place->reply_to)
-        rh_i_message_queue_push(place->reply_to, reply);
-    else
-        rh_i_endpoint_recycle(endpoint, reply);
-    *place = (slot){0};
-    window->taken--;
-    endpoint->unanswered--;
-    send_held(endpoint, window);
 }
 
 static void forget_in_window(rh_i_endpoint *endpoint, rh_i_window *window,
@@ -187,7 +188,7 @@ static void begin_phases(rh_request *request)
 static void read_reply(rh_request *request, rh_i_message *reply)
 {
     rh_i_endpoint *endpoint = request->world->endpoint;
-    int server = endpoint->world->topology.ranks_info[reply->peer].rank;
+    int server = endpoint->world->topology.ranks[reply->peer].rank;
     rh_status status = (rh_status)rh_i_header_of(reply)->status;
     rh_i_bytes contents = rh_i_message_contents(reply);
     if (status != RH_OK)
@@ -307,7 +308,7 @@ rh_status rh_i_client_drain(rh_world *world)
         if (status != RH_OK)
             return rh_i_world_break(
                 world, rh_i_waiter_explain(&waiter, status, "the last replies of %s (rank %d)",
-                                           world->topology.ranks_info[rank].worker, rank));
+                                           world->topology.ranks[rank].worker, rank));
     }
 }
 

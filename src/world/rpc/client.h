@@ -7,9 +7,6 @@
 rh_status rh_i_client_init(rh_i_endpoint *endpoint);
 void rh_i_client_free(rh_i_endpoint *endpoint);
 
-/* Take a reply from the endpoint, whose mutex is held. */
-void rh_i_client_deliver(rh_i_endpoint *endpoint, rh_i_message *reply);
-
 /* Advance a request; with a waiter, until it is done. */
 void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter);
 

@@ -3,26 +3,23 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "world/rpc/client.h"
-#include "world/rpc/server.h"
-
 enum {
     LEAST_ROOM = sizeof(rh_i_message_header) + RH_I_MESSAGE_SIZE + RH_I_WORD,
     MOST_SPARE_BYTES = 128 << 20
 };
 
-void rh_i_message_queue_push(rh_i_message_queue *message_queue, rh_i_message *message)
+void rh_i_message_queue_push(rh_i_message_queue *queue, rh_i_message *message)
 {
     message->next = NULL;
-    *(message_queue->first ? &message_queue->last->next : &message_queue->first) = message;
-    message_queue->last = message;
+    *(queue->first ? &queue->last->next : &queue->first) = message;
+    queue->last = message;
 }
 
-rh_i_message *rh_i_message_queue_pop(rh_i_message_queue *message_queue)
+rh_i_message *rh_i_message_queue_pop(rh_i_message_queue *queue)
 {
-    rh_i_message *message = message_queue->first;
+    rh_i_message *message = queue->first;
     if (message)
-        message_queue->first = message->next;
+        queue->first = message->next;
     return message;
 }
 
@@ -71,9 +68,9 @@ void rh_i_endpoint_recycle(rh_i_endpoint *endpoint, rh_i_message *message)
     endpoint->spares = message;
 }
 
-void rh_i_endpoint_recycle_all(rh_i_endpoint *endpoint, rh_i_message_queue *message_queue)
+void rh_i_endpoint_recycle_all(rh_i_endpoint *endpoint, rh_i_message_queue *queue)
 {
-    for (rh_i_message *message; (message = rh_i_message_queue_pop(message_queue));)
+    for (rh_i_message *message; (message = rh_i_message_queue_pop(queue));)
         rh_i_endpoint_recycle(endpoint, message);
 }
 
@@ -85,7 +82,7 @@ rh_status rh_i_endpoint_create(rh_world *world, MPI_Comm comm, rh_i_endpoint **o
     endpoint->world = world;
     endpoint->comm = comm;
     pthread_mutex_init(&endpoint->mutex, NULL);
-    return rh_i_client_init(endpoint);
+    return RH_OK;
 }
 
 void rh_i_endpoint_destroy(rh_i_endpoint **endpoint)
@@ -94,7 +91,6 @@ void rh_i_endpoint_destroy(rh_i_endpoint **endpoint)
     *endpoint = NULL;
     if (!doomed)
         return;
-    rh_i_client_free(doomed);
     rh_i_endpoint_recycle_all(doomed, &doomed->lacking_room);
     for (rh_i_message *message; (message = doomed->spares); free_message(message))
         doomed->spares = message->next;
@@ -176,21 +172,21 @@ static void deliver(rh_i_endpoint *endpoint, rh_i_message *message)
 {
     rh_i_count(endpoint->world, RH_COUNTER_BYTES_RECEIVED, rh_i_header_of(message)->bytes);
     if (message->tag == RH_I_TAG_REPLY)
-        rh_i_client_deliver(endpoint, message);
+        endpoint->on_reply(endpoint, message);
     else
-        rh_i_server_deliver(endpoint->world->server, message);
+        endpoint->on_request(endpoint, message);
 }
 
-static void sweep(rh_i_endpoint *endpoint, rh_i_message_queue *message_queue,
+static void sweep(rh_i_endpoint *endpoint, rh_i_message_queue *queue,
                   void (*moved)(rh_i_endpoint *endpoint, rh_i_message *message))
 {
-    rh_i_message_queue unswept = *message_queue;
-    *message_queue = (rh_i_message_queue){0};
+    rh_i_message_queue unswept = *queue;
+    *queue = (rh_i_message_queue){0};
     for (rh_i_message *message; (message = rh_i_message_queue_pop(&unswept));) {
         if (!endpoint->world->broken && has_moved(endpoint, message))
             moved(endpoint, message);
         else
-            rh_i_message_queue_push(message_queue, message);
+            rh_i_message_queue_push(queue, message);
     }
 }
 

@@ -46,6 +46,9 @@ typedef struct rh_i_endpoint {
     rh_i_message_queue sending, receiving, lacking_room;
     rh_i_message *spares;
     size_t spare_bytes;
+    /* Set by the client and the server, and called with the mutex held. */
+    void (*on_reply)(struct rh_i_endpoint *endpoint, rh_i_message *message);
+    void (*on_request)(struct rh_i_endpoint *endpoint, rh_i_message *message);
     /* The client's: */
     struct rh_i_window *windows;
     size_t unanswered;
@@ -53,8 +56,8 @@ typedef struct rh_i_endpoint {
         disconnects; /* One for each server, made beforehand so that leaving cannot fail. */
 } rh_i_endpoint;
 
-void rh_i_message_queue_push(rh_i_message_queue *message_queue, rh_i_message *message);
-rh_i_message *rh_i_message_queue_pop(rh_i_message_queue *message_queue);
+void rh_i_message_queue_push(rh_i_message_queue *queue, rh_i_message *message);
+rh_i_message *rh_i_message_queue_pop(rh_i_message_queue *queue);
 
 static inline rh_i_message_header *rh_i_header_of(const rh_i_message *message)
 {
@@ -70,14 +73,14 @@ static inline rh_i_bytes rh_i_message_contents(const rh_i_message *message)
 /* Finish a message after its contents were appended. This one needs no mutex. */
 rh_status rh_i_message_seal(rh_i_message *message);
 
-/* These two need no mutex either. Destroying leaks the message_queue that MPI may still touch. */
+/* These two need no mutex either. Destroying leaks the queue that MPI may still touch. */
 rh_status rh_i_endpoint_create(rh_world *world, MPI_Comm comm, rh_i_endpoint **out);
 void rh_i_endpoint_destroy(rh_i_endpoint **endpoint);
 
 /* A message with a blank header, or NULL for RH_ERR_NOMEM. */
 rh_i_message *rh_i_endpoint_message(rh_i_endpoint *endpoint, int peer, rh_i_tag tag);
 void rh_i_endpoint_recycle(rh_i_endpoint *endpoint, rh_i_message *message);
-void rh_i_endpoint_recycle_all(rh_i_endpoint *endpoint, rh_i_message_queue *message_queue);
+void rh_i_endpoint_recycle_all(rh_i_endpoint *endpoint, rh_i_message_queue *queue);
 
 /* Hand over a sealed message. A failure of MPI breaks the world, here and below. */
 void rh_i_endpoint_send(rh_i_endpoint *endpoint, rh_i_message *message);

@@ -5,8 +5,6 @@
 
 #include <rankhop/call.h>
 
-#include "world/rpc/server.h"
-
 enum { LONGEST_NAME = 255 };
 
 typedef struct rh_i_named_handler {
@@ -40,7 +38,7 @@ static const rh_i_named_handler *handler_named(const rh_world *world, const char
 
 static rh_status add_handler(rh_world *world, const char *name, rh_handler_fn run, void *user)
 {
-    if (rh_i_server_takes_calls(world->server))
+    if (world->takes_calls)
         return rh_i_fail(RH_ERR_STATE, "'%s' comes too late: this rank has started serving", name);
     if (handler_named(world, name))
         return rh_i_fail(RH_ERR_EXISTS, "a handler named '%s' is already registered", name);

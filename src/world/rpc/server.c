@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "world/exchange/collective.h"
+#include "world/coll/channel_state.h"
 #include "world/rpc/client.h"
 #include "world/rpc/handlers.h"
 #include "world/rpc/inbox.h"
@@ -13,9 +13,8 @@
 typedef struct server_thread {
     rh_i_server *server;
     pthread_t thread;
-    _Atomic pthread_t in_handler; /* Its thread while it runs a handler, and otherwise 0. */
-    rh_i_channel *channel;        /* For the exchanges of a nested request. */
-    rh_i_buffer scratch[2];       /* For a nested request, and for any other. */
+    rh_i_channel *channel;  /* For the exchanges of a nested request. */
+    rh_i_buffer scratch[2]; /* For a nested request, and for any other. */
 } server_thread;
 
 struct rh_i_server {
@@ -25,7 +24,6 @@ struct rh_i_server {
     int server_thread_count;
     int threads; /* Started, and not yet joined. */
     bool finished;
-    atomic_bool takes_calls;
     atomic_bool dismissed;
     pthread_mutex_t watch; /* Held by the one idle server_thread that polls. */
 
@@ -39,28 +37,9 @@ struct rh_i_server {
     pthread_cond_t thread_ended;
 };
 
-void rh_i_server_deliver(rh_i_server *server, rh_i_message *message)
+static void deliver(rh_i_endpoint *endpoint, rh_i_message *message)
 {
-    rh_i_inbox_put(&server->inboxes[message->tag], message);
-}
-
-void rh_i_server_admit_calls(rh_world *world)
-{
-    if (world->server && world->info.role == RH_ROLE_BOTH)
-        world->server->takes_calls = true;
-}
-
-bool rh_i_server_takes_calls(const rh_i_server *server)
-{
-    return server && server->takes_calls;
-}
-
-bool rh_i_server_runs_handler(const rh_i_server *server)
-{
-    for (int at = 0; server && at < server->server_thread_count; at++)
-        if (pthread_equal(server->server_threads[at].in_handler, pthread_self()))
-            return true;
-    return false;
+    rh_i_inbox_put(&endpoint->world->server->inboxes[message->tag], message);
 }
 
 static rh_status serve(server_thread *self, const rh_i_message *message, rh_i_buffer *reply)
@@ -71,9 +50,9 @@ static rh_status serve(server_thread *self, const rh_i_message *message, rh_i_bu
     if (service == RH_I_SERVICE_FIND)
         return rh_i_registry_find(world, request, reply);
     if (service == RH_I_SERVICE_CALL) {
-        self->in_handler = pthread_self();
+        rh_i_set_handler_world(world);
         rh_status status = rh_i_handlers_run(world, request, reply);
-        self->in_handler = 0;
+        rh_i_set_handler_world(NULL);
         return status;
     }
     bool nested = message->tag == RH_I_TAG_NESTED;
@@ -153,8 +132,8 @@ static bool answer_plain_request(void *object)
 static rh_i_message *take_request(rh_i_server *server)
 {
     bool calls_allowed =
-        server->takes_calls && (server->server_thread_count == 1 ||
-                                server->calls_running < server->server_thread_count - 1);
+        server->world->takes_calls && (server->server_thread_count == 1 ||
+                                       server->calls_running < server->server_thread_count - 1);
     for (int tried = 0; tried < RH_I_REQUEST_KINDS; tried++) {
         unsigned kind = server->turn++ % RH_I_REQUEST_KINDS;
         if (kind == RH_I_TAG_CALL && !calls_allowed)
@@ -178,7 +157,7 @@ static rh_status await_request(rh_i_server *server, rh_i_waiter *waiter, rh_i_me
         rh_i_endpoint_poll(endpoint);
         *out = take_request(server);
         waiter->in_transfer = rh_i_endpoint_is_moving(endpoint);
-        /* A failed_client's message_queue may never finish moving. */
+        /* A failed_client's queue may never finish moving. */
         bool over = server->clients == 0 && (!waiter->in_transfer || server->failed_client >= 0);
         pthread_mutex_unlock(&endpoint->mutex);
         if (*out || over)
@@ -207,6 +186,7 @@ static void *work_in_thread(void *object)
     rh_i_server *server = self->server;
     rh_i_waiter waiter = {
         .world = server->world, .background = true, .cancelled = &server->dismissed};
+    pthread_setname_np(pthread_self(), "rh-server");
     self->channel->own_thread = true;
     work(self, &waiter);
     pthread_mutex_lock(&server->endpoint->mutex);
@@ -248,7 +228,7 @@ rh_status rh_i_server_finish(rh_i_server *server)
     if (server->finished)
         return RH_OK;
     server->finished = true;
-    server->takes_calls = true;
+    server->world->takes_calls = true;
     if (server->server_thread_count > 1 && !world->broken && rh_i_server_start(server) != RH_OK)
         rh_i_log(world, RH_LOG_WARNING, "%s; going on with fewer", rh_last_error());
 
@@ -280,7 +260,7 @@ rh_status rh_world_serve(rh_world *world)
     rh_status status = rh_i_world_check(world);
     if (status != RH_OK)
         return status;
-    rh_i_server_admit_calls(world);
+    rh_i_world_admit_calls(world);
     return world->info.role == RH_ROLE_STORAGE ? rh_i_server_finish(world->server) : RH_OK;
 }
 
@@ -302,6 +282,7 @@ rh_status rh_i_server_create(rh_world *world)
         return RH_ERR_NOMEM;
     server->world = world;
     server->endpoint = world->endpoint;
+    server->endpoint->on_request = deliver;
     server->clients = world->info.compute_ranks;
     server->failed_client = -1;
     pthread_mutex_init(&server->watch, NULL);

@@ -25,16 +25,4 @@ rh_status rh_i_server_start(rh_i_server *server);
 /* Serve until the last client has left or the world breaks, and join the threads. */
 rh_status rh_i_server_finish(rh_i_server *server);
 
-/* Take a request from the endpoint, whose mutex is held. */
-void rh_i_server_deliver(rh_i_server *server, rh_i_message *message);
-
-/* Let the serving threads of a rank with both roles run handlers from now on. */
-void rh_i_server_admit_calls(rh_world *world);
-
-/* Whether handlers may be running; server may be NULL. */
-bool rh_i_server_takes_calls(const rh_i_server *server);
-
-/* Whether the calling thread is inside a handler; server may be NULL. */
-bool rh_i_server_runs_handler(const rh_i_server *server);
-
 #endif
