@@ -1,4 +1,4 @@
-/* Ctrl-C and its like, for the commands that have files to clear away. */
+/* Signals, for the commands that have something to finish first. */
 #ifndef CLI_INTERRUPT_H
 #define CLI_INTERRUPT_H
 
@@ -12,5 +12,9 @@ bool cli_is_interrupted(void);
 /* As cli_report(), but a failure after a signal ends the program by that signal, so that the
  * script that started it stops too. */
 int cli_report_or_resignal(rh_status status);
+
+/* From here on, the signals by which schedulers warn of a job's end take effect so many seconds
+ * after the first, unless the program has ended by then. */
+void cli_delay_termination(int seconds);
 
 #endif

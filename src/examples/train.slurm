@@ -17,7 +17,7 @@ graph=$2
 shift 2
 
 # Any number of parts opens on any number of ranks; memory is least at one part a rank.
-if [ ! -e "$graph" ]; then
+if ! rankhop info "$graph" >/dev/null 2>&1; then
     rankhop partition "$input" --out "$graph" --parts "$SLURM_NTASKS"
 fi
 

@@ -74,5 +74,6 @@ def test_the_slurm_script_with_mpiexec_for_srun(folder, tmp_path):
     srun.chmod(0o755)
     allocation = {"SLURM_NTASKS": "2", "SLURM_CPUS_PER_TASK": "1"}
     env = {**os.environ, **allocation, "PATH": f"{tmp_path}:{BUILD}:{os.environ['PATH']}"}
+    (tmp_path / "parts").mkdir()
     done = run("bash", SOURCES / "train.slurm", folder, tmp_path / "parts", "--epochs", 1, env=env)
     assert "on 2 ranks" in done.stdout and "test accuracy" in done.stdout
