@@ -61,7 +61,7 @@ START_TEST(one_file_has_what_every_rank_counted)
         rig_init(&self, graph);
         steps = rig_take(&self, rig_start(&self, 0), -1, NULL);
     }
-    rh_world_add_stage(world, "a \"b\" \\ %s\n\xff", 1e-6, false);
+    rh_world_add_stage(world, "a \"b\" \\ %s\n€\xff", 1e-6, false);
     for (int stage = 0; stage < MANY_STAGES; stage++)
         rh_world_add_stage(world, "small", 1e-9, false);
     assert_ok(rh_world_shutdown(world));
@@ -73,7 +73,7 @@ START_TEST(one_file_has_what_every_rank_counted)
     int rank = test_rank();
     const char *label = json_string_value(argument(find(trace, rank, "process_name"), "name"));
     ck_assert_ptr_eq(strstr(label, rh_world_describe(world)->worker), label);
-    ck_assert_int_eq(find(trace, rank, "a \"b\" \\ %s\n\xc3\xbf").count, 1);
+    ck_assert_int_eq(find(trace, rank, "a \"b\" \\ %s\n€ÿ").count, 1);
     ck_assert_int_eq(find(trace, rank, "small").count, MANY_STAGES);
     ck_assert_int_eq(find(trace, rank, "trainer_wait").count, steps);
     ck_assert_int_eq(find(trace, rank, "fetch batch").count, steps);

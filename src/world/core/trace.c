@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "util/text.h"
 #include "world/core/state.h"
 
 enum { BUFFER_BYTES = 1 << 18, EVENT_BYTES = 2048, NAME_BYTES = 300, MOST_FILE_BYTES = 1 << 30 };
@@ -81,14 +82,15 @@ static void RH_I_PRINTF(2, 3) print(struct rh_i_trace *trace, const char *format
     va_end(arguments);
 }
 
-/* The bytes of a name that is not UTF-8 stand for themselves, as in Latin-1. */
+/* From where a name stops being UTF-8, its bytes are read as Latin-1. */
 static void print_name(struct rh_i_trace *trace, const char *name)
 {
     size_t length = strnlen(name, NAME_BYTES);
+    size_t valid = rh_i_utf8_span(name, length);
     print(trace, "\"name\":\"");
     for (size_t at = 0; at < length; at++) {
         unsigned char byte = (unsigned char)name[at];
-        if (byte < ' ' || byte == '"' || byte == '\\' || byte > '~')
+        if (byte < ' ' || byte == '"' || byte == '\\' || at >= valid)
             print(trace, "\\u%04x", byte);
         else
             trace->buffer[trace->size++] = name[at];
