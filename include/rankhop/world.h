@@ -77,6 +77,9 @@ typedef struct rh_world_info {
     const char *compute_group;
     const char *worker; /**< GROUP-RANK. */
     const char *host;
+    /** This rank's share of the cores that it may run on, among the ranks that may run on them too.
+     *  At least 1. */
+    int cores;
 } rh_world_info;
 
 /** Fill in the defaults; size is sizeof *options. Local. */

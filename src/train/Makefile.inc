@@ -7,6 +7,8 @@ libtrain_la_SOURCES = \
 	src/train/matrix.h \
 	src/train/reduce.c \
 	src/train/reduce.h \
+	src/train/rows.c \
+	src/train/rows.h \
 	src/train/sage.c \
 	src/train/sage.h
 libtrain_la_LIBADD = $(BLAS_LIBS)

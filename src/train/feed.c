@@ -138,6 +138,7 @@ static rh_status create_loader(feed *data, const recipe *plan, split which, cons
     rh_sampler_options_init(&sampler, sizeof sampler);
     sampler.fanout = trains ? plan->fanout.values : plan->eval_fanout.values;
     sampler.hops = plan->fanout.count;
+    sampler.draw = trains ? plan->draw : RH_DRAW_INDEPENDENT;
     sampler.attrs = attrs;
     sampler.attr_count = sizeof attrs / sizeof *attrs;
     sampler.threads = plan->job.threads;
@@ -227,7 +228,8 @@ static rh_status make_room(feed *data, size_t rows, bool for_features)
 
 static rh_status convert_rows(feed *data, sage_batch *batch)
 {
-    const size_t nodes = (size_t)batch->nodes->count;
+    const size_t nodes = (size_t)batch->blocks[0].num_sources;
+    const size_t seeds = (size_t)rh_batch_describe(data->batch)->seed_count;
     const rh_dtype feature_type = rh_attr_describe(data->features)->dtype;
     const void *features = rh_batch_rows(data->batch, FEATURE_ROWS);
     rh_status status = make_room(data, nodes, feature_type != RH_FLOAT32);
@@ -235,9 +237,9 @@ static rh_status convert_rows(feed *data, sage_batch *batch)
         status = rh_dtype_convert(feature_type, features, nodes * data->feature_count, RH_FLOAT32,
                                   data->converted);
     if (status == RH_OK && nodes > 0)
-        status = rh_dtype_convert(
-            rh_attr_describe(data->labels)->dtype, rh_batch_rows(data->batch, LABEL_ROWS),
-            (size_t)batch->nodes->num_sampled[0], RH_FLOAT64, data->seed_labels);
+        status = rh_dtype_convert(rh_attr_describe(data->labels)->dtype,
+                                  rh_batch_rows(data->batch, LABEL_ROWS), seeds, RH_FLOAT64,
+                                  data->seed_labels);
     batch->features = data->converted ? data->converted : features;
     batch->labels = data->seed_labels;
     return status;
@@ -250,9 +252,8 @@ rh_status feed_next(feed *data, split which, sage_batch *out)
     rh_status status = rh_loader_next(data->loaders[which], &data->batch);
     if (status != RH_OK || !data->batch)
         return status;
-    status = rh_batch_get_nodes(data->batch, NULL, &out->nodes);
-    if (status == RH_OK)
-        status = rh_batch_get_edges(data->batch, NULL, &out->edges);
+    for (int layer = 0; layer < rh_batch_describe(data->batch)->hops && status == RH_OK; layer++)
+        status = rh_batch_get_block(data->batch, NULL, layer, &out->blocks[layer]);
     return status == RH_OK ? convert_rows(data, out) : status;
 }
 

@@ -24,7 +24,7 @@ typedef struct feed {
 rh_status feed_open(feed *data, rh_graph *graph, const recipe *plan);
 
 /* Take a split's next batch, which lasts until the next call. Collective.
- * At the epoch's end, out->nodes is NULL. */
+ * At the epoch's end, data->batch is NULL. */
 rh_status feed_next(feed *data, split which, sage_batch *out);
 
 /* Local; the loaders go with the world. */

@@ -4,7 +4,8 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#include "train/rows.h"
 
 #ifdef HAVE_CBLAS
 #include <cblas.h>
@@ -15,19 +16,6 @@
 int openblas_get_num_threads(void) __attribute__((weak));
 void openblas_set_num_threads(int num_threads) __attribute__((weak));
 /* NOLINTEND(readability-redundant-declaration) */
-
-/* A loop of fixed length is one that compilers vectorise at -O2. */
-enum { LANES = 8 };
-
-void matrix_add_row(float *restrict sum, float scale, const float *restrict row, size_t width)
-{
-    size_t i = 0;
-    for (; i + LANES <= width; i += LANES)
-        for (size_t lane = 0; lane < LANES; lane++)
-            sum[i + lane] += scale * row[i + lane];
-    for (; i < width; i++)
-        sum[i] += scale * row[i];
-}
 
 static float element(matrix a, size_t row, size_t column)
 {
@@ -41,7 +29,7 @@ static void add_term(float *sum, matrix a, matrix b, size_t i, size_t k)
     if (scale == 0)
         return;
     if (!b.transposed)
-        matrix_add_row(sum + i * b.columns, scale, b.values + k * b.columns, b.columns);
+        rows_add(sum + i * b.columns, scale, b.values + k * b.columns, b.columns);
     else
         for (size_t j = 0; j < b.columns; j++)
             sum[i * b.columns + j] += scale * element(b, k, j);
@@ -74,11 +62,10 @@ void matrix_add_product(float *sum, matrix a, matrix b)
 }
 
 /* OpenBLAS starts with a thread for each core that it may use, and its idle threads spin. */
-void matrix_share_cores(int ranks_on_host)
+void matrix_limit_threads(int cores)
 {
     if (!openblas_set_num_threads || getenv("OPENBLAS_NUM_THREADS") || getenv("OMP_NUM_THREADS"))
         return;
-    const int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / ranks_on_host;
-    if (share < openblas_get_num_threads())
-        openblas_set_num_threads(share > 1 ? share : 1);
+    if (cores < openblas_get_num_threads())
+        openblas_set_num_threads(cores);
 }

@@ -29,10 +29,7 @@ void matrix_add_product(float *sum, matrix a, matrix b);
 /* The same by plain loops. */
 void matrix_add_product_plainly(float *sum, matrix a, matrix b);
 
-/* sum += scale x row */
-void matrix_add_row(float *restrict sum, float scale, const float *restrict row, size_t width);
-
-/* Keep the threads of CBLAS to this rank's share of the host, unless the user has set a number. */
-void matrix_share_cores(int ranks_on_host);
+/* Keep the threads of CBLAS to this rank's cores, unless the user has set a number. */
+void matrix_limit_threads(int cores);
 
 #endif

@@ -13,6 +13,7 @@ typedef struct recipe_numbers {
     double weight_decay;
     double dropout;
     uint64_t random_seed;
+    uint64_t max_steps;
     int batch_size;
     int epochs;
     int hidden;
@@ -25,6 +26,7 @@ typedef struct recipe {
     cli_list fanout;
     cli_list eval_fanout; /* As long as fanout. */
     rh_dealing dealing;
+    rh_draw draw;             /* For training. */
     const char *feature_attr; /* Each name is NULL to try the usual ones. */
     const char *label_attr;
     const char *sets[SPLIT_COUNT];

@@ -4,15 +4,20 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "cli/common/outcome.h"
 #include "train/matrix.h"
+#include "train/rows.h"
 #include "util/random.h"
 
 /* Gradients travel as one message, with room to spare for a few sums. */
 static const double MAX_PARAMETERS = INT_MAX / 2;
 
-/* One layer at work on a batch. Nodes and edges come hop by hop, so it takes a prefix of each. */
+/* A layer takes its targets a tile at a time, so that all passes over one find it in cache. */
+enum { TILE_ROWS = 512 };
+
+/* One layer at work on a batch. */
 typedef struct layer {
     int number;
     size_t inputs;
@@ -20,10 +25,8 @@ typedef struct layer {
     size_t neighbour_weights; /* Where W, V and b start among the parameters. */
     size_t self_weights;
     size_t bias;
-    size_t nodes;
-    size_t edges;
-    const int64_t *sources;
-    const int64_t *targets;
+    const rh_block *block;
+    size_t nodes; /* The targets. */
     const float *input_rows;
     sage_rows *rows;
 } layer;
@@ -45,12 +48,8 @@ static layer lay_out(const sage_shape *shape, int number)
 static layer layer_for(sage_model *model, const sage_batch *batch, int number)
 {
     layer at = lay_out(&model->shape, number);
-    for (int hop = 0; hop < model->shape.layers - number; hop++) {
-        at.nodes += (size_t)batch->nodes->num_sampled[hop];
-        at.edges += (size_t)batch->edges->num_sampled[hop];
-    }
-    at.sources = batch->edges->edge_index;
-    at.targets = at.edges > 0 ? at.sources + batch->edges->count : NULL;
+    at.block = &batch->blocks[number];
+    at.nodes = (size_t)at.block->num_targets;
     at.input_rows = number == 0 ? batch->features : model->rows[number - 1].outputs;
     at.rows = &model->rows[number];
     return at;
@@ -88,82 +87,61 @@ rh_status sage_create(sage_model *model, sage_shape shape, uint64_t key)
     return RH_OK;
 }
 
+static void free_rows(sage_rows *rows)
+{
+    if (rows->means)
+        munmap(rows->means, rows->bytes);
+    *rows = (sage_rows){0};
+}
+
 void sage_free(sage_model *model)
 {
     free(model->parameters);
     for (int number = 0; number < SAGE_MAX_LAYERS; number++)
-        free(model->rows[number].means);
+        free_rows(&model->rows[number]);
     *model = (sage_model){0};
 }
 
-/* The four arrays share one block. */
+/* The three arrays share one mapping, on huge pages if the system allows. */
 static rh_status make_room(const layer *at)
 {
     sage_rows *rows = at->rows;
     if (at->nodes <= rows->capacity)
         return RH_OK;
-    free(rows->means);
-    const size_t capacity = at->nodes + at->nodes / 8;
-    *rows =
-        (sage_rows){.means = calloc(capacity, (at->inputs + 2 * at->outputs + 1) * sizeof(float))};
-    if (!rows->means)
+    free_rows(rows);
+    const size_t capacity = (at->nodes + at->nodes / 8 + 15) / 16 * 16;
+    const size_t bytes = capacity * (at->inputs + 2 * at->outputs) * sizeof(float);
+    float *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
         return cli_fail(RH_ERR_NOMEM, "out of memory for a layer of %zu nodes", at->nodes);
-    rows->capacity = capacity;
-    rows->outputs = rows->means + capacity * at->inputs;
-    rows->output_gradients = rows->outputs + capacity * at->outputs;
-    rows->inverse_degrees = rows->output_gradients + capacity * at->outputs;
+    madvise(room, bytes, MADV_HUGEPAGE);
+    float *outputs = room + capacity * at->inputs;
+    *rows = (sage_rows){capacity, bytes, room, outputs, outputs + capacity * at->outputs};
     return RH_OK;
 }
 
-static void average_neighbours(const layer *at)
+static size_t tile_size(const layer *at, size_t first)
 {
-    float *inverse_degrees = at->rows->inverse_degrees;
-    for (size_t edge = 0, end = 0; edge < at->edges; edge = end) {
-        while (end < at->edges && at->targets[end] == at->targets[edge])
-            end++;
-        inverse_degrees[at->targets[edge]] = 1 / (float)(end - edge);
-    }
-    memset(at->rows->means, 0, at->nodes * at->inputs * sizeof(float));
-    for (size_t edge = 0; edge < at->edges; edge++) {
-        const size_t target = (size_t)at->targets[edge];
-        matrix_add_row(at->rows->means + target * at->inputs, inverse_degrees[target],
-                       at->input_rows + (size_t)at->sources[edge] * at->inputs, at->inputs);
-    }
+    return at->nodes - first < TILE_ROWS ? at->nodes - first : TILE_ROWS;
 }
 
-static void run_forward(const layer *at, const float *parameters)
+static void forward_tile(const sage_model *model, const layer *at, sage_dropout dropout,
+                         size_t first)
 {
-    float *outputs = at->rows->outputs;
-    average_neighbours(at);
-    for (size_t node = 0; node < at->nodes; node++)
+    const size_t count = tile_size(at, first);
+    const float *parameters = model->parameters;
+    float *means = at->rows->means + first * at->inputs;
+    float *outputs = at->rows->outputs + first * at->outputs;
+    rows_average(at->block, first, count, at->input_rows, at->inputs, means);
+    for (size_t node = 0; node < count; node++)
         memcpy(outputs + node * at->outputs, parameters + at->bias, at->outputs * sizeof(float));
-    matrix_add_product(outputs, matrix_of(at->rows->means, at->nodes, at->inputs),
+    matrix_add_product(outputs, matrix_of(means, count, at->inputs),
                        matrix_of(parameters + at->neighbour_weights, at->inputs, at->outputs));
-    matrix_add_product(outputs, matrix_of(at->input_rows, at->nodes, at->inputs),
+    matrix_add_product(outputs, matrix_of(at->input_rows + first * at->inputs, count, at->inputs),
                        matrix_of(parameters + at->self_weights, at->inputs, at->outputs));
-    memset(at->rows->output_gradients, 0, at->nodes * at->outputs * sizeof(float));
-}
-
-static float kept_scale(sage_dropout dropout)
-{
-    return (float)(1 / (1 - dropout.share));
-}
-
-/* Both tests are coin tosses, so they multiply and do not branch. A NaN then stays one, too. */
-static void activate(const layer *at, sage_dropout dropout)
-{
-    float *outputs = at->rows->outputs;
-    const float scales[] = {0, kept_scale(dropout)};
-    for (size_t i = 0; i < at->nodes * at->outputs; i++)
-        outputs[i] *= scales[(outputs[i] > 0) & sage_keeps(dropout, at->number, i)];
-}
-
-/* An output is above 0 just where ReLU and dropout both let it through. */
-static void activate_backward(const layer *at, sage_dropout dropout)
-{
-    const float scales[] = {0, kept_scale(dropout)};
-    for (size_t i = 0; i < at->nodes * at->outputs; i++)
-        at->rows->output_gradients[i] *= scales[at->rows->outputs[i] > 0];
+    if (at->number < model->shape.layers - 1)
+        rows_activate(outputs, count * at->outputs, dropout.share,
+                      rh_i_random_at(dropout.key, (uint64_t)at->number), first * at->outputs);
 }
 
 /* Softmax and cross-entropy for one seed. */
@@ -185,56 +163,47 @@ static void score_seed(const float *logits, size_t classes, size_t label, sage_s
     score->loss += log(total) + logits[best] - logits[label];
 }
 
-static void add_parameter_gradients(const layer *at, float *gradient)
-{
-    const matrix by_output = matrix_of(at->rows->output_gradients, at->nodes, at->outputs);
-    matrix_add_product(gradient + at->neighbour_weights,
-                       matrix_transpose(matrix_of(at->rows->means, at->nodes, at->inputs)),
-                       by_output);
-    matrix_add_product(gradient + at->self_weights,
-                       matrix_transpose(matrix_of(at->input_rows, at->nodes, at->inputs)),
-                       by_output);
-    for (size_t node = 0; node < at->nodes; node++)
-        matrix_add_row(gradient + at->bias, 1, by_output.values + node * at->outputs, at->outputs);
-}
-
 /* The means have served, so their room takes their gradients. */
-static void add_input_gradients(const layer *at, const float *parameters, float *by_input)
+static void add_input_gradients(const sage_model *model, const layer *at, size_t first,
+                                matrix by_output)
 {
-    const matrix by_output = matrix_of(at->rows->output_gradients, at->nodes, at->outputs);
-    const matrix self = matrix_of(parameters + at->self_weights, at->inputs, at->outputs);
-    const matrix others = matrix_of(parameters + at->neighbour_weights, at->inputs, at->outputs);
-    float *by_mean = at->rows->means;
-    memset(by_mean, 0, at->nodes * at->inputs * sizeof(float));
-    matrix_add_product(by_input, by_output, matrix_transpose(self));
+    const matrix self = matrix_of(model->parameters + at->self_weights, at->inputs, at->outputs);
+    const matrix others =
+        matrix_of(model->parameters + at->neighbour_weights, at->inputs, at->outputs);
+    float *by_input = model->rows[at->number - 1].output_gradients;
+    float *by_mean = at->rows->means + first * at->inputs;
+    memset(by_mean, 0, by_output.rows * at->inputs * sizeof(float));
     matrix_add_product(by_mean, by_output, matrix_transpose(others));
-    for (size_t edge = 0; edge < at->edges; edge++) {
-        const size_t target = (size_t)at->targets[edge];
-        matrix_add_row(by_input + (size_t)at->sources[edge] * at->inputs,
-                       at->rows->inverse_degrees[target], by_mean + target * at->inputs,
-                       at->inputs);
-    }
+    matrix_add_product(by_input + first * at->inputs, by_output, matrix_transpose(self));
+    rows_average_backward(at->block, first, by_output.rows, by_mean, at->inputs, by_input);
 }
 
-static void run_backward(sage_model *model, const sage_batch *batch, sage_dropout dropout,
-                         float *gradient)
+static void backward_tile(const sage_model *model, const layer *at, sage_dropout dropout,
+                          size_t first, float *gradient)
 {
-    for (int number = model->shape.layers - 1; number >= 0; number--) {
-        const layer at = layer_for(model, batch, number);
-        if (number < model->shape.layers - 1)
-            activate_backward(&at, dropout);
-        add_parameter_gradients(&at, gradient);
-        if (number > 0)
-            add_input_gradients(&at, model->parameters, model->rows[number - 1].output_gradients);
-    }
+    const size_t count = tile_size(at, first);
+    float *output_gradients = at->rows->output_gradients + first * at->outputs;
+    if (at->number < model->shape.layers - 1)
+        rows_activate_backward(at->rows->outputs + first * at->outputs, count * at->outputs,
+                               dropout.share, output_gradients);
+    const matrix by_output = matrix_of(output_gradients, count, at->outputs);
+    const matrix means = matrix_of(at->rows->means + first * at->inputs, count, at->inputs);
+    const matrix inputs = matrix_of(at->input_rows + first * at->inputs, count, at->inputs);
+    matrix_add_product(gradient + at->neighbour_weights, matrix_transpose(means), by_output);
+    matrix_add_product(gradient + at->self_weights, matrix_transpose(inputs), by_output);
+    for (size_t node = 0; node < count; node++)
+        rows_add(gradient + at->bias, 1, output_gradients + node * at->outputs, at->outputs);
+    if (at->number > 0)
+        add_input_gradients(model, at, first, by_output);
+    memset(output_gradients, 0, count * at->outputs * sizeof(float));
 }
 
 rh_status sage_run(sage_model *model, const sage_batch *batch, sage_dropout dropout,
                    sage_score *score, float *gradient)
 {
-    const size_t seeds = (size_t)batch->nodes->num_sampled[0];
-    const size_t classes = model->shape.classes;
     const int last = model->shape.layers - 1;
+    const size_t seeds = (size_t)batch->blocks[last].num_targets;
+    const size_t classes = model->shape.classes;
     if (seeds == 0)
         return RH_OK;
     for (int number = 0; number <= last; number++) {
@@ -242,16 +211,20 @@ rh_status sage_run(sage_model *model, const sage_batch *batch, sage_dropout drop
         const rh_status status = make_room(&at);
         if (status != RH_OK)
             return status;
-        run_forward(&at, model->parameters);
-        if (number < last)
-            activate(&at, dropout);
+        for (size_t first = 0; first < at.nodes; first += TILE_ROWS)
+            forward_tile(model, &at, dropout, first);
     }
     const sage_rows *top = &model->rows[last];
     for (size_t seed = 0; seed < seeds; seed++)
         if (batch->labels[seed] >= 0)
             score_seed(top->outputs + seed * classes, classes, (size_t)batch->labels[seed], score,
                        top->output_gradients + seed * classes);
-    if (gradient)
-        run_backward(model, batch, dropout, gradient);
+    if (!gradient)
+        memset(top->output_gradients, 0, seeds * classes * sizeof(float));
+    for (int number = last; gradient && number >= 0; number--) {
+        const layer at = layer_for(model, batch, number);
+        for (size_t first = 0; first < at.nodes; first += TILE_ROWS)
+            backward_tile(model, &at, dropout, first, gradient);
+    }
     return RH_OK;
 }

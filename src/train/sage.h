@@ -7,8 +7,6 @@
 
 #include <rankhop.h>
 
-#include "util/random.h"
-
 enum { SAGE_MAX_LAYERS = 16 };
 
 typedef struct sage_shape {
@@ -19,10 +17,9 @@ typedef struct sage_shape {
 } sage_shape;
 
 typedef struct sage_batch {
-    const rh_batch_nodes *nodes;
-    const rh_batch_edges *edges;
-    const float *features; /* A row for each node. */
-    const double *labels;  /* A class for each seed; negative or NaN where there is none. */
+    rh_block blocks[SAGE_MAX_LAYERS]; /* The input layer's first. */
+    const float *features;            /* A row for each node. */
+    const double *labels; /* A class for each seed; negative or NaN where there is none. */
 } sage_batch;
 
 /* Sums over the labelled seeds. */
@@ -34,16 +31,16 @@ typedef struct sage_score {
 
 typedef struct sage_dropout {
     double share;
-    uint64_t key;
+    uint64_t key; /* Each layer has a stream under it, with a number for each output. */
 } sage_dropout;
 
 /* Room for one layer's rows, which grows to fit the largest batch. */
 typedef struct sage_rows {
     size_t capacity;
+    size_t bytes;
     float *means;
     float *outputs;
-    float *output_gradients;
-    float *inverse_degrees;
+    float *output_gradients; /* All zeros, but during a backward pass. */
 } sage_rows;
 
 typedef struct sage_model {
@@ -60,12 +57,5 @@ void sage_free(sage_model *model);
 /* Add a batch to the score and, unless gradient is NULL, add the gradient of its summed loss. */
 rh_status sage_run(sage_model *model, const sage_batch *batch, sage_dropout dropout,
                    sage_score *score, float *gradient);
-
-/* Whether dropout keeps the index-th output of a layer. */
-static inline bool sage_keeps(sage_dropout dropout, int layer_number, size_t index)
-{
-    const uint64_t key = rh_i_random_at(dropout.key, (uint64_t)layer_number);
-    return rh_i_random_unit_at(key, index) >= dropout.share;
-}
 
 #endif

@@ -258,6 +258,7 @@ rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_wor
     world->probe_comm = world->everyone->alltoallv.comm;
     name_comms(world);
     rh_world_reset_counters(world);
+    world->info.cores = rh_i_world_cores(world);
     check_launcher(world);
     *out = world;
     return RH_OK;

@@ -5,21 +5,34 @@
 #include "support/harness.h"
 #include "train/adam.h"
 #include "train/matrix.h"
+#include "train/rows.h"
 #include "train/sage.h"
 #include "util/random.h"
 
 enum { NODES = 10, EDGES = 14, SEEDS = 4, FEATURES = 11, WIDEST = 11, MOST_PARAMETERS = 600 };
 
 /* Three hops. Seed 2 has no edge, seed 3 no label, node 4 a loop, and one edge comes twice. */
-static const int64_t NODES_BY_HOP[] = {SEEDS, 3, 2, 1};
-static const int64_t EDGES_BY_HOP[] = {7, 4, 3};
+static const int64_t ROW_PTR[] = {0, 3, 5, 5, 7, 9, 9, 11, 13, 14};
 static const int64_t EDGE_INDEX[2][EDGES] = {{4, 5, 5, 0, 4, 6, 1, 4, 7, 8, 0, 9, 2, 7},
                                              {0, 0, 0, 1, 1, 3, 3, 4, 4, 6, 6, 7, 7, 8}};
 static const double LABELS[SEEDS] = {2, 0, 1, NAN};
 
-static const rh_batch_nodes nodes = {.count = NODES, .num_sampled = NODES_BY_HOP};
-static const rh_batch_edges edges = {
-    .count = EDGES, .edge_index = (const int64_t *)EDGE_INDEX, .num_sampled = EDGES_BY_HOP};
+static sage_batch batch_for(int layers, const float *features)
+{
+    static const int64_t nodes_by_hop[] = {SEEDS, 7, 9, NODES};
+    sage_batch batch = {.features = features, .labels = LABELS};
+    for (int hop = 0; hop < layers; hop++)
+        batch.blocks[layers - 1 - hop] = (rh_block){
+            nodes_by_hop[hop + 1], nodes_by_hop[hop], ROW_PTR[nodes_by_hop[hop]], ROW_PTR,
+            EDGE_INDEX[0],         EDGE_INDEX[1]};
+    return batch;
+}
+
+static bool keeps(sage_dropout dropout, int layer, size_t index)
+{
+    return rh_i_random_unit_at(rh_i_random_at(dropout.key, (uint64_t)layer), index) >=
+           dropout.share;
+}
 
 static void fill(float *values, size_t count, uint64_t key)
 {
@@ -68,7 +81,7 @@ static sage_score plain_score(sage_shape shape, const double *parameters, const 
         inputs = shape.hidden;
         for (size_t i = 0; i < NODES * inputs; i++) {
             double *value = &rows[i / inputs][i % inputs];
-            *value = sage_keeps(dropout, layer, i) ? fmax(*value, 0) / (1 - dropout.share) : 0;
+            *value = keeps(dropout, layer, i) ? fmax(*value, 0) / (1 - dropout.share) : 0;
         }
     }
     plain_layer(parameters, inputs, shape.classes, rows);
@@ -97,8 +110,9 @@ START_TEST(gradients_match_finite_differences)
     assert_ok(sage_create(&model, shape, (uint64_t)_i + 100));
     ck_assert_uint_le(model.parameter_count, MOST_PARAMETERS);
 
-    /* The second run finds the first one's rows in place. */
-    const sage_batch batch = {&nodes, &edges, features, LABELS};
+    /* Each run finds the rows of the one before in place. */
+    const sage_batch batch = batch_for(shape.layers, features);
+    assert_ok(sage_run(&model, &batch, (sage_dropout){0}, &(sage_score){0}, NULL));
     float gradient[MOST_PARAMETERS] = {0};
     sage_score score = {0};
     for (int run = 0; run < 2; run++)
@@ -130,10 +144,7 @@ END_TEST
 
 START_TEST(an_empty_batch_adds_nothing)
 {
-    const int64_t zeros[3] = {0};
-    const rh_batch_nodes no_nodes = {.num_sampled = zeros};
-    const rh_batch_edges no_edges = {.num_sampled = zeros};
-    const sage_batch batch = {&no_nodes, &no_edges, NULL, NULL};
+    const sage_batch batch = {0};
     sage_model model;
     assert_ok(sage_create(&model, (sage_shape){2, 2, 2, 2}, 0));
     float gradient[MOST_PARAMETERS] = {0};
@@ -146,12 +157,61 @@ START_TEST(an_empty_batch_adds_nothing)
 }
 END_TEST
 
+/* Copies of the small batch, interleaved, fill several tiles. Their gradients must add up. */
+START_TEST(a_large_batch_is_the_sum_of_its_pieces)
+{
+    enum { COPIES = 300 };
+    static int64_t row_ptr[NODES * COPIES + 1], sources[EDGES * COPIES];
+    static float features[NODES * COPIES * FEATURES];
+    static double labels[SEEDS * COPIES];
+    float few_features[NODES * FEATURES];
+    fill(few_features, NODES * FEATURES, 1);
+    const sage_batch small = batch_for(3, few_features);
+    sage_batch large = {.features = features, .labels = labels};
+    for (int64_t row = 0, edges = 0; row < NODES * COPIES; row++) {
+        const int64_t node = row / COPIES;
+        memcpy(features + row * FEATURES, few_features + node * FEATURES, FEATURES * sizeof(float));
+        for (int edge = 0; edge < EDGES; edge++)
+            if (EDGE_INDEX[1][edge] == node)
+                sources[edges++] = EDGE_INDEX[0][edge] * COPIES + row % COPIES;
+        row_ptr[row + 1] = edges;
+        if (node < SEEDS)
+            labels[row] = LABELS[node];
+    }
+    for (int layer = 0; layer < 3; layer++) {
+        const rh_block *one = &small.blocks[layer];
+        large.blocks[layer] = (rh_block){one->num_sources * COPIES,
+                                         one->num_targets * COPIES,
+                                         one->num_edges * COPIES,
+                                         row_ptr,
+                                         sources,
+                                         NULL};
+    }
+    sage_model model;
+    assert_ok(sage_create(&model, (sage_shape){FEATURES, 9, 3, 3}, 5));
+    float once[MOST_PARAMETERS] = {0};
+    float all[MOST_PARAMETERS] = {0};
+    assert_ok(sage_run(&model, &small, (sage_dropout){0}, &(sage_score){0}, once));
+    assert_ok(sage_run(&model, &large, (sage_dropout){0}, &(sage_score){0}, all));
+    for (size_t i = 0; i < model.parameter_count; i++)
+        ck_assert_float_eq_tol(all[i] / COPIES, once[i], 1e-4F);
+    sage_free(&model);
+}
+END_TEST
+
 START_TEST(dropout_drops_its_share)
 {
+    enum { COUNT = 10001, FIRST = 77 };
+    static float values[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        values[i] = 0.75F;
+    rows_activate(values, COUNT, 0.25, rh_i_random_at(7, 0), FIRST);
     int kept = 0;
-    for (size_t i = 0; i < 10000; i++)
-        kept += sage_keeps((sage_dropout){0.3, 7}, 0, i);
-    ck_assert_int_lt(abs(kept - 7000), 200);
+    for (size_t i = 0; i < COUNT; i++) {
+        ck_assert_float_eq(values[i], keeps((sage_dropout){0.25, 7}, 0, FIRST + i));
+        kept += values[i] > 0;
+    }
+    ck_assert_int_lt(abs(kept - 7500), 200);
 }
 END_TEST
 
@@ -201,6 +261,7 @@ static void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, gradients_match_finite_differences, 0, 6);
     tcase_add_test(tests, an_empty_batch_adds_nothing);
+    tcase_add_test(tests, a_large_batch_is_the_sum_of_its_pieces);
     tcase_add_test(tests, dropout_drops_its_share);
     tcase_add_loop_test(tests, both_products_follow_the_definition, 0, 8);
     tcase_add_test(tests, adam_steps_as_pytorch_does);

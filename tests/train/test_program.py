@@ -1,6 +1,7 @@
 """rankhop-train as a user runs it."""
 
 import contextlib
+import json
 import math
 import os
 import signal
@@ -64,6 +65,21 @@ def test_ranks_with_5_1_and_0_seeds_step_as_one_rank_with_6(graph):
     assert [line["loss"] for line in spread] == pytest.approx(losses, rel=1e-3)
 
 
+def test_it_says_where_its_time_went(graph, tmp_path):
+    words = [TRAIN, graph, "--epochs", 2, "--max-steps", 3, "--trace", tmp_path / "trace.json"]
+    first, _, last = json_lines(*words, "--storage-ranks", 1, ranks=3)
+    assert (first["steps"], last["steps"]) == (3, 6)
+    assert 0 < first["median_step_seconds"] < first["seconds"]
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert {event["pid"] for event in events if event["name"] == "gather"} == {0, 1, 2}
+    for stage in ["loading", "computing", "all_reduce"]:
+        traced = sum(event["dur"] for event in events if event["name"] == stage) / 1e6
+        assert traced / 2 > 0.99 * last["seconds_spent"][stage] > 0
+    threads = {event["args"]["name"] for event in events if event["name"] == "thread_name"}
+    assert {"rankhop-sample", "rankhop-fetch"} <= threads
+    assert "% computing" in run(*words).stderr
+
+
 def test_other_element_types_and_missing_labels(graph):
     words = [TRAIN, graph, "--epochs", 3, "--fanout", "5,3,2", "--hidden", 24]
     for flags in [["--feature-attr", "half", "--label-attr", "some"], ["--feature-attr", "signs"]]:
@@ -120,3 +136,28 @@ def test_a_stalled_rank_ends_the_job(graph, tmp_path):
         job.terminate()
     assert job.returncode != 0
     assert "timed out after 2 s" in said and "timeout" in said
+
+
+@pytest.mark.parametrize(
+    ("number", "grace", "epochs"),
+    [(signal.SIGTERM, 100, 40), (signal.SIGUSR1, 100, 40), (signal.SIGTERM, 1, 10**6)],
+)
+def test_a_server_that_is_told_to_stop_lets_its_trainers_finish(
+    graph, tmp_path, number, grace, epochs
+):
+    noting_its_id = ["sh", "-c", 'echo $$ >"$0"; exec "$@"', tmp_path / "pid"]
+    server = [*noting_its_id, RANKHOP, "serve", graph, "--grace", grace]
+    trainer = [TRAIN, graph, "--epochs", epochs, "--fanout", 2]
+    job = subprocess.Popen(
+        command(*server, ":", "-n", 1, *trainer, ranks=1),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+    try:
+        assert b"serving" in job.stderr.readline()
+        os.kill(int((tmp_path / "pid").read_text()), number)
+        printed, said = job.communicate(timeout=TIMEOUT)
+    finally:
+        job.terminate()
+    assert f"at most {grace} s" in said.decode()
+    assert (job.returncode == 0) == (b"test accuracy" in printed) == (grace == 100)
