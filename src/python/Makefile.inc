@@ -32,9 +32,15 @@ EXTRA_DIST += \
 	src/python/rankhop/_world.py \
 	src/python/rankhop/py.typed \
 	src/python/rankhop/pyg/__init__.py \
+	src/python/rankhop/pyg/_aggregate.py \
 	src/python/rankhop/pyg/_blocks.py \
 	src/python/rankhop/pyg/_convert.py \
+	src/python/rankhop/pyg/_convs.py \
+	src/python/rankhop/pyg/_gcn_norm.py \
 	src/python/rankhop/pyg/_index.py \
+	src/python/rankhop/pyg/_infer.py \
+	src/python/rankhop/pyg/_layerwise.py \
 	src/python/rankhop/pyg/_loaders.py \
+	src/python/rankhop/pyg/_models.py \
 	src/python/rankhop/pyg/_stores.py \
 	src/python/setup.py

@@ -19,6 +19,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_generated.py \
 	tests/python/pyg/test_blocks.py \
 	tests/python/pyg/test_interface.py \
+	tests/python/pyg/test_layerwise.py \
 	tests/python/pyg/test_sampling.py \
 	tests/python/pyg/test_training.py \
 	tests/python/pytest.ini \

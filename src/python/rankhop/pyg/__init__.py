@@ -6,6 +6,8 @@ except ModuleNotFoundError as error:
     raise ImportError("rankhop.pyg needs PyG: pip install 'torch<2.16' torch_geometric") from error
 
 from ._blocks import Block, blocks
+from ._infer import infer
+from ._layerwise import Layerwise
 from ._loaders import LinkNeighborLoader, NeighborLoader
 from ._stores import FeatureStore, GraphStore
 
@@ -13,7 +15,9 @@ __all__ = [
     "Block",
     "FeatureStore",
     "GraphStore",
+    "Layerwise",
     "LinkNeighborLoader",
     "NeighborLoader",
     "blocks",
+    "infer",
 ]
