@@ -1,5 +1,7 @@
 """Predict which movie a user rates next, from what came before. movielens.py makes the data set.
 
+The model is heterogeneous, and computes each layer on its blocks.
+
 mpirun -n 2 python link_prediction.py DIR
 mpirun -n 3 python link_prediction.py DIR --storage-ranks 1
 """
@@ -15,7 +17,7 @@ from torch_geometric.data import HeteroData
 from torch_geometric.nn import HeteroConv, SAGEConv
 
 import rankhop
-from rankhop.pyg import LinkNeighborLoader
+from rankhop.pyg import LinkNeighborLoader, blocks
 
 RATES = ("user", "rates", "movie")
 RATED_BY = ("movie", "rev_rates", "user")
@@ -46,13 +48,21 @@ class LinkScorer(torch.nn.Module):
             for _ in range(layers)
         )
 
-    def forward(self, batch: HeteroData) -> torch.Tensor:
-        rows = {
+    def encode(self, batch: HeteroData) -> dict[str, torch.Tensor]:
+        return {
             "user": self.user(batch["user"].x),
             "movie": self.genres(batch["movie"].x) + self.movie(batch["movie"].n_id),
         }
-        for conv in self.convs:
-            rows = conv({name: each.relu() for name, each in rows.items()}, batch.edge_index_dict)
+
+    def forward(self, batch: HeteroData) -> torch.Tensor:
+        rows = self.encode(batch)
+        for conv, layer in zip(self.convs, blocks(batch), strict=True):
+            rows = {name: each.relu() for name, each in rows.items()}
+            pairs = {
+                (source, relation, target): (rows[source], rows[target][: block.num_targets])
+                for (source, relation, target), block in layer.items()
+            }
+            rows = conv(pairs, {edge_type: block.adj_t for edge_type, block in layer.items()})
         users, movies = batch[RATES].edge_label_index
         return (rows["user"][users] * rows["movie"][movies]).sum(dim=1)
 
@@ -95,11 +105,10 @@ def train_epoch(
 @torch.no_grad()
 def predict(
     model: torch.nn.Module, batches: Iterable[HeteroData], device: torch.device
-) -> np.ndarray:
-    """A row of scores, and a row of labels."""
+) -> list[torch.Tensor]:
+    """For each batch, its links' scores beside their labels."""
     model.eval()
-    pairs = [torch.stack([model(each.to(device)), each[RATES].edge_label]) for each in batches]
-    return torch.cat(pairs, dim=1).cpu().numpy()
+    return [torch.stack([model(each.to(device)), each[RATES].edge_label], 1) for each in batches]
 
 
 def auc(scores: np.ndarray, labels: np.ndarray) -> float:
@@ -109,10 +118,20 @@ def auc(scores: np.ndarray, labels: np.ndarray) -> float:
     return float(below.mean() / (2 * len(false)))
 
 
+def choose_device(name: str, world: rankhop.World) -> torch.device:
+    """For cuda, a GPU for each rank, whether it sees all of its host's or only its own."""
+    if name == "cuda":
+        name = f"cuda:{world.local_rank % max(torch.cuda.device_count(), 1)}"
+    device = torch.device(name)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device
+
+
 def run(graph: rankhop.Graph, args: argparse.Namespace) -> float:
     world = graph.world
+    device = choose_device(args.device, world)
     world.init_torch_distributed()
-    device = torch.device(f"cuda:{world.local_rank}" if args.device == "cuda" else args.device)
     torch.manual_seed(args.random_seed)
     (genres,) = graph.attr("movie.x").row_shape
     model = LinkScorer(graph.num_nodes("movie"), genres, args.hidden, len(args.fanout)).to(device)
@@ -122,7 +141,7 @@ def run(graph: rankhop.Graph, args: argparse.Namespace) -> float:
     score = float("nan")
     for epoch in range(args.epochs):
         train_epoch(parallel, train, optimizer, device, world.size)
-        score = auc(*np.concatenate(world.all_gather(predict(model, test, device)), axis=1))
+        score = auc(*test.gather(predict(model, test, device)).numpy().T)
         if world.rank == 0:
             print(f"epoch {epoch + 1}: test AUC {score:.4f}", flush=True)
     return score

@@ -14,7 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch_geometric.nn import GraphSAGE
 
 import rankhop
-from rankhop.pyg import NeighborLoader
+from rankhop.pyg import Layerwise, NeighborLoader, infer
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -50,32 +50,13 @@ def train_epoch(
     for batch in loader:
         batch = batch.to(device)
         optimizer.zero_grad()
-        logits = model(batch.x.float(), batch.edge_index)[: batch.batch_size]
+        logits = model(batch)
         loss = cross_entropy(logits, batch.y[: batch.batch_size].view(-1).long(), reduction="sum")
         # DDP averages over ranks. This makes it the mean over seeds, however they are spread.
         (loss * world.size / batch.step_seed_count).backward()
         optimizer.step()
         total, seeds = total + loss.item(), seeds + batch.step_seed_count
     return sum(world.all_gather(total)) / seeds
-
-
-@torch.no_grad()
-def infer(model: GraphSAGE, graph: rankhop.Graph, device: torch.device) -> None:
-    """Compute "logits" for all nodes, a layer at a time, keeping each layer in the graph."""
-    model.eval()
-    source = "x"
-    for layer, conv in enumerate(model.convs):
-        target = "logits" if layer == model.num_layers - 1 else f"layer{layer}"
-        graph.create_attr(target, conv.out_channels)
-        with NeighborLoader(graph, [-1], batch_size=1024, attrs=[source]) as loader:
-            for batch in loader:
-                x, edge_index = batch[source].to(device).float(), batch.edge_index.to(device)
-                rows = model.inference_per_layer(layer, x, edge_index, batch.batch_size)
-                graph.put(target, batch.n_id[: batch.batch_size], rows)
-        graph.world.barrier()
-        if layer > 0:
-            graph.drop_attr(source)
-        source = target
 
 
 def accuracy(graph: rankhop.Graph, node_set: str) -> float:
@@ -85,10 +66,20 @@ def accuracy(graph: rankhop.Graph, node_set: str) -> float:
     return sum(world.all_gather(right)) / len(nodes)
 
 
+def choose_device(name: str, world: rankhop.World) -> torch.device:
+    """For cuda, a GPU for each rank, whether it sees all of its host's or only its own."""
+    if name == "cuda":
+        name = f"cuda:{world.local_rank % max(torch.cuda.device_count(), 1)}"
+    device = torch.device(name)
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device
+
+
 def run(graph: rankhop.Graph, args: argparse.Namespace) -> float:
     world = graph.world
+    device = choose_device(args.device, world)
     world.init_torch_distributed()
-    device = torch.device(f"cuda:{world.local_rank}" if args.device == "cuda" else args.device)
     torch.manual_seed(args.random_seed * world.size + world.rank)
     model = make_model(graph, args).to(device)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
@@ -106,7 +97,7 @@ def run(graph: rankhop.Graph, args: argparse.Namespace) -> float:
     if args.checkpoint and args.checkpoint.exists():
         for name, state in torch.load(args.checkpoint, device, weights_only=True).items():
             saved[name].load_state_dict(state)
-    parallel = DistributedDataParallel(model)
+    parallel = DistributedDataParallel(Layerwise(model))
     for epoch in range(loader.epoch, args.epochs):
         loss = train_epoch(parallel, loader, optimizer, device)
         if world.rank == 0:
@@ -116,7 +107,7 @@ def run(graph: rankhop.Graph, args: argparse.Namespace) -> float:
             torch.save({name: each.state_dict() for name, each in saved.items()}, unfinished)
             os.replace(unfinished, args.checkpoint)
 
-    infer(model, graph, device)
+    infer(model, graph, out="logits")
     graph.save_attr("logits", args.out)
     score = accuracy(graph, "test")
     if world.rank == 0:

@@ -18,7 +18,7 @@ from torch_geometric.data import HeteroData
 from torch_geometric.nn import GraphSAGE
 
 import rankhop
-from rankhop.pyg import NeighborLoader
+from rankhop.pyg import Layerwise, NeighborLoader
 
 
 def on_two_ranks(world, folder, work):
@@ -74,7 +74,8 @@ def test_gradients_with_5_1_and_0_seeds_equal_one_processs(homogeneous, shared):
         seeds = [[0, 1, 2, 3, 4], [5], []][world.rank]
         loader = NeighborLoader(graph, [-1, -1], seeds, batch_size=5, dealing="own")
         still = torch.optim.SGD(model.parameters(), lr=0)
-        loss = node_classification.train_epoch(DistributedDataParallel(model), loader, still, "cpu")
+        parallel = DistributedDataParallel(Layerwise(model))
+        loss = node_classification.train_epoch(parallel, loader, still, "cpu")
     assert loss == pytest.approx(expected.item())
     for ours, theirs in zip(model.parameters(), single.parameters(), strict=True):
         assert_close(ours.grad, theirs.grad)
@@ -103,6 +104,27 @@ def test_the_node_example_learns_cora(world, write, shared, real_data):
     assert_close(torch.from_numpy(np.load(out)), model(*inputs), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("example", [node_classification, link_prediction])
+@pytest.mark.parametrize("visible", [1, 4])
+def test_the_examples_set_a_gpu_that_the_rank_sees(world, monkeypatch, example, visible):
+    chosen = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: visible)
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    expected = torch.device("cuda", world.local_rank if visible > 1 else 0)
+    assert [example.choose_device("cuda", world)] == chosen == [expected]
+
+
+class PlainScorer(link_prediction.LinkScorer):
+    """The example's model, on whole batches."""
+
+    def forward(self, batch):
+        rows = self.encode(batch)
+        for conv in self.convs:
+            rows = conv({name: each.relu() for name, each in rows.items()}, batch.edge_index_dict)
+        users, movies = batch[link_prediction.RATES].edge_label_index
+        return (rows["user"][users] * rows["movie"][movies]).sum(dim=1)
+
+
 def auc_with_pygs_loader(arrays, args, ranks):
     data = HeteroData()
     for name, array in arrays.items():
@@ -127,11 +149,13 @@ def auc_with_pygs_loader(arrays, args, ranks):
             yield batch
 
     torch.manual_seed(args.random_seed)
-    model = link_prediction.LinkScorer(*data["movie"].x.shape, args.hidden, len(args.fanout))
+    model = PlainScorer(*data["movie"].x.shape, args.hidden, len(args.fanout))
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
     for _ in range(args.epochs):
         link_prediction.train_epoch(model, batches("train"), optimizer, "cpu", 1)
-    return link_prediction.auc(*link_prediction.predict(model, batches("test"), "cpu"))
+    return link_prediction.auc(
+        *torch.cat(link_prediction.predict(model, batches("test"), "cpu")).numpy().T
+    )
 
 
 def test_the_link_example_matches_pygs_loader(world, write, real_data):
