@@ -1,3 +1,5 @@
 libcore_la_SOURCES += \
 	src/api/join.c \
-	src/api/open.c
+	src/api/open.c \
+	src/api/ops.c \
+	src/api/ops.h

@@ -1,10 +1,13 @@
-/* Opening a data set: the ranks that store load their parts, and compute ranks join them. */
+/* The ways to get a graph. The ranks that store load their parts or build them, and compute ranks
+ * join them. */
 #include <stdio.h>
 #include <unistd.h>
 
+#include "api/ops.h"
 #include "base/options.h"
 #include "format/arena.h"
 #include "format/dataset.h"
+#include "store/build/staged.h"
 #include "store/graph/life.h"
 
 static const rh_graph_options defaults = {.struct_size = sizeof defaults};
@@ -69,7 +72,6 @@ static rh_status load_parts(rh_graph *graph, const rh_graph_options *options)
     if (status == RH_OK)
         status = rh_i_dataset_load_books(dataset, flags);
     graph->books = dataset->books;
-    graph->structure_everywhere |= options->replicate_structure;
     for (int part = 0; status == RH_OK && part < dataset->schema->part_count; part++) {
         if (graph->holds[part])
             status = rh_i_dataset_load_part(dataset, part, flags, &graph->parts[part]);
@@ -100,6 +102,7 @@ static rh_status load(rh_world *world, rh_graph *graph, const char *path,
 rh_status rh_graph_open(rh_world *world, const char *path, const rh_graph_options *options,
                         rh_graph **out)
 {
+    RH_I_LOCK_CALL(world);
     if (out)
         *out = NULL;
     if (!world)
@@ -112,10 +115,31 @@ rh_status rh_graph_open(rh_world *world, const char *path, const rh_graph_option
     rh_graph *graph = NULL;
     status = path && out ? read_options(options, &full) : rh_i_missing(__func__, "a path and out");
     if (status == RH_OK)
-        status = rh_i_graph_create(world, &graph);
+        status = rh_i_graph_create_with_ops(world, &graph);
     if (rh_world_describe(world)->role != RH_ROLE_COMPUTE)
         return load(world, graph, path, &full, status, out);
     if (status == RH_OK)
         status = rh_i_graph_join(graph, path);
     return rh_i_graph_hand_over(graph, status, out);
+}
+
+rh_status rh_builder_finish(rh_builder *builder, const char *name, rh_graph **out)
+{
+    RH_I_LOCK_CALL(builder ? builder->world : NULL);
+    if (out)
+        *out = NULL;
+    if (!builder)
+        return rh_i_missing(__func__, "a builder");
+    rh_world *world = builder->world;
+    rh_status status = rh_i_world_check(world);
+    if (status != RH_OK)
+        return status;
+
+    rh_graph *graph = NULL;
+    rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_OPEN);
+    status = out ? rh_i_graph_create_with_ops(world, &graph) : rh_i_missing(__func__, "out");
+    status = rh_i_builder_assemble(builder, graph, status);
+    status = rh_i_graph_publish(world, graph, name, status, out);
+    rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_WAIT);
+    return status;
 }

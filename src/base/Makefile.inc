@@ -13,6 +13,8 @@ libcore_la_SOURCES += \
 	src/base/narrow.h \
 	src/base/options.c \
 	src/base/options.h \
+	src/base/pool.c \
+	src/base/pool.h \
 	src/base/status.c \
 	src/base/status.h \
 	src/base/thread_pool.c \

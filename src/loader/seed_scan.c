@@ -5,7 +5,7 @@
 
 #include "loader/agree.h"
 #include "loader/share.h"
-#include "store/route/router.h"
+#include "store/route/route.h"
 
 /* The seeds that this rank takes of a block, and where they go. */
 typedef struct slice {
@@ -16,7 +16,7 @@ typedef struct slice {
 typedef struct reader {
     const rh_i_seed_spec *spec;
     rh_i_channel *channel;
-    rh_i_scan_args question;
+    rh_i_scan_args args;
     size_t width;
     size_t block_count;
     rh_i_address *addresses; /* Of every block, by part. */
@@ -35,7 +35,7 @@ static rh_status list_blocks(reader *self, int ranks)
     const rh_schema *schema = self->spec->graph->schema;
     for (int part = 0; part < schema->part_count; part++)
         self->block_count +=
-            rh_i_divide_up(rh_i_scan_candidates(schema, &self->question, part), RH_I_SCAN_BLOCK);
+            rh_i_divide_up(rh_i_scan_candidates(schema, &self->args, part), RH_I_SCAN_BLOCK);
     self->addresses = rh_i_alloc(self->block_count, sizeof *self->addresses);
     self->counts = rh_i_alloc(rh_i_round_up(self->block_count, (size_t)ranks), sizeof(uint32_t));
     self->slices = rh_i_alloc(self->block_count, sizeof *self->slices);
@@ -44,7 +44,7 @@ static rh_status list_blocks(reader *self, int ranks)
 
     size_t block = 0;
     for (int part = 0; part < schema->part_count; part++) {
-        size_t candidates = rh_i_scan_candidates(schema, &self->question, part);
+        size_t candidates = rh_i_scan_candidates(schema, &self->args, part);
         for (size_t first = 0; first < candidates; first += RH_I_SCAN_BLOCK, block++) {
             self->addresses[block] = rh_i_address_of(part, (int64_t)(first / RH_I_SCAN_BLOCK));
             self->counts[block] = (uint32_t)rh_i_min(RH_I_SCAN_BLOCK, candidates - first);
@@ -53,36 +53,23 @@ static rh_status list_blocks(reader *self, int ranks)
     return RH_OK;
 }
 
-typedef struct request {
-    rh_i_router router;
-    const reader *reader;
-} request;
-
-static rh_status plan(void *user, int pass)
+static rh_status plan(void *user, rh_i_router *router)
 {
-    (void)pass;
-    request *asking = user;
-    const reader *self = asking->reader;
-    size_t numbers = 2 + (self->question.counting ? 0 : RH_I_SCAN_BLOCK * self->width);
-    return rh_i_router_add(&asking->router,
-                           &(rh_i_item_list){.op = RH_I_OP_SEEDS,
-                                             .type = RH_I_NO_TYPE,
-                                             .count = self->asked_count,
-                                             .addresses = self->asked,
-                                             .item_bytes = numbers * sizeof(int64_t)});
+    const reader *self = user;
+    size_t numbers = 2 + (self->args.counting ? 0 : RH_I_SCAN_BLOCK * self->width);
+    rh_i_item_list list = {&rh_i_op_seeds,
+                           RH_I_NO_TYPE,
+                           self->asked_count,
+                           .addresses = self->asked,
+                           .item_bytes = numbers * sizeof(int64_t),
+                           .args = RH_I_BYTES_OF(self->args)};
+    return rh_i_route(router, &list);
 }
 
-static rh_status pack(void *user, const rh_i_slice *run, rh_i_buffer *out)
-{
-    (void)run;
-    const reader *self = ((const request *)user)->reader;
-    return rh_i_buffer_append(out, &self->question, sizeof self->question);
-}
-
-static rh_status take_slice(const reader *self, const slice *wanted, rh_i_bytes *answer)
+static rh_status take_slice(const reader *self, const slice *wanted, rh_i_bytes *reply)
 {
     size_t seed_bytes = self->width * sizeof *self->seeds;
-    const char *seeds = rh_i_bytes_take(answer, wanted->share.count, seed_bytes);
+    const char *seeds = rh_i_bytes_take(reply, wanted->share.count, seed_bytes);
     if (!seeds)
         return RH_ERR_FORMAT;
     memcpy(self->seeds + wanted->destination * self->width,
@@ -91,28 +78,27 @@ static rh_status take_slice(const reader *self, const slice *wanted, rh_i_bytes 
     return RH_OK;
 }
 
-static rh_status unpack(void *user, const rh_i_slice *run, rh_i_bytes answer)
+static rh_status unpack(void *user, const rh_i_slice *routed, rh_i_bytes reply)
 {
-    const reader *self = ((const request *)user)->reader;
+    const reader *self = user;
     rh_status status = RH_OK;
-    for (size_t at = 0; at < run->count && status == RH_OK; at++) {
-        const int64_t *count = rh_i_bytes_take(&answer, 1, sizeof *count);
+    for (size_t at = 0; at < routed->count && status == RH_OK; at++) {
+        const int64_t *count = rh_i_bytes_take(&reply, 1, sizeof *count);
         if (!count)
             return RH_ERR_FORMAT;
-        if (self->question.counting)
-            self->counted[run->items[at]] = (uint32_t)*count;
+        if (self->args.counting)
+            self->counted[routed->items[at]] = (uint32_t)*count;
         else
-            status = take_slice(self, &self->slices[run->items[at]], &answer);
+            status = take_slice(self, &self->slices[routed->items[at]], &reply);
     }
     return status;
 }
 
-static rh_status ask(const reader *self, rh_status status)
+static rh_status ask(reader *self, rh_status status)
 {
-    static const rh_i_router_steps steps = {.plan = plan, .pack = pack, .unpack = unpack};
-    request asking = {{.graph = self->spec->graph, .steps = &steps, .user = &asking}, self};
-    status = rh_i_router_run(&asking.router, self->channel, RH_I_CREATING, status);
-    rh_i_router_free(&asking.router);
+    static const rh_i_phase phase = {plan, .unpack = unpack};
+    rh_i_exchange exchange = rh_i_graph_exchange(self->spec->graph, RH_I_CREATING, &phase, 1, self);
+    status = rh_i_exchange_run(self->channel, &exchange, status);
     return rh_i_agree_after_ask(self->channel, RH_I_CREATING, status);
 }
 
@@ -127,9 +113,9 @@ static rh_status count_blocks(reader *self, int rank, int ranks, rh_status statu
         self->counted = rh_i_alloc(each, sizeof *self->counted);
         status = self->counted ? RH_OK : RH_ERR_NOMEM;
     }
-    self->question.counting = true;
+    self->args.counting = true;
     status = ask(self, status);
-    self->question.counting = false;
+    self->args.counting = false;
     if (status != RH_OK)
         return status;
     if (ranks > 1)
@@ -179,7 +165,7 @@ rh_status rh_i_scan_seeds(const rh_i_seed_spec *spec, rh_i_channel *channel, int
 {
     reader self = {.spec = spec,
                    .channel = channel,
-                   .question = {.type = spec->type->index, .subset = spec->subset},
+                   .args = {.type = spec->type->index, .subset = spec->subset},
                    .width = rh_i_seed_width(spec->type)};
     rh_status status = list_blocks(&self, ranks);
     if (spec->type->kind == RH_EDGE && spec->subset >= 0) {

@@ -4,11 +4,11 @@
 #include "loader/seed_scan.h"
 #include "store/route/op.h"
 
-size_t rh_i_scan_candidates(const rh_schema *schema, const rh_i_scan_args *question, int part)
+size_t rh_i_scan_candidates(const rh_schema *schema, const rh_i_scan_args *args, int part)
 {
-    if (question->type < schema->node_type_count && question->subset >= 0)
-        return (size_t)rh_i_schema_set_counts(schema, part, question->type)[question->subset];
-    return (size_t)rh_i_schema_counts(schema, part)[question->type];
+    if (args->type < schema->node_type_count && args->subset >= 0)
+        return (size_t)rh_i_schema_set_counts(schema, part, args->type)[args->subset];
+    return (size_t)rh_i_schema_counts(schema, part)[args->type];
 }
 
 typedef struct block {
@@ -90,7 +90,7 @@ static rh_status answer_block(const rh_graph *graph, const block *self, bool cou
     return RH_OK;
 }
 
-/* False if the question names nothing that gives seeds. */
+/* False if the request names nothing that gives seeds. */
 static bool resolve(const rh_schema *schema, const rh_i_scan_args *asked, block *self)
 {
     self->type = rh_schema_type(schema, asked->type);
@@ -106,18 +106,18 @@ static bool resolve(const rh_schema *schema, const rh_i_scan_args *asked, block 
     return mask && mask->row_bytes == 1;
 }
 
-rh_status rh_i_serve_seeds(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_seeds(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
-    rh_i_bytes extra = question->extra;
+    rh_i_bytes extra = request->extra;
     const rh_i_scan_args *asked = rh_i_bytes_take(&extra, 1, sizeof *asked);
-    block self = {.part = question->part};
+    block self = {.part = graph->parts[request->part]};
     if (!asked || !resolve(graph->schema, asked, &self))
         return rh_i_malformed("no such seeds");
 
     size_t candidates = rh_i_scan_candidates(graph->schema, asked, self.part->number);
     rh_status status = RH_OK;
-    for (size_t item = 0; item < question->count && status == RH_OK; item++) {
-        uint64_t number = rh_i_ids_at(question->rows, item);
+    for (size_t item = 0; item < request->count && status == RH_OK; item++) {
+        uint64_t number = rh_i_ids_at(request->rows, item);
         if (number >= rh_i_divide_up(candidates, RH_I_SCAN_BLOCK))
             return rh_i_malformed("no such block of seeds");
         self.first = number * RH_I_SCAN_BLOCK;
@@ -126,3 +126,5 @@ rh_status rh_i_serve_seeds(rh_graph *graph, const rh_i_op_request *question, rh_
     }
     return status;
 }
+
+const rh_i_op rh_i_op_seeds = {serve_seeds, RH_I_REACH_HOLDERS};

@@ -4,7 +4,7 @@
 #define RH_SAMPLE_CALL_H
 
 #include "store/lookup/lookup.h"
-#include "store/route/router.h"
+#include "store/route/route.h"
 
 typedef struct rh_i_call {
     rh_graph *graph;

@@ -5,7 +5,6 @@
 
 typedef struct degree_fetch {
     const rh_i_plan *plan;
-    rh_i_router *router;
     rh_batch *batch;
     int first_type; /* The edge type of list 0. */
 } degree_fetch;
@@ -30,8 +29,8 @@ rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_call *call)
     return status;
 }
 
-rh_status rh_i_serve_degree_sums(rh_graph *graph, const rh_i_op_request *request,
-                                 rh_i_buffer *reply)
+static rh_status serve_degree_sums(rh_graph *graph, const rh_i_op_request *request,
+                                   rh_i_buffer *reply)
 {
     rh_i_bytes extra = request->extra;
     const rh_i_index_key *key = rh_i_bytes_take(&extra, 1, sizeof *key);
@@ -39,7 +38,7 @@ rh_status rh_i_serve_degree_sums(rh_graph *graph, const rh_i_op_request *request
     if (!type || type->kind != RH_EDGE || type->target != request->type || !key->degrees)
         return rh_i_malformed("these nodes have no such degrees");
     rh_i_csc_index index;
-    rh_status status = rh_i_index_find(graph, key, request->part->number, &index);
+    rh_status status = rh_i_index_find(graph, key, request->part, &index);
     if (status != RH_OK)
         return status;
     rh_degree *degrees = rh_i_buffer_extend(reply, request->count, sizeof *degrees);
@@ -50,22 +49,23 @@ rh_status rh_i_serve_degree_sums(rh_graph *graph, const rh_i_op_request *request
     return RH_OK;
 }
 
-static rh_status plan_lists(void *user, int phase)
+const rh_i_op rh_i_op_degree_sums = {serve_degree_sums, RH_I_REACH_HOLDERS};
+
+static rh_status plan_lists(void *user, rh_i_router *router)
 {
-    (void)phase;
     const degree_fetch *fetch = user;
     rh_status status = RH_OK;
     for (int i = fetch->first_type; i < fetch->plan->type_count && status == RH_OK; i++) {
         int target = fetch->plan->types[i].info->target;
         const rh_i_batch_type *nodes = &fetch->batch->types[target];
         rh_i_batch_type *edges = &fetch->batch->types[i];
-        rh_i_item_list list = {.op = RH_I_OP_DEGREE_SUMS,
+        rh_i_item_list list = {.op = &rh_i_op_degree_sums,
                                .type = target,
                                .count = rh_i_batch_count(nodes),
                                .ids = rh_i_int64s(&nodes->ids),
                                .item_bytes = sizeof(rh_degree)};
         edges->edges.degrees = rh_i_buffer_reset(&edges->degrees, list.count, sizeof(rh_degree));
-        status = edges->edges.degrees ? rh_i_router_add(fetch->router, &list) : RH_ERR_NOMEM;
+        status = edges->edges.degrees ? rh_i_route(router, &list) : RH_ERR_NOMEM;
     }
     return status;
 }
@@ -89,14 +89,12 @@ static rh_status unpack(void *user, const rh_i_slice *slice, rh_i_bytes reply)
     return RH_OK;
 }
 
-rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_router *router, rh_i_channel *channel,
-                             rh_status status, rh_batch *batch)
+rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_channel *channel, rh_status status,
+                             rh_batch *batch)
 {
-    static const rh_i_router_steps steps = {.plan = plan_lists, .pack = pack, .unpack = unpack};
-    degree_fetch fetch = {plan, router, batch, plan->graph->schema->node_type_count};
-    router->graph = plan->graph;
-    router->steps = &steps;
-    router->user = &fetch;
-    return rh_i_router_run(router, channel,
-                           (rh_i_signature){.call = "rh_sample", .digest = plan->digest}, status);
+    static const rh_i_phase phase = {plan_lists, pack, unpack, .streamed = true};
+    degree_fetch fetch = {plan, batch, plan->graph->schema->node_type_count};
+    rh_i_signature signature = {.call = "rh_sample", .digest = plan->digest};
+    rh_i_exchange exchange = rh_i_graph_exchange(plan->graph, signature, &phase, 1, &fetch);
+    return rh_i_exchange_run(channel, &exchange, status);
 }

@@ -9,7 +9,9 @@
 rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_call *call);
 
 /* Fill in the degrees of every edge type, in one exchange, which shares status. */
-rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_router *router, rh_i_channel *channel,
-                             rh_status status, rh_batch *batch);
+rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_channel *channel, rh_status status,
+                             rh_batch *batch);
+
+extern const rh_i_op rh_i_op_degree_sums;
 
 #endif

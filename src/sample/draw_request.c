@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 
-static rh_status find_edges(rh_graph *graph, const rh_i_op_request *question,
+static rh_status find_edges(rh_graph *graph, const rh_i_op_request *request,
                             const rh_i_index_key *key, rh_i_adjacency *out)
 {
     const rh_type_info *type = rh_schema_type(graph->schema, key->type);
-    if (!type || type->kind != RH_EDGE || type->target != question->type)
+    if (!type || type->kind != RH_EDGE || type->target != request->type)
         return rh_i_malformed("no such edge type ends at these nodes");
-    const rh_i_part *part = question->part;
+    const rh_i_part *part = graph->parts[request->part];
     const rh_i_part_type *edges = &part->types[key->type];
     *out = (rh_i_adjacency){.csc = {.offsets = edges->offsets},
                             .targets = part->types[type->target].ids,
@@ -38,28 +38,29 @@ static rh_status read_lists(rh_i_bytes lists, rh_i_draw *draw)
     return RH_OK;
 }
 
-rh_status rh_i_serve_draw(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_draw(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
-    rh_i_bytes extra = question->extra;
+    rh_i_bytes extra = request->extra;
     const rh_i_draw_header *header = rh_i_bytes_take(&extra, 1, sizeof *header);
     if (!header)
         return RH_ERR_FORMAT;
     rh_i_draw draw = {.rule = header->rule,
-                      .count = question->count,
-                      .rows = question->rows,
+                      .count = request->count,
+                      .rows = request->rows,
                       .excluded_count = header->excluded_count};
-    rh_status status = find_edges(graph, question, &header->index, &draw.edges);
+    rh_status status = find_edges(graph, request, &header->index, &draw.edges);
     if (status == RH_OK)
         status = read_lists(extra, &draw);
     if (status != RH_OK)
         return status;
 
     double start = rh_i_now();
-    const rh_i_asker *asker = question->serving.asker;
-    status =
-        rh_i_draw_edges(&draw, asker ? asker->thread_pool : NULL, question->serving.scratch, reply);
+    status = rh_i_draw_edges(&draw, request->thread_pool, request->scratch, reply);
     rh_i_count_seconds(graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - start);
     if (status == RH_ERR_FORMAT)
-        return rh_i_graph_damaged(graph, question->part->number, header->index.type);
+        return rh_i_graph_damaged(graph, request->part, header->index.type);
     return status;
 }
+
+const rh_i_op rh_i_op_draw = {serve_draw, RH_I_REACH_STRUCTURE};
+const rh_i_op rh_i_op_draw_indexed = {serve_draw, RH_I_REACH_HOLDERS};

@@ -11,10 +11,7 @@ typedef struct rh_i_draw_header {
     uint32_t excluded_count;
 } rh_i_draw_header;
 
-/* The first member of the user of every router that asks such questions. On the collective
- * transport a rank answers with the threads of its own sampler. */
-typedef struct rh_i_asker {
-    rh_i_thread_pool *thread_pool;
-} rh_i_asker;
+/* Any rank with the structure can draw, but only a holder has the attributes for an index. */
+extern const rh_i_op rh_i_op_draw, rh_i_op_draw_indexed;
 
 #endif

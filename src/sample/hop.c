@@ -24,15 +24,15 @@ static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
                             .node_time = time_attr && plan->time_kind == RH_NODE};
 }
 
-static rh_i_op kind_of(const rh_i_index_key *key)
+static const rh_i_op *op_of(const rh_i_index_key *key)
 {
-    return rh_i_needs_index(key) ? RH_I_OP_DRAW_INDEXED : RH_I_OP_DRAW;
+    return rh_i_needs_index(key) ? &rh_i_op_draw_indexed : &rh_i_op_draw;
 }
 
-static bool reaches_every_part(const rh_graph *graph, rh_i_op kind)
+static bool reaches_every_part(const rh_graph *graph, const rh_i_op *op)
 {
     for (int part = 0; part < graph->schema->part_count; part++)
-        if (!rh_i_graph_reaches(graph, rh_i_op_reach(kind), part))
+        if (!rh_i_graph_reaches(graph, op->reach, part))
             return false;
     return true;
 }
@@ -49,7 +49,7 @@ rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_call *call)
         if (status == RH_OK && plan->options.subgraph == RH_SUBGRAPH_INDUCED)
             status = rh_i_index_require(call, &inducing);
         if (plan->types[i].info->kind == RH_EDGE && rh_i_hop_count(plan) > 0)
-            state->asks_others |= !reaches_every_part(plan->graph, kind_of(&key));
+            state->asks_others |= !reaches_every_part(plan->graph, op_of(&key));
     }
     return status == RH_OK ? rh_i_call_any(call, &state->asks_others) : status;
 }
@@ -93,9 +93,8 @@ static size_t expected_bytes(const rh_i_sample_state *state, const rh_type_info 
            (header->index.time >= 0 ? sizeof(rh_i_time_range) : 0);
 }
 
-static rh_status plan_groups(void *user, int pass)
+static rh_status plan_groups(void *user, rh_i_router *router)
 {
-    (void)pass;
     rh_i_sample_state *state = user;
     int *next_group = state->groups;
     for (int i = state->plan->graph->schema->node_type_count; i < state->plan->type_count; i++) {
@@ -107,14 +106,14 @@ static rh_status plan_groups(void *user, int pass)
             continue;
         if (!rh_i_buffer_reset(&edges->drawn, count, sizeof(rh_i_drawn)))
             return RH_ERR_NOMEM;
-        rh_i_item_list group = {.op = kind_of(&edges->header.index),
+        rh_i_item_list group = {.op = op_of(&edges->header.index),
                                 .type = type->target,
                                 .count = count,
                                 .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
                                        frontier->begin,
                                 .item_bytes = expected_bytes(state, type, &edges->header)};
         *next_group++ = i;
-        rh_status status = rh_i_router_add(&state->router, &group);
+        rh_status status = rh_i_route(router, &group);
         if (status != RH_OK)
             return status;
     }
@@ -224,21 +223,21 @@ static rh_status work(void *user, const rh_i_slice *run)
     if (status != RH_OK)
         return status;
 
-    rh_i_op_request question = {.part = graph->parts[run->part],
+    rh_i_op_request question = {.part = run->part,
                                 .type = state->plan->types[state->groups[run->list]].info->target,
                                 .count = run->count,
                                 .rows = run->rows,
                                 .extra = {state->request.data, state->request.size},
-                                .serving = {.asker = state, .scratch = &state->scratch}};
+                                .scratch = &state->scratch,
+                                .thread_pool = state->thread_pool};
     size_t start = state->answers.size;
-    status = rh_i_serve_draw(graph, &question, &state->answers);
+    status = rh_i_op_draw.serve(graph, &question, &state->answers);
     return status == RH_OK ? note_answer(state, run, start) : status;
 }
 
 rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop)
 {
-    static const rh_i_router_steps steps = {
-        .plan = plan_groups, .pack = pack, .unpack = unpack, .work = work};
+    static const rh_i_phase phase = {plan_groups, pack, unpack, .work = work};
 
     const rh_i_plan *plan = state->plan;
     for (int i = 0; i < plan->type_count; i++) {
@@ -251,10 +250,8 @@ rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop)
         }
     }
     state->answers.size = 0;
-    state->router.steps = &steps;
-    state->router.user = state;
-    state->router.graph = plan->graph;
-    return state->asks_others
-               ? rh_i_router_run(&state->router, call->channel, call->signature, RH_OK)
-               : rh_i_router_run_here(&state->router);
+    rh_i_exchange exchange = rh_i_graph_exchange(plan->graph, call->signature, &phase, 1, state);
+    exchange.thread_pool = state->thread_pool;
+    return state->asks_others ? rh_i_exchange_run(call->channel, &exchange, RH_OK)
+                              : rh_i_exchange_run_local(plan->graph->world, &exchange);
 }

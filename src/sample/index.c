@@ -133,8 +133,8 @@ static rh_status build_held_parts(rh_i_call *call, side_index *index)
     return status;
 }
 
-/* No lock is held meanwhile, since building may wait for ranks that are building too. Two threads
- * can so build the same index, and the slower one drops its copy. */
+/* On the collective transport two channels may build the same index, since neither may wait for the
+ * other. The slower one drops its copy. */
 static rh_status build_unless_held(rh_i_call *call, const rh_i_index_key *key)
 {
     bool missing = !find_or_list(call->graph, key, NULL);
@@ -170,66 +170,47 @@ static bool is_valid_key(const rh_schema *schema, const rh_i_index_key *key)
            names_scalar_or_none(schema, key->type, key->mask);
 }
 
-rh_status rh_i_serve_index(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+/* One serving thread builds at a time, so that an index is built once. That thread serves plain
+ * requests while it waits for other ranks, so those that it holds up cannot hold up those ranks. */
+static rh_status serve_index(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
     (void)reply;
-    rh_i_bytes extra = question->extra;
+    rh_i_bytes extra = request->extra;
     const rh_i_index_key *key = rh_i_bytes_take(&extra, 1, sizeof *key);
-    if (!key || !is_valid_key(graph->schema, key) || !question->serving.channel)
+    if (!key || !is_valid_key(graph->schema, key) || !request->channel)
         return rh_i_malformed("no such index");
+    if (find_or_list(graph, key, NULL))
+        return RH_OK;
     rh_i_call call = {
-        .graph = graph, .channel = question->serving.channel, .signature = {"rh_sampler_create"}};
-    return build_unless_held(&call, key);
-}
-
-/* Where requests are independent, a client orders the index from every server. */
-typedef struct order {
-    rh_i_router router;
-    rh_i_call *call;
-    const rh_i_index_key *key;
-} order;
-
-static rh_status plan_order(void *user, int pass)
-{
-    (void)pass;
-    order *self = user;
-    rh_status status = RH_OK;
-    for (int server = 0; server < self->call->graph->server_count && status == RH_OK; server++) {
-        rh_i_address address = rh_i_address_of(server, 0);
-        rh_i_item_list group = {.op = RH_I_OP_INDEX,
-                                .type = RH_I_NO_TYPE,
-                                .count = 1,
-                                .addresses = &address,
-                                .item_bytes = sizeof *self->key};
-        if (server != self->call->graph->server)
-            status = rh_i_router_add(&self->router, &group);
-    }
+        .graph = graph, .channel = request->channel, .signature = {"rh_sampler_create"}};
+    pthread_mutex_lock(&graph->index_build_mutex);
+    rh_status status = build_unless_held(&call, key);
+    pthread_mutex_unlock(&graph->index_build_mutex);
     return status;
 }
 
-static rh_status pack_order(void *user, const rh_i_slice *run, rh_i_buffer *request)
-{
-    (void)run;
-    const order *self = user;
-    return rh_i_buffer_append(request, self->key, sizeof *self->key);
-}
+const rh_i_op rh_i_op_index = {serve_index, RH_I_REACH_SERVER};
 
-static rh_status order_from_servers(rh_i_call *call, const rh_i_index_key *key)
+static rh_status plan_every_server(void *key, rh_i_router *router)
 {
-    static const rh_i_router_steps steps = {.plan = plan_order, .pack = pack_order, .nested = true};
-    order self = {
-        .router = {.graph = call->graph, .steps = &steps, .user = &self}, .call = call, .key = key};
-    rh_status status = rh_i_router_run(&self.router, call->channel, call->signature, RH_OK);
-    rh_i_router_free(&self.router);
+    rh_i_item_list list = {&rh_i_op_index, RH_I_NO_TYPE, .count = 1,
+                           .args = {key, sizeof(rh_i_index_key)}};
+    rh_status status = RH_OK;
+    for (int server = 0; status == RH_OK && server < rh_i_route_graph(router)->server_count;
+         server++)
+        status = rh_i_route_range(router, &list, server);
     return status;
 }
 
 rh_status rh_i_index_require(rh_i_call *call, const rh_i_index_key *key)
 {
+    static const rh_i_phase phase = {.plan = plan_every_server};
     if (!rh_i_needs_index(key))
         return RH_OK;
-    rh_status status = call->graph->server >= 0 ? build_unless_held(call, key) : RH_OK;
-    if (status == RH_OK && !rh_i_channel_is_collective(call->channel))
-        status = order_from_servers(call, key);
-    return status;
+    if (rh_i_channel_is_collective(call->channel))
+        return build_unless_held(call, key);
+    rh_i_exchange exchange =
+        rh_i_graph_exchange(call->graph, call->signature, &phase, 1, (void *)key);
+    exchange.nested = true;
+    return rh_i_exchange_run(call->channel, &exchange, RH_OK);
 }

@@ -17,8 +17,6 @@ struct rh_sampler {
     rh_i_finalizer finalizer;
     rh_i_thread_pool *copiers; /* The second stage's threads. */
 
-    rh_i_router degree_router; /* The second stage's. */
-
     /* The first stage's alone. */
     rh_i_sample_state state;
     rh_i_negatives negatives;
@@ -124,7 +122,6 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_i_negatives_free(&self->negatives);
     rh_i_sample_state_free(&self->state);
     rh_i_thread_pool_destroy(&self->copiers);
-    rh_i_router_free(&self->degree_router);
     rh_i_buffer_free(&self->votes);
     rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
@@ -228,8 +225,7 @@ rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
     if (status == RH_OK)
         status = rh_i_failure_raise(&batch->failure);
     if (sampler->plan.options.degrees)
-        status =
-            rh_i_degrees_fetch(&sampler->plan, &sampler->degree_router, channel, status, batch);
+        status = rh_i_degrees_fetch(&sampler->plan, channel, status, batch);
     if (status == RH_OK)
         status = list_fetches(&sampler->plan, batch, &lookup);
     status = rh_i_lookup_run(channel, &lookup, status);

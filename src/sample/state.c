@@ -9,7 +9,7 @@ rh_status rh_i_sample_state_init(rh_i_sample_state *state, const rh_i_plan *plan
     state->groups = rh_i_alloc((size_t)plan->type_count, sizeof *state->groups);
     if (!state->types || !state->groups)
         return RH_ERR_NOMEM;
-    return rh_i_thread_pool_create(threads, &state->asker.thread_pool);
+    return rh_i_thread_pool_create(threads, &state->thread_pool);
 }
 
 void rh_i_sample_state_free(rh_i_sample_state *state)
@@ -25,8 +25,7 @@ void rh_i_sample_state_free(rh_i_sample_state *state)
     }
     free(state->types);
     free(state->groups);
-    rh_i_thread_pool_destroy(&state->asker.thread_pool);
-    rh_i_router_free(&state->router);
+    rh_i_thread_pool_destroy(&state->thread_pool);
     rh_i_buffer_free(&state->seeds);
     rh_i_buffer_free(&state->answers);
     rh_i_buffer_free(&state->request);

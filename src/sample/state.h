@@ -31,15 +31,14 @@ typedef struct rh_i_type_state {
 
 /* Kept from batch to batch, with all its buffers. */
 typedef struct rh_i_sample_state {
-    rh_i_asker asker;
+    rh_i_thread_pool *thread_pool;
     const rh_i_plan *plan;
     bool asks_others; /* Whether hops are exchanges, since some rank lacks some part's edges. */
     rh_batch *batch;
     rh_i_type_state *types;
-    size_t edge_count; /* Drawn so far. */
-    rh_i_buffer seeds; /* int64_t for each tree: the seed that it belongs to. */
-    rh_i_router router;
-    int *groups;         /* The edge type of each of the router's groups. */
+    size_t edge_count;   /* Drawn so far. */
+    rh_i_buffer seeds;   /* int64_t for each tree: the seed that it belongs to. */
+    int *groups;         /* The edge type of each of the exchange's lists. */
     rh_i_buffer answers; /* All of this hop's. */
     rh_i_buffer request, scratch, spare;
 } rh_i_sample_state;

@@ -11,16 +11,12 @@ libcore_la_SOURCES += \
 	src/store/graph/holders.h \
 	src/store/graph/life.c \
 	src/store/graph/life.h \
-	src/store/graph/pool.c \
-	src/store/graph/pool.h \
 	src/store/graph/rows.c \
 	src/store/graph/rows.h \
 	src/store/lookup/cache.c \
 	src/store/lookup/cache.h \
 	src/store/lookup/directory.c \
 	src/store/lookup/directory.h \
-	src/store/lookup/fetch.c \
-	src/store/lookup/fetch.h \
 	src/store/lookup/lookup.c \
 	src/store/lookup/lookup.h \
 	src/store/mutable/mutable_attr.c \
@@ -29,9 +25,7 @@ libcore_la_SOURCES += \
 	src/store/query/keys.c \
 	src/store/query/sets.c \
 	src/store/query/structure.c \
-	src/store/route/inquiry.c \
-	src/store/route/inquiry.h \
 	src/store/route/op.c \
 	src/store/route/op.h \
-	src/store/route/router.c \
-	src/store/route/router.h
+	src/store/route/route.c \
+	src/store/route/route.h

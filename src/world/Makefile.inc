@@ -20,10 +20,12 @@ libcore_la_SOURCES += \
 	src/world/core/world.h \
 	src/world/exchange/call.c \
 	src/world/exchange/collective.c \
-	src/world/exchange/collective.h \
 	src/world/exchange/exchange.h \
+	src/world/exchange/independent.c \
 	src/world/exchange/request.c \
 	src/world/exchange/request.h \
+	src/world/exchange/router.c \
+	src/world/exchange/router.h \
 	src/world/report.c \
 	src/world/report.h \
 	src/world/rpc/client.c \
@@ -38,4 +40,6 @@ libcore_la_SOURCES += \
 	src/world/rpc/registry.h \
 	src/world/rpc/server.c \
 	src/world/rpc/server.h \
+	src/world/rpc/service.c \
+	src/world/rpc/service.h \
 	src/world/world.c

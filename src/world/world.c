@@ -4,8 +4,8 @@
 
 #include "base/options.h"
 #include "util/launcher.h"
+#include "world/coll/channel_state.h"
 #include "world/core/trace.h"
-#include "world/exchange/collective.h"
 #include "world/report.h"
 #include "world/rpc/client.h"
 #include "world/rpc/handlers.h"
@@ -84,6 +84,7 @@ static void init_world(rh_world *world, MPI_Comm comm)
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&world->call_mutex, &recursive);
     pthread_mutexattr_destroy(&recursive);
+    rh_i_pool_init(&world->requests);
 }
 
 /* A barrier has no buffers, so it can be given up on by a rank that has no memory. */
@@ -205,7 +206,7 @@ static void free_contents(rh_world *world)
     rh_i_registry_free(world);
     rh_i_server_destroy(&world->server);
     rh_i_handlers_free(world);
-    rh_i_requests_free_spares(world);
+    rh_i_pool_free(&world->requests);
     if (world->endpoint)
         rh_i_client_free(world->endpoint);
     rh_i_endpoint_destroy(&world->endpoint);

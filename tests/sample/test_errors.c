@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/ops.h"
 #include "sample/draw_request.h"
 #include "sample/reference.h"
 
@@ -82,15 +83,15 @@ static void refuse_combinations(rh_graph *graph)
     assert_refused(r.options.time_window = &r.window, RH_ERR_ARGUMENT, "time_window needs");
     assert_refused(r.options.negatives = RH_NEGATIVES_BINARY, RH_ERR_ARGUMENT, "are links");
     assert_refused(r.options.exclude_targets = true, RH_ERR_ARGUMENT, "are links");
-assert_refused(r.options.degree_weight_attr = "edge_weight", RH_ERR_ARGUMENT, "needs degrees");
-assert_refused(r.options.draw = (rh_draw)2, RH_ERR_ARGUMENT, "draw is 2");
-r.options.draw = RH_DRAW_LABOR;
-assert_refused(r.options.replace = true, RH_ERR_ARGUMENT, "labor takes a subset");
-assert_refused(r.options.weight_attr = "edge_weight", RH_ERR_ARGUMENT, "labor is uniform");
-r.options.degrees = true;
-assert_refused(r.options.degree_weight_attr = "score", RH_ERR_NOT_FOUND, "degree_weight_attr");
-assert_refused(r.options.time_attr = "time", RH_ERR_ARGUMENT, "later than the seed");
-start();
+    assert_refused(r.options.degree_weight_attr = "edge_weight", RH_ERR_ARGUMENT, "needs degrees");
+    assert_refused(r.options.draw = (rh_draw)2, RH_ERR_ARGUMENT, "draw is 2");
+    r.options.draw = RH_DRAW_LABOR;
+    assert_refused(r.options.replace = true, RH_ERR_ARGUMENT, "labor takes a subset");
+    assert_refused(r.options.weight_attr = "edge_weight", RH_ERR_ARGUMENT, "labor is uniform");
+    r.options.degrees = true;
+    assert_refused(r.options.degree_weight_attr = "score", RH_ERR_NOT_FOUND, "degree_weight_attr");
+    assert_refused(r.options.time_attr = "time", RH_ERR_ARGUMENT, "later than the seed");
+    start();
     r.options.time_attr = "time";
     r.options.temporal = RH_TEMPORAL_LAST;
     r.options.time_window = &r.window;
@@ -98,7 +99,7 @@ start();
     assert_refused(r.options.replace = true, RH_ERR_ARGUMENT, "combined with replace");
     assert_refused(r.options.weight_attr = "edge_weight", RH_ERR_ARGUMENT, "with weight_attr");
     assert_refused(r.options.draw = RH_DRAW_LABOR, RH_ERR_ARGUMENT, "last draws nothing");
-assert_refused(r.window = -1, RH_ERR_ARGUMENT, "time_window is -1");
+    assert_refused(r.window = -1, RH_ERR_ARGUMENT, "time_window is -1");
     assert_refused(r.window = NAN, RH_ERR_ARGUMENT, "time_window is nan");
     assert_refused(r.options.window_dtype = RH_DTYPE_NONE, RH_ERR_ARGUMENT, "window_dtype");
     start_links();
@@ -137,8 +138,8 @@ static void refuse_disagreement(rh_graph *graph, void *user)
     start();
     assert_refused(r.fanout[1] = 2 + is_last_rank(), RH_ERR_MISMATCH, "2,3");
     assert_refused(r.options.draw = (rh_draw)is_last_rank(), RH_ERR_MISMATCH, "labor");
-assert_refused(r.options.degrees = is_last_rank(), RH_ERR_MISMATCH, "degrees");
-assert_refused(r.options.replace = is_last_rank(), RH_ERR_MISMATCH, "replace");
+    assert_refused(r.options.degrees = is_last_rank(), RH_ERR_MISMATCH, "degrees");
+    assert_refused(r.options.replace = is_last_rank(), RH_ERR_MISMATCH, "replace");
     assert_refused(r.options.mask_attr = is_last_rank() ? "edge_mask" : NULL, RH_ERR_MISMATCH,
                    "edge_mask");
     assert_refused(r.options.threads = -is_last_rank(), RH_ERR_ARGUMENT, "threads is -1");
@@ -315,20 +316,20 @@ START_TEST(bad_weights_and_times_are_refused_at_creation)
 }
 END_TEST
 
-static rh_status answer(rh_graph *graph, rh_i_handler *handler, const void *extra, size_t bytes)
+static rh_status answer(rh_graph *graph, const rh_i_op *op, const void *extra, size_t bytes)
 {
     const rh_type_info *users = NULL;
     assert_ok(rh_schema_find_type(graph->schema, RH_NODE, "user", &users));
     rh_i_buffer scratch = {0};
     rh_i_buffer reply = {0};
-    rh_i_op_request question = {
-        .part = graph->parts[test_rank()],
-        .type = users->index,
-        .count = 1,
-        .rows = {&(uint32_t){0}, false},
-        .extra = {extra, bytes},
-        .serving = {.channel = rh_i_world_channel(graph->world), .scratch = &scratch}};
-    rh_status status = handler(graph, &question, &reply);
+    rh_i_op_request request = {.part = test_rank(),
+                               .type = users->index,
+                               .count = 1,
+                               .rows = {&(uint32_t){0}, false},
+                               .extra = {extra, bytes},
+                               .channel = rh_i_world_channel(graph->world),
+                               .scratch = &scratch};
+    rh_status status = op->serve(graph, &request, &reply);
     rh_i_buffer_free(&scratch);
     rh_i_buffer_free(&reply);
     return status;
@@ -341,27 +342,27 @@ static rh_status answer(rh_graph *graph, rh_i_handler *handler, const void *extr
         ck_assert_int_eq(answer(graph, (handler), &(member), sizeof(member)), (status));           \
     } while (0)
 
-static void refuse_questions(rh_graph *graph, void *user)
+static void refuse_requests(rh_graph *graph, void *user)
 {
     (void)user;
     const rh_type_info *follows = NULL;
     assert_ok(rh_schema_find_type(graph->schema, RH_EDGE, "user__follows__user", &follows));
     rh_i_draw_header sound = {.rule = {.fanout = 1, .max_edges = 1},
                               .index = {follows->index, -1, -1, -1, false, false}};
-    assert_ok(answer(graph, rh_i_serve_draw, &sound, sizeof sound));
-    ck_assert_int_eq(answer(graph, rh_i_serve_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
-    assert_malformed(bad.index.type = 0, rh_i_serve_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.index.type = -1, rh_i_serve_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.excluded_count = UINT32_MAX, rh_i_serve_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.rule.disjoint = true, rh_i_serve_draw, bad, RH_ERR_FORMAT);
-    assert_malformed(bad.index.time = 0, rh_i_serve_draw, bad, RH_ERR_STATE);
-    assert_malformed(bad.index.type = 99, rh_i_serve_index, bad.index, RH_ERR_FORMAT);
-    assert_malformed(bad.index.mask = 99, rh_i_serve_index, bad.index, RH_ERR_FORMAT);
+    assert_ok(answer(graph, &rh_i_op_draw, &sound, sizeof sound));
+    ck_assert_int_eq(answer(graph, &rh_i_op_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
+    assert_malformed(bad.index.type = 0, &rh_i_op_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.index.type = -1, &rh_i_op_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.excluded_count = UINT32_MAX, &rh_i_op_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.rule.disjoint = true, &rh_i_op_draw, bad, RH_ERR_FORMAT);
+    assert_malformed(bad.index.time = 0, &rh_i_op_draw, bad, RH_ERR_STATE);
+    assert_malformed(bad.index.type = 99, &rh_i_op_index, bad.index, RH_ERR_FORMAT);
+    assert_malformed(bad.index.mask = 99, &rh_i_op_index, bad.index, RH_ERR_FORMAT);
 }
 
-START_TEST(malformed_questions_are_refused)
+START_TEST(malformed_requests_are_refused)
 {
-    test_on_graph(&(test_setup){0}, hetero_path, refuse_questions, NULL);
+    test_on_graph(&(test_setup){0}, hetero_path, refuse_requests, NULL);
 }
 END_TEST
 
@@ -398,7 +399,7 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, bad_seeds_on_one_rank_spoil_one_batch);
     tcase_add_test(tests, a_batch_over_the_limit_says_what_it_needs);
     tcase_add_test(tests, bad_weights_and_times_are_refused_at_creation);
-    tcase_add_test(tests, malformed_questions_are_refused);
+    tcase_add_test(tests, malformed_requests_are_refused);
     tcase_add_test(tests, null_handles_are_refused);
 }
 

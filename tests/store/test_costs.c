@@ -7,8 +7,8 @@
 
 enum { SHARE = 1000, NODES = 3 * SHARE, X_BYTES = 20, Y_BYTES = 8 };
 
-/* A question has a header and names its attributes; an answer starts with its size. */
-enum { QUESTION_BYTES = 24 + 8, ANSWER_BYTES = 8 };
+/* A request has a header and names its attributes. */
+enum { REQUEST_BYTES = 32 + 8 };
 
 /* The linker sends the library's allocations through these. */
 static atomic_long allocations;
@@ -68,7 +68,7 @@ static void count_one_exchange(rh_graph *graph, void *unused)
     look_up(graph, NODES, NULL); /* Growing the buffers takes handshakes of its own. */
     for (size_t times = 1; times <= 2; times++) {
         look_up(graph, times * NODES, NULL);
-        int64_t to_a_peer = QUESTION_BYTES + SHARE * 4 + ANSWER_BYTES + SHARE * (X_BYTES + Y_BYTES);
+        int64_t to_a_peer = REQUEST_BYTES + SHARE * 4 + SHARE * (X_BYTES + Y_BYTES);
         ck_assert_int_eq(counted(graph, RH_COUNTER_ROUNDS), 2);
         ck_assert_int_eq(counted(graph, RH_COUNTER_MESSAGES), 4);
         ck_assert_int_eq(counted(graph, RH_COUNTER_HANDSHAKES), 2);
@@ -86,20 +86,39 @@ START_TEST(attributes_share_one_exchange_of_narrow_ids_without_repeats)
 }
 END_TEST
 
-enum { SMALL_ROUND = 8000 };
+enum { SMALL_ROUND = 10000, TINY_ROUND = 2000 };
 
-static void count_small_rounds(rh_graph *graph, void *unused)
+/* The ids fit in one chunk. Its handshakes are that of the ids, and one before and one after the
+ * rows. */
+static void count_one_stream(rh_graph *graph, void *unused)
 {
     (void)unused;
-    look_up(graph, NODES, NULL);
-    int waves = 2 * SHARE * (4 + X_BYTES + Y_BYTES) / SMALL_ROUND;
-    ck_assert_int_ge(counted(graph, RH_COUNTER_ROUNDS), 2 * waves);
-    ck_assert_int_le(counted(graph, RH_COUNTER_ROUNDS), 2 * (waves + 1));
+    for (int time = 0; time < 2; time++)
+        look_up(graph, NODES, NULL);
+    int rounds = (int)rh_i_divide_up(2 * SHARE * (X_BYTES + Y_BYTES), SMALL_ROUND);
+    ck_assert_int_eq(counted(graph, RH_COUNTER_ROUNDS), 1 + rounds);
+    ck_assert_int_eq(counted(graph, RH_COUNTER_HANDSHAKES), 3);
 }
 
-START_TEST(a_large_lookup_takes_as_many_rounds_as_its_bytes_need)
+START_TEST(rows_stream_in_rounds_that_take_no_handshake)
 {
-    on_graph((test_setup){.round_bytes = SMALL_ROUND}, count_small_rounds);
+    on_graph((test_setup){_i ? LAYOUT_BLOCKING : LAYOUT_COLLECTIVE, .round_bytes = SMALL_ROUND},
+             count_one_stream);
+}
+END_TEST
+
+static void count_streams(rh_graph *graph, void *unused)
+{
+    (void)unused;
+    for (int time = 0; time < 2; time++)
+        look_up(graph, 2 * NODES, NULL);
+    int chunks = 2 * SHARE * 4 / TINY_ROUND;
+    ck_assert_int_eq(counted(graph, RH_COUNTER_HANDSHAKES), 3 * chunks);
+}
+
+START_TEST(ids_past_round_bytes_go_in_chunks)
+{
+    on_graph((test_setup){.round_bytes = TINY_ROUND}, count_streams);
 }
 END_TEST
 
@@ -110,7 +129,6 @@ static void count_nothing_sent(rh_graph *graph, void *unused)
     ck_assert_int_eq(counted(graph, RH_COUNTER_BYTES_SENT), 0);
     ck_assert_int_eq(counted(graph, RH_COUNTER_ROUNDS), 0);
     ck_assert_int_eq(counted(graph, RH_COUNTER_LOCAL_ROWS), 2 * NODES);
-    ck_assert(graph->structure_everywhere);
 }
 
 START_TEST(ranks_that_share_a_host_send_no_rows)
@@ -125,7 +143,6 @@ static void count_replicated(rh_graph *graph, void *unused)
     rh_world_reset_counters(rh_graph_world(graph));
     assert_ok(rh_graph_in_degrees(graph, NULL, ids, SHARE, (int64_t *)(void *)rows));
     ck_assert_int_eq(counted(graph, RH_COUNTER_BYTES_SENT), 0);
-    ck_assert(graph->structure_everywhere);
     look_up(graph, NODES, NULL);
     ck_assert_int_eq(counted(graph, RH_COUNTER_REMOTE_ROWS), 2 * 2 * SHARE);
 }
@@ -203,7 +220,8 @@ END_TEST
 static void add(TCase *tests)
 {
     tcase_add_loop_test(tests, attributes_share_one_exchange_of_narrow_ids_without_repeats, 0, 2);
-    tcase_add_test(tests, a_large_lookup_takes_as_many_rounds_as_its_bytes_need);
+    tcase_add_loop_test(tests, rows_stream_in_rounds_that_take_no_handshake, 0, 2);
+    tcase_add_test(tests, ids_past_round_bytes_go_in_chunks);
     tcase_add_test(tests, ranks_that_share_a_host_send_no_rows);
     tcase_add_test(tests, replicated_structure_stays_home_while_rows_travel);
     tcase_add_loop_test(tests, cached_rows_do_not_travel, 0, LAYOUT_COUNT);

@@ -1,8 +1,11 @@
 /* Lookups that no other rank joins, with storage ranks and with serving threads. */
 #include <pthread.h>
 
+#include "api/ops.h"
 #include "store/compare.h"
-#include "store/route/router.h"
+#include "store/mutable/mutable_attr.h"
+#include "store/route/route.h"
+#include "world/exchange/router.h"
 
 enum { NODES = 200, EDGES = 400 };
 
@@ -113,65 +116,79 @@ START_TEST(two_threads_call_at_once)
 }
 END_TEST
 
-/* A question about one row, as a router would write it, or with something wrong. */
-typedef struct flawed_question {
-    rh_i_op_header header;
+/* A request about one row, as the router would write it, or with something wrong. */
+typedef struct flawed_request {
+    const rh_i_op *op;
+    uint16_t wide;
+    int32_t type, part;
+    uint64_t extra_bytes;
     uint32_t row[2];
     int32_t extra[6];
-} flawed_question;
+} flawed_request;
 
-static rh_status pack_flawed(void *question, int server, rh_i_buffer *request, bool *more)
+static rh_status plan_flawed(void *user, rh_i_router *router)
 {
-    (void)more;
-    const flawed_question *flawed = question;
-    size_t bytes = offsetof(flawed_question, extra) +
-                   rh_i_round_up(rh_i_min(flawed->header.extra_bytes, sizeof flawed->extra), 8);
-    return server == 0 ? rh_i_buffer_append(request, question, bytes) : RH_OK;
+    const flawed_request *flawed = user;
+    rh_i_op_header header = {rh_i_op_number(rh_i_route_graph(router), flawed->op), flawed->wide,
+                             flawed->type, flawed->part, .count = 1};
+    rh_status status = rh_i_router_add_range(
+        router, 0, header, (rh_i_bytes){(const char *)flawed->extra, flawed->extra_bytes});
+    memcpy(router->rows.data, flawed->row, sizeof flawed->row);
+    return status;
 }
 
-static rh_status ask_flawed(rh_graph *graph, flawed_question question)
+static rh_status ask_flawed(rh_graph *graph, flawed_request request)
 {
-    static const rh_i_exchange_steps steps = {.pack = pack_flawed};
-    rh_i_exchange ask = {{.call = "test"}, &graph->service, &steps, .user = &question};
-    return rh_i_exchange_run(rh_i_world_channel(graph->world), &ask, RH_OK);
+    static const rh_i_phase phase = {.plan = plan_flawed};
+    return rh_i_graph_query(graph, "test", NULL, &phase, 1, &request, RH_OK);
+}
+
+/* The header promises more rows or extra bytes than follow it. */
+static void serve_short_messages(rh_graph *graph)
+{
+    rh_i_op_header headers[] = {{.count = 99}, {.extra_bytes = UINT64_MAX}};
+    rh_i_buffer reply = {0};
+    for (size_t i = 0; i < RH_I_COUNT_OF(headers); i++)
+        assert_fails(rh_i_service_serve(&graph->service, (rh_i_op_request){0},
+                                        RH_I_BYTES_OF(headers[i]), &reply),
+                     RH_ERR_FORMAT, "malformed");
+    rh_i_buffer_free(&reply);
 }
 
 static void send_malformed_requests(rh_graph *graph, void *plain)
 {
     enum { NONE = RH_I_NO_TYPE, NODE, EDGE };
-    /* The header's fields are kind, wide, type, part, count and extra_bytes. */
-    static const flawed_question flawed[] = {
-        {{RH_I_OP_COUNT, 0, NODE, 0, 1, 4}, {0}, {0}},
-        {{RH_I_OP_ROWS, 0, 2, 0, 1, 4}, {0}, {0}},
-        {{RH_I_OP_ROWS, 0, NONE, 0, 1, 4}, {0}, {0}},
-        {{RH_I_OP_ROWS, 0, NODE, 1, 1, 4}, {0}, {0}},
-        {{RH_I_OP_ROWS, 0, NODE, 3, 1, 4}, {0}, {0}},
-        {{RH_I_OP_ROWS, 0, NODE, 0, 99, 4}, {0}, {0}},
-        {{RH_I_OP_ROWS, 0, NODE, 0, 1, UINT64_MAX}, {0}, {0}},
-        {{RH_I_OP_ROWS, 0, NODE, 0, 1, 4}, {NODES}, {0}},
-        {{RH_I_OP_ROWS, 1, NODE, 0, 1, 4}, {0, 1}, {0}},
-        {{RH_I_OP_ROWS, 0, NODE, 0, 1, 4}, {0}, {99}},
-        {{RH_I_OP_BOOK, 0, NODE, 0, 1, 8}, {0}, {NODE}},
-        {{RH_I_OP_BOOK, 0, NONE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_OP_BOOK, 0, NONE, 0, 1, 8}, {1}, {NODE}},
-        {{RH_I_OP_DIRECTORY, 0, NONE, 0, 1, 8}, {EDGES}, {EDGE}},
-        {{RH_I_OP_DEGREES, 0, EDGE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_OP_NEIGHBORS, 0, NODE, 0, 1, 0}, {0}, {0}},
-        {{RH_I_OP_ENDS, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_OP_HAS_EDGES, 0, NODE, 0, 1, 8}, {0}, {EDGE}},
-        {{RH_I_OP_SET, 0, NONE, 0, 1, 8}, {0}, {NODE, 2}},
-        {{RH_I_OP_KEYS, 0, NODE, 0, 1, 0}, {0}, {0}},
-        {{RH_I_OP_KEY_IDS, 0, NONE, 0, 1, 12}, {0}, {NODE}},
-        {{RH_I_OP_MUTABLE_CREATE, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, EDGE}},
-        {{RH_I_OP_MUTABLE_GET, 0, NONE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
-        {{RH_I_OP_MUTABLE_PUT, 0, NODE, 0, 1, 24}, {0}, {0, 0, 4, 0, NODE}},
+    static const flawed_request flawed[] = {
+        {NULL, 0, NODE, 0, 4, {0}, {0}},
+        {&rh_i_op_rows, 0, 2, 0, 4, {0}, {0}},
+        {&rh_i_op_rows, 0, NONE, 0, 4, {0}, {0}},
+        {&rh_i_op_rows, 0, NODE, 1, 4, {0}, {0}},
+        {&rh_i_op_rows, 0, NODE, 3, 4, {0}, {0}},
+        {&rh_i_op_rows, 0, NODE, 0, 4, {NODES}, {0}},
+        {&rh_i_op_rows, 1, NODE, 0, 4, {0, 1}, {0}},
+        {&rh_i_op_rows, 0, NODE, 0, 4, {0}, {99}},
+        {&rh_i_op_book, 0, NODE, 0, 8, {0}, {NODE}},
+        {&rh_i_op_book, 0, NONE, 0, 8, {0}, {EDGE}},
+        {&rh_i_op_book, 0, NONE, 0, 8, {1}, {NODE}},
+        {&rh_i_op_directory, 0, NONE, 0, 8, {EDGES}, {EDGE}},
+        {&rh_i_op_degrees, 0, EDGE, 0, 8, {0}, {EDGE}},
+        {&rh_i_op_neighbors, 0, NODE, 0, 0, {0}, {0}},
+        {&rh_i_op_ends, 0, NODE, 0, 8, {0}, {EDGE}},
+        {&rh_i_op_has_edges, 0, NODE, 0, 8, {0}, {EDGE}},
+        {&rh_i_op_set, 0, NONE, 0, 8, {0}, {NODE, 2}},
+        {&rh_i_op_keys, 0, NODE, 0, 0, {0}, {0}},
+        {&rh_i_op_key_ids, 0, NONE, 0, 12, {0}, {NODE}},
+        {&rh_i_op_mutable_create, 0, NONE, 0, 24, {0}, {0, 0, 4, 0, EDGE}},
+        {&rh_i_op_mutable_get, 0, NONE, 0, 24, {0}, {0, 0, 4, 0, NODE}},
+        {&rh_i_op_mutable_put, 0, NODE, 0, 24, {0}, {0, 0, 4, 0, NODE}},
     };
-    assert_ok(ask_flawed(graph, (flawed_question){{RH_I_OP_ROWS, 0, NODE, 0, 1, 4}, {0}, {0}}));
+    assert_ok(ask_flawed(graph, (flawed_request){&rh_i_op_rows, 0, NODE, 0, 4, {0}, {0}}));
     for (size_t i = 0; i < RH_I_COUNT_OF(flawed); i++) {
         rh_status status = ask_flawed(graph, flawed[i]);
         ck_assert_msg(status == RH_ERR_FORMAT && strstr(rh_last_error(), "malformed"),
-                      "question %zu gave: %s", i, rh_status_string(status));
+                      "request %zu gave: %s", i, rh_status_string(status));
     }
+    serve_short_messages(graph);
     compare_lookups(graph, plain);
 }
 

@@ -1,8 +1,9 @@
 /* The arithmetic under every lookup, at sizes that no test graph reaches. */
+#include "api/ops.h"
 #include "base/dtype.h"
 #include "store/compare.h"
 #include "store/graph/rows.h"
-#include "store/route/router.h"
+#include "store/route/route.h"
 
 enum { ROWS = 41, WIDEST = 2100 };
 
@@ -64,23 +65,18 @@ START_TEST(a_thread_pool_moves_rows_into_a_large_array)
 END_TEST
 
 /* Rows past 2^32 in the second list, after an odd number of narrow ones. */
-static const int64_t group_rows[2][3] = {{5, UINT32_MAX, 0},
-                                         {7, INT64_C(1) << 32, RH_I_MAX_COUNT - 1}};
+static const int64_t far_rows[2][3] = {{5, UINT32_MAX, 0},
+                                       {7, INT64_C(1) << 32, RH_I_MAX_COUNT - 1}};
 
-typedef struct far_router {
-    rh_i_router router;
-    int64_t seen[2][3];
-} far_router;
-
-static rh_status plan_far_rows(void *user, int phase)
+static rh_status plan_far_lists(void *user, rh_i_router *router)
 {
-    (void)phase;
+    (void)user;
     for (int number = 0; number < 2; number++) {
         rh_i_address addresses[3];
         for (int i = 0; i < 3; i++)
-            addresses[i] = rh_i_address_of(0, group_rows[number][i]);
-        rh_i_item_list list = {RH_I_OP_ROWS, RH_I_NO_TYPE, 3, .addresses = addresses};
-        assert_ok(rh_i_router_add(user, &list));
+            addresses[i] = rh_i_address_of(0, far_rows[number][i]);
+        rh_i_item_list list = {&rh_i_op_rows, RH_I_NO_TYPE, 3, .addresses = addresses};
+        assert_ok(rh_i_route(router, &list));
     }
     return RH_OK;
 }
@@ -88,23 +84,23 @@ static rh_status plan_far_rows(void *user, int phase)
 static rh_status note_far_rows(void *user, const rh_i_slice *slice)
 {
     for (size_t i = 0; i < slice->count; i++)
-        ((far_router *)user)->seen[slice->list][slice->items[i]] =
-            (int64_t)rh_i_ids_at(slice->rows, i);
+        ((int64_t(*)[3])user)[slice->list][slice->items[i]] = (int64_t)rh_i_ids_at(slice->rows, i);
     return RH_OK;
 }
 
 START_TEST(a_router_keeps_rows_past_32_bits)
 {
-    static const rh_i_router_steps steps = {plan_far_rows, .work = note_far_rows};
+    static const rh_i_phase phase = {plan_far_lists, .work = note_far_rows};
     rh_world *world = test_world_create(&(test_setup){.layout = LAYOUT_COLLECTIVE});
     rh_builder *builder = NULL;
-    far_router far = {.router = {.steps = &steps, .user = &far}};
+    rh_graph *graph = NULL;
+    int64_t seen[2][3] = {{0}};
     assert_ok(rh_builder_create(world, &builder));
     assert_ok(rh_builder_put_ids(builder, RH_NODE, NULL, NULL, 0));
-    assert_ok(rh_builder_finish(builder, NULL, &far.router.graph));
-    assert_ok(rh_i_router_run_here(&far.router));
-    ck_assert(memcmp(far.seen, group_rows, sizeof group_rows) == 0);
-    rh_i_router_free(&far.router);
+    assert_ok(rh_builder_finish(builder, NULL, &graph));
+    rh_i_exchange exchange = rh_i_graph_exchange(graph, (rh_i_signature){0}, &phase, 1, seen);
+    assert_ok(rh_i_exchange_run_local(world, &exchange));
+    ck_assert(memcmp(seen, far_rows, sizeof far_rows) == 0);
     rh_builder_destroy(&builder);
     assert_ok(rh_world_destroy(&world));
 

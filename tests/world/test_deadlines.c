@@ -3,6 +3,7 @@
 
 #include "world/core/state.h"
 #include "world/echo.h"
+#include "world/exchange/router.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/lsan_interface.h>
@@ -138,10 +139,9 @@ END_TEST
 
 enum { UNARMED, ARMED, ANSWERING, ANSWERED };
 
-static rh_status answer_slowly(void *stage, const rh_i_serving *serving, rh_i_bytes request,
-                               rh_i_buffer *reply)
+static rh_status answer_slowly(void *stage, const rh_i_op_request *request, rh_i_buffer *reply)
 {
-    (void)serving, (void)request, (void)reply;
+    (void)request, (void)reply;
     *(atomic_int *)stage = ANSWERING;
     usleep(200000);
     *(atomic_int *)stage = ANSWERED;
@@ -159,11 +159,10 @@ static bool once_asked(void *stage)
     return true;
 }
 
-static rh_status pack_for_server_0(void *user, int server, rh_i_buffer *request, bool *more)
+static rh_status plan_for_server_0(void *user, rh_i_router *router)
 {
     (void)user;
-    *more = false;
-    return server == 0 ? rh_i_buffer_append(request, "hello", 5) : RH_OK;
+    return rh_i_router_add_range(router, 0, (rh_i_op_header){.count = 1}, (rh_i_bytes){"hello", 5});
 }
 
 /* The caller frees what it failed to publish. */
@@ -185,9 +184,9 @@ START_TEST(a_failed_publication_waits_for_answers_under_way)
     } else {
         test_barrier();
         assert_ok(rh_i_service_publish(world, NULL, &service, RH_OK));
-        static const rh_i_exchange_steps steps = {.pack = pack_for_server_0};
+        static const rh_i_phase phase = {.plan = plan_for_server_0};
         rh_i_exchange exchange = {
-            .signature = {.call = "hello"}, .service = &service, .steps = &steps};
+            .signature = {.call = "hello"}, .service = &service, .phases = &phase};
         rh_request *request = NULL;
         if (test_rank() == 1)
             assert_ok(

@@ -67,6 +67,19 @@ START_TEST(a_failure_in_any_step_reaches_whom_it_concerns)
 }
 END_TEST
 
+START_TEST(a_failure_in_mid_stream_reaches_every_rank)
+{
+    echo_world place;
+    open_as(&place, TINY_ROUNDS);
+    echo state = {place.world, &place.service, .key = 2, .most_words = 5000};
+    state.fails_in = test_rank() == test_size() - 1 ? ECHO_SERVE_LATE : ECHO_NOWHERE;
+    assert_fails(run(&state), RH_ERR_RANGE, "refuses");
+    state = new_echo(&place, 2, 5000);
+    assert_ok(run(&state));
+    echo_close(&place);
+}
+END_TEST
+
 static void count_finish(void *user, rh_status outcome)
 {
     ((echo *)user)->works += outcome == RH_OK ? 0 : 100;
@@ -175,6 +188,7 @@ static void add(TCase *tests)
 {
     tcase_add_loop_test(tests, replies_match_their_requests, 0, LAYOUTS);
     tcase_add_loop_test(tests, a_failure_in_any_step_reaches_whom_it_concerns, 0, LAYOUTS);
+    tcase_add_test(tests, a_failure_in_mid_stream_reaches_every_rank);
     tcase_add_loop_test(tests, requests_are_awaited_in_any_order, 0, LAYOUTS);
     tcase_add_loop_test(tests, threads_ask_at_once, THREADS, LAYOUTS);
     tcase_add_test(tests, compute_ranks_learn_what_is_served_and_what_failed);

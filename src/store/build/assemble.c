@@ -371,26 +371,12 @@ static rh_status make_part(const rh_builder *builder, rh_i_put *catalog, rh_grap
     return status;
 }
 
-rh_status rh_builder_finish(rh_builder *builder, const char *name, rh_graph **out)
+rh_status rh_i_builder_assemble(const rh_builder *builder, rh_graph *graph, rh_status status)
 {
-    if (out)
-        *out = NULL;
-    if (!builder)
-        return rh_i_missing(__func__, "a builder");
-    rh_world *world = builder->world;
-    rh_status status = rh_i_world_check(world);
-    if (status != RH_OK)
-        return status;
-
-    rh_graph *graph = NULL;
     rh_i_put *catalog = NULL;
-    rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_OPEN);
-    status = out ? rh_i_graph_create(world, &graph) : rh_i_missing(__func__, "out");
     status = rh_i_catalog_gather(builder, status, &catalog);
     if (status == RH_OK)
         status = make_part(builder, catalog, graph);
     rh_i_puts_free(catalog);
-    status = rh_i_graph_publish(world, graph, name, status, out);
-    rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_WAIT);
     return status;
 }

@@ -66,4 +66,7 @@ rh_status rh_i_catalog_gather(const rh_builder *builder, rh_status status, rh_i_
  * even after a failure. */
 rh_status rh_i_catalog_schema(rh_i_put *puts, int ranks, rh_schema **out);
 
+/* Give a new graph its schema, books and part. Collective as above. */
+rh_status rh_i_builder_assemble(const rh_builder *builder, rh_graph *graph, rh_status status);
+
 #endif

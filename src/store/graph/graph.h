@@ -4,11 +4,11 @@
 
 #include <rankhop/graph.h>
 
+#include "base/pool.h"
 #include "format/part.h"
 #include "store/graph/holders.h"
-#include "store/graph/pool.h"
 #include "world/core/world.h"
-#include "world/exchange/exchange.h"
+#include "world/rpc/service.h"
 
 struct rh_attr {
     rh_attr_info info;          /* As delivered. */
@@ -19,7 +19,7 @@ struct rh_attr {
     struct rh_i_attr_views *views; /* The store's. */
 };
 
-/* Where a layer above keeps what it derives from the graph. */
+/* Where a file above this folder keeps what it derives from the graph. */
 typedef struct rh_i_lazy_index {
     pthread_mutex_t mutex; /* Guards the two below. */
     void *state;
@@ -37,17 +37,17 @@ struct rh_graph {
     rh_i_holders holders;
     int server; /* This rank within the storage role, or -1 if it only computes. */
     int server_count;
-    /* Whether every rank that asks has every part's structure, so that questions about it need no
-     * exchange. The same on all of them. */
-    bool structure_everywhere;
     uint64_t digest; /* The same on every rank, and different for each graph of a world. */
     rh_i_lazy_index indexes;
+    pthread_mutex_t index_build_mutex;
 
     /* The rest is the store's. */
     rh_i_service service;
+    const struct rh_i_op *const *ops; /* What it serves, by number. */
+    int op_count;
     rh_i_finalizer finalizer;
     atomic_int references;
-    atomic_uint asks; /* Routers so far, which vary the choice among a part's holders. */
+    atomic_uint exchanges; /* Those so far, which vary the choice among a part's holders. */
     rh_share share;
     int *held_parts;
     int held_count;
@@ -56,13 +56,14 @@ struct rh_graph {
     rh_schema *own_schema;
     rh_i_book *own_books;
     struct rh_i_attrs *attrs;
-    struct rh_i_mutable_attrs *mutable_attrs;
+    pthread_rwlock_t mutable_lock; /* Guards the next, and the rows in it. */
+    rh_i_lazy_index mutable_attrs;
     rh_i_lazy_index edge_index;
-    rh_i_pool routers, lookups;
+    rh_i_pool lookups;
 };
 
 /* Keep a graph past rh_graph_close(), and let it go. Local, and safe on any thread. The last
- * release must come no later than the destroy function of a world's member. */
+ * release must come no later than the destroy function of a world's finalizer. */
 void rh_i_graph_retain(rh_graph *graph);
 void rh_i_graph_release(rh_graph *graph);
 

@@ -4,9 +4,10 @@
 
 #include "format/dataset.h"
 #include "store/graph/attrs.h"
-#include "store/mutable/mutable_attr.h"
-#include "store/route/op.h"
+
 #include "util/random.h"
+#include "world/coll/channel.h"
+#include "world/rpc/registry.h"
 
 static void free_lazy_index(rh_i_lazy_index *lazy)
 {
@@ -19,10 +20,12 @@ static void free_graph(void *context)
 {
     rh_graph *graph = context;
     free_lazy_index(&graph->indexes);
+    pthread_mutex_destroy(&graph->index_build_mutex);
     free_lazy_index(&graph->edge_index);
-    rh_i_pool_free(&graph->routers);
+    free_lazy_index(&graph->mutable_attrs);
+    pthread_rwlock_destroy(&graph->mutable_lock);
     rh_i_pool_free(&graph->lookups);
-    rh_i_mutable_attrs_destroy(graph->mutable_attrs);
+
     rh_i_attrs_destroy(graph->attrs);
     for (int part = 0; graph->parts && part < graph->schema->part_count; part++)
         rh_i_part_destroy(&graph->parts[part]);
@@ -67,20 +70,21 @@ rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
     graph->world = world;
     graph->server = info->role == RH_ROLE_COMPUTE ? -1 : info->rank;
     graph->server_count = info->storage_ranks;
-    graph->service =
-        (rh_i_service){.serve = rh_i_graph_serve, .release = free_graph, .context = graph};
+    graph->service = (rh_i_service){.release = free_graph, .context = graph};
     graph->finalizer = (rh_i_finalizer){.destroy = end_with_world, .object = graph};
     atomic_init(&graph->references, 1);
     pthread_mutex_init(&graph->indexes.mutex, NULL);
+    pthread_mutex_init(&graph->index_build_mutex, NULL);
     pthread_mutex_init(&graph->edge_index.mutex, NULL);
-    rh_i_pool_init(&graph->routers);
+    pthread_mutex_init(&graph->mutable_attrs.mutex, NULL);
+    pthread_rwlock_init(&graph->mutable_lock, NULL);
     rh_i_pool_init(&graph->lookups);
     return RH_OK;
 }
 
 static void list_held_parts(rh_graph *graph)
 {
-    graph->structure_everywhere = graph->server >= 0;
+
     for (int part = 0; part < graph->schema->part_count; part++) {
         int count = 0;
         const int *holders = rh_i_holders_of(&graph->holders, part, &count);
@@ -88,7 +92,6 @@ static void list_held_parts(rh_graph *graph)
             graph->holds[part] |= holders[i] == graph->server;
         if (graph->holds[part])
             graph->held_parts[graph->held_count++] = part;
-        graph->structure_everywhere &= count == graph->server_count;
     }
 }
 
@@ -106,8 +109,7 @@ rh_status rh_i_graph_lay_out(rh_graph *graph, const rh_schema *schema, rh_share 
     if (status != RH_OK)
         return status;
     list_held_parts(graph);
-    status = rh_i_attrs_create(graph);
-    return status == RH_OK ? rh_i_mutable_attrs_create(&graph->mutable_attrs) : status;
+    return rh_i_attrs_create(graph);
 }
 
 void *rh_i_graph_add_book(rh_graph *graph, int type)
@@ -152,6 +154,7 @@ rh_status rh_graph_close(rh_graph **graph)
     if (!graph || !*graph)
         return RH_OK;
     rh_world *world = (*graph)->world;
+    RH_I_LOCK_EXCHANGE(world);
     rh_status status = RH_OK;
     if (rh_world_is_active(world) && !rh_world_describe(world)->independent) {
         rh_i_signature signature = {"rh_graph_close", NULL, (*graph)->digest};

@@ -5,7 +5,7 @@
 
 #include "store/graph/graph.h"
 
-/* A graph that can ask servers, and knows nothing yet. Local. */
+/* A graph that has no operations, and knows nothing yet. Local. */
 rh_status rh_i_graph_create(rh_world *world, rh_graph **out);
 
 /* Work out what follows from the schema: who holds which parts, and the attributes. Local. */
@@ -22,8 +22,5 @@ rh_status rh_i_graph_publish(rh_world *world, rh_graph *graph, const char *name,
 
 /* Set *out to the graph, or on failure free it; it may then be NULL. Returns status. */
 rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out);
-
-/* On a compute rank: learn the graph that storage serves under a name. Local. */
-rh_status rh_i_graph_join(rh_graph *graph, const char *name);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "store/graph/attrs.h"
-#include "store/route/router.h"
+#include "store/route/route.h"
 
 /* The fetches that fill a cache. */
 typedef struct filling {
@@ -17,7 +17,7 @@ static rh_status mark_nodes(rh_i_cache_type *cached, const rh_fetch *wanted, rh_
 {
     const rh_type_info *type = wanted->attr->info.type;
     size_t words = rh_i_divide_up((size_t)type->count, RH_I_CACHE_WORD_IDS);
-    rh_status status = rh_i_router_check_count(wanted->count);
+    rh_status status = rh_i_check_item_count(wanted->count);
     if (status == RH_OK)
         status = rh_i_check_ids(type, wanted->ids, wanted->count);
     if (status != RH_OK)

@@ -2,43 +2,49 @@
 
 #include <stdlib.h>
 
-#include "store/route/inquiry.h"
-
-rh_status rh_i_directory_ask(rh_i_router *router, int edge_type, const rh_id *ids, size_t count,
-                             rh_i_address *addresses)
+static rh_status serve_directory(rh_graph *graph, const rh_i_op_request *request,
+                                 rh_i_buffer *reply)
 {
-    rh_status status = rh_i_check_ids(rh_i_graph_type(router->graph, edge_type), ids, count);
-    if (status != RH_OK)
-        return status;
-    int64_t slice = rh_i_directory_slice(router->graph->schema, edge_type);
-    for (size_t i = 0; i < count; i++)
-        addresses[i] = rh_i_address_of((int)(ids[i] / slice), ids[i] % slice);
-    rh_i_item_list list = {RH_I_OP_DIRECTORY, RH_I_NO_TYPE, count, .addresses = addresses,
-                           .item_bytes = sizeof *addresses};
-    return rh_i_router_add(router, &list);
-}
-
-rh_status rh_i_serve_directory(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
-{
-    rh_i_bytes extra = question->extra;
+    rh_i_bytes extra = request->extra;
     rh_i_topic topic;
     rh_status status = rh_i_topic_take(graph, RH_EDGE, &extra, &topic);
     if (status != RH_OK)
         return status;
-    const rh_i_part *part = question->part;
-    if (!rh_i_rows_below(question, rh_i_directory_count(graph->schema, topic.type, part->number)))
+    const rh_i_part *part = graph->parts[request->part];
+    if (!rh_i_rows_below(request, rh_i_directory_count(graph->schema, topic.type, part->number)))
         return rh_i_malformed("an entry that the directory lacks");
-    rh_i_address *addresses = rh_i_buffer_extend(reply, question->count, sizeof *addresses);
+    rh_i_address *addresses = rh_i_buffer_extend(reply, request->count, sizeof *addresses);
     if (!addresses)
         return RH_ERR_NOMEM;
     const rh_i_book *directory = &part->types[topic.type].directory;
-    for (size_t i = 0; i < question->count; i++) {
-        rh_i_place place = rh_i_book_find(directory, (rh_id)rh_i_ids_at(question->rows, i));
+    for (size_t i = 0; i < request->count; i++) {
+        rh_i_place place = rh_i_book_find(directory, (rh_id)rh_i_ids_at(request->rows, i));
         if (!rh_i_place_exists(graph->schema, topic.type, place))
             return rh_i_graph_damaged(graph, part->number, topic.type);
         addresses[i] = rh_i_address_of(place.part, place.row);
     }
     return RH_OK;
+}
+
+const rh_i_op rh_i_op_directory = {serve_directory, RH_I_REACH_HOLDERS};
+
+rh_status rh_i_directory_route(rh_i_router *router, const rh_i_topic *topic, const rh_id *ids,
+                               size_t count, rh_i_address *addresses)
+{
+    const rh_graph *graph = rh_i_route_graph(router);
+    rh_status status = rh_i_check_ids(rh_i_graph_type(graph, topic->type), ids, count);
+    if (status != RH_OK)
+        return status;
+    int64_t entries = rh_i_directory_slice(graph->schema, topic->type);
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = rh_i_address_of((int)(ids[i] / entries), ids[i] % entries);
+    rh_i_item_list list = {&rh_i_op_directory,
+                           RH_I_NO_TYPE,
+                           count,
+                           .addresses = addresses,
+                           .item_bytes = sizeof *addresses,
+                           .args = RH_I_BYTES_OF(*topic)};
+    return rh_i_route(router, &list);
 }
 
 typedef struct held_edge {

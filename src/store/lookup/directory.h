@@ -2,13 +2,13 @@
 #ifndef RH_STORE_DIRECTORY_H
 #define RH_STORE_DIRECTORY_H
 
-#include "store/route/router.h"
+#include "store/route/route.h"
 
-/* From a plan step: add a list that asks the directory for the addresses of count edges, whose ids
- * are checked. Pack a topic with the type, and place the answers, which are addresses, in that same
- * array; until then it is scratch. */
-rh_status rh_i_directory_ask(rh_i_router *router, int edge_type, const rh_id *ids, size_t count,
-                             rh_i_address *addresses);
+/* From a plan step: add a list that asks the directory for the addresses of count edges of the
+ * topic's type. Ids are checked. Scatter the replies, which are addresses, into that same array;
+ * until then it is scratch. */
+rh_status rh_i_directory_route(rh_i_router *router, const rh_i_topic *topic, const rh_id *ids,
+                               size_t count, rh_i_address *addresses);
 
 /* Without communicating: the addresses of edges in the parts that this rank holds, and RH_I_NOWHERE
  * for the others. Ids are checked. The first call for a type sorts its edges, and keeps 16 bytes

@@ -7,6 +7,7 @@
 
 #include "base/thread_pool.h"
 #include "store/graph/graph.h"
+#include "world/coll/channel.h"
 
 /* Copies of some nodes' rows. It never changes, so any thread may read it. */
 typedef struct rh_i_cache rh_i_cache;
@@ -27,10 +28,6 @@ typedef struct rh_i_lookup {
 
 /* Even with no fetches it is an exchange, and shares status. */
 rh_status rh_i_lookup_run(rh_i_channel *channel, const rh_i_lookup *lookup, rh_status status);
-
-/* The list is copied; its ids and rows, and the cache, are borrowed until the request is done. */
-rh_status rh_i_lookup_begin(rh_i_channel *channel, const rh_i_lookup *lookup, rh_status status,
-                            rh_request **out);
 
 /* Fetch the rows to keep. Each of wanted names a node attribute and ids, in any order; its rows
  * field is not read. Those of one type must have the same ids. Edge attributes and created ones,

@@ -5,7 +5,7 @@
 
 #include "store/route/op.h"
 
-/* What opens every question about a created attribute. */
+/* The args of every request about a created attribute. */
 typedef struct rh_i_mutable_key {
     uint64_t tag;
     uint64_t row_bytes;
@@ -17,13 +17,13 @@ static inline rh_i_mutable_key rh_i_mutable_key_of(const rh_attr *attr)
     return (rh_i_mutable_key){attr->tag, attr->stored->row_bytes, attr->info.type->index};
 }
 
-rh_status rh_i_mutable_attrs_create(struct rh_i_mutable_attrs **out);
-void rh_i_mutable_attrs_destroy(struct rh_i_mutable_attrs *tables);
+extern const rh_i_op rh_i_op_mutable_create, rh_i_op_mutable_drop, rh_i_op_mutable_get,
+    rh_i_op_mutable_put;
 
 /* Keep other threads from changing a part's rows, or if writing from reading them too, until
- * rh_i_mutable_unlock(). RH_ERR_STATE, and no lock, if there is no such table. */
-rh_status rh_i_mutable_lock(const rh_graph *graph, const rh_i_mutable_key *key, int part,
-                            bool writing, void **rows);
-void rh_i_mutable_unlock(const rh_graph *graph);
+ * rh_i_mutable_unlock(). RH_ERR_STATE, and no lock, if there is no such attribute. */
+rh_status rh_i_mutable_lock(rh_graph *graph, const rh_i_mutable_key *key, int part, bool writing,
+                            void **rows);
+void rh_i_mutable_unlock(rh_graph *graph);
 
 #endif

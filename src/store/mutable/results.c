@@ -9,14 +9,15 @@
 #include "store/graph/rows.h"
 #include "store/lookup/lookup.h"
 #include "store/mutable/mutable_attr.h"
-#include "store/route/inquiry.h"
+#include "store/route/route.h"
 
-typedef struct table_inquiry {
-    rh_i_inquiry base;
+/* An exchange about a created attribute. */
+typedef struct attr_query {
     const rh_attr *attr;
     rh_i_item_list list;
     const void *rows; /* To be put. */
-} table_inquiry;
+    rh_i_mutable_key key;
+} attr_query;
 
 static rh_i_signature signature_of(const char *call, const rh_attr *attr)
 {
@@ -25,56 +26,42 @@ static rh_i_signature signature_of(const char *call, const rh_attr *attr)
     return (rh_i_signature){call, attr->info.name, attr->tag ^ attr->graph->digest};
 }
 
-static rh_status plan(void *user, int phase)
+static rh_status run_query(const char *call, attr_query *query, const rh_i_phase *phase,
+                           rh_status status)
 {
-    (void)phase;
-    table_inquiry *inquiry = user;
-    return rh_i_router_add(inquiry->base.router, &inquiry->list);
+    rh_graph *graph = query->attr->graph;
+    query->key = rh_i_mutable_key_of(query->attr);
+    query->list.args = RH_I_BYTES_OF(query->key);
+    rh_i_exchange exchange =
+        rh_i_graph_exchange(graph, signature_of(call, query->attr), phase, 1, query);
+    return rh_i_exchange_run(rh_i_world_channel(graph->world), &exchange, status);
 }
 
-static rh_status pack(void *user, const rh_i_slice *slice, rh_i_buffer *request)
+/* The ranks of this role split the servers among them, so one that serves tells only itself. */
+static rh_status plan_servers(void *user, rh_i_router *router)
 {
-    const table_inquiry *inquiry = user;
-    const rh_attr *attr = inquiry->attr;
-    rh_i_mutable_key key = rh_i_mutable_key_of(attr);
-    rh_status status = rh_i_buffer_append(request, &key, sizeof key);
-    if (status != RH_OK || inquiry->list.op != RH_I_OP_MUTABLE_PUT)
-        return status;
-    void *out = rh_i_buffer_extend(request, slice->count, key.row_bytes);
-    if (!out)
-        return RH_ERR_NOMEM;
-    rh_i_rows_move(&(rh_i_move){&attr->info, attr->stored, slice->count, inquiry->rows,
-                                rh_i_slice_items(slice), .to = out});
-    return RH_OK;
+    const attr_query *query = user;
+    const rh_world_info *world = rh_world_describe(query->attr->graph->world);
+    rh_status status = RH_OK;
+    for (int server = world->rank; status == RH_OK && server < world->storage_ranks;
+         server += world->size)
+        status = rh_i_route_range(router, &query->list, server);
+    return status;
 }
 
-static rh_status ask_tables(const char *call, const rh_attr *attr, rh_i_item_list list,
-                            const void *rows, rh_status status)
+/* Have every server create or drop its rows. Collective on either transport. */
+static rh_status tell_servers(const char *call, const rh_attr *attr, const rh_i_op *op)
 {
-    static const rh_i_router_steps steps = {.plan = plan, .pack = pack};
-    table_inquiry inquiry = {
-        {.graph = attr->graph, .signature = signature_of(call, attr)}, attr, list, rows};
-    return rh_i_inquire(&inquiry.base, &steps, status);
-}
-
-/* Have every server create or drop its table. The ranks of this role split the servers among them,
- * so one that serves tells only itself. Collective on either transport. */
-static rh_status tell_servers(const char *call, const rh_attr *attr, rh_i_op op)
-{
-    const rh_graph *graph = attr->graph;
-    const rh_world_info *world = rh_world_describe(graph->world);
-    rh_i_address *servers = rh_i_alloc((size_t)graph->server_count, sizeof *servers);
-    rh_i_item_list list = {op, RH_I_NO_TYPE, .addresses = servers};
-    for (int server = world->rank; servers && server < graph->server_count; server += world->size)
-        servers[list.count++] = rh_i_address_of(server, 0);
-    rh_status status = ask_tables(call, attr, list, NULL, servers ? RH_OK : RH_ERR_NOMEM);
-    free(servers);
-    return rh_i_agree(rh_i_world_channel(graph->world), signature_of(call, attr), status);
+    static const rh_i_phase phase = {.plan = plan_servers};
+    attr_query query = {attr, .list = {op, RH_I_NO_TYPE, .count = 1}};
+    return rh_i_agree(rh_i_world_channel(attr->graph->world), signature_of(call, attr),
+                      run_query(call, &query, &phase, RH_OK));
 }
 
 rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, const char *name,
                                rh_dtype dtype, int ndim, const int64_t *shape, const rh_attr **out)
 {
+    RH_I_LOCK_CALL(rh_graph_world(graph));
     if (out)
         *out = NULL;
     if (!graph)
@@ -90,11 +77,11 @@ rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, const cha
     if (status != RH_OK)
         return status;
 
-    status = tell_servers(__func__, attr, RH_I_OP_MUTABLE_CREATE);
+    status = tell_servers(__func__, attr, &rh_i_op_mutable_create);
     if (status != RH_OK) {
         rh_i_failure failure;
         rh_i_failure_keep(&failure, status);
-        tell_servers(__func__, attr, RH_I_OP_MUTABLE_DROP);
+        tell_servers(__func__, attr, &rh_i_op_mutable_drop);
         return rh_i_failure_raise(&failure);
     }
     rh_i_attr_set_alive(attr, true);
@@ -113,6 +100,7 @@ static rh_status check_created(const rh_attr *attr)
 
 rh_status rh_attr_drop(const rh_attr *attr)
 {
+    RH_I_LOCK_CALL(attr ? attr->graph->world : NULL);
     if (!attr)
         return rh_i_missing(__func__, "an attribute");
     /* After this no rank is still reading. */
@@ -121,18 +109,36 @@ rh_status rh_attr_drop(const rh_attr *attr)
     if (status != RH_OK)
         return status;
     rh_i_attr_set_alive(attr, false);
-    return tell_servers(__func__, attr, RH_I_OP_MUTABLE_DROP);
+    return tell_servers(__func__, attr, &rh_i_op_mutable_drop);
+}
+
+static rh_status plan_put(void *user, rh_i_router *router)
+{
+    return rh_i_route(router, &((attr_query *)user)->list);
+}
+
+static rh_status pack_rows(void *user, const rh_i_slice *slice, rh_i_buffer *request)
+{
+    const attr_query *query = user;
+    void *out = rh_i_buffer_extend(request, slice->count, query->key.row_bytes);
+    if (!out)
+        return RH_ERR_NOMEM;
+    rh_i_rows_move(&(rh_i_move){&query->attr->info, query->attr->stored, slice->count, query->rows,
+                                rh_i_slice_items(slice), .to = out});
+    return RH_OK;
 }
 
 rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const void *rows)
 {
+    static const rh_i_phase phase = {plan_put, .pack = pack_rows};
+    RH_I_LOCK_EXCHANGE(attr ? attr->graph->world : NULL);
     if (!attr)
         return rh_i_missing(__func__, "an attribute");
     bool whole = count == 0 || (ids && (rows || attr->info.row_bytes == 0));
     rh_status status = whole ? check_created(attr) : rh_i_missing(__func__, "ids and rows");
-    rh_i_item_list list = {RH_I_OP_MUTABLE_PUT, attr->info.type->index, count, ids,
+    rh_i_item_list list = {&rh_i_op_mutable_put, attr->info.type->index, count, ids,
                            .item_bytes = attr->stored->row_bytes};
-    return ask_tables(__func__, attr, list, rows, status);
+    return run_query(__func__, &(attr_query){attr, list, .rows = rows}, &phase, status);
 }
 
 /* Rank 0 looks up one block of rows after another, and writes them. */
@@ -187,6 +193,7 @@ static rh_status save_rows(saving *save)
 
 rh_status rh_attr_save(const rh_attr *attr, const char *path)
 {
+    RH_I_LOCK_CALL(attr ? attr->graph->world : NULL);
     if (!attr)
         return rh_i_missing(__func__, "an attribute");
     rh_world *world = attr->graph->world;

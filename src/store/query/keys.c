@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/route/inquiry.h"
+#include "store/route/route.h"
 
 enum { USUAL_KEY_BYTES = 32 };
 
 typedef struct key_query {
-    rh_i_inquiry base;
+    rh_graph *graph;
+    const rh_type_info *type;
+    rh_i_topic topic;
     size_t count;
 
     const char *const *keys;
@@ -22,17 +24,17 @@ typedef struct key_query {
     char **found_keys;
 } key_query;
 
-static rh_status begin_query(key_query *query, rh_graph *graph, const char *call,
-                             const char *node_type, bool has_arrays)
+static rh_status begin_query(key_query *query, const char *call, const char *node_type,
+                             bool has_arrays)
 {
-    const rh_type_info *type = NULL;
-    rh_status status = has_arrays ? rh_schema_find_type(graph->schema, RH_NODE, node_type, &type)
-                                  : rh_i_missing(call, "its arrays");
-    query->base = rh_i_inquiry_about(graph, call, type);
+    rh_status status =
+        has_arrays ? rh_schema_find_type(query->graph->schema, RH_NODE, node_type, &query->type)
+                   : rh_i_missing(call, "its arrays");
+    const rh_type_info *type = query->type;
     if (status == RH_OK && !type->has_keys)
         return rh_i_fail(RH_ERR_NOT_FOUND,
                          "type '%s' has no keys: its nodes are named by row number", type->name);
-    return status == RH_OK ? rh_i_router_check_count(query->count) : status;
+    return status == RH_OK ? rh_i_check_item_count(query->count) : status;
 }
 
 static rh_status append_text(rh_i_buffer *buffer, const char *text)
@@ -47,9 +49,9 @@ static const char *take_text(rh_i_bytes *bytes)
 }
 
 /* A key for each row follows the topic. */
-rh_status rh_i_serve_key_ids(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_key_ids(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
-    rh_i_bytes extra = question->extra;
+    rh_i_bytes extra = request->extra;
     rh_i_topic topic;
     rh_status status = rh_i_topic_take(graph, RH_NODE, &extra, &topic);
     if (status != RH_OK)
@@ -57,12 +59,12 @@ rh_status rh_i_serve_key_ids(rh_graph *graph, const rh_i_op_request *question, r
     const rh_type_info *type = rh_i_graph_type(graph, topic.type);
     if (!type->has_keys)
         return rh_i_malformed("the type has no keys");
-    rh_id *ids = rh_i_buffer_extend(reply, question->count, sizeof *ids);
-    for (size_t i = 0; ids && i < question->count; i++) {
+    rh_id *ids = rh_i_buffer_extend(reply, request->count, sizeof *ids);
+    for (size_t i = 0; ids && i < request->count; i++) {
         const char *key = take_text(&extra);
         if (!key)
             return RH_ERR_FORMAT;
-        ids[i] = rh_i_key_find(&question->part->types[topic.type], key);
+        ids[i] = rh_i_key_find(&graph->parts[request->part]->types[topic.type], key);
         if (ids[i] < 0)
             return rh_i_fail(RH_ERR_NOT_FOUND, "no node of type '%s' has the key '%s'", type->name,
                              key);
@@ -70,64 +72,75 @@ rh_status rh_i_serve_key_ids(rh_graph *graph, const rh_i_op_request *question, r
     return ids ? RH_OK : RH_ERR_NOMEM;
 }
 
-static rh_status plan_ids(void *user, int phase)
+const rh_i_op rh_i_op_key_ids = {serve_key_ids, RH_I_REACH_HOLDERS};
+
+static rh_status plan_ids(void *user, rh_i_router *router)
 {
-    (void)phase;
     key_query *query = user;
+    query->topic.type = query->type->index;
     if (!(query->addresses = rh_i_alloc_aligned(query->count, sizeof *query->addresses)))
         return RH_ERR_NOMEM;
-    int parts = query->base.graph->schema->part_count;
+    int parts = query->graph->schema->part_count;
     for (size_t i = 0; i < query->count; i++) {
         if (!query->keys[i])
-            return rh_i_missing(query->base.signature.call, "a key");
+            return rh_i_missing("rh_graph_keys_to_ids", "a key");
         query->addresses[i] = rh_i_address_of(rh_i_key_part(query->keys[i], parts), 0);
     }
-    rh_i_item_list list = {RH_I_OP_KEY_IDS, RH_I_NO_TYPE, query->count,
-                           .addresses = query->addresses, .item_bytes = USUAL_KEY_BYTES};
-    return rh_i_router_add(query->base.router, &list);
+    rh_i_item_list list = {&rh_i_op_key_ids,
+                           RH_I_NO_TYPE,
+                           query->count,
+                           .addresses = query->addresses,
+                           .item_bytes = USUAL_KEY_BYTES,
+                           .args = RH_I_BYTES_OF(query->topic)};
+    return rh_i_route(router, &list);
 }
 
 static rh_status pack_keys(void *user, const rh_i_slice *slice, rh_i_buffer *request)
 {
     const key_query *query = user;
-    rh_status status = rh_i_inquiry_pack(user, slice, request);
+    rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < slice->count; i++)
         status = append_text(request, query->keys[slice->items[i]]);
     return status;
 }
 
-static rh_status take_ids(void *user, const rh_i_slice *slice, rh_i_bytes answer)
+static rh_status take_ids(void *user, const rh_i_slice *slice, rh_i_bytes reply)
 {
     key_query *query = user;
-    return rh_i_reply_scatter(slice, answer, sizeof *query->found_ids, query->found_ids);
+    return rh_i_reply_scatter(slice, reply, sizeof *query->found_ids, query->found_ids);
 }
 
 rh_status rh_graph_keys_to_ids(rh_graph *graph, const char *node_type, const char *const *keys,
                                size_t count, rh_id *ids)
 {
-    static const rh_i_router_steps steps = {plan_ids, pack_keys, .unpack = take_ids};
+    static const rh_i_phase phase = {plan_ids, pack_keys, .unpack = take_ids};
     if (!graph)
         return rh_i_missing(__func__, "a graph");
-    key_query query = {.count = count, .keys = keys, .found_ids = ids};
-    rh_status status = begin_query(&query, graph, __func__, node_type, count == 0 || (keys && ids));
-    status = rh_i_inquire(&query.base, &steps, status);
+    key_query query = {graph, .count = count, .keys = keys, .found_ids = ids};
+    rh_status status = begin_query(&query, __func__, node_type, count == 0 || (keys && ids));
+    status = rh_i_graph_query(graph, __func__, query.type, &phase, 1, &query, status);
     free(query.addresses);
     return status;
 }
 
-rh_status rh_i_serve_keys(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_keys(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
-    if (question->type == RH_I_NO_TYPE || !rh_i_graph_type(graph, question->type)->has_keys)
+    if (request->type == RH_I_NO_TYPE || !rh_i_graph_type(graph, request->type)->has_keys)
         return rh_i_malformed("the type has no keys");
-    const rh_i_texts *keys = &question->part->types[question->type].keys;
+    const rh_i_texts *keys = &graph->parts[request->part]->types[request->type].keys;
     rh_status status = RH_OK;
-    for (size_t i = 0; status == RH_OK && i < question->count; i++)
-        status = append_text(reply, rh_i_texts_at(keys, (int64_t)rh_i_ids_at(question->rows, i)));
+    for (size_t i = 0; status == RH_OK && i < request->count; i++)
+        status = append_text(reply, rh_i_texts_at(keys, (int64_t)rh_i_ids_at(request->rows, i)));
     return status;
 }
 
-static rh_status join_keys(key_query *query)
+const rh_i_op rh_i_op_keys = {serve_keys, RH_I_REACH_HOLDERS};
+
+/* The second phase asks nothing. It makes the result, where a failure still reaches every rank. */
+static rh_status join_keys(void *user, rh_i_router *router)
 {
+    (void)router;
+    key_query *query = user;
     size_t pointers = query->count * sizeof(char *);
     if (!(query->found_keys = rh_i_alloc_aligned(pointers + query->text.size, 1)))
         return RH_ERR_NOMEM;
@@ -139,25 +152,22 @@ static rh_status join_keys(key_query *query)
     return RH_OK;
 }
 
-/* The second pass asks nothing. It makes the result, where a failure still reaches every rank. */
-static rh_status plan_keys(void *user, int phase)
+static rh_status plan_keys(void *user, rh_i_router *router)
 {
     key_query *query = user;
-    if (phase > 0)
-        return join_keys(query);
     if (!(query->starts = rh_i_alloc_aligned(query->count, sizeof *query->starts)))
         return RH_ERR_NOMEM;
-    rh_i_item_list list = {RH_I_OP_KEYS, query->base.topic.type, query->count, query->ids,
+    rh_i_item_list list = {&rh_i_op_keys, query->type->index, query->count, query->ids,
                            .item_bytes = USUAL_KEY_BYTES};
-    return rh_i_router_add(query->base.router, &list);
+    return rh_i_route(router, &list);
 }
 
-static rh_status take_keys(void *user, const rh_i_slice *slice, rh_i_bytes answer)
+static rh_status take_keys(void *user, const rh_i_slice *slice, rh_i_bytes reply)
 {
     key_query *query = user;
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < slice->count; i++) {
-        const char *key = take_text(&answer);
+        const char *key = take_text(&reply);
         query->starts[slice->items[i]] = query->text.size;
         status = key ? append_text(&query->text, key) : RH_ERR_FORMAT;
     }
@@ -167,14 +177,12 @@ static rh_status take_keys(void *user, const rh_i_slice *slice, rh_i_bytes answe
 rh_status rh_graph_ids_to_keys(rh_graph *graph, const char *node_type, const rh_id *ids,
                                size_t count, char ***keys)
 {
-    static const rh_i_router_steps steps = {plan_keys, .unpack = take_keys,
-                                            .unpack_can_fail = true};
+    static const rh_i_phase phases[] = {{plan_keys, .unpack = take_keys}, {.plan = join_keys}};
     if (!graph)
         return rh_i_missing(__func__, "a graph");
-    key_query query = {.count = count, .ids = ids};
-    rh_status status = begin_query(&query, graph, __func__, node_type, keys && (count == 0 || ids));
-    query.base.passes = 2;
-    status = rh_i_inquire(&query.base, &steps, status);
+    key_query query = {graph, .count = count, .ids = ids};
+    rh_status status = begin_query(&query, __func__, node_type, keys && (count == 0 || ids));
+    status = rh_i_graph_query(graph, __func__, query.type, phases, 2, &query, status);
     if (status != RH_OK)
         free(query.found_keys);
     if (keys)

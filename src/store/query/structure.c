@@ -7,15 +7,15 @@
 #include "store/graph/rows.h"
 #include "store/lookup/directory.h"
 #include "store/lookup/lookup.h"
-#include "store/route/inquiry.h"
+#include "store/route/route.h"
 
 /* Whichever of these a query has. */
 typedef struct edge_query {
-    rh_i_inquiry base;
+    rh_graph *graph;
+    rh_i_topic topic;
     const rh_type_info *type;
     size_t count;
     const rh_id *ids; /* Targets, or for ends, edges. */
-    bool second_phase;
     const rh_id *sources;
     bool *found;
     int64_t *degrees;
@@ -24,7 +24,7 @@ typedef struct edge_query {
     rh_id *out[2]; /* Sources, and then edge ids or targets. */
 } edge_query;
 
-/* What a handler answers from. */
+/* What a handler reads. */
 typedef struct adjacency {
     rh_i_topic topic;
     const rh_type_info *type;
@@ -37,39 +37,42 @@ void rh_free(void *array)
     free(array);
 }
 
-static rh_status begin_query(edge_query *query, rh_graph *graph, const char *call,
-                             const char *edge_type, bool has_arrays)
+static rh_status begin_query(edge_query *query, const char *call, const char *edge_type,
+                             bool has_arrays)
 {
-    rh_status status = has_arrays
-                           ? rh_schema_find_type(graph->schema, RH_EDGE, edge_type, &query->type)
-                           : rh_i_missing(call, "its arrays");
-    query->base = rh_i_inquiry_about(graph, call, query->type);
-    return status == RH_OK ? rh_i_router_check_count(query->count) : status;
+    rh_status status =
+        has_arrays ? rh_schema_find_type(query->graph->schema, RH_EDGE, edge_type, &query->type)
+                   : rh_i_missing(call, "its arrays");
+    query->topic.type = status == RH_OK ? query->type->index : RH_I_NO_TYPE;
+    return status == RH_OK ? rh_i_check_item_count(query->count) : status;
 }
 
-static rh_status ask_targets(const edge_query *query, rh_i_op op, size_t item_bytes)
+static rh_status route_targets(rh_i_router *router, const edge_query *query, const rh_i_op *op,
+                               size_t item_bytes)
 {
-    rh_i_item_list list = {op, query->type->target, query->count, query->ids,
-                           .item_bytes = item_bytes};
-    return rh_i_router_add(query->base.router, &list);
+    rh_i_item_list list = {
+        op,         query->type->target,      query->count,
+        query->ids, .item_bytes = item_bytes, .args = RH_I_BYTES_OF(query->topic)};
+    return rh_i_route(router, &list);
 }
 
-static rh_status find_adjacency(const rh_graph *graph, const rh_i_op_request *question,
-                                adjacency *out)
+/* rows_of is RH_NODE if the request's rows are targets, and RH_EDGE if they are edges. */
+static rh_status find_adjacency(const rh_graph *graph, const rh_i_op_request *request,
+                                rh_kind rows_of, adjacency *out)
 {
-    out->extra = question->extra;
+    out->extra = request->extra;
     rh_status status = rh_i_topic_take(graph, RH_EDGE, &out->extra, &out->topic);
     if (status != RH_OK)
         return status;
     out->type = rh_i_graph_type(graph, out->topic.type);
-    out->edges = &question->part->types[out->topic.type];
-    int asked_about = question->op == RH_I_OP_ENDS ? out->type->index : out->type->target;
-    return question->type == asked_about ? RH_OK : rh_i_malformed("rows of the wrong type");
+    out->edges = &graph->parts[request->part]->types[out->topic.type];
+    int expected = rows_of == RH_EDGE ? out->type->index : out->type->target;
+    return request->type == expected ? RH_OK : rh_i_malformed("rows of the wrong type");
 }
 
-static rh_i_span in_edges_of(const adjacency *held, const rh_i_op_request *question, size_t item)
+static rh_i_span in_edges_of(const adjacency *held, const rh_i_op_request *request, size_t item)
 {
-    return rh_i_in_edges(held->edges, rh_i_ids_at(question->rows, item));
+    return rh_i_in_edges(held->edges, rh_i_ids_at(request->rows, item));
 }
 
 /* Widen a span of stored ids. False if any is not below bound. */
@@ -84,74 +87,73 @@ static bool read_ids(rh_i_ids stored, rh_i_span span, int64_t bound, rh_id *out)
     return sound;
 }
 
-rh_status rh_i_serve_degrees(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_degrees(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
     adjacency held;
-    rh_status status = find_adjacency(graph, question, &held);
+    rh_status status = find_adjacency(graph, request, RH_NODE, &held);
     if (status != RH_OK)
         return status;
-    int64_t *degrees = rh_i_buffer_extend(reply, question->count, sizeof *degrees);
-    for (size_t i = 0; degrees && i < question->count; i++)
-        degrees[i] = in_edges_of(&held, question, i).count;
+    int64_t *degrees = rh_i_buffer_extend(reply, request->count, sizeof *degrees);
+    for (size_t i = 0; degrees && i < request->count; i++)
+        degrees[i] = in_edges_of(&held, request, i).count;
     return degrees ? RH_OK : RH_ERR_NOMEM;
 }
 
-static rh_status plan_degrees(void *query, int phase)
+const rh_i_op rh_i_op_degrees = {serve_degrees, RH_I_REACH_STRUCTURE};
+
+static rh_status plan_degrees(void *query, rh_i_router *router)
 {
-    (void)phase;
-    return ask_targets(query, RH_I_OP_DEGREES, sizeof(int64_t));
+    return route_targets(router, query, &rh_i_op_degrees, sizeof(int64_t));
 }
 
-static rh_status take_degrees(void *user, const rh_i_slice *slice, rh_i_bytes answer)
+static rh_status take_degrees(void *user, const rh_i_slice *slice, rh_i_bytes reply)
 {
     edge_query *query = user;
-    return rh_i_reply_scatter(slice, answer, sizeof *query->degrees, query->degrees);
+    return rh_i_reply_scatter(slice, reply, sizeof *query->degrees, query->degrees);
 }
 
 rh_status rh_graph_in_degrees(rh_graph *graph, const char *edge_type, const rh_id *targets,
                               size_t count, int64_t *degrees)
 {
-    static const rh_i_router_steps steps = {plan_degrees, rh_i_inquiry_pack,
-                                            .unpack = take_degrees};
+    static const rh_i_phase phase = {plan_degrees, .unpack = take_degrees, .streamed = true};
     if (!graph)
         return rh_i_missing(__func__, "a graph");
-    edge_query query = {.count = count, .ids = targets, .degrees = degrees};
-    rh_status status =
-        begin_query(&query, graph, __func__, edge_type, count == 0 || (targets && degrees));
-    return rh_i_inquire(&query.base, &steps, status);
+    edge_query query = {graph, .count = count, .ids = targets, .degrees = degrees};
+    rh_status status = begin_query(&query, __func__, edge_type, count == 0 || (targets && degrees));
+    return rh_i_graph_query(graph, __func__, query.type, &phase, 1, &query, status);
 }
 
 /* For each target its sources, and then its edge ids if the topic's detail is set. */
-rh_status rh_i_serve_neighbors(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_neighbors(rh_graph *graph, const rh_i_op_request *request,
+                                 rh_i_buffer *reply)
 {
     adjacency held;
-    rh_status status = find_adjacency(graph, question, &held);
-    for (size_t i = 0; status == RH_OK && i < question->count; i++) {
+    rh_status status = find_adjacency(graph, request, RH_NODE, &held);
+    for (size_t i = 0; status == RH_OK && i < request->count; i++) {
         bool with_ids = held.topic.detail != 0;
-        rh_i_span span = in_edges_of(&held, question, i);
+        rh_i_span span = in_edges_of(&held, request, i);
         rh_id *out = rh_i_buffer_extend(reply, (size_t)span.count * (1 + with_ids), sizeof *out);
         if (!out)
             return RH_ERR_NOMEM;
         int64_t sources = rh_i_graph_type(graph, held.type->source)->count;
         if (!read_ids(held.edges->sources, span, sources, out) ||
             (with_ids && !read_ids(held.edges->ids, span, held.type->count, out + span.count)))
-            return rh_i_graph_damaged(graph, question->part->number, held.topic.type);
+            return rh_i_graph_damaged(graph, request->part, held.topic.type);
     }
     return status;
 }
 
+const rh_i_op rh_i_op_neighbors = {serve_neighbors, RH_I_REACH_STRUCTURE};
+
 static size_t lists_wanted(const edge_query *query)
 {
-    return query->base.topic.detail ? 2 : 1;
+    return query->topic.detail ? 2 : 1;
 }
 
 /* Degrees come first, which size the result. */
-static rh_status plan_neighbors(void *user, int phase)
+static rh_status plan_neighbors(void *user, rh_i_router *router)
 {
     edge_query *query = user;
-    query->second_phase = phase > 0;
-    if (phase == 0)
-        return plan_degrees(query, phase);
     query->offsets[0] = 0;
     for (size_t i = 0; i < query->count; i++)
         query->offsets[i + 1] += query->offsets[i];
@@ -160,19 +162,18 @@ static rh_status plan_neighbors(void *user, int phase)
         if (!(query->out[list] = rh_i_alloc_aligned(total, sizeof(rh_id))))
             return RH_ERR_NOMEM;
     size_t mean_degree = rh_i_divide_up(total, rh_i_max(query->count, 1));
-    return ask_targets(query, RH_I_OP_NEIGHBORS, mean_degree * lists_wanted(query) * sizeof(rh_id));
+    return route_targets(router, query, &rh_i_op_neighbors,
+                         mean_degree * lists_wanted(query) * sizeof(rh_id));
 }
 
-static rh_status take_neighbors(void *user, const rh_i_slice *slice, rh_i_bytes answer)
+static rh_status take_neighbors(void *user, const rh_i_slice *slice, rh_i_bytes reply)
 {
     edge_query *query = user;
-    if (!query->second_phase)
-        return take_degrees(query, slice, answer);
     for (size_t i = 0; i < slice->count; i++) {
         const int64_t *offset = &query->offsets[slice->items[i]];
         size_t degree = (size_t)(offset[1] - offset[0]);
         for (size_t list = 0; list < lists_wanted(query); list++) {
-            const rh_id *ids = rh_i_bytes_take(&answer, degree, sizeof *ids);
+            const rh_id *ids = rh_i_bytes_take(&reply, degree, sizeof *ids);
             if (!ids)
                 return RH_ERR_FORMAT;
             memcpy(query->out[list] + offset[0], ids, degree * sizeof *ids);
@@ -184,17 +185,16 @@ static rh_status take_neighbors(void *user, const rh_i_slice *slice, rh_i_bytes 
 rh_status rh_graph_in_neighbors(rh_graph *graph, const char *edge_type, const rh_id *targets,
                                 size_t count, int64_t *offsets, rh_id **sources, rh_id **edge_ids)
 {
-    static const rh_i_router_steps steps = {plan_neighbors, rh_i_inquiry_pack,
-                                            .unpack = take_neighbors};
+    static const rh_i_phase phases[] = {{plan_degrees, .unpack = take_degrees, .streamed = true},
+                                        {plan_neighbors, .unpack = take_neighbors}};
     if (!graph)
         return rh_i_missing(__func__, "a graph");
-    edge_query query = {.count = count, .ids = targets, .offsets = offsets};
+    edge_query query = {graph, .count = count, .ids = targets, .offsets = offsets};
     query.degrees = offsets ? offsets + 1 : NULL;
-    rh_status status = begin_query(&query, graph, __func__, edge_type,
-                                   offsets && sources && (count == 0 || targets));
-    query.base.topic.detail = edge_ids != NULL;
-    query.base.passes = 2;
-    status = rh_i_inquire(&query.base, &steps, status);
+    rh_status status =
+        begin_query(&query, __func__, edge_type, offsets && sources && (count == 0 || targets));
+    query.topic.detail = edge_ids != NULL;
+    status = rh_i_graph_query(graph, __func__, query.type, phases, 2, &query, status);
     rh_id **results[] = {sources, edge_ids};
     for (size_t list = 0; list < RH_I_COUNT_OF(results); list++) {
         if (status != RH_OK)
@@ -220,46 +220,56 @@ static size_t target_row(const int64_t *offsets, size_t targets, int64_t positio
 }
 
 /* Every edge's source, and then every edge's target. */
-rh_status rh_i_serve_ends(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_ends(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
     adjacency held;
-    rh_status status = find_adjacency(graph, question, &held);
+    rh_status status = find_adjacency(graph, request, RH_EDGE, &held);
     if (status != RH_OK)
         return status;
-    rh_id *ends = rh_i_buffer_extend(reply, question->count, 2 * sizeof *ends);
+    rh_id *ends = rh_i_buffer_extend(reply, request->count, 2 * sizeof *ends);
     if (!ends)
         return RH_ERR_NOMEM;
-    const rh_i_part_type *targets = &question->part->types[held.type->target];
+    const rh_i_part_type *targets = &graph->parts[request->part]->types[held.type->target];
     int64_t sources = rh_i_graph_type(graph, held.type->source)->count;
-    for (size_t i = 0; i < question->count; i++) {
-        int64_t position = (int64_t)rh_i_ids_at(question->rows, i);
+    for (size_t i = 0; i < request->count; i++) {
+        int64_t position = (int64_t)rh_i_ids_at(request->rows, i);
         if (!read_ids(held.edges->sources, (rh_i_span){position, 1}, sources, &ends[i]))
-            return rh_i_graph_damaged(graph, question->part->number, held.topic.type);
+            return rh_i_graph_damaged(graph, request->part, held.topic.type);
         size_t row = target_row(held.edges->offsets, (size_t)targets->count, position);
-        ends[question->count + i] = (rh_id)rh_i_ids_at(targets->ids, row);
+        ends[request->count + i] = (rh_id)rh_i_ids_at(targets->ids, row);
     }
     return RH_OK;
 }
 
-static rh_status plan_ends(void *user, int phase)
+const rh_i_op rh_i_op_ends = {serve_ends, RH_I_REACH_STRUCTURE};
+
+static rh_status plan_addresses(void *user, rh_i_router *router)
 {
     edge_query *query = user;
-    rh_i_router *router = query->base.router;
-    int type = query->type->index;
-    query->second_phase = phase > 0;
-    if (phase == 0)
-        return rh_i_directory_ask(router, type, query->ids, query->count, query->addresses);
-    rh_i_item_list list = {RH_I_OP_ENDS, type, query->count, .addresses = query->addresses,
-                           .item_bytes = 2 * sizeof(rh_id)};
-    return rh_i_router_add(router, &list);
+    return rh_i_directory_route(router, &query->topic, query->ids, query->count, query->addresses);
 }
 
-static rh_status take_ends(void *user, const rh_i_slice *slice, rh_i_bytes answer)
+static rh_status take_addresses(void *user, const rh_i_slice *slice, rh_i_bytes reply)
+{
+    return rh_i_reply_scatter(slice, reply, sizeof(rh_i_address), ((edge_query *)user)->addresses);
+}
+
+static rh_status plan_ends(void *user, rh_i_router *router)
 {
     edge_query *query = user;
-    if (!query->second_phase)
-        return rh_i_reply_scatter(slice, answer, sizeof *query->addresses, query->addresses);
-    const rh_id *ends = rh_i_bytes_take(&answer, slice->count, 2 * sizeof *ends);
+    rh_i_item_list list = {&rh_i_op_ends,
+                           query->type->index,
+                           query->count,
+                           .addresses = query->addresses,
+                           .item_bytes = 2 * sizeof(rh_id),
+                           .args = RH_I_BYTES_OF(query->topic)};
+    return rh_i_route(router, &list);
+}
+
+static rh_status take_ends(void *user, const rh_i_slice *slice, rh_i_bytes reply)
+{
+    edge_query *query = user;
+    const rh_id *ends = rh_i_bytes_take(&reply, slice->count, 2 * sizeof *ends);
     for (size_t i = 0; ends && i < slice->count; i++) {
         query->out[0][slice->items[i]] = ends[i];
         query->out[1][slice->items[i]] = ends[slice->count + i];
@@ -270,16 +280,16 @@ static rh_status take_ends(void *user, const rh_i_slice *slice, rh_i_bytes answe
 rh_status rh_graph_edge_ends(rh_graph *graph, const char *edge_type, const rh_id *edge_ids,
                              size_t count, rh_id *sources, rh_id *targets)
 {
-    static const rh_i_router_steps steps = {plan_ends, rh_i_inquiry_pack, .unpack = take_ends};
+    static const rh_i_phase phases[] = {{plan_addresses, .unpack = take_addresses},
+                                        {plan_ends, .unpack = take_ends}};
     if (!graph)
         return rh_i_missing(__func__, "a graph");
-    edge_query query = {.count = count, .ids = edge_ids, .out = {sources, targets}};
-    rh_status status = begin_query(&query, graph, __func__, edge_type,
-                                   count == 0 || (edge_ids && sources && targets));
+    edge_query query = {graph, .count = count, .ids = edge_ids, .out = {sources, targets}};
+    rh_status status =
+        begin_query(&query, __func__, edge_type, count == 0 || (edge_ids && sources && targets));
     if (status == RH_OK && !(query.addresses = rh_i_alloc_aligned(count, sizeof(rh_i_address))))
         status = RH_ERR_NOMEM;
-    query.base.passes = 2;
-    status = rh_i_inquire(&query.base, &steps, status);
+    status = rh_i_graph_query(graph, __func__, query.type, phases, 2, &query, status);
     free(query.addresses);
     return status;
 }
@@ -293,73 +303,73 @@ static bool has_source(rh_i_ids sources, rh_i_span span, rh_id source)
 }
 
 /* A source for each target follows the topic. */
-rh_status rh_i_serve_has_edges(rh_graph *graph, const rh_i_op_request *question, rh_i_buffer *reply)
+static rh_status serve_has_edges(rh_graph *graph, const rh_i_op_request *request,
+                                 rh_i_buffer *reply)
 {
     adjacency held;
-    rh_status status = find_adjacency(graph, question, &held);
+    rh_status status = find_adjacency(graph, request, RH_NODE, &held);
     if (status != RH_OK)
         return status;
-    const rh_id *sources = rh_i_bytes_take(&held.extra, question->count, sizeof *sources);
+    const rh_id *sources = rh_i_bytes_take(&held.extra, request->count, sizeof *sources);
     if (!sources)
         return RH_ERR_FORMAT;
-    bool *found = rh_i_buffer_extend(reply, question->count, sizeof *found);
-    for (size_t i = 0; found && i < question->count; i++)
-        found[i] = has_source(held.edges->sources, in_edges_of(&held, question, i), sources[i]);
+    bool *found = rh_i_buffer_extend(reply, request->count, sizeof *found);
+    for (size_t i = 0; found && i < request->count; i++)
+        found[i] = has_source(held.edges->sources, in_edges_of(&held, request, i), sources[i]);
     return found ? RH_OK : RH_ERR_NOMEM;
 }
 
-static rh_status plan_pairs(void *user, int phase)
+const rh_i_op rh_i_op_has_edges = {serve_has_edges, RH_I_REACH_STRUCTURE};
+
+static rh_status plan_pairs(void *user, rh_i_router *router)
 {
-    (void)phase;
     edge_query *query = user;
-    const rh_type_info *source_type = rh_i_graph_type(query->base.graph, query->type->source);
+    const rh_type_info *source_type = rh_i_graph_type(query->graph, query->type->source);
     rh_status status = rh_i_check_ids(source_type, query->sources, query->count);
-    return status == RH_OK ? ask_targets(query, RH_I_OP_HAS_EDGES, sizeof(rh_id) + sizeof(bool))
-                           : status;
+    return status == RH_OK
+               ? route_targets(router, query, &rh_i_op_has_edges, sizeof(rh_id) + sizeof(bool))
+               : status;
 }
 
 static rh_status pack_pairs(void *user, const rh_i_slice *slice, rh_i_buffer *request)
 {
     const edge_query *query = user;
-    rh_status status = rh_i_inquiry_pack(user, slice, request);
     rh_id *sources = rh_i_buffer_extend(request, slice->count, sizeof *sources);
-    if (status != RH_OK || !sources)
+    if (!sources)
         return RH_ERR_NOMEM;
     rh_i_rows_copy(sizeof *sources, slice->count, query->sources, rh_i_slice_items(slice), sources,
                    RH_I_IN_ORDER);
     return RH_OK;
 }
 
-static rh_status take_pairs(void *user, const rh_i_slice *slice, rh_i_bytes answer)
+static rh_status take_pairs(void *user, const rh_i_slice *slice, rh_i_bytes reply)
 {
     edge_query *query = user;
-    return rh_i_reply_scatter(slice, answer, sizeof *query->found, query->found);
+    return rh_i_reply_scatter(slice, reply, sizeof *query->found, query->found);
 }
 
 rh_status rh_i_graph_has_edges(rh_graph *graph, rh_i_channel *channel, int edge_type,
                                const rh_id *sources, const rh_id *targets, size_t count,
                                bool *found, rh_status status)
 {
-    static const rh_i_router_steps steps = {plan_pairs, pack_pairs, .unpack = take_pairs};
+    static const rh_i_phase phase = {plan_pairs, pack_pairs, .unpack = take_pairs};
     const rh_type_info *type = status == RH_OK ? rh_i_graph_type(graph, edge_type) : NULL;
-    edge_query query = {rh_i_inquiry_about(graph, "rh_graph_has_edges", type),
-                        type,
-                        count,
-                        targets,
-                        .sources = sources,
-                        .found = found};
-    query.base.channel = channel;
-    return rh_i_inquire(&query.base, &steps, status);
+    edge_query query = {graph, {edge_type, 0}, type, count, targets, sources, .found = found};
+    rh_i_signature signature = {"rh_graph_has_edges", type ? type->name : NULL,
+                                (uint64_t)edge_type};
+    rh_i_exchange exchange = rh_i_graph_exchange(graph, signature, &phase, 1, &query);
+    return rh_i_exchange_run(channel, &exchange, status);
 }
 
 rh_status rh_graph_has_edges(rh_graph *graph, const char *edge_type, const rh_id *sources,
                              const rh_id *targets, size_t count, bool *found)
 {
+    RH_I_LOCK_EXCHANGE(rh_graph_world(graph));
     if (!graph)
         return rh_i_missing(__func__, "a graph");
-    edge_query query = {.count = count};
-    rh_status status = begin_query(&query, graph, __func__, edge_type,
-                                   count == 0 || (sources && targets && found));
-    return rh_i_graph_has_edges(graph, rh_i_world_channel(graph->world), query.base.topic.type,
-                                sources, targets, count, found, status);
+    edge_query query = {graph, .count = count};
+    rh_status status =
+        begin_query(&query, __func__, edge_type, count == 0 || (sources && targets && found));
+    return rh_i_graph_has_edges(graph, rh_i_world_channel(graph->world), query.topic.type, sources,
+                                targets, count, found, status);
 }

@@ -5,6 +5,14 @@
 #include "world/coll/alltoallv.h"
 #include "world/coll/channel.h"
 
+/* The buffers of streamed replies, for even and odd rounds. They are the channel's, since MPI may
+ * still write to them after a request has been given up on. */
+typedef struct rh_i_reply_stream {
+    rh_i_buffer send[2], receive[2];
+    rh_i_buffer segments;
+    rh_i_buffer requests, ends; /* Those being served, and where each client's end. */
+} rh_i_reply_stream;
+
 struct rh_i_channel {
     rh_i_alltoallv alltoallv;
     _Atomic rh_timeout deadline; /* Independent exchanges read it on any thread. */
@@ -15,6 +23,7 @@ struct rh_i_channel {
     struct rh_request *oldest, *newest;
     void (*flush)(rh_i_channel *channel, rh_i_waiter *waiter);
     rh_i_buffer scratch;
+    rh_i_reply_stream stream;
 
     /* A serving thread's channel does this while it waits, and says whether there was work. */
     bool (*meanwhile)(void *server_thread);

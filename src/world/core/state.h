@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
+#include "base/pool.h"
 #include "world/core/topology.h"
 #include "world/core/world.h"
 
@@ -37,9 +38,11 @@ struct rh_world {
     atomic_bool broken;
     rh_i_failure breakage; /* Written once, before broken is set. */
 
+    rh_i_pool requests; /* Spare ones. */
+
     pthread_mutex_t mutex; /* Guards the fields down to the counters. */
     rh_i_finalizer *newest_finalizer;
-    struct rh_request *spare_requests;
+
     struct rh_i_service_entry *registry;
     uint32_t services_published;
     struct rh_i_named_handler *handlers;

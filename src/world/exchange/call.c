@@ -1,4 +1,4 @@
-/* Making remote calls. A call is an exchange of one chunk, to one server or to all. */
+/* The exchanges with the world's own services: remote calls, and finding a service by name. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +7,8 @@
 #include "world/exchange/request.h"
 #include "world/rpc/handlers.h"
 #include "world/rpc/server.h"
+
+static const rh_i_op_header ONE_ITEM = {.count = 1};
 
 struct rh_reply {
     int count;
@@ -21,27 +23,31 @@ typedef struct remote_call {
     char name[];
 } remote_call;
 
-static rh_status pack_call(void *user, int server, rh_i_buffer *request, bool *more)
+static rh_status plan_call(void *user, rh_i_router *router)
 {
     const remote_call *call = user;
-    *more = false;
-    if (call->server != RH_EVERY_SERVER && call->server != server)
-        return RH_OK;
-    rh_status status = rh_i_buffer_append(request, call->name, strlen(call->name) + 1);
-    if (status == RH_OK)
-        status = rh_i_buffer_pad(request, RH_I_WORD);
-    if (status == RH_OK)
-        status = rh_i_buffer_append(request, call->payload.data, call->payload.size);
+    rh_i_bytes name = {call->name, rh_i_round_up(strlen(call->name) + 1, RH_I_WORD)};
+    if (call->server != RH_EVERY_SERVER)
+        return rh_i_router_add_range(router, call->server, ONE_ITEM, name);
+    rh_status status = RH_OK;
+    for (int server = 0; status == RH_OK && server < router->world->info.storage_ranks; server++)
+        status = rh_i_router_add_range(router, server, ONE_ITEM, name);
     return status;
 }
 
-static rh_status keep_answer(void *user, int server, rh_i_bytes answer)
+static rh_status pack_payload(void *user, const rh_i_slice *slice, rh_i_buffer *request)
+{
+    (void)slice;
+    const remote_call *call = user;
+    return rh_i_buffer_append(request, call->payload.data, call->payload.size);
+}
+
+static rh_status keep_answer(void *user, const rh_i_slice *slice, rh_i_bytes answer)
 {
     const remote_call *call = user;
     if (!call->reply)
         return RH_OK;
-    int index = call->server == RH_EVERY_SERVER ? server : 0;
-    return rh_i_buffer_append(&call->reply->answers[index], answer.data, answer.size);
+    return rh_i_buffer_append(&call->reply->answers[slice->list], answer.data, answer.size);
 }
 
 static void finish_call(void *user, rh_status outcome)
@@ -73,7 +79,7 @@ static rh_status check_call(const rh_world *world, int server, const char *name,
 
 static remote_call *new_call(const rh_world *world, int server, const char *name, rh_reply **out)
 {
-    remote_call *call = rh_i_alloc(1, sizeof *call + strlen(name) + 1);
+    remote_call *call = rh_i_alloc(1, sizeof *call + strlen(name) + RH_I_WORD);
     if (!call)
         return NULL;
     call->server = server;
@@ -94,7 +100,7 @@ static remote_call *new_call(const rh_world *world, int server, const char *name
 rh_status rh_call_begin(rh_world *world, int server, const char *name, const void *payload,
                         size_t bytes, double seconds, rh_reply **out, rh_request **request)
 {
-    static const rh_i_exchange_steps steps = {.pack = pack_call, .unpack = keep_answer};
+    static const rh_i_phase phase = {plan_call, pack_payload, .unpack = keep_answer};
     static const rh_i_service handlers = {.id = RH_I_SERVICE_CALL};
     if (!request)
         return rh_i_fail(RH_ERR_ARGUMENT, "there is no place for the request");
@@ -112,11 +118,14 @@ rh_status rh_call_begin(rh_world *world, int server, const char *name, const voi
 
     rh_i_exchange exchange = {.signature = {.call = "rh_call", .subject = call->name},
                               .service = &handlers,
-                              .steps = &steps,
+                              .phases = &phase,
                               .user = call};
-    rh_i_request_options options = {RH_I_TAG_CALL, RH_TIMEOUT_CALL,
-                                    seconds < 0 ? world->timeouts[RH_TIMEOUT_CALL] : seconds};
-    return rh_i_request_begin(world->channel, &exchange, options, RH_OK, finish_call, request);
+    status = rh_i_exchange_begin(world->channel, &exchange, RH_OK, finish_call, request);
+    if (status == RH_OK) {
+        (*request)->which = RH_TIMEOUT_CALL;
+        (*request)->seconds = seconds < 0 ? world->timeouts[RH_TIMEOUT_CALL] : seconds;
+    }
+    return status;
 }
 
 rh_status rh_call(rh_world *world, int server, const char *name, const void *payload, size_t bytes,
@@ -148,4 +157,40 @@ void rh_reply_release(rh_reply **reply)
         rh_i_buffer_free(&(*reply)->answers[index]);
     free(*reply);
     *reply = NULL;
+}
+
+typedef struct search {
+    const char *name;
+    rh_i_service *service;
+} search;
+
+static rh_status plan_search(void *user, rh_i_router *router)
+{
+    const char *name = ((const search *)user)->name;
+    const rh_world_info *info = &router->world->info;
+    return rh_i_router_add_range(router, info->rank % info->storage_ranks, ONE_ITEM,
+                                 (rh_i_bytes){name, strlen(name) + 1});
+}
+
+static rh_status unpack_id(void *user, const rh_i_slice *slice, rh_i_bytes reply)
+{
+    (void)slice;
+    const uint32_t *id = rh_i_bytes_take(&reply, 1, sizeof *id);
+    if (id)
+        ((search *)user)->service->id = *id;
+    return id ? RH_OK : RH_ERR_FORMAT;
+}
+
+rh_status rh_i_service_find(rh_world *world, const char *name, rh_i_service *service)
+{
+    static const rh_i_phase phase = {plan_search, .unpack = unpack_id};
+    static const rh_i_service registry = {.id = RH_I_SERVICE_FIND};
+    search wanted = {name, service};
+    rh_i_exchange exchange = {{"rh_graph_open", name, 0}, &registry, &phase, .user = &wanted};
+    rh_request *request = NULL;
+    rh_status status = rh_i_exchange_begin(world->channel, &exchange, RH_OK, NULL, &request);
+    if (status != RH_OK)
+        return status;
+    request->which = RH_TIMEOUT_OPEN;
+    return rh_wait(&request);
 }

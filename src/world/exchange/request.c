@@ -1,87 +1,38 @@
+/* The life of a request, from beginning an exchange to waiting for it. */
 #include "world/exchange/request.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "world/exchange/collective.h"
-#include "world/rpc/client.h"
 
-void rh_i_request_note(rh_request *request, rh_status status)
+/* Spare requests keep their buffers, so that steady work allocates nothing. */
+static rh_request *take_request(rh_world *world, const rh_i_exchange *exchange)
 {
-    if (status != RH_OK && rh_i_request_ok(request))
-        rh_i_failure_keep(&request->outcome, status);
+    rh_request *request = rh_i_pool_take(&world->requests, sizeof *request);
+    if (!request)
+        return NULL;
+    memset(request, 0, offsetof(rh_request, outcome));
+    request->router.world = world;
+    request->router.exchange = *exchange;
+    request->router.phase = NULL;
+    return request;
 }
 
-bool rh_i_request_next_phase(rh_request *request)
+static void free_buffers(void *object)
 {
-    if (request->phases_begun > 0 && request->phases_begun >= request->exchange.phases)
-        return false;
-    int phase = request->phases_begun++;
-    request->worked = false;
-    for (int server = 0; server < request->peer_count; server++)
-        request->peers[server] = (rh_i_peer_state){.more = true};
-    if (rh_i_request_ok(request) && request->exchange.steps->prepare)
-        rh_i_request_note(request, request->exchange.steps->prepare(request->exchange.user, phase));
-    return true;
-}
-
-void rh_i_request_pack(rh_request *request, int server, rh_i_buffer *buffer)
-{
-    rh_i_peer_state *peer = &request->peers[server];
-    if (!peer->more || !rh_i_request_ok(request))
-        return;
-    size_t size = buffer->size;
-    peer->more = false;
-    rh_i_request_note(request, request->exchange.steps->pack(request->exchange.user, server, buffer,
-                                                             &peer->more));
-    peer->asked = buffer->size > size;
-}
-
-void rh_i_request_work(rh_request *request)
-{
-    if (!request->worked && rh_i_request_ok(request) && request->exchange.steps->work)
-        rh_i_request_note(request, request->exchange.steps->work(request->exchange.user));
-    request->worked = true;
-}
-
-void rh_i_request_unpack(rh_request *request, int server, rh_i_bytes reply)
-{
-    if (request->peers[server].asked && rh_i_request_ok(request) && request->exchange.steps->unpack)
-        rh_i_request_note(request,
-                          request->exchange.steps->unpack(request->exchange.user, server, reply));
-    request->peers[server].asked = false;
-}
-
-static rh_request *take_spare(rh_world *world)
-{
-    pthread_mutex_lock(&world->mutex);
-    rh_request *request = world->spare_requests;
-    if (request)
-        world->spare_requests = request->next;
-    pthread_mutex_unlock(&world->mutex);
-    size_t peers = (size_t)world->info.global_size;
-    return request ? request : rh_i_alloc(1, sizeof *request + peers * sizeof *request->peers);
-}
-
-void rh_i_requests_free_spares(rh_world *world)
-{
-    for (rh_request *request; (request = world->spare_requests); free(request))
-        world->spare_requests = request->next;
+    rh_i_router_free(&((rh_request *)object)->router);
 }
 
 /* Free a request that is done, and return its outcome. */
 static rh_status conclude(rh_request *request)
 {
-    rh_world *world = request->world;
+    rh_world *world = request->router.world;
     rh_i_world_detach(world, &request->finalizer);
     if (request->finish)
-        request->finish(request->exchange.user, request->outcome.status);
+        request->finish(request->router.exchange.user, request->outcome.status);
     rh_status status = rh_i_failure_raise(&request->outcome);
-    pthread_mutex_lock(&world->mutex);
-    request->next = world->spare_requests;
-    world->spare_requests = request;
-    pthread_mutex_unlock(&world->mutex);
+    rh_i_pool_give(&world->requests, request, free_buffers);
     return status;
 }
 
@@ -89,9 +40,10 @@ static rh_status conclude(rh_request *request)
 static void stop_with_world(void *object)
 {
     rh_request *request = object;
-    if (!request->collective && request->stage != RH_I_DONE)
-        rh_i_client_drop(request, rh_i_fail(RH_ERR_STATE, "the world was shut down during %s",
-                                            request->exchange.signature.call));
+    if (request->transport->cancel && request->stage != RH_I_DONE)
+        request->transport->cancel(request, NULL,
+                                   rh_i_fail(RH_ERR_STATE, "the world was shut down during %s",
+                                             request->router.exchange.signature.call));
 }
 
 static void destroy_with_world(void *object)
@@ -101,51 +53,39 @@ static void destroy_with_world(void *object)
     conclude(request);
 }
 
-/* Make a request, and queue it if it is collective. */
-static rh_status submit(rh_i_channel *channel, const rh_i_exchange *exchange,
-                        rh_i_request_options options, rh_status status, rh_request **out)
+/* *out stays NULL on failure. */
+static rh_status submit(rh_i_channel *channel, const rh_i_exchange *exchange, rh_status status,
+                        rh_request **out)
 {
     rh_world *world = rh_i_channel_world(channel);
-    bool collective = rh_i_channel_is_collective(channel) || exchange->in_step;
     rh_status usable = rh_i_world_check(world);
     if (usable != RH_OK)
         return usable;
-    if (!collective && world->info.role == RH_ROLE_STORAGE && !channel->server_thread)
-        return rh_i_fail(RH_ERR_STATE, "%s needs a rank that computes; %s only stores",
-                         exchange->signature.call, world->info.worker);
-    rh_request *request = *out = take_spare(world);
+    rh_request *request = take_request(world, exchange);
     if (!request)
-        return collective ? rh_i_agree(channel, exchange->signature, RH_ERR_NOMEM) : RH_ERR_NOMEM;
-
-    memset(request, 0, offsetof(rh_request, outcome));
-    request->world = world;
+        return rh_i_exchange_agree(channel, exchange->signature, RH_ERR_NOMEM);
     request->channel = channel;
-    request->exchange = *exchange;
-    request->options = options;
-    request->collective = collective;
-    request->peer_count = collective ? channel->alltoallv.size : world->info.storage_ranks;
+    request->transport =
+        world->info.independent ? &rh_i_independent_transport : &rh_i_collective_transport;
+    request->which = channel->deadline;
+    request->seconds = RH_DEFAULT_TIMEOUT;
     rh_i_failure_keep(&request->outcome, status);
-    if (collective)
-        rh_i_channel_enqueue(request);
-    return RH_OK;
-}
-
-static void advance(rh_request *request, rh_i_waiter *waiter)
-{
-    if (request->collective)
-        rh_i_channel_advance(request->channel, request, waiter);
+    status = request->transport->submit(request);
+    if (status == RH_OK)
+        *out = request;
     else
-        rh_i_client_advance(request, waiter);
+        rh_i_pool_give(&world->requests, request, free_buffers);
+    return status;
 }
 
 static rh_i_waiter waiter_for(rh_request *request, double seconds)
 {
     rh_i_waiter waiter = rh_i_channel_waiter(request->channel, seconds);
-    waiter.which = request->options.which;
-    if (seconds < 0 && request->options.seconds >= 0) {
+    waiter.which = request->which;
+    if (seconds < 0 && request->seconds >= 0) {
         if (request->first_awaited == 0)
             request->first_awaited = rh_i_now();
-        waiter.seconds = request->options.seconds;
+        waiter.seconds = request->seconds;
         waiter.started = request->first_awaited;
     }
     return waiter;
@@ -155,32 +95,36 @@ static rh_status await(rh_request *request, double seconds)
 {
     if (request->stage != RH_I_DONE) {
         rh_i_waiter waiter = waiter_for(request, seconds);
-        advance(request, &waiter);
+        request->transport->advance(request, &waiter);
     }
     return conclude(request);
-}
-
-static rh_i_request_options usual_options(const rh_i_channel *channel,
-                                          const rh_i_exchange *exchange, rh_status status)
-{
-    bool nested = status == RH_OK && exchange->steps->nested;
-    return (rh_i_request_options){nested ? RH_I_TAG_NESTED : RH_I_TAG_PLAIN, channel->deadline,
-                                  RH_DEFAULT_TIMEOUT};
 }
 
 rh_status rh_i_exchange_run(rh_i_channel *channel, const rh_i_exchange *exchange, rh_status status)
 {
     rh_request *request = NULL;
-    status = submit(channel, exchange, usual_options(channel, exchange, status), status, &request);
+    status = submit(channel, exchange, status, &request);
     return request ? await(request, RH_DEFAULT_TIMEOUT) : status;
 }
 
-rh_status rh_i_request_begin(rh_i_channel *channel, const rh_i_exchange *exchange,
-                             rh_i_request_options options, rh_status status,
-                             void (*finish)(void *user, rh_status outcome), rh_request **out)
+rh_status rh_i_exchange_run_local(rh_world *world, const rh_i_exchange *exchange)
+{
+    rh_request *request = take_request(world, exchange);
+    if (!request)
+        return RH_ERR_NOMEM;
+    rh_status status = rh_i_router_plan(&request->router, false);
+    if (status == RH_OK)
+        status = rh_i_router_work(&request->router);
+    rh_i_pool_give(&world->requests, request, free_buffers);
+    return status;
+}
+
+rh_status rh_i_exchange_begin(rh_i_channel *channel, const rh_i_exchange *exchange,
+                              rh_status status, void (*finish)(void *user, rh_status outcome),
+                              rh_request **out)
 {
     *out = NULL;
-    status = submit(channel, exchange, options, status, out);
+    status = submit(channel, exchange, status, out);
     rh_request *request = *out;
     if (!request) {
         rh_i_failure failure;
@@ -192,30 +136,33 @@ rh_status rh_i_request_begin(rh_i_channel *channel, const rh_i_exchange *exchang
     request->finish = finish;
     request->finalizer =
         (rh_i_finalizer){.stop = stop_with_world, .destroy = destroy_with_world, .object = request};
-    rh_i_world_attach(request->world, &request->finalizer);
-    advance(request, NULL);
+    rh_i_world_attach(request->router.world, &request->finalizer);
+    request->transport->advance(request, NULL);
     return RH_OK;
 }
 
-rh_status rh_i_exchange_begin(rh_i_channel *channel, const rh_i_exchange *exchange,
-                              rh_status status, void (*finish)(void *user, rh_status outcome),
-                              rh_request **out)
+rh_status rh_i_exchange_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status)
 {
-    return rh_i_request_begin(channel, exchange, usual_options(channel, exchange, status), status,
-                              finish, out);
+    return rh_i_channel_is_collective(channel) ? rh_i_agree(channel, signature, status) : status;
+}
+
+static rh_world *world_of(rh_request *const *request)
+{
+    return request && *request ? (*request)->router.world : NULL;
 }
 
 /* A request of a broken world is still awaited, so that it is freed. */
 static rh_status check_awaitable(rh_request *const *request)
 {
-    if (!request || !*request)
+    const rh_world *world = world_of(request);
+    if (!world)
         return rh_i_fail(RH_ERR_ARGUMENT, "the request is NULL, or has already finished");
-    const rh_world *world = (*request)->world;
     return rh_world_is_active(world) ? rh_i_world_check(world) : RH_OK;
 }
 
 rh_status rh_wait_for(rh_request **request, double seconds)
 {
+    RH_I_LOCK_EXCHANGE(world_of(request));
     rh_status status = check_awaitable(request);
     if (status == RH_OK)
         status = rh_i_check_seconds(seconds);
@@ -233,15 +180,18 @@ rh_status rh_wait(rh_request **request)
 
 rh_status rh_test(rh_request **request, bool *done)
 {
+    RH_I_LOCK_EXCHANGE(world_of(request));
     rh_status status = done ? check_awaitable(request) : rh_i_fail(RH_ERR_ARGUMENT, "done is NULL");
     if (status != RH_OK)
         return status;
     rh_request *tested = *request;
     if (tested->stage != RH_I_DONE)
-        advance(tested, NULL);
-    if (tested->stage != RH_I_DONE && tested->options.seconds > 0) {
+        tested->transport->advance(tested, NULL);
+    if (tested->stage != RH_I_DONE && tested->seconds > 0) {
         rh_i_waiter waiter = waiter_for(tested, RH_DEFAULT_TIMEOUT);
-        rh_i_client_give_up(tested, &waiter, rh_i_waiter_check(&waiter));
+        status = rh_i_waiter_check(&waiter);
+        if (status != RH_OK)
+            tested->transport->cancel(tested, &waiter, status);
     }
     *done = tested->stage == RH_I_DONE;
     return *done ? rh_wait(request) : RH_OK;

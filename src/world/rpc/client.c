@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "world/exchange/collective.h"
+#include "world/core/waiter.h"
 #include "world/rpc/server.h"
 
 /* A place for one request in flight. Its number is the request_id, so a late reply is never taken
@@ -95,6 +94,13 @@ void rh_i_client_free(rh_i_endpoint *endpoint)
     rh_i_endpoint_recycle_all(endpoint, &endpoint->disconnects);
 }
 
+void rh_i_client_send(rh_i_endpoint *endpoint, rh_i_message *message)
+{
+    rh_i_window *window = window_of(endpoint, message->peer, message->tag);
+    rh_i_message_queue_push(&window->held, message);
+    send_held(endpoint, window);
+}
+
 static void forget_in_window(rh_i_endpoint *endpoint, rh_i_window *window,
                              const rh_i_message_queue *reply_to)
 {
@@ -111,141 +117,13 @@ static void forget_in_window(rh_i_endpoint *endpoint, rh_i_window *window,
     }
 }
 
-void rh_i_client_drop(rh_request *request, rh_status status)
+void rh_i_client_forget(rh_i_endpoint *endpoint, rh_i_tag tag, rh_i_message_queue *replies)
 {
-    rh_i_endpoint *endpoint = request->world->endpoint;
-    rh_i_request_note(request, status);
-    request->stage = RH_I_DONE;
-    pthread_mutex_lock(&endpoint->mutex);
-    for (int server = 0; server < request->peer_count && request->replies_due > 0; server++)
-        forget_in_window(
-            endpoint,
-            window_of(endpoint, endpoint->world->topology.storage[server], request->options.tag),
-            &request->replies);
-    rh_i_endpoint_recycle_all(endpoint, &request->replies);
-    pthread_mutex_unlock(&endpoint->mutex);
-}
-
-void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_status status)
-{
-    if (status == RH_OK)
-        return;
-    int server = 0;
-    while (server < request->peer_count - 1 && !request->peers[server].asked)
-        server++;
-    const rh_world *world = request->world;
-    status = rh_i_waiter_explain(waiter, status, "%s (rank %d) to answer %s",
-                                 rh_world_worker(world, RH_ROLE_STORAGE, server),
-                                 world->topology.storage[server],
-                                 rh_i_name_call(&request->exchange.signature).text);
-    rh_i_client_drop(request, status);
-}
-
-/* Send a server its next request, if it has one. */
-static void ask_server(rh_request *request, int server)
-{
-    rh_i_endpoint *endpoint = request->world->endpoint;
-    rh_i_peer_state *peer = &request->peers[server];
-    if (!peer->more || !rh_i_request_ok(request))
-        return;
-    pthread_mutex_lock(&endpoint->mutex);
-    rh_i_message *message = rh_i_endpoint_message(
-        endpoint, endpoint->world->topology.storage[server], request->options.tag);
-    pthread_mutex_unlock(&endpoint->mutex);
-    if (!message) {
-        rh_i_request_note(request, RH_ERR_NOMEM);
-        return;
-    }
-    rh_i_header_of(message)->service = request->exchange.service->id;
-    message->reply_to = &request->replies;
-    while (peer->more && !peer->asked && rh_i_request_ok(request))
-        rh_i_request_pack(request, server, &message->buffer);
-    rh_i_request_note(request, rh_i_message_seal(message));
-
-    pthread_mutex_lock(&endpoint->mutex);
-    if (peer->asked && rh_i_request_ok(request)) {
-        rh_i_window *window = window_of(endpoint, message->peer, message->tag);
-        request->replies_due++;
-        rh_i_message_queue_push(&window->held, message);
-        send_held(endpoint, window);
-    } else {
-        rh_i_endpoint_recycle(endpoint, message);
-    }
-    pthread_mutex_unlock(&endpoint->mutex);
-}
-
-static void begin_phases(rh_request *request)
-{
-    while (request->replies_due == 0 && rh_i_request_ok(request) &&
-           rh_i_request_next_phase(request)) {
-        /* Clients start at different servers, so that they do not all queue at the first. */
-        for (int turn = 0; turn < request->peer_count; turn++)
-            ask_server(request, (turn + request->world->info.rank) % request->peer_count);
-        rh_i_request_work(request);
-    }
-}
-
-static void read_reply(rh_request *request, rh_i_message *reply)
-{
-    rh_i_endpoint *endpoint = request->world->endpoint;
-    int server = endpoint->world->topology.ranks[reply->peer].rank;
-    rh_status status = (rh_status)rh_i_header_of(reply)->status;
-    rh_i_bytes contents = rh_i_message_contents(reply);
-    if (status != RH_OK)
-        rh_i_request_note(request, rh_i_fail(status, "%.*s", (int)contents.size, contents.data));
-    rh_i_request_unpack(request, server, contents);
-    request->replies_due--;
-    pthread_mutex_lock(&endpoint->mutex);
-    rh_i_endpoint_recycle(endpoint, reply);
-    pthread_mutex_unlock(&endpoint->mutex);
-    ask_server(request, server);
-}
-
-/* Poll once for a reply, and with a waiter pause if there is none. */
-static rh_i_message *poll_reply(rh_request *request, rh_i_waiter *waiter)
-{
-    rh_i_endpoint *endpoint = request->world->endpoint;
-    const rh_i_channel *channel = request->channel;
-    double started = rh_i_now();
-    pthread_mutex_lock(&endpoint->mutex);
-    if (!request->replies.first)
-        rh_i_endpoint_poll(endpoint);
-    rh_i_message *reply = rh_i_message_queue_pop(&request->replies);
-    bool moving = reply || endpoint->receiving.first;
-    pthread_mutex_unlock(&endpoint->mutex);
-
-    if (waiter && reply) {
-        rh_i_waiter_progress(waiter);
-    } else if (waiter) {
-        waiter->in_transfer = moving;
-        bool busy = channel->meanwhile && channel->meanwhile(channel->server_thread);
-        rh_i_client_give_up(request, waiter,
-                            busy ? rh_i_waiter_check(waiter) : rh_i_waiter_pause(waiter));
-    }
-    rh_i_count_seconds(endpoint->world,
-                       moving ? RH_COUNTER_TRANSFER_SECONDS : RH_COUNTER_PEER_WAIT_SECONDS,
-                       rh_i_now() - started);
-    return reply;
-}
-
-void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter)
-{
-    if (waiter && waiter->background)
-        waiter->cancelled = &request->channel->cancelled;
-    while (request->stage != RH_I_DONE) {
-        if (!rh_world_is_active(request->world))
-            rh_i_request_note(request, rh_i_world_check(request->world));
-        begin_phases(request);
-        if (request->replies_due == 0 || !rh_i_request_ok(request)) {
-            rh_i_client_drop(request, RH_OK);
-            return;
-        }
-        rh_i_message *reply = poll_reply(request, waiter);
-        if (reply)
-            read_reply(request, reply);
-        else if (!waiter)
-            return;
-    }
+    const rh_world *world = endpoint->world;
+    for (int server = 0; server < world->info.storage_ranks; server++)
+        forget_in_window(endpoint, window_of(endpoint, world->topology.storage[server], tag),
+                         replies);
+    rh_i_endpoint_recycle_all(endpoint, replies);
 }
 
 static void send_note(rh_i_endpoint *endpoint, rh_i_message *note, uint32_t service,

@@ -2,19 +2,16 @@
 #ifndef RH_WORLD_CLIENT_H
 #define RH_WORLD_CLIENT_H
 
-#include "world/exchange/request.h"
+#include "world/rpc/endpoint.h"
 
 rh_status rh_i_client_init(rh_i_endpoint *endpoint);
 void rh_i_client_free(rh_i_endpoint *endpoint);
 
-/* Advance a request; with a waiter, until it is done. */
-void rh_i_client_advance(rh_request *request, rh_i_waiter *waiter);
+/* Send a request once its window has room; the reply goes to its reply_to. The mutex is held. */
+void rh_i_client_send(rh_i_endpoint *endpoint, rh_i_message *message);
 
-/* End a request with a failure. Its replies will be dropped as they come. */
-void rh_i_client_drop(rh_request *request, rh_status status);
-
-/* The same for a waiter's status, unless that is RH_OK. */
-void rh_i_client_give_up(rh_request *request, const rh_i_waiter *waiter, rh_status status);
+/* Drop the requests whose replies would go to a queue, and those replies as they come. Likewise. */
+void rh_i_client_forget(rh_i_endpoint *endpoint, rh_i_tag tag, rh_i_message_queue *replies);
 
 /* Tell every server that this rank has finished with a service. One that cannot be told, for lack
  * of memory, keeps the service until the world is shut down. */

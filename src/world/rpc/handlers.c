@@ -72,8 +72,10 @@ void rh_i_handlers_free(rh_world *world)
         world->handlers = handler->older;
 }
 
-rh_status rh_i_handlers_run(rh_world *world, rh_i_bytes request, rh_i_buffer *reply)
+rh_status rh_i_handlers_run(void *context, const rh_i_op_request *call, rh_i_buffer *reply)
 {
+    rh_world *world = context;
+    rh_i_bytes request = call->extra;
     size_t name_bytes = rh_i_round_up(strnlen(request.data, request.size) + 1, RH_I_WORD);
     const char *name = rh_i_bytes_take(&request, name_bytes, 1);
     if (!name)

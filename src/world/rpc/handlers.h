@@ -4,11 +4,12 @@
 #define RH_WORLD_HANDLERS_H
 
 #include "world/core/state.h"
+#include "world/rpc/service.h"
 
 /* RH_ERR_ARGUMENT or RH_ERR_LIMIT unless a handler could have this name. */
 rh_status rh_i_check_handler_name(const char *name);
 
-rh_status rh_i_handlers_run(rh_world *world, rh_i_bytes request, rh_i_buffer *reply);
+rh_i_serve_fn rh_i_handlers_run;
 void rh_i_handlers_free(rh_world *world);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "world/coll/channel.h"
 #include "world/rpc/client.h"
 #include "world/rpc/server.h"
 
@@ -161,8 +162,8 @@ void rh_i_registry_free(rh_world *world)
     unlock_and_release(world);
 }
 
-rh_status rh_i_registry_serve(rh_world *world, uint32_t id, const rh_i_serving *serving,
-                              rh_i_bytes request, rh_i_buffer *reply)
+rh_status rh_i_registry_serve(rh_world *world, uint32_t id, rh_i_op_request request,
+                              rh_i_bytes message, rh_i_buffer *reply)
 {
     pthread_mutex_lock(&world->mutex);
     rh_i_service_entry *entry = entry_numbered(world, id);
@@ -172,7 +173,7 @@ rh_status rh_i_registry_serve(rh_world *world, uint32_t id, const rh_i_serving *
     if (!entry)
         return rh_i_fail(RH_ERR_NOT_FOUND, "the graph is not served here any more");
 
-    rh_status status = entry->service->serve(entry->service->context, serving, request, reply);
+    rh_status status = rh_i_service_serve(entry->service, request, message, reply);
     pthread_mutex_lock(&world->mutex);
     entry->answering--;
     unlock_and_release(world);
@@ -190,8 +191,10 @@ static rh_status list_registry(const rh_world *world, rh_i_bytes name)
     return listed ? RH_ERR_NOT_FOUND : rh_i_fail(RH_ERR_NOT_FOUND, "%s none", rh_last_error());
 }
 
-rh_status rh_i_registry_find(rh_world *world, rh_i_bytes name, rh_i_buffer *reply)
+rh_status rh_i_registry_find(void *context, const rh_i_op_request *request, rh_i_buffer *reply)
 {
+    rh_world *world = context;
+    rh_i_bytes name = request->extra;
     pthread_mutex_lock(&world->mutex);
     const rh_i_service_entry *entry = world->registry;
     while (entry && !(entry->name && strlen(entry->name) + 1 == name.size &&
@@ -201,49 +204,5 @@ rh_status rh_i_registry_find(rh_world *world, rh_i_bytes name, rh_i_buffer *repl
     if (status == RH_OK)
         status = rh_i_buffer_append(reply, &entry->service->id, sizeof entry->service->id);
     pthread_mutex_unlock(&world->mutex);
-    return status;
-}
-
-typedef struct search {
-    const char *name;
-    int server;
-    uint32_t id;
-} search;
-
-static rh_status pack_name(void *user, int server, rh_i_buffer *request, bool *more)
-{
-    const search *wanted = user;
-    *more = false;
-    return server == wanted->server
-               ? rh_i_buffer_append(request, wanted->name, strlen(wanted->name) + 1)
-               : RH_OK;
-}
-
-static rh_status unpack_id(void *user, int server, rh_i_bytes reply)
-{
-    (void)server;
-    const uint32_t *id = rh_i_bytes_take(&reply, 1, sizeof *id);
-    if (id)
-        ((search *)user)->id = *id;
-    return id ? RH_OK : RH_ERR_FORMAT;
-}
-
-rh_status rh_i_service_find(rh_world *world, const char *name, rh_i_service *service)
-{
-    static const rh_i_exchange_steps steps = {.pack = pack_name, .unpack = unpack_id};
-    static const rh_i_service directory = {.id = RH_I_SERVICE_FIND};
-    search wanted = {.name = name, .server = world->info.rank % world->info.storage_ranks};
-    rh_i_exchange exchange = {.signature = {.call = "rh_graph_open", .subject = name},
-                              .service = &directory,
-                              .steps = &steps,
-                              .user = &wanted};
-    rh_i_request_options options = {RH_I_TAG_PLAIN, RH_TIMEOUT_OPEN, RH_DEFAULT_TIMEOUT};
-    rh_request *request = NULL;
-    rh_status status =
-        rh_i_request_begin(world->channel, &exchange, options, RH_OK, NULL, &request);
-    if (status == RH_OK)
-        status = rh_wait(&request);
-    if (status == RH_OK)
-        service->id = wanted.id;
     return status;
 }

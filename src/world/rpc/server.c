@@ -46,19 +46,19 @@ static rh_status serve(server_thread *self, const rh_i_message *message, rh_i_bu
 {
     rh_world *world = self->server->world;
     uint32_t service = rh_i_header_of(message)->service;
-    rh_i_bytes request = rh_i_message_contents(message);
-    if (service == RH_I_SERVICE_FIND)
-        return rh_i_registry_find(world, request, reply);
-    if (service == RH_I_SERVICE_CALL) {
-        rh_i_set_handler_world(world);
-        rh_status status = rh_i_handlers_run(world, request, reply);
-        rh_i_set_handler_world(NULL);
-        return status;
-    }
+    rh_i_bytes requests = rh_i_message_contents(message);
     bool nested = message->tag == RH_I_TAG_NESTED;
-    rh_i_serving serving = {.channel = nested ? self->channel : NULL,
-                            .scratch = &self->scratch[nested]};
-    return rh_i_registry_serve(world, service, &serving, request, reply);
+    rh_i_op_request resources = {.scratch = &self->scratch[nested],
+                                 .channel = nested ? self->channel : NULL};
+    if (service != RH_I_SERVICE_FIND && service != RH_I_SERVICE_CALL)
+        return rh_i_registry_serve(world, service, resources, requests, reply);
+    bool is_call = service == RH_I_SERVICE_CALL;
+    rh_i_service own = {.serve = is_call ? rh_i_handlers_run : rh_i_registry_find,
+                        .context = world};
+    rh_i_set_handler_world(is_call ? world : NULL);
+    rh_status status = rh_i_service_serve(&own, resources, requests, reply);
+    rh_i_set_handler_world(NULL);
+    return status;
 }
 
 /* Turn a request into the news of its failure, which needs no more memory. */

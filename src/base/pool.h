@@ -1,11 +1,11 @@
 /* Idle working state, kept so that its buffers serve the next call. Safe on any thread. */
-#ifndef RH_STORE_POOL_H
-#define RH_STORE_POOL_H
+#ifndef RH_BASE_POOL_H
+#define RH_BASE_POOL_H
 
 #include <pthread.h>
 #include <stddef.h>
 
-enum { RH_I_POOL_SIZE = 16 };
+enum { RH_I_POOL_SIZE = 64 };
 
 typedef struct rh_i_pool {
     pthread_mutex_t mutex;

@@ -1,4 +1,4 @@
-#include "store/graph/pool.h"
+#include "base/pool.h"
 
 #include <stdlib.h>
 
