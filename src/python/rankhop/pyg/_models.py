@@ -1,5 +1,6 @@
 """Which models give the same rows a block at a time as on the whole batch."""
 
+import re
 from typing import Any
 
 import torch
@@ -12,10 +13,10 @@ from ._convs import has_hooks
 
 _CONVS = (nn.SAGEConv, nn.GCNConv, nn.GATConv, nn.GATv2Conv, nn.GINConv)
 # The others, such as LSTMAggregation, may read padding up to the batch's largest degree.
-_AGGREGATIONS = (
-    "Attentional DeepSets DegreeScaler Fused Max Mean Median Min Mul Multi PowerMean Quantile "
-    "Softmax Std Sum Var VariancePreserving"
-).split()
+_AGGREGATIONS = re.compile(
+    "(Attentional|DeepSets|DegreeScaler|Fused|Max|Mean|Median|Min|Mul|Multi|PowerMean|Quantile"
+    "|Softmax|Std|Sum|Var|VariancePreserving)Aggregation"
+)
 # Each normalises a row by itself, or by statistics that check_norms() finds inside it.
 _NORMS = (
     "Identity",
@@ -54,7 +55,7 @@ def _fault(conv: Any) -> str | None:
         return "it takes no pair of inputs, so its hooks would not be called"
     for each in conv.aggr_module.modules():
         name = type(each).__name__
-        if isinstance(each, Aggregation) and name.removesuffix("Aggregation") not in _AGGREGATIONS:
+        if isinstance(each, Aggregation) and not _AGGREGATIONS.fullmatch(name):
             return f"the result of its aggr, {name}, may depend on the whole batch"
     return None
 
