@@ -4,8 +4,6 @@ libcore_la_SOURCES += \
 	src/sample/batch_pool.c \
 	src/sample/batch_pool.h \
 	src/sample/bidirectional.c \
-	src/sample/call.c \
-	src/sample/call.h \
 	src/sample/csc_index.c \
 	src/sample/csc_index.h \
 	src/sample/degrees.c \

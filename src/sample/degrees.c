@@ -18,13 +18,13 @@ static rh_i_index_key key_of(const rh_i_plan *plan, int type)
                             .degrees = true};
 }
 
-rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_call *call)
+rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_channel *channel)
 {
     rh_status status = RH_OK;
     for (int i = plan->graph->schema->node_type_count;
          plan->options.degrees && i < plan->type_count && status == RH_OK; i++) {
         rh_i_index_key key = key_of(plan, i);
-        status = rh_i_index_require(call, &key);
+        status = rh_i_index_require(plan->graph, channel, &key);
     }
     return status;
 }

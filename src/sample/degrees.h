@@ -6,7 +6,7 @@
 #include "sample/index.h"
 
 /* Have the holders build the indexes, if the plan asks for degrees. */
-rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_call *call);
+rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_channel *channel);
 
 /* Fill in the degrees of every edge type, in one exchange, which shares status. */
 rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_channel *channel, rh_status status,

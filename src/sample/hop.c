@@ -37,7 +37,12 @@ static bool reaches_every_part(const rh_graph *graph, const rh_i_op *op)
     return true;
 }
 
-rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_call *call)
+static rh_i_signature signature_of(const rh_i_plan *plan, const char *name)
+{
+    return (rh_i_signature){name, NULL, plan->digest};
+}
+
+rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel)
 {
     const rh_i_plan *plan = state->plan;
     rh_status status = RH_OK;
@@ -45,13 +50,15 @@ rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_call *call)
     for (int i = 0; i < plan->type_count && status == RH_OK; i++) {
         rh_i_index_key key = index_key(plan, i, false);
         rh_i_index_key inducing = index_key(plan, i, true);
-        status = rh_i_index_require(call, &key);
+        status = rh_i_index_require(plan->graph, channel, &key);
         if (status == RH_OK && plan->options.subgraph == RH_SUBGRAPH_INDUCED)
-            status = rh_i_index_require(call, &inducing);
+            status = rh_i_index_require(plan->graph, channel, &inducing);
         if (plan->types[i].info->kind == RH_EDGE && rh_i_hop_count(plan) > 0)
             state->asks_others |= !reaches_every_part(plan->graph, op_of(&key));
     }
-    return status == RH_OK ? rh_i_call_any(call, &state->asks_others) : status;
+    return status == RH_OK ? rh_i_exchange_any(channel, signature_of(plan, "rh_sampler_create"),
+                                               &state->asks_others)
+                           : status;
 }
 
 static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int hop)
@@ -235,7 +242,7 @@ static rh_status work(void *user, const rh_i_slice *run)
     return status == RH_OK ? note_answer(state, run, start) : status;
 }
 
-rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop)
+rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop)
 {
     static const rh_i_phase phase = {plan_groups, pack, unpack, .work = work};
 
@@ -250,8 +257,9 @@ rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop)
         }
     }
     state->answers.size = 0;
-    rh_i_exchange exchange = rh_i_graph_exchange(plan->graph, call->signature, &phase, 1, state);
+    rh_i_exchange exchange =
+        rh_i_graph_exchange(plan->graph, signature_of(plan, "rh_sample"), &phase, 1, state);
     exchange.thread_pool = state->thread_pool;
-    return state->asks_others ? rh_i_exchange_run(call->channel, &exchange, RH_OK)
+    return state->asks_others ? rh_i_exchange_run(channel, &exchange, RH_OK)
                               : rh_i_exchange_run_local(plan->graph->world, &exchange);
 }

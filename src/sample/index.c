@@ -5,6 +5,8 @@
 
 #include "sample/csc_index.h"
 
+static const rh_i_signature INDEXING = {.call = "rh_sampler_create"};
+
 enum { LOOKUP_EDGES = 1 << 20 }; /* Sources whose times are fetched at once. */
 
 /* The graph's slot holds the newest. None changes once it is listed. */
@@ -59,11 +61,12 @@ static rh_i_scalars column_of(const rh_i_part *part, int type, int attr)
 }
 
 /* Fetch the time of each edge's source. part is NULL on a rank that only helps the others. */
-static rh_status fetch_source_times(rh_i_call *call, const rh_i_index_key *key,
-                                    const rh_i_part *part, rh_i_buffer *times)
+static rh_status fetch_source_times(rh_graph *graph, rh_i_channel *channel,
+                                    const rh_i_index_key *key, const rh_i_part *part,
+                                    rh_i_buffer *times)
 {
     const rh_attr *attr =
-        rh_i_graph_attr(call->graph, rh_i_graph_type(call->graph, key->type)->source, key->time);
+        rh_i_graph_attr(graph, rh_i_graph_type(graph, key->type)->source, key->time);
     size_t count = part ? (size_t)part->types[key->type].count : 0;
     if (!rh_i_buffer_reset(times, count, attr->info.row_bytes))
         return RH_ERR_NOMEM;
@@ -75,14 +78,14 @@ static rh_status fetch_source_times(rh_i_call *call, const rh_i_index_key *key,
         for (size_t i = 0; i < step; i++)
             ids[i] = (rh_id)rh_i_ids_at(part->types[key->type].sources, done + i);
         if (step > 0 && rh_i_check_ids(attr->info.type, ids, step) != RH_OK)
-            status = rh_i_graph_damaged(call->graph, part->number, key->type);
+            status = rh_i_graph_damaged(graph, part->number, key->type);
         if (status == RH_OK)
-            status =
-                rh_i_call_lookup(call, attr, ids, step, times->data + done * attr->info.row_bytes);
+            status = rh_i_lookup_rows(channel, INDEXING.call, attr, ids, step,
+                                      times->data + done * attr->info.row_bytes);
         done += step;
         more = done < count;
         if (status == RH_OK)
-            status = rh_i_call_any(call, &more);
+            status = rh_i_exchange_any(channel, INDEXING, &more);
     }
     free(ids);
     return status;
@@ -110,22 +113,22 @@ static rh_status build_part(const rh_i_part *part, const rh_i_index_key *key,
                                 &columns, out);
 }
 
-static rh_status build_held_parts(rh_i_call *call, side_index *index)
+static rh_status build_held_parts(rh_graph *graph, rh_i_channel *channel, side_index *index)
 {
     int held_count = 0;
-    const int *held = rh_graph_held_parts(call->graph, &held_count);
+    const int *held = rh_graph_held_parts(graph, &held_count);
     bool fetches = index->key.node_time && index->key.time >= 0;
     rh_i_buffer times = {0};
     rh_status status = RH_OK;
     for (int turn = 0; status == RH_OK; turn++) {
-        const rh_i_part *part = turn < held_count ? call->graph->parts[held[turn]] : NULL;
+        const rh_i_part *part = turn < held_count ? graph->parts[held[turn]] : NULL;
         bool more = part != NULL;
         if (fetches)
-            status = rh_i_call_any(call, &more);
+            status = rh_i_exchange_any(channel, INDEXING, &more);
         if (status != RH_OK || !more)
             break;
         if (fetches)
-            status = fetch_source_times(call, &index->key, part, &times);
+            status = fetch_source_times(graph, channel, &index->key, part, &times);
         if (status == RH_OK && part)
             status = build_part(part, &index->key, times.data, &index->parts[part->number]);
     }
@@ -135,21 +138,22 @@ static rh_status build_held_parts(rh_i_call *call, side_index *index)
 
 /* On the collective transport two channels may build the same index, since neither may wait for the
  * other. The slower one drops its copy. */
-static rh_status build_unless_held(rh_i_call *call, const rh_i_index_key *key)
+static rh_status build_unless_held(rh_graph *graph, rh_i_channel *channel,
+                                   const rh_i_index_key *key)
 {
-    bool missing = !find_or_list(call->graph, key, NULL);
-    rh_status status = rh_i_call_any(call, &missing);
+    bool missing = !find_or_list(graph, key, NULL);
+    rh_status status = rh_i_exchange_any(channel, INDEXING, &missing);
     if (status != RH_OK || !missing)
         return status;
 
-    int parts = call->graph->schema->part_count;
+    int parts = graph->schema->part_count;
     side_index *index = rh_i_alloc(1, sizeof *index + (size_t)parts * sizeof *index->parts);
     if (!index)
         return RH_ERR_NOMEM;
     index->key = *key;
     index->part_count = parts;
-    status = build_held_parts(call, index);
-    if (status != RH_OK || find_or_list(call->graph, key, index) != index)
+    status = build_held_parts(graph, channel, index);
+    if (status != RH_OK || find_or_list(graph, key, index) != index)
         free_indexes(index);
     return status;
 }
@@ -181,10 +185,8 @@ static rh_status serve_index(rh_graph *graph, const rh_i_op_request *request, rh
         return rh_i_malformed("no such index");
     if (find_or_list(graph, key, NULL))
         return RH_OK;
-    rh_i_call call = {
-        .graph = graph, .channel = request->channel, .signature = {"rh_sampler_create"}};
     pthread_mutex_lock(&graph->index_build_mutex);
-    rh_status status = build_unless_held(&call, key);
+    rh_status status = build_unless_held(graph, request->channel, key);
     pthread_mutex_unlock(&graph->index_build_mutex);
     return status;
 }
@@ -202,15 +204,14 @@ static rh_status plan_every_server(void *key, rh_i_router *router)
     return status;
 }
 
-rh_status rh_i_index_require(rh_i_call *call, const rh_i_index_key *key)
+rh_status rh_i_index_require(rh_graph *graph, rh_i_channel *channel, const rh_i_index_key *key)
 {
     static const rh_i_phase phase = {.plan = plan_every_server};
     if (!rh_i_needs_index(key))
         return RH_OK;
-    if (rh_i_channel_is_collective(call->channel))
-        return build_unless_held(call, key);
-    rh_i_exchange exchange =
-        rh_i_graph_exchange(call->graph, call->signature, &phase, 1, (void *)key);
+    if (rh_i_channel_is_collective(channel))
+        return build_unless_held(graph, channel, key);
+    rh_i_exchange exchange = rh_i_graph_exchange(graph, INDEXING, &phase, 1, (void *)key);
     exchange.nested = true;
-    return rh_i_exchange_run(call->channel, &exchange, RH_OK);
+    return rh_i_exchange_run(channel, &exchange, RH_OK);
 }

@@ -3,8 +3,9 @@
 #ifndef RH_SAMPLE_INDEX_H
 #define RH_SAMPLE_INDEX_H
 
-#include "sample/call.h"
 #include "sample/draw.h"
+#include "store/lookup/lookup.h"
+#include "store/route/route.h"
 
 /* Attributes are named by their place in the schema, or -1. It travels in requests as it is. */
 typedef struct rh_i_index_key {
@@ -27,7 +28,7 @@ static inline bool rh_i_needs_index(const rh_i_index_key *key)
 }
 
 /* Have every holder build an index, unless it has it. RH_ERR_ARGUMENT for a bad time or weight. */
-rh_status rh_i_index_require(rh_i_call *call, const rh_i_index_key *key);
+rh_status rh_i_index_require(rh_graph *graph, rh_i_channel *channel, const rh_i_index_key *key);
 
 /* The entries of a part that this rank holds. RH_ERR_STATE if there is no such index. */
 rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part,

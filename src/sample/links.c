@@ -28,8 +28,8 @@ static rh_status count_negatives(const rh_sampler_options *options, size_t seeds
     return RH_OK;
 }
 
-static rh_status list_ends(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
-                           const rh_seeds *seeds, link_ends *ends)
+static rh_status list_ends(rh_i_sample_state *state, rh_i_negatives *negatives,
+                           rh_i_channel *channel, const rh_seeds *seeds, link_ends *ends)
 {
     const rh_sampler_options *options = &state->plan->options;
     size_t added = 0;
@@ -48,7 +48,7 @@ static rh_status list_ends(rh_i_sample_state *state, rh_i_negatives *negatives, 
     }
     if (options->negatives == RH_NEGATIVES_NONE)
         return RH_OK;
-    return rh_i_negatives_draw(negatives, call, seeds, state->batch->info.key, added,
+    return rh_i_negatives_draw(negatives, channel, seeds, state->batch->info.key, added,
                                ends->sources + seeds->count, ends->targets + seeds->count);
 }
 
@@ -145,8 +145,8 @@ static rh_status exclude_targets(rh_i_sample_state *state, const rh_seeds *seeds
     return status;
 }
 
-rh_status rh_i_init_links(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
-                          const rh_seeds *seeds)
+rh_status rh_i_init_links(rh_i_sample_state *state, rh_i_negatives *negatives,
+                          rh_i_channel *channel, const rh_seeds *seeds)
 {
     const rh_i_plan *plan = state->plan;
     const rh_type_info *link = plan->seed_type;
@@ -155,7 +155,7 @@ rh_status rh_i_init_links(rh_i_sample_state *state, rh_i_negatives *negatives, r
     if (status == RH_OK)
         status = rh_i_check_ids(plan->types[link->target].info, seeds->targets, seeds->count);
     if (status == RH_OK)
-        status = list_ends(state, negatives, call, seeds, &ends);
+        status = list_ends(state, negatives, channel, seeds, &ends);
     if (status == RH_OK)
         status = place_ends(state, link->source, ends.sources, ends.source_count);
     if (status == RH_OK)

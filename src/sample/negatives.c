@@ -9,7 +9,7 @@ enum { SOURCE, TARGET };
 
 typedef struct request {
     rh_i_negatives *negatives;
-    rh_i_call *call;
+    rh_i_channel *channel;
     const rh_seeds *seeds;
     uint64_t key;
 } request;
@@ -20,7 +20,8 @@ static rh_i_node_sampler *sampler_of(rh_i_negatives *negatives, int end)
     return &negatives->samplers[link->source == link->target ? TARGET : end];
 }
 
-rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *plan, rh_i_call *call)
+rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *plan,
+                                 rh_i_channel *channel)
 {
     negatives->plan = plan;
     if (plan->options.negatives == RH_NEGATIVES_NONE)
@@ -28,9 +29,9 @@ rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *pla
     const rh_i_type_plan *source = &plan->types[plan->seed_type->source];
     const rh_i_type_plan *target = &plan->types[plan->seed_type->target];
     rh_status status =
-        rh_i_node_sampler_init(&negatives->samplers[TARGET], call, target->info, target->weight);
+        rh_i_node_sampler_init(&negatives->samplers[TARGET], channel, target->info, target->weight);
     if (status == RH_OK && source != target)
-        status = rh_i_node_sampler_init(&negatives->samplers[SOURCE], call, source->info,
+        status = rh_i_node_sampler_init(&negatives->samplers[SOURCE], channel, source->info,
                                         source->weight);
     return status;
 }
@@ -42,7 +43,8 @@ static rh_status reject_late_nodes(const request *self, const rh_attr *time_attr
     const rh_i_retry *nodes = &negatives->nodes;
     void *times = rh_i_buffer_reset(&negatives->times, nodes->count, time_attr->info.row_bytes);
     rh_status status =
-        times ? rh_i_call_lookup(self->call, time_attr, drawn, nodes->count, times) : RH_ERR_NOMEM;
+        times ? rh_i_lookup_rows(self->channel, "rh_sample", time_attr, drawn, nodes->count, times)
+              : RH_ERR_NOMEM;
     for (size_t i = 0; i < nodes->count && status == RH_OK; i++) {
         size_t seed = negatives->pairs.attempts[nodes->attempts[i].slot].slot % self->seeds->count;
         long double bound = rh_i_dtype_value(self->seeds->time_dtype, self->seeds->times, seed);
@@ -65,8 +67,8 @@ static rh_status try_nodes(const request *self, int end, const rh_attr *time_att
         uint64_t pair_key = rh_i_subkey(rh_i_subkey(self->key, pair.slot), pair.number);
         keys[i] = rh_i_subkey(rh_i_subkey(pair_key, (uint64_t)end), nodes->attempts[i].number);
     }
-    rh_status status =
-        rh_i_node_sampler_draw(sampler_of(negatives, end), self->call, keys, nodes->count, drawn);
+    rh_status status = rh_i_node_sampler_draw(sampler_of(negatives, end), self->channel, keys,
+                                              nodes->count, drawn);
     if (status == RH_OK && time_attr)
         status = reject_late_nodes(self, time_attr, drawn);
     if (status != RH_OK)
@@ -94,7 +96,7 @@ static rh_status draw_ends(const request *self, int end, rh_id *out)
     for (bool more = true; more && status == RH_OK;) {
         status = try_nodes(self, end, time_attr, out);
         if (status == RH_OK)
-            status = rh_i_retry_next(&negatives->nodes, self->call, &more);
+            status = rh_i_retry_next(&negatives->nodes, self->channel, &more);
     }
     return status;
 }
@@ -103,8 +105,9 @@ static rh_status reject_edges(const request *self, const rh_id *sources, const r
 {
     const rh_i_retry *pairs = &self->negatives->pairs;
     const rh_type_info *link = self->negatives->plan->seed_type;
-    rh_status status = rh_i_graph_has_edges(self->call->graph, self->call->channel, link->index,
-                                            sources, targets, pairs->count, pairs->passed, RH_OK);
+    rh_status status =
+        rh_i_graph_has_edges(self->negatives->plan->graph, self->channel, link->index, sources,
+                             targets, pairs->count, pairs->passed, RH_OK);
     for (size_t i = 0; i < pairs->count; i++)
         pairs->passed[i] =
             !pairs->passed[i] && (link->source != link->target || sources[i] != targets[i]);
@@ -137,16 +140,17 @@ static rh_status try_pairs(const request *self, rh_id *sources, rh_id *targets)
     return RH_OK;
 }
 
-rh_status rh_i_negatives_draw(rh_i_negatives *negatives, rh_i_call *call, const rh_seeds *seeds,
-                              uint64_t key, size_t count, rh_id *sources, rh_id *targets)
+rh_status rh_i_negatives_draw(rh_i_negatives *negatives, rh_i_channel *channel,
+                              const rh_seeds *seeds, uint64_t key, size_t count, rh_id *sources,
+                              rh_id *targets)
 {
-    request self = {negatives, call, seeds, rh_i_subkey(key, RH_I_NEGATIVE_STREAM)};
+    request self = {negatives, channel, seeds, rh_i_subkey(key, RH_I_NEGATIVE_STREAM)};
     bool strict = negatives->plan->options.strict_negatives;
     rh_status status = rh_i_retry_start(&negatives->pairs, count, strict ? RH_I_STRICT_TRIES : 1);
     for (bool more = true; more && status == RH_OK;) {
         status = try_pairs(&self, sources, targets);
         if (status == RH_OK)
-            status = rh_i_retry_next(&negatives->pairs, call, &more);
+            status = rh_i_retry_next(&negatives->pairs, channel, &more);
     }
     return status;
 }

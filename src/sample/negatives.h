@@ -23,11 +23,13 @@ typedef struct rh_i_negatives {
 } rh_i_negatives;
 
 /* negatives starts zeroed, and is to be freed even on failure. */
-rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *plan, rh_i_call *call);
+rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *plan,
+                                 rh_i_channel *channel);
 void rh_i_negatives_free(rh_i_negatives *negatives);
 
 /* Draw count pairs for seeds whose ids are checked. A triplet's source is its seed's. */
-rh_status rh_i_negatives_draw(rh_i_negatives *negatives, rh_i_call *call, const rh_seeds *seeds,
-                              uint64_t key, size_t count, rh_id *sources, rh_id *targets);
+rh_status rh_i_negatives_draw(rh_i_negatives *negatives, rh_i_channel *channel,
+                              const rh_seeds *seeds, uint64_t key, size_t count, rh_id *sources,
+                              rh_id *targets);
 
 #endif

@@ -8,8 +8,8 @@
 enum { BLOCK = RH_I_NODE_BLOCK, FETCH_BLOCKS = 1 << 13 };
 
 /* Fetch the weights of blocks. The last one is padded with the last node. */
-static rh_status fetch_blocks(rh_i_node_sampler *sampler, rh_i_call *call, const rh_id *blocks,
-                              size_t count)
+static rh_status fetch_blocks(rh_i_node_sampler *sampler, rh_i_channel *channel,
+                              const rh_id *blocks, size_t count)
 {
     rh_id *ids = rh_i_buffer_reset(&sampler->ids, count * BLOCK, sizeof *ids);
     if (!ids || !rh_i_buffer_reset(&sampler->rows, count * BLOCK, sampler->weight->info.row_bytes))
@@ -17,7 +17,8 @@ static rh_status fetch_blocks(rh_i_node_sampler *sampler, rh_i_call *call, const
     for (size_t i = 0; i < count * BLOCK; i++)
         ids[i] = (rh_id)rh_i_min((size_t)blocks[i / BLOCK] * BLOCK + i % BLOCK,
                                  (size_t)sampler->type->count - 1);
-    return rh_i_call_lookup(call, sampler->weight, ids, count * BLOCK, sampler->rows.data);
+    return rh_i_lookup_rows(channel, "rh_sample", sampler->weight, ids, count * BLOCK,
+                            sampler->rows.data);
 }
 
 /* The running totals of the weights in a block that was fetched. */
@@ -36,7 +37,7 @@ static rh_status sum_block(const rh_i_node_sampler *sampler, size_t fetched, rh_
     return RH_OK;
 }
 
-static rh_status weigh_blocks(rh_i_node_sampler *sampler, rh_i_call *call, size_t first,
+static rh_status weigh_blocks(rh_i_node_sampler *sampler, rh_i_channel *channel, size_t first,
                               size_t count, double *totals)
 {
     rh_id *blocks = rh_i_buffer_reset(&sampler->blocks, count, sizeof *blocks);
@@ -44,7 +45,7 @@ static rh_status weigh_blocks(rh_i_node_sampler *sampler, rh_i_call *call, size_
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < count; i++)
         blocks[i] = (rh_id)(first + i);
-    rh_status status = fetch_blocks(sampler, call, blocks, count);
+    rh_status status = fetch_blocks(sampler, channel, blocks, count);
     for (size_t i = 0; i < count && status == RH_OK; i++) {
         double sums[BLOCK] = {0};
         status = sum_block(sampler, i, blocks[i], sums);
@@ -53,7 +54,7 @@ static rh_status weigh_blocks(rh_i_node_sampler *sampler, rh_i_call *call, size_
     return status;
 }
 
-rh_status rh_i_node_sampler_init(rh_i_node_sampler *sampler, rh_i_call *call,
+rh_status rh_i_node_sampler_init(rh_i_node_sampler *sampler, rh_i_channel *channel,
                                  const rh_type_info *type, const rh_attr *weight)
 {
     sampler->type = type;
@@ -64,7 +65,8 @@ rh_status rh_i_node_sampler_init(rh_i_node_sampler *sampler, rh_i_call *call,
     double *sums = rh_i_buffer_reset(&sampler->sums, blocks, sizeof *sums);
     rh_status status = sums ? RH_OK : RH_ERR_NOMEM;
     for (size_t first = 0; first < blocks && status == RH_OK; first += FETCH_BLOCKS)
-        status = weigh_blocks(sampler, call, first, rh_i_min(blocks - first, FETCH_BLOCKS), sums);
+        status =
+            weigh_blocks(sampler, channel, first, rh_i_min(blocks - first, FETCH_BLOCKS), sums);
     if (status != RH_OK)
         return status;
 
@@ -76,14 +78,14 @@ rh_status rh_i_node_sampler_init(rh_i_node_sampler *sampler, rh_i_call *call,
 }
 
 /* The first number of a key's stream picks the block, and the second the node. */
-static rh_status draw_by_weight(rh_i_node_sampler *sampler, rh_i_call *call, const uint64_t *keys,
-                                size_t count, rh_id *nodes)
+static rh_status draw_by_weight(rh_i_node_sampler *sampler, rh_i_channel *channel,
+                                const uint64_t *keys, size_t count, rh_id *nodes)
 {
     const double *totals = (const double *)sampler->sums.data;
     size_t blocks = sampler->sums.size / sizeof *totals;
     for (size_t i = 0; i < count; i++)
         nodes[i] = (rh_id)rh_i_pick_by_sums(&(rh_i_random){keys[i]}, totals, blocks);
-    rh_status status = fetch_blocks(sampler, call, nodes, count);
+    rh_status status = fetch_blocks(sampler, channel, nodes, count);
     for (size_t i = 0; i < count && status == RH_OK; i++) {
         double sums[BLOCK] = {0};
         status = sum_block(sampler, i, nodes[i], sums);
@@ -94,11 +96,11 @@ static rh_status draw_by_weight(rh_i_node_sampler *sampler, rh_i_call *call, con
     return status;
 }
 
-rh_status rh_i_node_sampler_draw(rh_i_node_sampler *sampler, rh_i_call *call, const uint64_t *keys,
-                                 size_t count, rh_id *nodes)
+rh_status rh_i_node_sampler_draw(rh_i_node_sampler *sampler, rh_i_channel *channel,
+                                 const uint64_t *keys, size_t count, rh_id *nodes)
 {
     if (sampler->weight)
-        return draw_by_weight(sampler, call, keys, count, nodes);
+        return draw_by_weight(sampler, channel, keys, count, nodes);
     for (size_t i = 0; i < count; i++)
         nodes[i] =
             (rh_id)rh_i_random_below(&(rh_i_random){keys[i]}, (uint64_t)sampler->type->count);

@@ -3,7 +3,8 @@
 #ifndef RH_SAMPLE_NODE_SAMPLER_H
 #define RH_SAMPLE_NODE_SAMPLER_H
 
-#include "sample/call.h"
+#include "store/lookup/lookup.h"
+#include "store/route/route.h"
 
 enum { RH_I_NODE_BLOCK = 32 };
 
@@ -15,12 +16,12 @@ typedef struct rh_i_node_sampler {
 } rh_i_node_sampler;
 
 /* Reads every weight once. urn starts zeroed, and is to be freed even on failure. */
-rh_status rh_i_node_sampler_init(rh_i_node_sampler *sampler, rh_i_call *call,
+rh_status rh_i_node_sampler_init(rh_i_node_sampler *sampler, rh_i_channel *channel,
                                  const rh_type_info *type, const rh_attr *weight);
 
 /* Draw a node with each key. It takes one exchange if there are weights. */
-rh_status rh_i_node_sampler_draw(rh_i_node_sampler *sampler, rh_i_call *call, const uint64_t *keys,
-                                 size_t count, rh_id *nodes);
+rh_status rh_i_node_sampler_draw(rh_i_node_sampler *sampler, rh_i_channel *channel,
+                                 const uint64_t *keys, size_t count, rh_id *nodes);
 
 void rh_i_node_sampler_free(rh_i_node_sampler *sampler);
 

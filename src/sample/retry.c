@@ -70,10 +70,12 @@ void rh_i_retry_judge(rh_i_retry *retry)
     retry->waiting.size = still_open * sizeof *waiting;
 }
 
-rh_status rh_i_retry_next(rh_i_retry *retry, rh_i_call *call, bool *more)
+rh_status rh_i_retry_next(rh_i_retry *retry, rh_i_channel *channel, bool *more)
 {
     *more = retry->waiting.size > 0;
-    rh_status status = retry->limit > 1 ? rh_i_call_any(call, more) : RH_OK;
+    rh_status status = retry->limit > 1
+                           ? rh_i_exchange_any(channel, (rh_i_signature){.call = "rh_sample"}, more)
+                           : RH_OK;
     return status == RH_OK && *more ? begin_round(retry, ROUND_ATTEMPTS) : status;
 }
 

@@ -3,7 +3,7 @@
 #ifndef RH_SAMPLE_RETRY_H
 #define RH_SAMPLE_RETRY_H
 
-#include "sample/call.h"
+#include "world/coll/channel.h"
 
 typedef struct rh_i_attempt {
     uint32_t slot;
@@ -30,7 +30,7 @@ rh_status rh_i_retry_start(rh_i_retry *retry, size_t slots, uint32_t limit);
 void rh_i_retry_judge(rh_i_retry *retry);
 
 /* Begin another round, and set *more, if any rank has an open slot. */
-rh_status rh_i_retry_next(rh_i_retry *retry, rh_i_call *call, bool *more);
+rh_status rh_i_retry_next(rh_i_retry *retry, rh_i_channel *channel, bool *more);
 
 void rh_i_retry_free(rh_i_retry *retry);
 

@@ -20,16 +20,7 @@ struct rh_sampler {
     /* The first stage's alone. */
     rh_i_sample_state state;
     rh_i_negatives negatives;
-    rh_i_buffer votes;
 };
-
-static rh_i_call begin_call(rh_sampler *sampler, rh_i_channel *channel, const char *name)
-{
-    return (rh_i_call){.graph = sampler->graph,
-                       .channel = channel,
-                       .signature = {.call = name, .digest = sampler->plan.digest},
-                       .votes = &sampler->votes};
-}
 
 static int thread_count(const rh_i_plan *plan)
 {
@@ -61,13 +52,13 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_s
 
 static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
 {
-    rh_i_call call = begin_call(sampler, channel, "rh_sampler_create");
-    rh_status status = rh_i_hops_prepare(&sampler->state, &call);
+    rh_i_signature signature = {"rh_sampler_create", NULL, sampler->plan.digest};
+    rh_status status = rh_i_hops_prepare(&sampler->state, channel);
     if (status == RH_OK)
-        status = rh_i_negatives_prepare(&sampler->negatives, &sampler->plan, &call);
+        status = rh_i_negatives_prepare(&sampler->negatives, &sampler->plan, channel);
     if (status == RH_OK)
-        status = rh_i_degrees_prepare(&sampler->plan, &call);
-    return rh_i_call_agree(&call, status);
+        status = rh_i_degrees_prepare(&sampler->plan, channel);
+    return rh_i_exchange_agree(channel, signature, status);
 }
 
 rh_status rh_i_sampler_create(rh_graph *graph, const rh_sampler_options *options,
@@ -122,7 +113,6 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_i_negatives_free(&self->negatives);
     rh_i_sample_state_free(&self->state);
     rh_i_thread_pool_destroy(&self->copiers);
-    rh_i_buffer_free(&self->votes);
     rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
     rh_i_graph_release(self->graph);
@@ -140,7 +130,8 @@ bool rh_i_sampler_exchanges(const rh_sampler *sampler)
     return sampler->state.asks_others || rh_i_seeds_need_exchange(&sampler->plan);
 }
 
-static rh_status start(rh_sampler *sampler, rh_i_call *call, const rh_seeds *given, uint64_t key)
+static rh_status start(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *given,
+                       uint64_t key)
 {
     rh_seeds seeds;
     rh_status status = rh_i_seeds_read(&sampler->plan, given, &seeds);
@@ -149,7 +140,7 @@ static rh_status start(rh_sampler *sampler, rh_i_call *call, const rh_seeds *giv
     if (status != RH_OK)
         return status;
     sampler->state.batch->info.key = key;
-    return rh_i_init_seeds(&sampler->state, &sampler->negatives, call, &seeds);
+    return rh_i_init_seeds(&sampler->state, &sampler->negatives, channel, &seeds);
 }
 
 /* The work that follows a hop's exchange, or the seeds if hop is -1. */
@@ -169,19 +160,19 @@ rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, cons
                                 uint64_t key, rh_status status, rh_batch **out)
 {
     rh_i_sample_state *state = &sampler->state;
-    rh_i_call call = begin_call(sampler, channel, "rh_sample");
+    rh_i_signature signature = {"rh_sample", NULL, sampler->plan.digest};
     int hops = rh_i_hop_count(&sampler->plan);
     state->batch = NULL;
     if (status == RH_OK)
-        status = start(sampler, &call, seeds, key);
+        status = start(sampler, channel, seeds, key);
     for (int hop = 0; hop < hops && status == RH_OK; hop++) {
-        status = rh_i_hop_draw(state, &call, hop);
+        status = rh_i_hop_draw(state, channel, hop);
         if (status == RH_OK && hop + 1 < hops)
             status = merge_hop(state, hop);
     }
     bool agreed = status == RH_OK && state->asks_others;
     if (!agreed && rh_i_sampler_exchanges(sampler))
-        status = rh_i_call_agree(&call, status);
+        status = rh_i_exchange_agree(channel, signature, status);
 
     if (status == RH_OK)
         rh_i_failure_keep(&state->batch->failure, merge_hop(state, hops - 1));

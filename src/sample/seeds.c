@@ -97,7 +97,8 @@ rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, s
 }
 
 /* Record the time of each seed, and then of each binary negative. */
-static rh_status record_times(rh_i_sample_state *state, rh_i_call *call, const rh_seeds *seeds)
+static rh_status record_times(rh_i_sample_state *state, rh_i_channel *channel,
+                              const rh_seeds *seeds)
 {
     rh_batch *batch = state->batch;
     const rh_attr *time_attr = seed_time_attr(state->plan);
@@ -113,9 +114,9 @@ static rh_status record_times(rh_i_sample_state *state, rh_i_call *call, const r
         memcpy(times + done * size, seeds->times, rh_i_min(seeds->count, count - done) * size);
 
     /* Another rank may need the lookup, even if this one does not. */
-    return time_attr
-               ? rh_i_call_lookup(call, time_attr, seeds->ids, seeds->times ? 0 : count, times)
-               : RH_OK;
+    return time_attr ? rh_i_lookup_rows(channel, "rh_sample", time_attr, seeds->ids,
+                                        seeds->times ? 0 : count, times)
+                     : RH_OK;
 }
 
 static rh_status set_time_ranges(rh_i_sample_state *state, int type)
@@ -138,10 +139,10 @@ static rh_status set_time_ranges(rh_i_sample_state *state, int type)
     return RH_OK;
 }
 
-static rh_status init_times(rh_i_sample_state *state, rh_i_call *call, const rh_seeds *seeds)
+static rh_status init_times(rh_i_sample_state *state, rh_i_channel *channel, const rh_seeds *seeds)
 {
     const rh_i_plan *plan = state->plan;
-    rh_status status = record_times(state, call, seeds);
+    rh_status status = record_times(state, channel, seeds);
     for (int i = plan->graph->schema->node_type_count; i < plan->type_count && status == RH_OK; i++)
         status = set_time_ranges(state, i);
     return status;
@@ -179,18 +180,19 @@ static rh_status init_nodes(rh_i_sample_state *state, const rh_seeds *seeds)
     return status == RH_OK ? rh_i_add_roots(state, type->index, seeds->ids, seeds->count) : status;
 }
 
-rh_status rh_i_init_seeds(rh_i_sample_state *state, rh_i_negatives *negatives, rh_i_call *call,
-                          const rh_seeds *seeds)
+rh_status rh_i_init_seeds(rh_i_sample_state *state, rh_i_negatives *negatives,
+                          rh_i_channel *channel, const rh_seeds *seeds)
 {
     const rh_i_plan *plan = state->plan;
     rh_status status = start_batch(state, seeds->count);
     if (status == RH_OK)
         status = check_times(seeds);
     if (status == RH_OK)
-        status = plan->seed_type->kind == RH_NODE ? init_nodes(state, seeds)
-                                                  : rh_i_init_links(state, negatives, call, seeds);
+        status = plan->seed_type->kind == RH_NODE
+                     ? init_nodes(state, seeds)
+                     : rh_i_init_links(state, negatives, channel, seeds);
     if (status == RH_OK && plan->timed)
-        status = init_times(state, call, seeds);
+        status = init_times(state, channel, seeds);
     for (int i = 0; i < plan->graph->schema->node_type_count; i++) {
         state->types[i].begin = 0;
         state->types[i].end = rh_i_batch_count(&state->batch->types[i]);

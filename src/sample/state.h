@@ -61,7 +61,7 @@ rh_status rh_i_finish_batch(rh_i_sample_state *state);
 const rh_attr *rh_i_edge_time_attr(const rh_i_plan *plan, int type);
 
 /* Build the indexes that hops need, and set asks_others. */
-rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_call *call);
+rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel);
 
 /* How many hops a batch takes, with the one that induces a subgraph. */
 static inline int rh_i_hop_count(const rh_i_plan *plan)
@@ -71,7 +71,7 @@ static inline int rh_i_hop_count(const rh_i_plan *plan)
 
 /* Draw for the frontiers of all types, in one exchange. The hop after the last takes every in-edge
  * of every node, for an induced subgraph. */
-rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_call *call, int hop);
+rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop);
 
 /* Add what was drawn to the batch, and advance the frontiers. Local. */
 rh_status rh_i_hop_merge(rh_i_sample_state *state, int hop);

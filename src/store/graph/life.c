@@ -156,9 +156,9 @@ rh_status rh_graph_close(rh_graph **graph)
     rh_world *world = (*graph)->world;
     RH_I_LOCK_EXCHANGE(world);
     rh_status status = RH_OK;
-    if (rh_world_is_active(world) && !rh_world_describe(world)->independent) {
+    if (rh_world_is_active(world)) {
         rh_i_signature signature = {"rh_graph_close", NULL, (*graph)->digest};
-        status = rh_i_agree(rh_i_world_channel(world), signature, RH_OK);
+        status = rh_i_exchange_agree(rh_i_world_channel(world), signature, RH_OK);
         if (status != RH_OK && rh_world_is_active(world))
             return status;
     }

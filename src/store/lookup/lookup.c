@@ -486,6 +486,13 @@ rh_status rh_i_lookup_run(rh_i_channel *channel, const rh_i_lookup *lookup, rh_s
     return status;
 }
 
+rh_status rh_i_lookup_rows(rh_i_channel *channel, const char *call, const rh_attr *attr,
+                           const rh_id *ids, size_t count, void *rows)
+{
+    rh_fetch fetch = {attr, ids, count, rows};
+    return rh_i_lookup_run(channel, &(rh_i_lookup){attr->graph, call, &fetch, .count = 1}, RH_OK);
+}
+
 /* Any attribute names the graph. Without one there is no world to share a failure with. */
 static rh_status describe(const rh_fetch *fetches, size_t count, rh_i_lookup *lookup)
 {

@@ -29,6 +29,10 @@ typedef struct rh_i_lookup {
 /* Even with no fetches it is an exchange, and shares status. */
 rh_status rh_i_lookup_run(rh_i_channel *channel, const rh_i_lookup *lookup, rh_status status);
 
+/* The same for one attribute. */
+rh_status rh_i_lookup_rows(rh_i_channel *channel, const char *call, const rh_attr *attr,
+                           const rh_id *ids, size_t count, void *rows);
+
 /* Fetch the rows to keep. Each of wanted names a node attribute and ids, in any order; its rows
  * field is not read. Those of one type must have the same ids. Edge attributes and created ones,
  * which may change, are left out. Collective as a lookup is. Besides the rows as stored, a cache

@@ -164,6 +164,21 @@ rh_status rh_i_agree(rh_i_channel *channel, rh_i_signature signature, rh_status 
     return shake_hands(channel, (rh_i_coll_args){RH_I_AGREE, .signature = signature}, status);
 }
 
+rh_status rh_i_exchange_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status)
+{
+    return rh_i_channel_is_collective(channel) ? rh_i_agree(channel, signature, status) : status;
+}
+
+rh_status rh_i_exchange_any(rh_i_channel *channel, rh_i_signature signature, bool *flag)
+{
+    if (!rh_i_channel_is_collective(channel))
+        return RH_OK;
+    rh_status status =
+        shake_hands(channel, (rh_i_coll_args){RH_I_AGREE, signature, .more = *flag}, RH_OK);
+    *flag |= status == RH_OK && channel->alltoallv.more;
+    return status;
+}
+
 rh_status rh_i_channel_stop(rh_i_channel *channel, rh_i_signature signature, rh_status status)
 {
     rh_i_failure own;

@@ -56,6 +56,14 @@ void rh_i_channel_set_deadline(rh_i_channel *channel, rh_timeout which);
 /* Share a status. One handshake. */
 rh_status rh_i_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status);
 
+/* Share a status with the ranks that take part in the channel's exchanges: with all of them on the
+ * collective transport, and otherwise with none. A step between two exchanges may so simply return
+ * when it fails, and leave this to tell the ranks that are in the next. */
+rh_status rh_i_exchange_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status);
+
+/* Set *flag if any of those ranks has it set. */
+rh_status rh_i_exchange_any(rh_i_channel *channel, rh_i_signature signature, bool *flag);
+
 /* Share a status and compare settings, given as lines of "name: value". A mismatch quotes the
  * first line that differs. */
 rh_status rh_i_agree_on(rh_i_channel *channel, const char *call, const char *settings,

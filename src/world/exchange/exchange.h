@@ -77,11 +77,6 @@ rh_status rh_i_exchange_begin(rh_i_channel *channel, const rh_i_exchange *exchan
                               rh_status status, void (*finish)(void *user, rh_status outcome),
                               rh_request **out);
 
-/* Share a status with the ranks that take part in the channel's exchanges: with all of them on the
- * collective transport, and otherwise with none. A step between two exchanges may so simply return
- * when it fails, and leave this to tell the ranks that are in the next. */
-rh_status rh_i_exchange_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status);
-
 /* On a compute rank: wait until storage serves, and set the id of the service of that name. Local.
  * Returns the failure kept under the name, or RH_ERR_NOT_FOUND with the names served. */
 rh_status rh_i_service_find(rh_world *world, const char *name, rh_i_service *service);

@@ -141,11 +141,6 @@ rh_status rh_i_exchange_begin(rh_i_channel *channel, const rh_i_exchange *exchan
     return RH_OK;
 }
 
-rh_status rh_i_exchange_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status)
-{
-    return rh_i_channel_is_collective(channel) ? rh_i_agree(channel, signature, status) : status;
-}
-
 static rh_world *world_of(rh_request *const *request)
 {
     return request && *request ? (*request)->router.world : NULL;
