@@ -90,6 +90,10 @@ RH_API void rh_world_options_init(rh_world_options *options, size_t size);
  *  @return RH_ERR_ARGUMENT if no rank stores, none computes, or the roles do not fit together. */
 RH_API rh_status rh_world_create(MPI_Comm comm, const rh_world_options *options, rh_world **out);
 
+/** rh_world_create() for a communicator's Fortran handle. Collective. */
+RH_API rh_status rh_world_create_fortran(MPI_Fint comm, const rh_world_options *options,
+                                         rh_world **out);
+
 /** Stop every thread and leave the world. Its handles remain, but calls that communicate fail.
  *  Collective over all ranks. Where requests are independent, a compute rank leaves without
  *  waiting for the others, and a rank that serves goes on until every client has left. */
