@@ -81,6 +81,8 @@ include src/cli/Makefile.inc
 include src/train/Makefile.inc
 include src/examples/Makefile.inc
 include src/python/Makefile.inc
+include src/fortran/Makefile.inc
+include packaging/Makefile.inc
 include bench/Makefile.inc
 include docs/Makefile.inc
 include tests/support/Makefile.inc

@@ -43,7 +43,8 @@ RH_KEEP_LINKER_FLAGS([$HDF5_LIBS $DEPS_LIBS $METIS_LIBS $BLAS_LIBS $CHECK_LIBS $
 
 AC_CONFIG_FILES([Makefile
                  rankhop.pc:src/rankhop.pc.in
-                 rankhop-uninstalled.pc:src/rankhop-uninstalled.pc.in])
+                 rankhop-uninstalled.pc:src/rankhop-uninstalled.pc.in
+                 rankhopConfigVersion.cmake:packaging/rankhopConfigVersion.cmake.in])
 AC_OUTPUT
 
 AC_MSG_RESULT([

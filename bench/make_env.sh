@@ -1,7 +1,7 @@
 #!/bin/bash
-# Usage: make_env.sh pyg|dgl|toolchain FOLDER
+# Usage: make_env.sh pyg|dgl|toolchain|wheel FOLDER
 # Make a conda-forge environment in FOLDER, unless it is there: one of the two peers, or all that
-# building rankhop takes.
+# building rankhop, or its wheel, takes.
 set -euo pipefail
 
 case ${1:-} in
@@ -18,6 +18,10 @@ toolchain)
     packages=(gcc gxx make autoconf automake libtool pkg-config 'openmpi>=5' 'hdf5=*=nompi*' xxhash
         zlib libzip jansson metis openblas check
         python=3.11 numpy cffi h5py pytest pip setuptools wheel)
+    ;;
+wheel)
+    packages=(gcc=13 sysroot_linux-64=2.28 make autoconf automake libtool pkg-config
+        'hdf5=1.14*=nompi*' xxhash zlib libzip metis openblas python=3.10 pip wheel patchelf auditwheel)
     ;;
 *)
     sed -n 's/^# //p;/^set /q' "$0" >&2

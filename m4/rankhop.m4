@@ -46,14 +46,26 @@ AC_DEFUN([RH_REQUIRED], [
     AS_IF([test "$rh_have_$1" = no], [RH_MISSING([$6])])
 ])
 
+# RH_PREFIX(VAR, PREFIX, HEADER, LIBS, WHO)
+# Set VAR_CFLAGS and VAR_LIBS for a library that WHO says is installed in PREFIX.
+AC_DEFUN([RH_PREFIX], [
+    test -f "$2/include/$3" || AC_MSG_ERROR([$5: there is no $2/include/$3])
+    rh_folder=$2/lib
+    rh_stem=`echo $4 | sed 's/^-l/lib/'`
+    test -f "$2/lib64/$rh_stem.so" || test -f "$2/lib64/$rh_stem.a" && rh_folder=$2/lib64
+    $1_CFLAGS="-I$2/include"
+    $1_LIBS="-L$rh_folder -Wl,-rpath,$rh_folder $4"
+])
+
 # RH_OPTIONAL(NAME, VAR, MODULES, HEADER, FUNCTION, LIBS, WHAT)
 # Used if found, unless --without-NAME; --with-NAME insists. Sets HAVE_NAME for C and for automake.
 AC_DEFUN([RH_OPTIONAL], [
-    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $7])])
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1@<:@=PREFIX@:>@], [insist on $7; or --without-$1])])
     AS_CASE([$with_$1],
-            [no], [$2_CFLAGS= $2_LIBS=],
-            [yes | ""], [RH_LIBRARY([$2], [$3], [$4], [$5], [$6])],
-            [AC_MSG_ERROR([--with-$1 takes no path; set $2_CFLAGS and $2_LIBS])])
+            [no | yes | ""], [],
+            [RH_PREFIX([$2], [$with_$1], [$4], [$6], [--with-$1])
+             with_$1=yes])
+    AS_IF([test "$with_$1" = no], [$2_CFLAGS= $2_LIBS=], [RH_LIBRARY([$2], [$3], [$4], [$5], [$6])])
     AS_IF([test "$rh_have_$2" = yes],
           [AC_DEFINE([HAVE_]m4_toupper([$1]), [1], [Whether to use $7.])],
           [test "$with_$1" = yes], [RH_MISSING([$7])])
@@ -65,6 +77,14 @@ AC_DEFUN([RH_MPI], [
     RH_LINKS([MPI], [mpi.h], [MPI_Ialltoallv], [MPI_VERSION >= 3])
     AC_MSG_RESULT([$rh_have_MPI])
     AS_IF([test "$rh_have_MPI" = no], [RH_MISSING([MPI 3.1 or later (libopenmpi-dev); see MPICC])])
+    # For programs that another compiler builds. A vendor's cc has no -show, and needs no flags.
+    for rh_flag in `$MPICC -show 2>/dev/null`; do
+        AS_CASE([$rh_flag],
+                [-I* | -D*], [MPI_CFLAGS="$MPI_CFLAGS $rh_flag"],
+                [-L* | -l* | -Wl,*], [MPI_LIBS="$MPI_LIBS $rh_flag"])
+    done
+    AC_SUBST([MPI_CFLAGS])
+    AC_SUBST([MPI_LIBS])
 ])
 
 # Where GNU libiconv is installed, as with conda, its header hides the C library's.
@@ -78,15 +98,15 @@ AC_DEFUN([RH_ICONV], [
 
 AC_DEFUN([RH_HDF5], [
     AC_ARG_WITH([hdf5], [AS_HELP_STRING([--with-hdf5=PREFIX], [use the HDF5 installed in PREFIX])])
+    AC_ARG_VAR([HDF5_ROOT], [as --with-hdf5; modules of HDF5 often set it])
     AS_CASE([$with_hdf5],
             [no], [AC_MSG_ERROR([rankhop cannot do without HDF5])],
-            [yes | ""], [],
-            [test -f "$with_hdf5/include/hdf5.h" ||
-                 AC_MSG_ERROR([--with-hdf5: there is no $with_hdf5/include/hdf5.h])
-             rh_folder=$with_hdf5/lib
-             test -f "$with_hdf5/lib64/libhdf5.so" && rh_folder=$with_hdf5/lib64
-             HDF5_CFLAGS="-I$with_hdf5/include"
-             HDF5_LIBS="-L$rh_folder -Wl,-rpath,$rh_folder -lhdf5"])
+            [yes | ""],
+            [AS_IF([test -n "$HDF5_LIBS" || test -z "$HDF5_ROOT"], [],
+                   [test -f "$HDF5_ROOT/include/hdf5.h"],
+                   [RH_PREFIX([HDF5], [$HDF5_ROOT], [hdf5.h], [-lhdf5], [HDF5_ROOT])],
+                   [AC_MSG_WARN([HDF5_ROOT has no include/hdf5.h, so HDF5 is searched for])])],
+            [RH_PREFIX([HDF5], [$with_hdf5], [hdf5.h], [-lhdf5], [--with-hdf5])])
     RH_REQUIRED([HDF5], [hdf5 hdf5-serial], [hdf5.h], [H5Fopen], [-lhdf5],
                 [HDF5 1.10.2 or later (libhdf5-dev); see --with-hdf5], [H5_VERSION_GE(1, 10, 2)])
 ])

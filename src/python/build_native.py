@@ -52,6 +52,13 @@ def declarations(header: Path, folder: Path, seen: set[Path]) -> str:
     return before + numbers + re.sub(r"[^;]*\bMPI_\w+[^;]*;", "", text)
 
 
+def bind(source: Path, headers: Path, **how_to_build: list[str]) -> FFI:
+    builder = FFI()
+    builder.cdef(declarations(source / "glue.h", headers, set()) + EXTRA)
+    builder.set_source("rankhop._native", '#include "glue.h"', **how_to_build)
+    return builder
+
+
 def make_builder() -> FFI:
     library = pkg_config("--variable=libdir")
     headers = Path(pkg_config("--variable=includedir"))
@@ -59,14 +66,11 @@ def make_builder() -> FFI:
     os.environ["CC"] = os.environ.get("MPICC") or pkg_config("--variable=mpicc")
     os.environ["LDSHARED"] = os.environ["CC"] + " -shared"
 
-    builder = FFI()
-    builder.cdef(declarations(Path("glue.h"), headers, set()) + EXTRA)
-    builder.set_source(
-        "rankhop._native",
-        '#include "glue.h"',
+    return bind(
+        Path(),
+        headers,
         sources=["glue.c"],
         include_dirs=["."],
         extra_compile_args=shlex.split(pkg_config("--cflags")),
         extra_link_args=[*shlex.split(pkg_config("--libs")), f"-Wl,-rpath,{library}"],
     )
-    return builder

@@ -2,9 +2,11 @@
 
 import builtins
 import importlib
+import importlib.util
 import logging
 import os
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from itertools import count, takewhile
@@ -13,6 +15,10 @@ from typing import Any
 _HOW_TO_INSTALL = """Install the C library from rankhop's source, then build this package on it:
     ./run install --prefix=$HOME/.local
     PKG_CONFIG_PATH=$HOME/.local/lib/pkgconfig pip install --no-cache-dir ./src/python"""
+
+# A wheel has an extension for each MPI, in a folder of its own.
+if not importlib.util.find_spec("rankhop._native") and importlib.util.find_spec("_rankhop_wheel"):
+    sys.modules["rankhop"].__path__.append(str(importlib.import_module("_rankhop_wheel").load()))
 
 try:
     _native = importlib.import_module("rankhop._native")
