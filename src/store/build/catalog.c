@@ -24,21 +24,9 @@ typedef struct catalog {
 rh_status rh_i_take_turns(rh_world *world, rh_i_bytes own, rh_i_take_fn *take, void *user,
                           rh_status status)
 {
-    const rh_i_signature signature = {.call = "rh_builder_finish"};
-    const rh_world_info *info = rh_world_describe(world);
-    rh_i_channel *channel = rh_i_world_channel(world);
-    rh_i_buffer buffer = {0};
-    rh_status shared = RH_OK;
-    for (int rank = 0; shared == RH_OK && rank < info->size; rank++) {
-        buffer.size = 0;
-        if (status == RH_OK && rank == info->rank)
-            status = rh_i_buffer_append(&buffer, own.data, own.size);
-        shared = rh_i_broadcast(channel, signature, status, rank, &buffer);
-        if (shared == RH_OK)
-            status = take(user, rank, (rh_i_bytes){buffer.data, buffer.size});
-    }
-    rh_i_buffer_free(&buffer);
-    return shared == RH_OK ? rh_i_agree(channel, signature, status) : shared;
+    return rh_i_all_gather_each(rh_i_world_channel(world),
+                                (rh_i_signature){.call = "rh_builder_finish"}, status, own, take,
+                                user);
 }
 
 static rh_status write_entry(const rh_i_put *put, rh_i_buffer *out)

@@ -52,9 +52,7 @@ rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_put_label label);
 const rh_i_put *rh_i_puts_find(rh_i_put *first, rh_i_put_kind what, const rh_type_info *type,
                                const char *name);
 
-typedef rh_status rh_i_take_fn(void *user, int rank, rh_i_bytes bytes);
-
-/* Give every rank the bytes of each rank in turn, so that no rank holds those of all at once.
+/* Give every rank the bytes of each rank in turn, a bounded amount at a time.
  * Collective over the ranks that store. Takes the status so far, and returns a shared one. */
 rh_status rh_i_take_turns(rh_world *world, rh_i_bytes own, rh_i_take_fn *take, void *user,
                           rh_status status);
