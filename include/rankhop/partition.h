@@ -60,7 +60,8 @@ RH_API rh_status rh_partition_add_map(rh_partition *job, const char *type, const
                                       size_t count);
 
 /** Write the data set to the folder out. On failure, whatever was at out is unchanged.
- *  METIS, when used, may print, and sets signal handlers and the state of rand().
+ *  METIS, when used, runs on a thread of its own, which finishes even if the job is cancelled. It
+ *  may print, handles SIGABRT meanwhile, and sets the state of rand().
  *  @param[in] callback May be NULL.
  *  @return RH_ERR_EXISTS if out exists, unless "force" is set and it is a rankhop data set. */
 RH_API rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn callback,

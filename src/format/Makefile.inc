@@ -21,6 +21,8 @@ libcore_la_SOURCES += \
 	src/format/manifest.h \
 	src/format/part.c \
 	src/format/part.h \
+	src/format/partial.c \
+	src/format/partial.h \
 	src/format/reader.c \
 	src/format/reader.h \
 	src/format/schema.c \

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -92,6 +91,19 @@ char *rh_i_disk_parent(const char *path)
     return rh_i_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
 }
 
+const char *rh_i_disk_last_step(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+const char *rh_i_disk_next_name(DIR *folder)
+{
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return entry->d_name;
+    return NULL;
+}
+
 uint64_t rh_i_unique_bits(void)
 {
     uint64_t bits = 0;
@@ -101,9 +113,4 @@ uint64_t rh_i_unique_bits(void)
     clock_gettime(CLOCK_REALTIME, &now);
     return rh_i_subkey(rh_i_subkey((uint64_t)getpid(), (uint64_t)now.tv_sec),
                        (uint64_t)now.tv_nsec);
-}
-
-char *rh_i_disk_partial_name(const char *path)
-{
-    return rh_i_format("%s.partial-%016" PRIx64, path, rh_i_unique_bits());
 }

@@ -2,6 +2,8 @@
 #ifndef RH_FORMAT_DISK_H
 #define RH_FORMAT_DISK_H
 
+#include <dirent.h>
+
 #include "base/memory.h"
 
 /* Fail with "cannot VERB PATH" and the cause in errno. */
@@ -24,12 +26,14 @@ void rh_i_disk_sync_name(const char *path);
 char *rh_i_disk_trim(const char *path);
 char *rh_i_disk_parent(const char *path);
 
+/* What follows the last slash, if there is one. */
+const char *rh_i_disk_last_step(const char *path);
+
+/* The next name in a folder, which may be NULL, other than . and .. */
+const char *rh_i_disk_next_name(DIR *folder);
+
 /* 64 bits that differ at every call, in every process and on every host. */
 uint64_t rh_i_unique_bits(void);
-
-/* A new name beside path for what will become path: path, ".partial-" and 16 hexadecimal digits.
- * To be freed; NULL for RH_ERR_NOMEM. */
-char *rh_i_disk_partial_name(const char *path);
 
 /* Follows the name of a data set that has made way for a new one. */
 #define RH_I_OLD_MARK ".old"

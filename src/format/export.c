@@ -11,6 +11,7 @@
 #include "base/half.h"
 #include "format/disk.h"
 #include "format/h5.h"
+#include "format/partial.h"
 #include "format/skeleton.h"
 #include "util/npy_header.h"
 
@@ -70,15 +71,24 @@ static rh_status start_hdf5(rh_i_export *file)
     return status;
 }
 
+static rh_status remove_abandoned(const void *user, const char *partial, bool is_abandoned)
+{
+    (void)user;
+    if (is_abandoned)
+        unlink(partial);
+    return RH_OK;
+}
+
 static rh_status start(rh_i_export *file, const char *path, bool is_npy)
 {
     file->path = rh_i_copy_text(path);
-    file->partial = rh_i_disk_partial_name(path);
-    if (!file->path || !file->partial)
+    file->partial = rh_i_partial_name(path);
+    if (!file->path || !file->partial || rh_i_partial_each(path, remove_abandoned, NULL) != RH_OK)
         return RH_ERR_NOMEM;
     file->fd = open(file->partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file->fd < 0)
         return rh_i_disk_fail("create", path);
+    rh_i_partial_lock(file->fd);
     return is_npy ? start_npy(file) : start_hdf5(file);
 }
 

@@ -13,7 +13,7 @@
 #error "Part files are little-endian and are mapped as they are."
 #endif
 
-enum { CAUSE_SIZE = 200 };
+enum { CAUSE_SIZE = 200, METADATA_BYTES = 128 << 10 };
 
 rh_i_h5_printer rh_i_h5_mute(void)
 {
@@ -159,6 +159,16 @@ hid_t rh_i_h5_access(void)
     good = good && H5Pset_file_locking(access, false, true) >= 0;
 #endif
     return kept_if(good, access);
+}
+
+void rh_i_h5_limit_cache(hid_t file)
+{
+    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Fget_mdc_config(file, &config) < 0)
+        return;
+    config.set_initial_size = true;
+    config.initial_size = config.min_size = config.max_size = METADATA_BYTES;
+    H5Fset_mdc_config(file, &config);
 }
 
 rh_status rh_i_h5_open(const char *path, hid_t *out)

@@ -38,6 +38,10 @@ rh_dtype rh_i_h5_dtype(hid_t dataset);
 /* New file access properties for a plain descriptor that takes no locks. */
 hid_t rh_i_h5_access(void);
 
+/* Keep little of an open file's metadata in memory. By default HDF5 keeps up to 32 MiB of it, which
+ * takes many times that once decoded, though each array of a data set is visited only once. */
+void rh_i_h5_limit_cache(hid_t file);
+
 /* Open a file for reading: RH_ERR_IO if the system refuses, RH_ERR_FORMAT if HDF5 does. */
 rh_status rh_i_h5_open(const char *path, hid_t *out);
 

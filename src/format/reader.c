@@ -186,6 +186,8 @@ static rh_status open_any_version(const char *folder, int part, rh_i_reader *rea
                             .printer = rh_i_h5_mute()};
     rh_status status = reader->path ? rh_i_h5_open(reader->path, &reader->file) : RH_ERR_NOMEM;
     char format[RH_I_LABEL_SIZE];
+    if (status == RH_OK)
+        rh_i_h5_limit_cache(reader->file);
     if (status == RH_OK &&
         (!rh_i_h5_read_text(reader->file, RH_I_LABEL_FORMAT, format, sizeof format) ||
          strcmp(format, RH_I_FORMAT_NAME) != 0))

@@ -20,18 +20,19 @@ static size_t metadata_bytes(const rh_i_stored *arrays, size_t count)
 }
 
 /* Find out whether the disk has room for the metadata, which HDF5 keeps at the front, and whether
- * a file may be so long. */
+ * a file may be so long. Where the file system cannot allocate, the C library reads and writes. */
 static rh_status reserve(const char *path, size_t front_bytes, size_t bytes)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (fd < 0)
         return rh_i_disk_fail("create", path);
     int error =
         ftruncate(fd, (off_t)bytes) == 0 ? posix_fallocate(fd, 0, (off_t)front_bytes) : errno;
     close(fd);
     errno = error;
-    return error == 0 || error == EINVAL || error == EOPNOTSUPP ? RH_OK
-                                                                : rh_i_disk_fail("write", path);
+    return error == 0 || error == EINVAL || error == EOPNOTSUPP || error == ENOSYS
+               ? RH_OK
+               : rh_i_disk_fail("write", path);
 }
 
 static bool write_label(hid_t object, const rh_i_label *label)
@@ -90,6 +91,7 @@ static bool place_array(hid_t file, const rh_i_stored *array, int64_t *offset)
 static bool lay_out(const rh_i_skeleton *skeleton, hid_t file, int64_t *offsets)
 {
     bool good = true;
+    rh_i_h5_limit_cache(file);
     for (size_t i = 0; good && i < skeleton->label_count; i++)
         good = write_label(file, &skeleton->labels[i]);
     for (size_t i = 0; good && i < skeleton->array_count; i++)

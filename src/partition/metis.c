@@ -7,6 +7,10 @@
 
 #ifdef HAVE_METIS
 #include <metis.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
 
 /* With fewer nodes a part, METIS prints complaints and leaves parts empty. */
 enum { LEAST_NODES_A_PART = 16 };
@@ -15,11 +19,17 @@ enum { LEAST_NODES_A_PART = 16 };
  * communities, which coarsens worst, comes near these. */
 enum { WORDS_A_NODE = 48, WORDS_AN_EDGE = 36 };
 
+/* The job's thread looks at the signal handlers every millisecond, and reports less often. */
+enum { POLL_NANOSECONDS = 1000000, POLLS_A_REPORT = 100 };
+
 /* A symmetric graph without loops, in which repeated edges have become weights. */
 typedef struct metis_graph {
     idx_t node_count, load_count, entry_count;
     idx_t *starts, *neighbours, *weights, *loads;
     idx_t *scratch; /* By node: its latest entry in neighbours, plus 1; later its part. */
+    idx_t part_count, seed;
+    int result;
+    atomic_bool released; /* By the first to be done with it, of METIS's thread and the job's. */
 } metis_graph;
 
 bool rh_i_has_metis(void)
@@ -75,23 +85,80 @@ static void copy_loads(const rh_i_neighbours *graph, metis_graph *copy)
                 (idx_t)rh_i_node_loads(graph, node).of[kind];
 }
 
-static rh_status call_metis(const rh_i_partition_job *job, metis_graph *copy)
+static void free_copy(metis_graph *copy)
 {
+    free(copy->starts);
+    free(copy->neighbours);
+    free(copy->weights);
+    free(copy->loads);
+    free(copy->scratch);
+    free(copy);
+}
+
+static void *call_metis(void *argument)
+{
+    metis_graph *copy = argument;
     idx_t options[METIS_NOPTIONS];
     METIS_SetDefaultOptions(options);
-    options[METIS_OPTION_SEED] = (idx_t)(job->options->random_seed % INT32_MAX);
+    options[METIS_OPTION_SEED] = copy->seed;
     options[METIS_OPTION_UFACTOR] = (idx_t)(1000 * RH_I_SLACK);
-    idx_t part_count = job->part_count;
     idx_t cut_weight = 0;
-    int result = METIS_PartGraphKway(&copy->node_count, &copy->load_count, copy->starts,
-                                     copy->neighbours, copy->loads, NULL, copy->weights,
-                                     &part_count, NULL, NULL, options, &cut_weight, copy->scratch);
-    if (result == METIS_ERROR_MEMORY)
+    copy->result = METIS_PartGraphKway(
+        &copy->node_count, &copy->load_count, copy->starts, copy->neighbours, copy->loads, NULL,
+        copy->weights, &copy->part_count, NULL, NULL, options, &cut_weight, copy->scratch);
+    if (atomic_exchange(&copy->released, true))
+        free_copy(copy);
+    return NULL;
+}
+
+/* METIS takes SIGABRT and SIGTERM for its own errors, with one handler that jumps out of it. That
+ * would hide a real SIGTERM, or crash on another thread, so the program's action is put back. */
+static void restore_sigterm(const struct sigaction *usual_term, const struct sigaction *usual_abort)
+{
+    struct sigaction on_term;
+    struct sigaction on_abort;
+    if (sigaction(SIGTERM, NULL, &on_term) == 0 && sigaction(SIGABRT, NULL, &on_abort) == 0 &&
+        on_abort.sa_handler != usual_abort->sa_handler && on_term.sa_handler == on_abort.sa_handler)
+        sigaction(SIGTERM, usual_term, NULL);
+}
+
+/* METIS cannot be stopped, so a cancelled job leaves it to finish, and clears *copy. */
+static rh_status run_on_thread(rh_i_progress *progress, metis_graph **copy)
+{
+    struct sigaction usual_term;
+    struct sigaction usual_abort;
+    sigaction(SIGTERM, NULL, &usual_term);
+    sigaction(SIGABRT, NULL, &usual_abort);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, call_metis, *copy) != 0)
+        return rh_i_fail(RH_ERR_NOMEM, "out of memory: cannot start a thread for METIS");
+    rh_status status = RH_OK;
+    for (unsigned poll = 1; status == RH_OK && !atomic_load(&(*copy)->released); poll++) {
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
+        restore_sigterm(&usual_term, &usual_abort);
+        if (poll % POLLS_A_REPORT == 0)
+            status = rh_i_progress_add(progress, 0);
+    }
+    if (!atomic_exchange(&(*copy)->released, true)) {
+        pthread_detach(thread);
+        *copy = NULL;
+        return status;
+    }
+    pthread_join(thread, NULL);
+    /* METIS gives the handlers back without their flags. */
+    sigaction(SIGTERM, &usual_term, NULL);
+    sigaction(SIGABRT, &usual_abort, NULL);
+    return status;
+}
+
+static rh_status take_result(const metis_graph *copy, rh_i_owner *owners)
+{
+    if (copy->result == METIS_ERROR_MEMORY)
         return rh_i_fail(RH_ERR_NOMEM, "METIS ran out of memory; try --method stream");
-    if (result != METIS_OK)
+    if (copy->result != METIS_OK)
         return rh_i_fail(RH_ERR_CANCELLED, "METIS failed or was stopped; try --method stream");
     for (idx_t node = 0; node < copy->node_count; node++)
-        job->owners[node] = (rh_i_owner)copy->scratch[node];
+        owners[node] = (rh_i_owner)copy->scratch[node];
     return RH_OK;
 }
 
@@ -99,27 +166,31 @@ rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *grap
 {
     size_t nodes = (size_t)graph->node_count;
     size_t entries = (size_t)graph->list->rows;
-    metis_graph copy = {.node_count = (idx_t)nodes,
-                        .starts = rh_i_alloc(nodes + 1, sizeof(idx_t)),
-                        .neighbours = rh_i_alloc(entries, sizeof(idx_t)),
-                        .weights = rh_i_alloc(entries, sizeof(idx_t)),
-                        .loads = rh_i_alloc(nodes * RH_I_LOAD_KINDS, sizeof(idx_t)),
-                        .scratch = rh_i_alloc(nodes, sizeof(idx_t))};
+    metis_graph *copy = rh_i_alloc(1, sizeof *copy);
+    if (!copy)
+        return RH_ERR_NOMEM;
+    *copy = (metis_graph){.node_count = (idx_t)nodes,
+                          .starts = rh_i_alloc(nodes + 1, sizeof(idx_t)),
+                          .neighbours = rh_i_alloc(entries, sizeof(idx_t)),
+                          .weights = rh_i_alloc(entries, sizeof(idx_t)),
+                          .loads = rh_i_alloc(nodes * RH_I_LOAD_KINDS, sizeof(idx_t)),
+                          .scratch = rh_i_alloc(nodes, sizeof(idx_t)),
+                          .part_count = job->part_count,
+                          .seed = (idx_t)(job->options->random_seed % INT32_MAX)};
     rh_status status = RH_ERR_NOMEM;
-    if (copy.starts && copy.neighbours && copy.weights && copy.loads && copy.scratch)
+    if (copy->starts && copy->neighbours && copy->weights && copy->loads && copy->scratch)
         status = rh_i_progress_start(&job->progress, "running METIS", 0);
     if (status == RH_OK)
         status = rh_i_neighbours_sweep(graph, &job->progress,
-                                       (rh_i_sweeper){copy_neighbours, end_neighbours, &copy});
+                                       (rh_i_sweeper){copy_neighbours, end_neighbours, copy});
     if (status == RH_OK) {
-        copy_loads(graph, &copy);
-        status = call_metis(job, &copy);
+        copy_loads(graph, copy);
+        status = run_on_thread(&job->progress, &copy);
     }
-    free(copy.starts);
-    free(copy.neighbours);
-    free(copy.weights);
-    free(copy.loads);
-    free(copy.scratch);
+    if (status == RH_OK && copy)
+        status = take_result(copy, job->owners);
+    if (copy)
+        free_copy(copy);
     return status;
 }
 

@@ -2,24 +2,22 @@
 #ifndef RH_PARTITION_OUTPUT_H
 #define RH_PARTITION_OUTPUT_H
 
-#include "base/memory.h"
+#include "array/task.h"
 
 typedef struct rh_i_output {
     char *path;
     char *partial;
-    int lock; /* The draft, open and locked, which tells it from those of killed jobs. */
+    char *lock_path;
+    int lock; /* A file in the partial folder, open and locked. */
+    int mode; /* That of the folder that stood at path, or -1. */
     bool force;
 } rh_i_output;
 
-/* Check that path may be written, clear away what killed jobs left beside it, and make the draft.
- * The caller ends out, also after a failure. */
-rh_status rh_i_output_begin(const char *path, bool force, rh_i_output *out);
+/* Check that path may be written, clear away what killed jobs left beside it, and make the partial
+ * folder. The caller ends out, also after a failure. */
+rh_status rh_i_output_begin(const rh_i_task *task, const char *path, bool force, rh_i_output *out);
 
-/* Publish the draft if status is RH_OK, and otherwise remove it. */
+/* Publish the partial folder if status is RH_OK, and otherwise remove it. */
 rh_status rh_i_output_end(rh_i_output *output, rh_status status);
-
-/* Put draft in the place of the data set at path by two renames, for file systems that cannot
- * exchange folders. */
-rh_status rh_i_output_replace_in_steps(const char *partial, const char *path);
 
 #endif

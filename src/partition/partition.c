@@ -8,6 +8,7 @@
 #include "ingest/input.h"
 #include "partition/methods.h"
 #include "partition/output.h"
+#include "util/launcher.h"
 #include "util/size.h"
 
 struct rh_partition {
@@ -205,6 +206,18 @@ static rh_status check_options(const rh_partition *job)
     return RH_OK;
 }
 
+/* Rank 0 says nothing, since it may rightly be the only one to partition. */
+static rh_status report_repeat(const rh_i_task *task, const char *out)
+{
+    if (rh_i_launched_ranks() <= 1 || rh_i_launched_rank() == 0)
+        return RH_OK;
+    return rh_i_task_notice(task,
+                            "this is rank %ld of %ld, but partitioning is the work of one process: "
+                            "each rank that writes %s repeats the whole job, and makes a copy of "
+                            "its own; run it without mpirun, or on rank 0 before a barrier",
+                            rh_i_launched_rank(), rh_i_launched_ranks(), out);
+}
+
 static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, const char *folder)
 {
     rh_status status = job->dataset ? rh_i_job_reopen(run, job->dataset) : RH_OK;
@@ -238,10 +251,12 @@ rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn c
     rh_status status = rh_i_job_limit_memory(&run);
     if (status == RH_OK)
         status = check_options(job);
+    if (status == RH_OK)
+        status = report_repeat(&run.task, out);
     if (status != RH_OK)
         return status;
     rh_i_output output;
-    status = rh_i_output_begin(out, job->options.force, &output);
+    status = rh_i_output_begin(&run.task, out, job->options.force, &output);
     run.task.spill_folder = output.partial;
     if (status == RH_OK)
         status = run_steps(job, &run, output.partial);

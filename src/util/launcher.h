@@ -23,4 +23,14 @@ static inline long rh_i_launched_ranks(void)
     return value && *value ? strtol(value, NULL, 10) : 1;
 }
 
+/* This process's number among them, or 0. */
+static inline long rh_i_launched_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"};
+    const char *value = NULL;
+    for (size_t i = 0; !value && i < sizeof names / sizeof *names; i++)
+        value = getenv(names[i]);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
 #endif

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "partition/jobs.h"
-#include "partition/output.h"
 
 static plain_graph *old_graph;
 static plain_graph *new_graph;
@@ -157,20 +156,6 @@ START_TEST(links_are_followed_and_empty_folders_filled)
 }
 END_TEST
 
-START_TEST(replacing_in_two_steps)
-{
-    assert_ok(write_new(beside("new"), "parts=2"));
-    assert_fails(rh_i_output_replace_in_steps(beside("absent"), out), RH_ERR_IO, "cannot replace");
-    assert_holds(out, old_graph);
-    assert_ok(rh_i_output_replace_in_steps(beside("new"), out));
-    assert_only(new_graph);
-
-    rh_dataset *dataset = NULL;
-    ck_assert_int_eq(rename(out, beside("out.old")), 0);
-    assert_fails(rh_dataset_open(out, &dataset), RH_ERR_IO, "out.old");
-}
-END_TEST
-
 /* What to do at one report of a job, counted from 0. */
 typedef struct trap {
     int countdown;
@@ -274,7 +259,6 @@ static void add(TCase *tests)
     tcase_add_test(tests, memory_and_disk_are_checked_first);
     tcase_add_test(tests, only_force_replaces_and_only_a_data_set);
     tcase_add_test(tests, links_are_followed_and_empty_folders_filled);
-    tcase_add_test(tests, replacing_in_two_steps);
     tcase_add_test(tests, cancelling_at_any_report);
     tcase_add_test(tests, a_killed_job_is_cleared_away_by_the_next);
     tcase_add_test(tests, a_running_job_is_left_alone_by_another);
