@@ -112,6 +112,7 @@ def make_all(results: Results) -> dict[str, str]:
         "single": (lambda s: side_by_side([s], ("DGL", "rankhop"), 1), "single"),
         "kinds": (lambda s: side_by_side([s], ("PyG", "rankhop"), 1), "kinds"),
         "network": (lambda s: side_by_side([s], ("DistDGL", "rankhop", "cache 21M"), 2), "network"),
+        "narrow": (lambda s: side_by_side([s], ("rankhop", "float8", "qint8"), 2), "network"),
         "storage": (lambda s: side_by_side([s], ("DistDGL", "1 storage, 1 compute"), 1), "loader"),
         "calls": (calls, "calls"),
         "scale": (model.scale_table, "scale"),

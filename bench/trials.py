@@ -13,6 +13,7 @@ from workloads import Workloads
 BENCH = Path(__file__).resolve().parent
 TWO_HOSTS = BENCH.parent / "tests/support/two_hosts.sh"
 LINKS = {"TCP": [], "1 Gbit/s": ["--rate", "1gbit"]}
+NARROW = {"float8": "float8_e4m3fn", "qint8": "qint8"}
 SCALE_RANKS = (2, 4, 8, 16, 32, 64)
 SCALE_BATCH = 64
 SERIAL = ("--prefetch", 0, "--threads", 1)
@@ -122,10 +123,14 @@ def network(s: Setup) -> Iterator[Trial]:
         row, size = f"{link}: lookup, 4,096 rows", ("--batches", 4096)
         yield Trial(row, "DistDGL", hosts + s.peer("dgl", "lookup", "small", *size))
         yield Trial(row, "rankhop", apart(s.rankhop("lookup", "small", *size)))
+        for name, dtype in NARROW.items():
+            yield Trial(row, name, apart(s.rankhop("lookup", dtype, *size)))
         row = f"{link}: loader, small"
         yield Trial(row, "DistDGL", hosts + s.peer("dgl", "loader", "small"))
         yield Trial(row, "rankhop", apart(s.rankhop("loader", "small")))
         yield Trial(row, "cache 21M", apart(s.rankhop("loader", "small", "--cache", "21M")))
+        for name, dtype in NARROW.items():
+            yield Trial(row, name, apart(s.rankhop("loader", dtype)))
 
 
 def calls(s: Setup) -> Iterator[Trial]:

@@ -3,6 +3,7 @@
 small, large, wide   the presets of make_graph.py
 timed                small, with a weight and a time on each edge and a seed time on each node
 typed                small, with its nodes split into papers and authors, and so four edge types
+float8_e4m3fn, qint8 small, with its features stored in that type
 """
 
 import itertools
@@ -17,6 +18,8 @@ import numpy as np
 Arrays = dict[str, np.ndarray]
 LAST_TIME = 10**9
 PAPER_SHARE = 0.6
+#: How far a stored value may be from the true one, as a share of the table's greatest.
+CASTS = {"float8_e4m3fn": 2**-4, "qint8": 0.501 / 127}
 
 
 def timed(graph: Arrays) -> Arrays:
@@ -66,14 +69,15 @@ class Workloads:
         out = self.folder / f"rankhop-parts-{random_parts or h.PARTS}" / name
         if out in self.fresh:
             return out
-        folder = self.arrays(name)
+        folder = self.arrays("small" if name in CASTS else name)
         options = ["--method", "random"] if random_parts else self.map_options(folder)
+        options += ["--cast", f"x={name}"] if name in CASTS else []
         out.parent.mkdir(exist_ok=True)
         count = random_parts or h.PARTS
         self.ask("partition", folder, "--out", out, "--force", "--parts", count, *options)
         for table in folder.glob("*x.npy"):
             if table.stem.split(".")[-1] == "x":
-                self.check(out, table)
+                self.check(out, table, CASTS.get(name, 0))
         self.fresh.add(out)
         return out
 
@@ -85,13 +89,14 @@ class Workloads:
             options += ["--map", f"{kind}={path}" if kind else str(path)]
         return options
 
-    def check(self, parts: Path, table: Path) -> None:
+    def check(self, parts: Path, table: Path, error: float) -> None:
         """rankhop-bench compares its rows with the data set; compare that with the arrays."""
         rows = np.load(table, mmap_mode="r")
         ids = np.linspace(0, len(rows) - 1, 64).astype(np.int64)
         listed = ",".join(map(str, ids))
         answer = self.ask("lookup", parts, "--attr", table.stem, "--ids", listed, "--json")
-        if not np.array_equal(json.loads(answer)["rows"], rows[ids]):
+        slack = error * np.abs(rows).max() if error else 0
+        if not np.allclose(json.loads(answer)["rows"], rows[ids], rtol=0, atol=slack):
             raise RuntimeError(f"{parts} does not hold the rows of {table}")
 
     def ask(self, *words: object) -> str:

@@ -1,4 +1,6 @@
-/* partitions/format-1 was written by the first release. Every release must read it the same. */
+/* Each data set in partitions/ was written by the first release with its version of the format.
+ * Every release must read it the same. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -6,7 +8,7 @@
 
 enum { USER, ITEM, BUYS, SUITS, LIKES, USERS = 11, ITEMS = 7, MOST_VALUES = 66 };
 
-static const char *frozen;
+static char frozen[4096];
 
 /* Element i of attribute number n is (5 i + n) % 101, and for booleans the low bit of that. */
 static void add_attr(plain_type *type, plain_attr attr, int64_t number)
@@ -154,14 +156,54 @@ START_TEST(one_sampled_batch)
 }
 END_TEST
 
+static void assert_rows(rh_graph *graph, const char *name, const void *wanted, size_t count)
+{
+    const rh_attr *attr = NULL;
+    char rows[128];
+    assert_ok(rh_graph_find_attr(graph, name, &attr));
+    assert_ok(rh_lookup(attr, (rh_id[]){0, 1, 2}, count, rows));
+    ck_assert_mem_eq(rows, wanted, count * rh_attr_describe(attr)->row_bytes);
+}
+
+static void read_version_2(rh_graph *graph, void *user)
+{
+    (void)user;
+    const rh_attr *attr = NULL;
+    assert_ok(rh_graph_find_attr(graph, "x", &attr));
+    assert_ok(rh_attr_as(attr, RH_QINT8, &attr));
+    ck_assert_mem_eq(rh_attr_describe(attr)->scales, ((float[]){1, 0.25F, 1}), 3 * sizeof(float));
+    assert_rows(graph, "x", (float[]){127, -31.75F, 0, NAN, 0.25F, 0, -2, 8, 0}, 3);
+    assert_rows(graph, "z", (float[]){448, -0.0F, 0x1p-9F, NAN, 1.125F, -20}, 3);
+    assert_rows(graph, "w", (float[]){254, -4, 2}, 3);
+    assert_rows(graph, "user.time", (int64_t[]){946684800, -1, INT64_MIN}, 3);
+    assert_rows(graph, "item.time", (int64_t[]){10957, 0}, 2);
+    assert_ok(rh_graph_find_attr(graph, "user.time", &attr));
+    ck_assert_int_eq(rh_attr_describe(attr)->time_unit, RH_UNIT_SECONDS);
+    assert_ok(rh_graph_find_attr(graph, "item.time", &attr));
+    ck_assert_int_eq(rh_attr_describe(attr)->time_unit, RH_UNIT_DAYS);
+}
+
+START_TEST(every_value_of_version_2)
+{
+    rh_dataset *dataset = NULL;
+    assert_ok(rh_dataset_open(test_frozen_path(2), &dataset));
+    assert_ok(rh_dataset_verify(dataset));
+    ck_assert_int_eq(rh_dataset_describe(dataset)->format_version, 2);
+    rh_dataset_close(&dataset);
+    test_on_graph(&(test_setup){.layout = LAYOUT_COLLECTIVE}, test_frozen_path(2), read_version_2,
+                  NULL);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     tcase_add_test(tests, every_value);
     tcase_add_test(tests, one_sampled_batch);
+    tcase_add_test(tests, every_value_of_version_2);
 }
 
 int main(int argc, char **argv)
 {
-    frozen = test_frozen_path(1);
+    snprintf(frozen, sizeof frozen, "%s", test_frozen_path(1));
     return test_main(argc, argv, "2", add);
 }

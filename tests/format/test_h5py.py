@@ -51,3 +51,25 @@ def test_a_compressed_big_endian_copy_is_read_in_place_of_mapped(fresh):
     for name, first in [("int32", 4), ("uint64", 9)]:
         rows = ask("lookup", fresh, "--attr", name, "--ids", "0,1", "--load", "map")["rows"]
         assert rows == (first + 5 * np.arange(4)).reshape(2, 2).tolist()
+
+
+def test_h5py_reads_the_types_of_one_byte():
+    with h5py.File("partitions/format-2/part-00000.h5") as part:
+        x, z = part["nodes/user/attrs/x"], part["nodes/user/attrs/z"]
+        assert (x.dtype, x.attrs["dtype"], x[0].tolist()) == ("int8", b"qint8", [127, -127, 0])
+        assert (z.dtype, z.attrs["dtype"], z[0].tolist()) == ("uint8", b"float8_e4m3fn", [126, 128])
+
+
+def test_what_uses_nothing_new_is_written_as_the_first_release_did(tmp_path):
+    owners = {"user": np.arange(11) % 3, "item": np.arange(7) % 2}
+    for name, parts in owners.items():
+        np.save(tmp_path / name, parts)
+    maps = [f"--map={name}={tmp_path / name}.npy" for name in owners]
+    for number, options in enumerate([[], ["--time-unit", "edge_time=s"]]):
+        out = tmp_path / str(number)
+        run(RANKHOP, "partition", FROZEN, "--out", out, *maps, *options)
+        with h5py.File(FROZEN / "meta.h5") as old, h5py.File(out / "meta.h5") as new:
+            assert new.attrs["format_version"] == 1
+            schema, units = np.split(new["schema"][()], [len(old["schema"])])
+            assert schema.tobytes() == old["schema"][()].tobytes()
+            assert units.view("<i8").tolist() == ([0] * 15 + [7] if options else [])
