@@ -13,3 +13,5 @@ tests_partition_test_contents_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_file_systems_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_methods_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_refusals_LDADD = $(JOB_TEST_LIBS)
+TESTS += tests/partition/test_program.sh
+EXTRA_DIST += tests/partition/test_program.py tests/partition/test_program.sh
