@@ -1,6 +1,7 @@
 """The ranks of a job."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,20 @@ import numpy as np
 
 from . import _remote, _runtime, _values
 from ._arrays import Array, memory
-from ._ffi import CData, c_text, check, choice, describe, ffi, lib, listed, options, output, text
+from ._ffi import (
+    CData,
+    Path,
+    c_text,
+    check,
+    choice,
+    describe,
+    ffi,
+    lib,
+    listed,
+    options,
+    output,
+    text,
+)
 from ._future import Future, Requests
 from ._handle import ClosedTogether, Handle
 
@@ -68,9 +82,10 @@ class World(ClosedTogether):
         call_timeout: float | None = None,
         round_bytes: int | None = None,
         max_in_flight: int | None = None,
+        trace: Path | None = None,
     ) -> None:
         ranks = _runtime.join(comm)  # From here on, an uncaught exception ends the whole job.
-        group_name = c_text(group)
+        group_name, trace_name = c_text(group), c_text(trace)
         settings = options(
             "rh_world_options",
             role=choice("rh_role", role),
@@ -82,6 +97,7 @@ class World(ClosedTogether):
             call_timeout=call_timeout,
             round_bytes=round_bytes,
             max_in_flight=max_in_flight,
+            trace=trace_name,
             log=lib.on_log,
             interrupted=lib.on_wait,
         )
@@ -198,6 +214,18 @@ class World(ClosedTogether):
     def reset_counters(self) -> None:
         with self._handle as pointer:
             lib.rh_world_reset_counters(pointer)
+
+    @contextmanager
+    def stage(self, name: str, *, waits: bool = False) -> Iterator[None]:
+        """Show a block of the caller's code in the trace, if there is one.
+
+        With waits, it counts as waiting for other ranks, as a gradient all-reduce does. summary()
+        needs that to name a slow trainer.
+        """
+        label, start = c_text(name), time.monotonic()
+        yield
+        with self._handle as pointer:
+            lib.rh_world_add_stage(pointer, label, time.monotonic() - start, waits)
 
     def summary(self) -> Summary:
         """The counters over all ranks in this one's role. Collective."""
