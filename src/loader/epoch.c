@@ -56,6 +56,9 @@ rh_i_prefetch_work rh_i_loader_work(rh_loader *loader, int depth)
         rh_i_world_cores(loader->world) == 1 && rh_i_channel_is_collective(loader->channel);
     return (rh_i_prefetch_work){.run = run_stage,
                                 .user = loader,
+                                .channels = {loader->channel, loader->fetch_channel
+                                                                  ? loader->fetch_channel
+                                                                  : loader->channel},
                                 .depth = depth,
                                 .collective = !loader->solo,
                                 .one_thread = one_thread};

@@ -204,6 +204,14 @@ static rh_status make_batch(rh_i_prefetch *queue)
     return status;
 }
 
+/* Of the stage that has the oldest batch. So a wait times out just when it would without threads.
+ */
+static double quiet_for(void *user)
+{
+    const rh_i_prefetch *queue = user;
+    return rh_i_channel_quiet_for(queue->work.channels[queue->stages[1].working]);
+}
+
 static rh_status await_batch(rh_i_prefetch *queue)
 {
     if (is_ready(queue))
@@ -213,8 +221,8 @@ static rh_status await_batch(rh_i_prefetch *queue)
     char what[80];
     snprintf(what, sizeof what, "the batch of step %" PRId64 " in rh_loader_next",
              queue->delivered);
-    return rh_i_world_await(queue->world, &queue->changed, &queue->mutex, is_ready, queue, what,
-                            queue->work.collective);
+    return rh_i_world_await(queue->world, &queue->changed, &queue->mutex, is_ready, quiet_for,
+                            queue, what, queue->work.collective);
 }
 
 rh_status rh_i_prefetch_take(rh_i_prefetch *queue, rh_batch **out)
@@ -249,8 +257,8 @@ rh_status rh_i_prefetch_pause(rh_i_prefetch *queue)
     pthread_mutex_lock(&queue->mutex);
     queue->end = 0;
     if (queue->work.collective && !is_idle(queue))
-        status = rh_i_world_await(queue->world, &queue->changed, &queue->mutex, is_idle, queue,
-                                  "the other ranks to leave a loader's epoch", true);
+        status = rh_i_world_await(queue->world, &queue->changed, &queue->mutex, is_idle, quiet_for,
+                                  queue, "the other ranks to leave a loader's epoch", true);
     /* Giving up broke the world, and that ends the stages' waits. */
     while (!is_idle(queue))
         pthread_cond_wait(&queue->changed, &queue->mutex);

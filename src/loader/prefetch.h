@@ -9,12 +9,15 @@
 
 #include <rankhop/batch.h>
 
+#include "world/coll/channel.h"
+
 typedef struct rh_i_prefetch rh_i_prefetch;
 
 typedef struct rh_i_prefetch_work {
     /* Take a step's batch through stage 0, which sets *batch, or stage 1, which gets its status. */
     rh_status (*run)(void *user, int stage, int64_t step, rh_status status, rh_batch **batch);
     void *user;
+    rh_i_channel *channels[2]; /* Where each stage waits for other ranks. */
     int depth;       /* The most undelivered batches. With 0, the caller runs the stages. */
     bool collective; /* Whether other ranks take part, so that giving up breaks the world. */
     bool one_thread; /* Whether the stages take turns on one thread. */

@@ -313,10 +313,11 @@ rh_status rh_world_destroy(rh_world **world)
 }
 
 rh_status rh_i_world_await(rh_world *world, pthread_cond_t *condition, pthread_mutex_t *mutex,
-                           bool (*ready)(void *user), void *user, const char *what, bool collective)
+                           bool (*ready)(void *user), double (*quiet_for)(void *user), void *user,
+                           const char *what, bool collective)
 {
     rh_i_waiter waiter = {.world = world, .seconds = RH_DEFAULT_TIMEOUT, .collective = collective};
-    rh_status status = rh_i_waiter_sleep(&waiter, condition, mutex, ready, user);
+    rh_status status = rh_i_waiter_sleep(&waiter, condition, mutex, ready, quiet_for, user);
     if (status == RH_OK)
         return RH_OK;
     /* The thread that was to make it ready may itself be waiting for a server. */

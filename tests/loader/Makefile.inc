@@ -11,6 +11,7 @@ LOADER_TESTS = \
 	tests/loader/test_epochs \
 	tests/loader/test_layouts \
 	tests/loader/test_options \
+	tests/loader/test_prefetch \
 	tests/loader/test_released \
 	tests/loader/test_trace
 check_PROGRAMS += $(LOADER_TESTS)
@@ -22,5 +23,6 @@ tests_loader_test_dealing_LDADD = $(RIG_LIBS)
 tests_loader_test_epochs_LDADD = $(RIG_LIBS)
 tests_loader_test_layouts_LDADD = $(RIG_LIBS)
 tests_loader_test_options_LDADD = $(RIG_LIBS)
+tests_loader_test_prefetch_LDADD = $(RIG_LIBS)
 tests_loader_test_released_LDADD = $(RIG_LIBS)
 tests_loader_test_trace_LDADD = $(RIG_LIBS) $(JANSSON_LIBS)

@@ -40,8 +40,9 @@ static void abandon(rh_world *world, rh_status (*call)(rh_world *world), rh_stat
         pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
         assert_ok(rh_world_set_timeout(world, RH_TIMEOUT_WAIT, 0.1));
         pthread_mutex_lock(&mutex);
-        assert_fails(rh_i_world_await(world, &condition, &mutex, never, NULL, "a batch", true),
-                     status, "waiting for a batch");
+        assert_fails(
+            rh_i_world_await(world, &condition, &mutex, never, NULL, NULL, "a batch", true), status,
+            "waiting for a batch");
         pthread_mutex_unlock(&mutex);
     } else {
         assert_fails(call(world), status, text);

@@ -81,6 +81,11 @@ void rh_i_channel_set_background(rh_i_channel *channel, bool background)
     channel->background = background;
 }
 
+double rh_i_channel_quiet_for(rh_i_channel *channel)
+{
+    return atomic_exchange(&channel->quiet_for, 0);
+}
+
 void rh_i_channel_cancel(rh_i_channel *channel, bool cancelled)
 {
     channel->cancelled = cancelled;
@@ -97,6 +102,7 @@ rh_i_waiter rh_i_channel_waiter(rh_i_channel *channel, double seconds)
                          .seconds = seconds,
                          .which = channel->deadline,
                          .background = channel->background,
+                         .quiet_for = &channel->quiet_for,
                          .own_thread = channel->own_thread};
 }
 

@@ -45,6 +45,10 @@ bool rh_i_channel_is_collective(const rh_i_channel *channel);
  * deadline, and end with RH_ERR_BROKEN when the world breaks or the channel is cancelled. */
 void rh_i_channel_set_background(rh_i_channel *channel, bool background);
 
+/* From any thread: how long a background wait had heard nothing at its last poll, or 0 if there has
+ * been no poll since this was last asked. */
+double rh_i_channel_quiet_for(rh_i_channel *channel);
+
 /* From any thread: end a background channel's waits for independent exchanges, now and until called
  * with false. */
 void rh_i_channel_cancel(rh_i_channel *channel, bool cancelled);

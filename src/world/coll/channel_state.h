@@ -18,6 +18,7 @@ struct rh_i_channel {
     _Atomic rh_timeout deadline; /* Independent exchanges read it on any thread. */
     atomic_bool background;
     atomic_bool cancelled;
+    _Atomic double quiet_for; /* Its background waiters set this. */
 
     /* The collective exchanges that take turns at the alltoallv, and how to finish them all. */
     struct rh_request *oldest, *newest;

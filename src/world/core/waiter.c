@@ -66,6 +66,8 @@ static rh_status check_at(rh_i_waiter *waiter, double now)
         waiter->started = now;
     if (waiter->quiet_since == 0)
         waiter->quiet_since = now;
+    if (waiter->background && waiter->quiet_for)
+        *waiter->quiet_for = now - waiter->quiet_since;
     if (waiter->world->broken || (waiter->cancelled && *waiter->cancelled))
         return RH_ERR_BROKEN;
     double seconds = deadline(waiter);
@@ -189,7 +191,7 @@ rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const
 }
 
 rh_status rh_i_waiter_sleep(rh_i_waiter *waiter, pthread_cond_t *condition, pthread_mutex_t *mutex,
-                            bool (*ready)(void *user), void *user)
+                            bool (*ready)(void *user), double (*quiet_for)(void *user), void *user)
 {
     waiter->started = waiter->quiet_since = waiter->checked_at = rh_i_now();
     waiter->interrupt_at = waiter->started + INTERRUPT_SECONDS;
@@ -203,6 +205,8 @@ rh_status rh_i_waiter_sleep(rh_i_waiter *waiter, pthread_cond_t *condition, pthr
         pthread_cond_timedwait(condition, mutex, &until);
         if (ready(user))
             break;
+        if (quiet_for)
+            waiter->quiet_since = fmax(waiter->started, rh_i_now() - quiet_for(user));
         /* The interrupt callback is the caller's code, which may want the mutex. */
         pthread_mutex_unlock(mutex);
         status = rh_i_waiter_check(waiter);

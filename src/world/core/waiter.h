@@ -14,6 +14,8 @@ typedef struct rh_i_waiter {
     bool background;              /* No caller waits: there is no deadline and no interrupt. */
     bool own_thread;              /* The library's thread waits: there is no interrupt. */
     const atomic_bool *cancelled; /* May be NULL. */
+    /* Where a background wait says, at each poll, how long it has heard nothing. May be NULL. */
+    _Atomic double *quiet_for;
     bool collective;  /* For all ranks of this role: a timeout names those that have stalled. */
     bool in_transfer; /* Bytes are on their way, so polling pays for longer. */
 
@@ -46,8 +48,9 @@ rh_status rh_i_waiter_pause(rh_i_waiter *waiter);
 rh_status rh_i_waiter_explain(const rh_i_waiter *waiter, rh_status status, const char *format, ...)
     RH_I_PRINTF(3, 4);
 
-/* Wait on a condition of the default clock, with its mutex held, until ready(user). */
+/* Wait on a condition of the default clock, with its mutex held, until ready(user). quiet_for is
+ * as for rh_i_world_await(). */
 rh_status rh_i_waiter_sleep(rh_i_waiter *waiter, pthread_cond_t *condition, pthread_mutex_t *mutex,
-                            bool (*ready)(void *user), void *user);
+                            bool (*ready)(void *user), double (*quiet_for)(void *user), void *user);
 
 #endif

@@ -41,10 +41,12 @@ void rh_i_count_seconds(rh_world *world, rh_counter counter, double seconds);
 
 /* Wait on a condition, with its mutex held, until ready(user), under RH_TIMEOUT_WAIT and the
  * world's interrupt. The condition uses the default clock. what completes "waiting for ...".
- * If collective, giving up breaks the world, which ends the waits of background channels. */
+ * If collective, giving up breaks the world, which ends the waits of background channels.
+ * If not NULL, quiet_for(user) is how long the thread that is to make it ready has been waiting for
+ * other ranks, and the deadline then holds for that time alone. */
 rh_status rh_i_world_await(rh_world *world, pthread_cond_t *condition, pthread_mutex_t *mutex,
-                           bool (*ready)(void *user), void *user, const char *what,
-                           bool collective);
+                           bool (*ready)(void *user), double (*quiet_for)(void *user), void *user,
+                           const char *what, bool collective);
 
 /* Something that ends with its world, unless detached first. The world takes the newest first. */
 typedef struct rh_i_finalizer {

@@ -239,7 +239,7 @@ rh_status rh_i_server_finish(rh_i_server *server)
     } else {
         pthread_mutex_lock(&server->endpoint->mutex);
         status = rh_i_waiter_sleep(&waiter, &server->thread_ended, &server->endpoint->mutex,
-                                   threads_have_ended, server);
+                                   threads_have_ended, NULL, server);
         pthread_mutex_unlock(&server->endpoint->mutex);
     }
     if (status != RH_OK)
