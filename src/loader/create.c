@@ -87,6 +87,10 @@ static rh_status read_spec(const rh_loader *loader, const rh_loader_options *opt
     status = rh_i_agree_on(loader->channel, RH_I_CREATING.call,
                            status == RH_OK ? settings.data : "", status);
     rh_i_buffer_free(&settings);
+    if (status == RH_ERR_MISMATCH && strstr(rh_last_error(), "\"seeds: a list"))
+        rh_i_set_error("%s. Pass all the seeds on every rank, and the loader splits them; or, if "
+                       "each rank has its own, set dealing=\"own\" (RH_DEALING_OWN in C)",
+                       rh_last_error());
     return status;
 }
 
@@ -215,6 +219,11 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
     if (status != RH_OK || !out) {
         rh_i_loader_free(loader);
         return status;
+    }
+    if (options.shuffle) {
+        loader->record =
+            &graph->shuffled_once[loader->layout % RH_I_COUNT_OF(graph->shuffled_once)];
+        loader->follows_another = *loader->record == loader->layout;
     }
     rh_i_loader_attach(loader);
     *out = loader;

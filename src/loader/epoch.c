@@ -102,6 +102,25 @@ static rh_status lock(rh_loader *loader)
     return status == RH_OK ? RH_OK : unlock(loader, status);
 }
 
+/* Warn, once, if this loader begins by repeating the only epoch of an earlier one. */
+static void check_for_repeat(rh_loader *loader, bool from_the_start)
+{
+    if (!loader->record)
+        return;
+    if (loader->has_run || !from_the_start) {
+        atomic_compare_exchange_strong(loader->record, &(uint_least64_t){loader->layout}, 0);
+        loader->record = NULL;
+    } else if (loader->follows_another) {
+        rh_i_log(loader->world, RH_LOG_WARNING,
+                 "this shuffling loader gives the same batches as an earlier one, since both start "
+                 "at epoch 0 with the same seeds and random_seed. Create one loader for all "
+                 "epochs, or call set_epoch(epoch) on each new one; in C, pass the epoch to "
+                 "rh_loader_start");
+        *loader->record = ~loader->layout;
+    }
+    loader->has_run = true;
+}
+
 /* Leave any epoch under way, and begin one after so many batches. status is that of the arguments,
  * and its message survives the wait. */
 static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint64_t batches,
@@ -122,6 +141,7 @@ static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint
     if (status != RH_OK)
         return status;
 
+    check_for_repeat(loader, epoch == 0 && batches == 0);
     loader->epoch = rh_i_schedule_epoch(&loader->schedule, epoch, batches);
     loader->step = (int64_t)rh_i_min(step, (size_t)steps);
     loader->started = true;
@@ -152,6 +172,9 @@ static rh_status take(rh_loader *loader, rh_batch **out)
 {
     if (!loader->started)
         return rh_i_fail(RH_ERR_STATE, "no epoch is under way: call rh_loader_start first");
+    /* A look at the first batch alone does not count as an epoch. */
+    if (loader->record && loader->step == 1 && *loader->record != ~loader->layout)
+        *loader->record = loader->layout;
     if (loader->step == rh_loader_steps(loader))
         return RH_OK;
 

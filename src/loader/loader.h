@@ -28,6 +28,12 @@ struct rh_loader {
     /* Held by the call that is starting, reading or stopping the loader. It checks for errors. */
     pthread_mutex_t mutex;
 
+    /* For warning of a loader that is made anew in each epoch. The record is its layout's place in
+     * the graph's shuffled_once, until this loader starts anything but its first epoch 0. */
+    atomic_uint_least64_t *record;
+    bool follows_another;
+    bool has_run;
+
     /* The epoch changes only while the queue is paused. */
     bool started;
     rh_i_epoch epoch;

@@ -70,7 +70,7 @@ static void refuse_differences(rig *self)
     self->sampler.replace = odd;
     assert_refused(self, RH_ERR_MISMATCH, "replace");
     rig_give(self, (rh_id[]){1, odd}, NULL, 2);
-    assert_refused(self, RH_ERR_MISMATCH, "seeds");
+    assert_refused(self, RH_ERR_MISMATCH, "dealing=\"own\"");
 }
 
 static void refuse_node_seeds(rig *self)
@@ -213,9 +213,60 @@ START_TEST(without_threads_it_warns_and_gives_the_same_batches)
 }
 END_TEST
 
+static void count_repeats(void *user, rh_log_level level, const char *message)
+{
+    *(int *)user += level == RH_LOG_WARNING && strstr(message, "set_epoch");
+}
+
+static void run_epochs(const rig *self, uint64_t first, uint64_t end, int64_t most_batches)
+{
+    rh_loader *loader = NULL;
+    assert_ok(rh_loader_create(self->graph, &self->options, &loader));
+    for (uint64_t epoch = first; epoch < end; epoch++) {
+        assert_ok(rh_loader_start(loader, epoch, 0));
+        rig_take(self, loader, most_batches, NULL);
+    }
+    assert_ok(rh_loader_destroy(&loader));
+}
+
+START_TEST(only_a_loader_that_repeats_its_shuffle_is_warned)
+{
+    int warnings = 0;
+    rh_world_options options;
+    rh_world_options_init(&options, sizeof options);
+    options.log = count_repeats;
+    options.user = &warnings;
+    rh_world *world = NULL;
+    rh_graph *graph = NULL;
+    assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
+    assert_ok(rh_graph_open(world, path, NULL, &graph));
+    rig self;
+    rig_init(&self, graph);
+    self.options.batch_size = 2;
+    for (int run = 0; run < 2; run++) {
+        run_epochs(&self, 0, 1, 1); /* A look at one batch. */
+        run_epochs(&self, 0, 2, 3); /* One loader for a whole run. */
+        run_epochs(&self, 0, 1, 3); /* A new one for each epoch, which is told so. */
+        run_epochs(&self, 1, 2, 3);
+    }
+    for (int run = 0; run < 4; run++) {
+        self.options.shuffle = run >= 2;
+        self.options.random_seed += self.options.shuffle;
+        run_epochs(&self, 0, 1, 3);
+    }
+    ck_assert_int_eq(warnings, 0);
+    for (int run = 0; run < 3; run++) {
+        run_epochs(&self, 0, 1, 3);
+        ck_assert_int_eq(warnings, 1);
+    }
+    assert_ok(rh_world_destroy(&world));
+}
+END_TEST
+
 static void add_tests(TCase *tests)
 {
     tcase_add_test(tests, bad_options_fail_on_every_rank);
+    tcase_add_test(tests, only_a_loader_that_repeats_its_shuffle_is_warned);
     tcase_add_test(tests, null_handles_are_harmless);
     tcase_add_test(tests, without_threads_it_warns_and_gives_the_same_batches);
 }

@@ -40,6 +40,8 @@ struct rh_graph {
     uint64_t digest; /* The same on every rank, and different for each graph of a world. */
     rh_i_lazy_index indexes;
     pthread_mutex_t index_build_mutex;
+    /* The loaders': by layout, the shuffling ones that have run epoch 0 and no other. */
+    atomic_uint_least64_t shuffled_once[64];
 
     /* The rest is the store's. */
     rh_i_service service;

@@ -2,6 +2,7 @@ import gc
 import itertools
 import mmap
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -262,3 +263,21 @@ def test_a_bad_seed_fails_its_own_step(world, graph):
     assert [seeds_of(next(batches)) for _ in range(2)] == [[1], [2]]
     with pytest.raises(IndexError, match="99"):
         next(batches)
+
+
+def test_a_loader_made_anew_for_each_epoch_is_told_of_set_epoch(graph, caplog):
+    def run(epoch):
+        with rankhop.Loader(graph, [1], batch_size=8, shuffle=True, random_seed=314) as loader:
+            if epoch is not None:
+                loader.set_epoch(epoch)
+            list(loader)
+        return [record.levelname for record in caplog.records if "set_epoch" in record.message]
+
+    assert [run(epoch) for epoch in (0, 1, 2, None, None)] == [[], [], [], [], ["WARNING"]]
+
+
+def test_a_reported_wait_shows_the_slow_trainer(world):
+    world.reset_counters()
+    with world.stage("all-reduce", waits=True):
+        time.sleep(0 if world.rank == 1 else 0.3)
+    assert world.summary().slowest_rank == 1
