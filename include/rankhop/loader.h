@@ -77,6 +77,9 @@ RH_API rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step
 /** Take the next batch, or NULL at the epoch's end. Collective. If a batch fails, every rank gets
  *  all earlier ones, and then the same error, until the next start. A NULL out fails on this rank
  *  alone, and takes no batch.
+ *  A created attribute's rows are those last written before this call, however early the batch was
+ *  prefetched. So where rh_attr_put() is collective, all ranks must make their puts to the batch's
+ *  attributes between the same two calls of this, and leave an epoch with puts at the same step.
  *  @return RH_ERR_CANCELLED if another rank has left the epoch. */
 RH_API rh_status rh_loader_next(rh_loader *loader, rh_batch **out);
 

@@ -10,6 +10,8 @@ libcore_la_SOURCES += \
 	src/loader/loader.h \
 	src/loader/prefetch.c \
 	src/loader/prefetch.h \
+	src/loader/refresh.c \
+	src/loader/refresh.h \
 	src/loader/schedule.c \
 	src/loader/schedule.h \
 	src/loader/seed_list.c \

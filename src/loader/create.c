@@ -159,7 +159,11 @@ static rh_status create_queue(rh_loader *loader, int depth)
     loader->threaded = depth > 0;
     rh_i_prefetch_work work = rh_i_loader_work(loader, depth);
     rh_status status = rh_i_prefetch_create(loader->world, &work, &loader->queue);
-    return rh_i_agree(loader->channel, RH_I_CREATING, status);
+    status = rh_i_agree(loader->channel, RH_I_CREATING, status);
+    if (status != RH_OK)
+        return status;
+    return rh_i_refresh_init(&loader->refresh, rh_i_sampler_plan(loader->sampler), loader->channel,
+                             depth);
 }
 
 static void init_mutex(pthread_mutex_t *mutex)

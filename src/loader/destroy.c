@@ -14,6 +14,14 @@ static bool may_leave_alone(const rh_loader *loader)
            (rh_world_describe(loader->world)->independent && rh_i_prefetch_is_done(loader->queue));
 }
 
+static void free_threads_and_channels(rh_loader *loader)
+{
+    rh_i_prefetch_destroy(&loader->queue);
+    rh_i_channel_destroy(&loader->channel);
+    rh_i_channel_destroy(&loader->fetch_channel);
+    rh_i_channel_destroy(&loader->refresh.channel);
+}
+
 /* Join the threads. If another rank starts an epoch instead, even with bad arguments, the loader
  * lives on as it does there, and keeps its queue. */
 static rh_status end(rh_loader *loader)
@@ -26,9 +34,7 @@ static rh_status end(rh_loader *loader)
                                    RH_OK);
     if (status != RH_OK && rh_world_is_active(loader->world))
         return status;
-    rh_i_prefetch_destroy(&loader->queue);
-    rh_i_channel_destroy(&loader->channel);
-    rh_i_channel_destroy(&loader->fetch_channel);
+    free_threads_and_channels(loader);
     return status;
 }
 
@@ -36,9 +42,7 @@ void rh_i_loader_free(rh_loader *loader)
 {
     if (!loader)
         return;
-    rh_i_prefetch_destroy(&loader->queue);
-    rh_i_channel_destroy(&loader->channel);
-    rh_i_channel_destroy(&loader->fetch_channel);
+    free_threads_and_channels(loader);
     rh_i_cache_destroy(&loader->cache);
     rh_sampler_destroy(&loader->sampler);
     rh_i_seed_list_free(&loader->list);

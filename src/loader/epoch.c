@@ -79,6 +79,7 @@ rh_status rh_i_loader_pause(rh_loader *loader)
     if (loader->solo)
         rh_i_channel_cancel(loader->channel, false);
     set_background(loader, false);
+    rh_batch_release(&loader->held);
     loader->started = false;
     return status;
 }
@@ -127,7 +128,8 @@ static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint
                        rh_status status)
 {
     rh_i_failure refusal;
-    rh_i_failure_keep(&refusal, status);
+    rh_i_failure_keep(&refusal,
+                      status == RH_OK ? rh_i_refresh_check(&loader->refresh, -1) : status);
     status = rh_i_loader_pause(loader);
     if (status != RH_OK)
         return status;
@@ -179,12 +181,20 @@ static rh_status take(rh_loader *loader, rh_batch **out)
         return RH_OK;
 
     double start = rh_i_now();
-    rh_status status = rh_i_prefetch_take(loader->queue, out);
+    rh_status status = rh_i_refresh_check(&loader->refresh, loader->step + (loader->held != NULL));
+    if (status == RH_OK && !loader->held)
+        status = rh_i_prefetch_take(loader->queue, &loader->held);
+    if (status == RH_OK)
+        status = rh_i_refresh_batch(&loader->refresh, loader->held);
     double waited = rh_i_now() - start;
     rh_world_add_stage(loader->world, "trainer_wait", waited, false);
     rh_i_count_seconds(loader->world, RH_COUNTER_TRAINER_WAIT_SECONDS, waited);
-    loader->step += status == RH_OK;
-    return status;
+    if (status != RH_OK)
+        return status;
+    *out = loader->held;
+    loader->held = NULL;
+    loader->step++;
+    return RH_OK;
 }
 
 rh_status rh_loader_next(rh_loader *loader, rh_batch **out)

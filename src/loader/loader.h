@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "loader/prefetch.h"
+#include "loader/refresh.h"
 #include "loader/seed_list.h"
 #include "store/lookup/lookup.h"
 
@@ -37,7 +38,9 @@ struct rh_loader {
     /* The epoch changes only while the queue is paused. */
     bool started;
     rh_i_epoch epoch;
-    int64_t step; /* The one that the caller takes next. */
+    int64_t step;   /* The one that the caller takes next. */
+    rh_batch *held; /* That step's batch, if it has left the queue and could not be refreshed. */
+    rh_i_refresh refresh;
 
     rh_i_finalizer finalizer;
     rh_i_finalizer orphan; /* Attached once the loader is abandoned. */

@@ -241,7 +241,7 @@ START_TEST(only_a_loader_that_repeats_its_shuffle_is_warned)
     assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
     assert_ok(rh_graph_open(world, path, NULL, &graph));
     rig self;
-    rig_init(&self, graph);
+    reset(&self, graph);
     self.options.batch_size = 2;
     for (int run = 0; run < 2; run++) {
         run_epochs(&self, 0, 1, 1); /* A look at one batch. */

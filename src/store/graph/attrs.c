@@ -13,6 +13,7 @@ typedef struct rh_i_attr_views {
     rh_attr stored;
     rh_attr as[FLOAT_TYPES];
     atomic_bool alive;
+    atomic_uint_least64_t puts;
     /* All of a graph's attributes form a list that only grows, so readers need no lock. */
     struct rh_i_attr_views *_Atomic next;
     char *name; /* A created attribute's own. */
@@ -139,6 +140,11 @@ rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_att
 void rh_i_attr_set_alive(const rh_attr *attr, bool alive)
 {
     attr->views->alive = alive;
+}
+
+atomic_uint_least64_t *rh_i_attr_puts(const rh_attr *attr)
+{
+    return &attr->views->puts;
 }
 
 rh_status rh_i_attr_check_alive(const rh_attr *attr)

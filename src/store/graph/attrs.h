@@ -14,6 +14,9 @@ rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_att
 
 void rh_i_attr_set_alive(const rh_attr *attr, bool alive);
 
+/* The puts to an attribute that have succeeded on this rank. */
+atomic_uint_least64_t *rh_i_attr_puts(const rh_attr *attr);
+
 /* RH_ERR_STATE once an attribute is dropped. */
 rh_status rh_i_attr_check_alive(const rh_attr *attr);
 

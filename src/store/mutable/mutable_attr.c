@@ -9,6 +9,7 @@
 typedef struct mutable_attr {
     rh_i_mutable_key key;
     struct mutable_attr *next;
+    uint64_t writes;
     int part_count;
     void *rows[]; /* By part; NULL where another server keeps them. */
 } mutable_attr;
@@ -40,11 +41,13 @@ rh_status rh_i_mutable_lock(rh_graph *graph, const rh_i_mutable_key *key, int pa
                             void **rows)
 {
     (writing ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&graph->mutable_lock);
-    const mutable_attr *found = find_attr(graph, key);
+    mutable_attr *found = find_attr(graph, key);
     if (!found) {
         rh_i_mutable_unlock(graph);
         return rh_i_fail(RH_ERR_STATE, "the attribute was dropped");
     }
+    if (writing)
+        found->writes++;
     *rows = found->rows[part];
     return RH_OK;
 }
@@ -166,3 +169,20 @@ static rh_status serve_mutable_put(rh_graph *graph, const rh_i_op_request *reque
 }
 
 const rh_i_op rh_i_op_mutable_put = {serve_mutable_put, RH_I_REACH_FIRST_HOLDER};
+
+static rh_status serve_mutable_writes(rh_graph *graph, const rh_i_op_request *request,
+                                      rh_i_buffer *reply)
+{
+    rh_i_bytes extra;
+    const rh_i_mutable_key *key = NULL;
+    rh_status status = take_key(graph, request, false, &extra, &key);
+    if (status != RH_OK)
+        return status;
+    pthread_rwlock_rdlock(&graph->mutable_lock);
+    const mutable_attr *found = find_attr(graph, key);
+    uint64_t writes = found ? found->writes : 0;
+    rh_i_mutable_unlock(graph);
+    return rh_i_buffer_append(reply, &writes, sizeof writes);
+}
+
+const rh_i_op rh_i_op_mutable_writes = {serve_mutable_writes, RH_I_REACH_SERVER};

@@ -18,7 +18,12 @@ static inline rh_i_mutable_key rh_i_mutable_key_of(const rh_attr *attr)
 }
 
 extern const rh_i_op rh_i_op_mutable_create, rh_i_op_mutable_drop, rh_i_op_mutable_get,
-    rh_i_op_mutable_put;
+    rh_i_op_mutable_put, rh_i_op_mutable_writes;
+
+/* Add to *writes a number that grows whenever a write to a created attribute ends. On the
+ * collective transport that takes no message, and all ranks get the same. On the independent one,
+ * it asks every server, and so sees every rank's writes. */
+rh_status rh_i_attr_count_writes(const rh_attr *attr, rh_i_channel *channel, uint64_t *writes);
 
 /* Keep other threads from changing a part's rows, or if writing from reading them too, until
  * rh_i_mutable_unlock(). RH_ERR_STATE, and no lock, if there is no such attribute. */

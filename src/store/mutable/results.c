@@ -17,6 +17,8 @@ typedef struct attr_query {
     rh_i_item_list list;
     const void *rows; /* To be put. */
     rh_i_mutable_key key;
+    rh_i_channel *channel; /* NULL for the world's. */
+    uint64_t writes;
 } attr_query;
 
 static rh_i_signature signature_of(const char *call, const rh_attr *attr)
@@ -34,7 +36,8 @@ static rh_status run_query(const char *call, attr_query *query, const rh_i_phase
     query->list.args = RH_I_BYTES_OF(query->key);
     rh_i_exchange exchange =
         rh_i_graph_exchange(graph, signature_of(call, query->attr), phase, 1, query);
-    return rh_i_exchange_run(rh_i_world_channel(graph->world), &exchange, status);
+    return rh_i_exchange_run(query->channel ? query->channel : rh_i_world_channel(graph->world),
+                             &exchange, status);
 }
 
 /* The ranks of this role split the servers among them, so one that serves tells only itself. */
@@ -138,7 +141,41 @@ rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const
     rh_status status = whole ? check_created(attr) : rh_i_missing(__func__, "ids and rows");
     rh_i_item_list list = {&rh_i_op_mutable_put, attr->info.type->index, count, ids,
                            .item_bytes = attr->stored->row_bytes};
-    return run_query(__func__, &(attr_query){attr, list, .rows = rows}, &phase, status);
+    status = run_query(__func__, &(attr_query){attr, list, .rows = rows}, &phase, status);
+    if (status == RH_OK)
+        ++*rh_i_attr_puts(attr);
+    return status;
+}
+
+static rh_status plan_every_server(void *user, rh_i_router *router)
+{
+    const attr_query *query = user;
+    rh_status status = RH_OK;
+    for (int server = 0; status == RH_OK && server < query->attr->graph->server_count; server++)
+        status = rh_i_route_range(router, &query->list, server);
+    return status;
+}
+
+static rh_status add_writes(void *user, const rh_i_slice *slice, rh_i_bytes reply)
+{
+    (void)slice;
+    const uint64_t *writes = rh_i_bytes_take(&reply, 1, sizeof *writes);
+    ((attr_query *)user)->writes += writes ? *writes : 0;
+    return writes ? RH_OK : RH_ERR_FORMAT;
+}
+
+rh_status rh_i_attr_count_writes(const rh_attr *attr, rh_i_channel *channel, uint64_t *writes)
+{
+    static const rh_i_phase phase = {plan_every_server, .unpack = add_writes};
+    if (rh_i_channel_is_collective(channel)) {
+        *writes += *rh_i_attr_puts(attr);
+        return RH_OK;
+    }
+    attr_query query = {
+        attr, {&rh_i_op_mutable_writes, RH_I_NO_TYPE, .count = 1}, .channel = channel};
+    rh_status status = run_query("rh_loader_next", &query, &phase, RH_OK);
+    *writes += query.writes;
+    return status;
 }
 
 /* Rank 0 looks up one block of rows after another, and writes them. */
