@@ -5,7 +5,7 @@
 #include "cli/common/list.h"
 #include "util/random.h"
 
-enum { BENCH_COUNTERS = RH_COUNTER_BATCHES + 1 };
+enum { BENCH_COUNTERS = RH_COUNTER_SCANNED_EDGES + 1 };
 
 #define BENCH_ROW_BATCHES "256,4096,65536"
 #define BENCH_SEED_BATCHES "1024"

@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	src/sample/adjacency.h \
 	src/sample/batch.c \
 	src/sample/batch.h \
 	src/sample/batch_pool.c \
@@ -12,6 +13,8 @@ libcore_la_SOURCES += \
 	src/sample/draw.h \
 	src/sample/draw_request.c \
 	src/sample/draw_request.h \
+	src/sample/filter.c \
+	src/sample/filter.h \
 	src/sample/hop.c \
 	src/sample/id_map.c \
 	src/sample/id_map.h \
@@ -40,4 +43,6 @@ libcore_la_SOURCES += \
 	src/sample/state.c \
 	src/sample/state.h \
 	src/sample/times.c \
-	src/sample/times.h
+	src/sample/times.h \
+	src/sample/weighted.c \
+	src/sample/weighted.h

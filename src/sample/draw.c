@@ -1,14 +1,13 @@
 /* Two passes over chunks of nodes: the first finds their candidates, which sizes the output and
- * the scratch space, and the second picks among them. Each is free to run on any thread. */
+ * the scratch space, and the second picks among them. Each is free to run on any thread. If the
+ * request names sources, their entries are listed beforehand. */
 #include "sample/draw.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "sample/labor.h"
-#include "sample/pick.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
+#include "sample/weighted.h"
 
 enum {
     CHUNK_NODES = 1024,
@@ -16,112 +15,153 @@ enum {
     STAGE_PICKS = 192 /* Picks whose edges are prefetched before the first is read. */
 };
 
-/* A node's entries that its time allows. */
-typedef struct candidates {
-    size_t first;
-    size_t count;
-} candidates;
-
 typedef struct chunk {
-    uint64_t edges;  /* Drawn in all. */
-    uint64_t before; /* Drawn by earlier chunks. */
+    uint64_t edges;   /* Drawn in all. */
+    uint64_t before;  /* Drawn by earlier chunks. */
+    uint64_t scanned; /* Read besides. */
     size_t most_drawn;
     size_t most_candidates;
 } chunk;
 
 /* One thread's scratch space. */
 typedef struct thread_scratch {
-    uint64_t *picks;
-    void *spare;     /* For the picking functions. */
-    uint64_t *kept;  /* The candidates that are not banned. */
-    double *weights; /* Of those. */
-    double *sums;
+    void *spare; /* For the picking functions. */
+    uint64_t scanned;
 } thread_scratch;
 
+/* Its arrays lie in the scratch buffer, but for the two that are the reply. */
 typedef struct job {
     const rh_i_draw *draw;
-    candidates *found; /* By node. */
+    size_t chunk_count;
+    uint64_t *words;         /* The whole buffer. */
+    rh_i_entry_range *found; /* By node: the entries that its time allows. */
     chunk *chunks;
+    /* By node, as a range of words: the entries from its members, or else the excluded entries of
+     * its row. After them come a target's own ranges, each in the place of its first excluded pair.
+     */
+    rh_i_entry_range *listed;
     uint32_t *degrees;
     char *records;
-    uint64_t *scratch;
-    size_t scratch_words;
-    size_t pick_words, spare_words, list_words;
+    size_t thread_first, thread_words, pick_words;
 } job;
 
-typedef struct excluded_list {
-    const rh_i_excluded_edge *first;
-    size_t count;
-} excluded_list;
-
-static size_t excluded_before(excluded_list list, rh_id target, rh_id source)
-{
-    size_t first = 0;
-    for (size_t count = list.count; count > 0; count /= 2) {
-        bool before = rh_i_excluded_precedes(list.first[first + count / 2],
-                                             (rh_i_excluded_edge){target, source});
-        first += (count - count / 2) & (0 - (size_t)before);
-    }
-    return first;
-}
-
-static excluded_list excluded_of(const rh_i_draw *draw, size_t row)
-{
-    excluded_list all = {draw->excluded, draw->excluded_count};
-    rh_id target = (rh_id)rh_i_ids_at(draw->edges.targets, row);
-    size_t first = excluded_before(all, target, INT64_MIN);
-    size_t end = first;
-    while (end < all.count && all.first[end].target == target)
-        end++;
-    return (excluded_list){all.first + first, end - first};
-}
-
-static ALWAYS_INLINE uint64_t read_field(const rh_i_adjacency *edges, size_t entry, int field)
-{
-    if (edges->csc.records.data)
-        return rh_i_ids_at(edges->csc.records, entry * RH_I_FIELDS + (size_t)field);
-    if (field == RH_I_POSITION)
-        return entry;
-    return rh_i_ids_at(field == RH_I_SOURCE ? edges->sources : edges->edge_ids, entry);
-}
-
-static bool is_excluded(const rh_i_adjacency *edges, excluded_list list, size_t entry)
-{
-    rh_id source = (rh_id)read_field(edges, entry, RH_I_SOURCE);
-    size_t at = excluded_before(list, list.first->target, source);
-    return at < list.count && list.first[at].source == source;
-}
-
-/* Count the candidates that are not banned. If some may be, list them in kept, unless NULL. */
-static size_t keep_allowed(const rh_i_draw *draw, size_t row, candidates found, uint64_t *kept)
-{
-    excluded_list list = excluded_of(draw, row);
-    if (list.count == 0)
-        return found.count;
-    size_t allowed = 0;
-    for (size_t i = 0; i < found.count; i++) {
-        if (kept)
-            kept[allowed] = i;
-        allowed += !is_excluded(&draw->edges, list, found.first + i);
-    }
-    return allowed;
-}
-
-static size_t time_keys_up_to(const uint64_t *time_keys, size_t count, uint64_t last)
+/* How many of some rising values are at most last. */
+static size_t count_up_to(const uint64_t *values, size_t count, uint64_t last)
 {
     size_t first = 0;
     for (; count > 0; count /= 2)
-        first += (count - count / 2) & (0 - (size_t)(time_keys[first + count / 2] <= last));
+        first += (count - count / 2) & (0 - (size_t)(values[first + count / 2] <= last));
     return first;
 }
 
-static candidates within(const uint64_t *time_keys, candidates all, rh_i_time_range time_range)
+/* The share of a range of rising values that lies from first to last. */
+static rh_i_entry_range within(const uint64_t *values, rh_i_entry_range all, uint64_t first,
+                               uint64_t last)
 {
-    size_t end = time_keys_up_to(time_keys + all.first, all.count, time_range.last);
-    size_t old = time_range.first > 0
-                     ? time_keys_up_to(time_keys + all.first, end, time_range.first - 1)
-                     : 0;
-    return (candidates){all.first + old, end - old};
+    size_t end = count_up_to(values + all.first, all.count, last);
+    size_t before = first > 0 ? count_up_to(values + all.first, end, first - 1) : 0;
+    return (rh_i_entry_range){all.first + before, end - before};
+}
+
+static rh_i_entry_range in_time(const rh_i_draw *draw, size_t node, rh_i_entry_range all)
+{
+    return within(draw->edges.csc.time_keys, all, draw->time_ranges[node].first,
+                  draw->time_ranges[node].last);
+}
+
+static inline bool names_sources(const rh_i_draw *draw)
+{
+    return draw->excluded.count > 0 || draw->members.count > 0;
+}
+
+/* Point a job at its buffers, which move as they grow. */
+static void lay_out(job *work, const rh_i_buffer *scratch)
+{
+    work->words = (uint64_t *)scratch->data;
+    work->found = (rh_i_entry_range *)scratch->data;
+    work->chunks = (chunk *)(work->found + work->draw->count);
+    work->listed = (rh_i_entry_range *)(work->chunks + work->chunk_count);
+}
+
+/* After a target's excluded entries come the running totals of their weights, from 0. */
+static rh_status append_sums(const double *weights, rh_i_entry_range listed, rh_i_buffer *scratch)
+{
+    double *sums = rh_i_buffer_extend(scratch, listed.count + 1, sizeof *sums);
+    if (!sums)
+        return RH_ERR_NOMEM;
+    sums[0] = 0;
+    for (size_t i = 0; i < listed.count; i++)
+        sums[i + 1] = sums[i] + weights[((const uint64_t *)scratch->data)[listed.first + i]];
+    return RH_OK;
+}
+
+static rh_status list_entries(job *work, const rh_i_filter *filter, size_t place,
+                              rh_i_buffer *scratch, uint64_t *scanned)
+{
+    size_t first = scratch->size / sizeof(uint64_t);
+    rh_status status = rh_i_filter_entries(&work->draw->edges, filter, scratch, scanned);
+    rh_i_entry_range listed = {first, scratch->size / sizeof(uint64_t) - first};
+    if (status == RH_OK && work->draw->edges.csc.weights)
+        status = append_sums(work->draw->edges.csc.weights, listed, scratch);
+    lay_out(work, scratch);
+    work->listed[place] = listed;
+    return status;
+}
+
+/* A target's excluded entries are found once, however many trees visit it. */
+static rh_status list_named_sources(job *work, rh_i_buffer *scratch, uint64_t *scanned)
+{
+    const rh_i_draw *draw = work->draw;
+    size_t ranges = draw->count + draw->excluded.count;
+    void *listed = rh_i_buffer_extend(scratch, ranges, sizeof *work->listed);
+    if (!listed)
+        return RH_ERR_NOMEM;
+    memset(listed, 0, ranges * sizeof *work->listed);
+    lay_out(work, scratch);
+
+    rh_status status = RH_OK;
+    uint64_t kept = 0;
+    for (size_t i = 0; i < draw->count && status == RH_OK; i++) {
+        size_t row = rh_i_ids_at(draw->rows, i);
+        rh_i_source_pairs excluded =
+            rh_i_pairs_of(draw->excluded, rh_i_ids_at(draw->edges.targets, row));
+        if (draw->members.count > 0) {
+            rh_i_entry_range all = rh_i_entries_of(&draw->edges, row);
+            rh_i_filter filter = {row, draw->time_ranges ? in_time(draw, i, all) : all,
+                                  rh_i_pairs_of(draw->members, draw->trees ? draw->trees[i] : 0),
+                                  excluded};
+            status = list_entries(work, &filter, i, scratch, scanned);
+            kept += work->listed[i].count;
+            if (kept > draw->rule.max_edges)
+                return rh_i_too_large((double)kept * RH_I_EDGE_BYTES);
+        } else if (excluded.count > 0) {
+            size_t place = draw->count + (size_t)(excluded.at - draw->excluded.at);
+            rh_i_filter filter = {row, rh_i_entries_of(&draw->edges, row), excluded, {0}};
+            if (work->listed[place].first == 0)
+                status = list_entries(work, &filter, place, scratch, scanned);
+            work->listed[i] = work->listed[place];
+        }
+    }
+    return status;
+}
+
+static RH_I_ALWAYS_INLINE rh_i_candidates candidates_of(const job *work, const rh_i_draw *draw,
+                                                        size_t node)
+{
+    rh_i_entry_range range = work->found[node];
+    if (draw->excluded.count == 0 || work->listed[node].count == 0 || range.count == 0)
+        return (rh_i_candidates){.first = range.first, .count = range.count};
+    rh_i_entry_range all = work->listed[node];
+    rh_i_entry_range skipped = within(work->words, all, range.first, range.first + range.count - 1);
+    const uint64_t *entries = work->words + skipped.first;
+    return (rh_i_candidates){range.first, range.count - skipped.count, entries, skipped.count,
+                             (const double *)(entries + all.count)};
+}
+
+static inline bool is_put_off(const job *work, size_t node)
+{
+    return work->draw->rule.max_candidates > 0 &&
+           work->found[node].count > work->draw->rule.max_candidates;
 }
 
 static inline size_t chunk_end(const rh_i_draw *draw, size_t index)
@@ -129,25 +169,25 @@ static inline size_t chunk_end(const rh_i_draw *draw, size_t index)
     return rh_i_min((index + 1) * CHUNK_NODES, draw->count);
 }
 
-static void find_entries(const rh_i_draw *draw, size_t begin, size_t end, candidates *found)
+static void find_entries(const rh_i_draw *draw, size_t begin, size_t end, rh_i_entry_range *found)
 {
-    const int64_t *offsets = draw->edges.csc.offsets;
+    const rh_i_adjacency edges = draw->edges;
     rh_i_ids rows = draw->rows;
     for (size_t i = begin; i < end; i++) {
-        __builtin_prefetch(&offsets[rh_i_ids_at(rows, rh_i_min(i + 2 * LOOK_AHEAD, end - 1))]);
-        size_t row = rh_i_ids_at(rows, i);
-        found[i] = (candidates){(size_t)offsets[row], (size_t)(offsets[row + 1] - offsets[row])};
+        __builtin_prefetch(
+            &edges.csc.offsets[rh_i_ids_at(rows, rh_i_min(i + 2 * LOOK_AHEAD, end - 1))]);
+        found[i] = rh_i_entries_of(&edges, rh_i_ids_at(rows, i));
     }
 }
 
-static void narrow_by_time(const rh_i_draw *draw, size_t begin, size_t end, candidates *found)
+static void narrow_by_time(const rh_i_draw *draw, size_t begin, size_t end, rh_i_entry_range *found)
 {
     const uint64_t *time_keys = draw->edges.csc.time_keys;
     for (size_t i = begin; i < end; i++) {
-        candidates ahead = found[rh_i_min(i + LOOK_AHEAD, end - 1)];
+        rh_i_entry_range ahead = found[rh_i_min(i + LOOK_AHEAD, end - 1)];
         for (size_t quarter = 1; quarter < 4; quarter++)
             __builtin_prefetch(&time_keys[ahead.first + ahead.count * quarter / 4]);
-        found[i] = within(time_keys, found[i], draw->time_ranges[i]);
+        found[i] = in_time(draw, i, found[i]);
     }
 }
 
@@ -171,14 +211,14 @@ static rh_status measure_chunk(void *user, int thread, size_t index)
     size_t fanout = draw->rule.fanout;
     bool replace = replaces(&draw->rule);
     for (size_t i = begin; i < end; i++) {
-        size_t allowed = work->found[i].count;
-        if (draw->excluded_count > 0)
-            allowed = keep_allowed(draw, rh_i_ids_at(draw->rows, i), work->found[i], NULL);
+        size_t allowed = draw->members.count > 0 ? work->listed[i].count
+                         : is_put_off(work, i)   ? 0
+                                                 : candidates_of(work, draw, i).count;
         size_t drawn = replace && allowed > 0 ? fanout : rh_i_min(fanout, allowed);
         work->degrees[i] = (uint32_t)drawn;
         sizes.edges += drawn;
         sizes.most_drawn = rh_i_max(sizes.most_drawn, drawn);
-        sizes.most_candidates = rh_i_max(sizes.most_candidates, work->found[i].count);
+        sizes.most_candidates = rh_i_max(sizes.most_candidates, allowed);
     }
     work->chunks[index] = sizes;
     if (sizes.most_drawn > UINT32_MAX)
@@ -187,152 +227,111 @@ static rh_status measure_chunk(void *user, int thread, size_t index)
     return RH_OK;
 }
 
-static ALWAYS_INLINE rh_i_random stream_of(const rh_i_draw *draw, size_t node)
+static RH_I_ALWAYS_INLINE rh_i_random stream_of(const rh_i_draw *draw, size_t node)
 {
     uint64_t id = rh_i_ids_at(draw->edges.targets, rh_i_ids_at(draw->rows, node));
     uint64_t key = rh_i_subkey(draw->rule.key, id);
     return (rh_i_random){draw->trees ? rh_i_subkey(key, draw->trees[node]) : key};
 }
 
-/* Pick k of n by weight. Some of the candidates are banned if n is less than their count. */
-static void pick_by_weight(const rh_i_draw *draw, const thread_scratch *own, size_t node,
-                           candidates found, size_t n, size_t k, uint64_t *picks)
-{
-    const rh_i_csc_index *entries = &draw->edges.csc;
-    const double *weights = entries->weights + found.first;
-    const double *sums = entries->sums + found.first;
-    if (n < found.count) {
-        for (size_t i = 0; i < n; i++)
-            own->weights[i] = weights[own->kept[i]];
-        weights = own->weights;
-    }
-    bool from_first = !draw->time_ranges ||
-                      found.first == (size_t)entries->offsets[rh_i_ids_at(draw->rows, node)];
-    if (n < found.count || !from_first) {
-        rh_i_running_sums(weights, n, own->sums);
-        sums = own->sums;
-    }
-    rh_i_random random = stream_of(draw, node);
-    if (!replaces(&draw->rule))
-        rh_i_pick_weighted(random, weights, sums, n, k, own->spare, picks);
-    for (size_t i = 0; replaces(&draw->rule) && i < k; i++)
-        picks[i] = rh_i_pick_by_sums(&random, sums, n);
-}
-
 /* The stored sources serve as they lie, if they are the candidates and have 32 bits. */
-static ALWAYS_INLINE void pick_by_labor(const rh_i_draw *draw, const thread_scratch *own,
-                                        candidates found, size_t n, size_t k, uint64_t *picks)
+static RH_I_ALWAYS_INLINE void pick_by_labor(const rh_i_draw *draw, const rh_i_candidates *found,
+                                             size_t k, uint64_t *picks)
 {
     const rh_i_adjacency *edges = &draw->edges;
+    size_t n = found->count;
     size_t padded = rh_i_round_up(n, RH_I_LABOR_LANES);
-    if (!edges->csc.records.data && !edges->sources.wide && n == found.count &&
-        found.first + padded <= edges->stored_count) {
-        rh_i_pick_labor(draw->rule.labor_key, rh_i_ids_address(edges->sources, found.first), n, k,
+    if (!edges->csc.records.data && !edges->sources.wide && found->skipped_count == 0 &&
+        found->first + padded <= edges->stored_count) {
+        rh_i_pick_labor(draw->rule.labor_key, rh_i_source_address(edges, found->first), n, k,
                         picks);
         return;
     }
     uint32_t sources[RH_I_LABOR_CANDIDATES];
     memset(sources + padded - RH_I_LABOR_LANES, 0, RH_I_LABOR_LANES * sizeof *sources);
-    for (size_t i = 0; i < n; i++) {
-        size_t entry = found.first + (n < found.count ? own->kept[i] : i);
-        sources[i] = rh_i_labor_source(read_field(edges, entry, RH_I_SOURCE));
-    }
+    for (size_t i = 0; i < n; i++)
+        sources[i] =
+            rh_i_labor_source(rh_i_entry_field(edges, rh_i_candidate_entry(found, i), RH_I_SOURCE));
     rh_i_pick_labor(draw->rule.labor_key, sources, n, k, picks);
 }
 
-/* Pick k of a node's candidates, numbered from 0. draw is a copy of shared. */
-static ALWAYS_INLINE void pick(const rh_i_draw *draw, const rh_i_draw *shared,
-                               const thread_scratch *own, size_t node, candidates found, size_t k,
-                               uint64_t *picks)
+/* Write the entries that a node draws. draw is a copy of the job's. */
+static RH_I_ALWAYS_INLINE void pick(const job *work, const rh_i_draw *draw, thread_scratch *own,
+                                    size_t node, size_t k, uint64_t *picks)
 {
+    if (draw->members.count > 0) {
+        memcpy(picks, work->words + work->listed[node].first, k * sizeof *picks);
+        return;
+    }
+    const rh_i_candidates found = candidates_of(work, draw, node);
     size_t n = found.count;
-    if (draw->excluded_count > 0)
-        n = keep_allowed(shared, rh_i_ids_at(draw->rows, node), found, own->kept);
     bool replace = replaces(&draw->rule);
     if (k == 0 || (!replace && (k == n || draw->rule.last))) {
         for (size_t i = 0; i < k; i++)
             picks[i] = n - k + i;
     } else if (draw->edges.csc.weights) {
-        pick_by_weight(shared, own, node, found, n, k, picks);
+        size_t row_first = rh_i_entries_of(&draw->edges, rh_i_ids_at(draw->rows, node)).first;
+        rh_i_weighted weighted = {&work->draw->edges.csc, row_first, found, .spare = own->spare};
+        rh_i_pick_weighted(&weighted, stream_of(draw, node), k, replace, picks);
+        own->scanned += weighted.scanned;
     } else if (replace) {
         rh_i_pick_replacing(stream_of(draw, node), n, k, picks);
     } else if (draw->rule.labor && n <= RH_I_LABOR_CANDIDATES) {
-        pick_by_labor(draw, own, found, n, k, picks);
+        pick_by_labor(draw, &found, k, picks);
+        own->scanned += n;
     } else if (k <= RH_I_FEW_PICKS) {
         rh_i_pick_few(stream_of(draw, node), n, k, picks);
     } else {
         rh_i_pick_subset(stream_of(draw, node), n, k, own->spare, picks);
     }
-    for (size_t i = 0; n < found.count && i < k; i++)
-        picks[i] = own->kept[picks[i]];
-}
-
-/* Turn picks into entries, and start loading them. */
-static ALWAYS_INLINE void stage(const rh_i_adjacency *edges, size_t first, uint64_t *picks,
-                                size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        size_t entry = picks[i] += first;
-        if (edges->csc.records.data) {
-            __builtin_prefetch(rh_i_ids_address(edges->csc.records, entry * RH_I_FIELDS));
-        } else {
-            __builtin_prefetch(rh_i_ids_address(edges->sources, entry));
-            __builtin_prefetch(rh_i_ids_address(edges->edge_ids, entry));
-        }
+    for (size_t i = 0; i < k; i++) {
+        size_t entry = picks[i] = rh_i_candidate_entry(&found, picks[i]);
+        __builtin_prefetch(rh_i_source_address(&draw->edges, entry));
+        if (!draw->edges.csc.records.data)
+            __builtin_prefetch(rh_i_ids_address(draw->edges.edge_ids, entry));
     }
 }
 
 /* False if an id is out of range. */
-static ALWAYS_INLINE bool write_records(const rh_i_draw *draw, const uint64_t *entries,
-                                        size_t count, void *records)
+static RH_I_ALWAYS_INLINE bool write_records(const rh_i_draw *draw, const uint64_t *entries,
+                                             size_t count, void *records)
 {
     const rh_i_adjacency *edges = &draw->edges;
     size_t fields = rh_i_record_fields(&draw->rule);
     bool wide = draw->rule.wide;
     for (size_t i = 0, at = 0; i < count; i++, at += fields) {
-        uint64_t source = read_field(edges, entries[i], RH_I_SOURCE);
-        uint64_t id = read_field(edges, entries[i], RH_I_EDGE_ID);
+        uint64_t source = rh_i_entry_field(edges, entries[i], RH_I_SOURCE);
+        uint64_t id = rh_i_entry_field(edges, entries[i], RH_I_EDGE_ID);
         if (source >= edges->source_count || id >= edges->edge_count)
             return false;
         rh_i_ids_put(records, wide, at + RH_I_SOURCE, source);
         rh_i_ids_put(records, wide, at + RH_I_EDGE_ID, id);
         if (draw->rule.positions)
             rh_i_ids_put(records, wide, at + RH_I_POSITION,
-                         read_field(edges, entries[i], RH_I_POSITION));
+                         rh_i_entry_field(edges, entries[i], RH_I_POSITION));
     }
     return true;
 }
 
-static thread_scratch scratch_of(const job *work, int number)
-{
-    uint64_t *picks = work->scratch + (size_t)number * work->scratch_words;
-    uint64_t *kept = picks + work->pick_words + work->spare_words;
-    double *weights = (double *)(kept + work->list_words);
-    return (thread_scratch){picks, picks + work->pick_words, kept, weights,
-                            weights + work->list_words};
-}
-
-static ALWAYS_INLINE void prefetch_node(const rh_i_draw *draw, size_t node, candidates found)
+static RH_I_ALWAYS_INLINE void prefetch_node(const rh_i_draw *draw, size_t node,
+                                             rh_i_entry_range found)
 {
     __builtin_prefetch(rh_i_ids_address(draw->edges.targets, rh_i_ids_at(draw->rows, node)));
     for (size_t quarter = 0; draw->edges.csc.sums && quarter <= 4; quarter++)
         __builtin_prefetch(&draw->edges.csc.sums[found.first + found.count * quarter / 4]);
     /* The processor fetches the rest of a longer list by itself. */
-    for (size_t i = 0; draw->rule.labor && i < 64; i += 16) {
-        size_t entry = found.first + rh_i_min(i, found.count);
-        __builtin_prefetch(draw->edges.csc.records.data
-                               ? rh_i_ids_address(draw->edges.csc.records, entry * RH_I_FIELDS)
-                               : rh_i_ids_address(draw->edges.sources, entry));
-    }
+    for (size_t i = 0; draw->rule.labor && i < 64; i += 16)
+        __builtin_prefetch(
+            rh_i_source_address(&draw->edges, found.first + rh_i_min(i, found.count)));
 }
 
-static ALWAYS_INLINE rh_status fill(const job *work, const rh_i_draw *draw, int thread,
-                                    size_t index)
+static RH_I_ALWAYS_INLINE rh_status fill(const job *work, const rh_i_draw *draw, int thread,
+                                         size_t index)
 {
-    const thread_scratch own = scratch_of(work, thread);
-    const candidates *found = work->found;
+    uint64_t *picks = work->words + work->thread_first + (size_t)thread * work->thread_words;
+    thread_scratch own = {.spare = picks + work->pick_words};
+    const rh_i_entry_range *found = work->found;
     const uint32_t *degrees = work->degrees;
-    uint64_t *picks = own.picks;
     size_t record_bytes = rh_i_record_bytes(&draw->rule);
     char *records = work->records + work->chunks[index].before * record_bytes;
     for (size_t node = index * CHUNK_NODES, end = chunk_end(draw, index); node < end;) {
@@ -340,13 +339,13 @@ static ALWAYS_INLINE rh_status fill(const job *work, const rh_i_draw *draw, int 
         for (; node < end && staged < STAGE_PICKS; staged += degrees[node++]) {
             if (node + LOOK_AHEAD < end)
                 prefetch_node(draw, node + LOOK_AHEAD, found[node + LOOK_AHEAD]);
-            pick(draw, work->draw, &own, node, found[node], degrees[node], picks + staged);
-            stage(&draw->edges, found[node].first, picks + staged, degrees[node]);
+            pick(work, draw, &own, node, degrees[node], picks + staged);
         }
         if (!write_records(draw, picks, staged, records))
             return RH_ERR_FORMAT;
         records += staged * record_bytes;
     }
+    work->chunks[index].scanned = own.scanned;
     return RH_OK;
 }
 
@@ -355,7 +354,7 @@ static inline bool is_plain(const rh_i_draw *draw)
     const rh_i_adjacency *edges = &draw->edges;
     return !(draw->rows.wide || edges->targets.wide || edges->sources.wide ||
              edges->edge_ids.wide || edges->csc.records.data || draw->rule.wide ||
-             draw->rule.replace || draw->rule.last || draw->excluded_count > 0);
+             draw->rule.replace || draw->rule.last || names_sources(draw));
 }
 
 /* The usual case gets a copy of the loop, in which all that is_plain() found is constant. */
@@ -369,7 +368,7 @@ static rh_status fill_chunk(void *user, int thread, size_t index)
     draw.edges.sources.wide = draw.edges.edge_ids.wide = false;
     draw.edges.csc = (rh_i_csc_index){0};
     draw.rule.wide = draw.rule.replace = draw.rule.last = false;
-    draw.excluded_count = 0;
+    draw.excluded.count = draw.members.count = 0;
     return fill(work, &draw, thread, index);
 }
 
@@ -379,32 +378,21 @@ static chunk add_up(chunk *chunks, size_t count)
     for (chunk *next = chunks; next < chunks + count; next++) {
         next->before = all.edges;
         all.edges += next->edges;
+        all.scanned += next->scanned;
         all.most_drawn = rh_i_max(all.most_drawn, next->most_drawn);
         all.most_candidates = rh_i_max(all.most_candidates, next->most_candidates);
     }
     return all;
 }
 
-static void size_scratch(job *work, chunk all)
+static bool add_thread_scratch(job *work, chunk all, size_t threads, rh_i_buffer *scratch)
 {
-    const rh_i_draw *draw = work->draw;
-    bool weighs = draw->edges.csc.weights != NULL;
     work->pick_words = STAGE_PICKS + all.most_drawn;
-    work->spare_words = all.most_drawn + all.most_candidates / (weighs ? 1 : 64) + 1;
-    work->list_words =
-        draw->excluded_count > 0 || (weighs && draw->time_ranges) ? all.most_candidates : 0;
+    size_t spare_words = all.most_candidates / (work->draw->edges.csc.weights ? 1 : 64) + 1;
     /* The margin keeps threads off each other's cache lines. */
-    work->scratch_words = work->pick_words + work->spare_words + 3 * work->list_words + 16;
-}
-
-/* Point a job at its buffers, which move as they grow. */
-static void lay_out(job *work, size_t chunks, const rh_i_buffer *scratch, char *answer)
-{
-    work->found = (candidates *)scratch->data;
-    work->chunks = (chunk *)(work->found + work->draw->count);
-    work->scratch = (uint64_t *)(work->chunks + chunks);
-    work->degrees = (uint32_t *)answer;
-    work->records = answer + rh_i_degree_bytes(work->draw->count);
+    work->thread_words = work->pick_words + spare_words + 16;
+    work->thread_first = scratch->size / sizeof(uint64_t);
+    return rh_i_buffer_extend(scratch, threads * work->thread_words, sizeof(uint64_t));
 }
 
 rh_status rh_i_too_large(double bytes)
@@ -414,29 +402,37 @@ rh_status rh_i_too_large(double bytes)
 }
 
 rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_thread_pool *thread_pool,
-                          rh_i_buffer *scratch, rh_i_buffer *out)
+                          rh_i_buffer *scratch, rh_i_buffer *out, uint64_t *scanned)
 {
-    job work = {.draw = draw};
-    size_t start = out->size;
     size_t chunks = rh_i_divide_up(draw->count, CHUNK_NODES);
-    if (!rh_i_buffer_reset(scratch, draw->count * sizeof(candidates) + chunks * sizeof(chunk), 1) ||
-        !rh_i_buffer_extend(out, rh_i_degree_bytes(draw->count), 1))
+    size_t start = out->size;
+    job work = {.draw = draw, .chunk_count = chunks};
+    work.degrees = rh_i_buffer_extend(out, rh_i_degree_bytes(draw->count), 1);
+    if (!work.degrees ||
+        !rh_i_buffer_reset(scratch, draw->count * sizeof *work.found + chunks * sizeof(chunk), 1))
         return RH_ERR_NOMEM;
-    lay_out(&work, chunks, scratch, out->data + start);
+    lay_out(&work, scratch);
     if (draw->count % 2 != 0)
         work.degrees[draw->count] = 0;
-    rh_status status = rh_i_thread_pool_run(thread_pool, measure_chunk, &work, chunks);
+    rh_status status = names_sources(draw) ? list_named_sources(&work, scratch, scanned) : RH_OK;
+    if (status == RH_OK)
+        status = rh_i_thread_pool_run(thread_pool, measure_chunk, &work, chunks);
     if (status != RH_OK)
         return status;
 
     chunk all = add_up(work.chunks, chunks);
     if (all.edges > draw->rule.max_edges)
         return rh_i_too_large((double)all.edges * RH_I_EDGE_BYTES);
-    size_scratch(&work, all);
     size_t threads = chunks > 1 ? (size_t)rh_i_thread_pool_size(thread_pool) : 1;
-    if (!rh_i_buffer_extend(out, all.edges, rh_i_record_bytes(&draw->rule)) ||
-        !rh_i_buffer_extend(scratch, threads * work.scratch_words, sizeof(uint64_t)))
+    work.records = rh_i_buffer_extend(out, all.edges, rh_i_record_bytes(&draw->rule));
+    if (!work.records || !add_thread_scratch(&work, all, threads, scratch))
         return RH_ERR_NOMEM;
-    lay_out(&work, chunks, scratch, out->data + start);
-    return rh_i_thread_pool_run(thread_pool, fill_chunk, &work, chunks);
+    lay_out(&work, scratch);
+    work.degrees = (uint32_t *)(out->data + start);
+    status = rh_i_thread_pool_run(thread_pool, fill_chunk, &work, chunks);
+    *scanned += all.edges + add_up(work.chunks, chunks).scanned;
+    for (size_t i = 0; draw->rule.max_candidates > 0 && i < draw->count; i++)
+        if (is_put_off(&work, i))
+            work.degrees[i] = RH_I_PUT_OFF;
+    return status;
 }

@@ -3,47 +3,9 @@
 #ifndef RH_SAMPLE_DRAW_H
 #define RH_SAMPLE_DRAW_H
 
-#include <rankhop/batch.h>
-
 #include "base/thread_pool.h"
-#include "format/book.h"
+#include "sample/filter.h"
 #include "sample/times.h"
-
-/* The edges that can be drawn, as entries grouped by target. Without an index, an entry is a stored
- * position. The arrays by entry are NULL where they do not apply. */
-typedef struct rh_i_csc_index {
-    const int64_t *offsets;    /* By the target's row. */
-    rh_i_ids records;          /* With all their fields, so that a draw reads one cache line. */
-    const uint64_t *time_keys; /* Rising for each target. */
-    const double *weights;     /* Positive. */
-    const double *sums;        /* Running totals of each target's weights. */
-    const rh_degree *degrees;  /* By the target's row. An index of degrees has nothing else. */
-} rh_i_csc_index;
-
-/* The numbers in an edge's record. */
-enum { RH_I_SOURCE, RH_I_EDGE_ID, RH_I_POSITION, RH_I_FIELDS };
-
-/* One edge type of one part. */
-typedef struct rh_i_adjacency {
-    rh_i_csc_index csc;
-    rh_i_ids targets;    /* By row. */
-    rh_i_ids sources;    /* By stored position. */
-    rh_i_ids edge_ids;   /* Likewise. */
-    size_t stored_count; /* The length of those two. */
-    uint64_t source_count;
-    uint64_t edge_count;
-} rh_i_adjacency;
-
-/* No edge from the source to the target is drawn. */
-typedef struct rh_i_excluded_edge {
-    rh_id target;
-    rh_id source;
-} rh_i_excluded_edge;
-
-static inline bool rh_i_excluded_precedes(rh_i_excluded_edge a, rh_i_excluded_edge b)
-{
-    return (a.target < b.target) | ((a.target == b.target) & (a.source < b.source));
-}
 
 /* It travels in requests as it is, so any value of a field is harmless. */
 typedef struct rh_i_draw_rule {
@@ -51,16 +13,18 @@ typedef struct rh_i_draw_rule {
     uint64_t labor_key; /* Of the sources' numbers, which edge types with one source type share. */
     uint64_t fanout;    /* RH_I_EVERY_EDGE, or how many to draw. */
     uint64_t max_edges; /* More, over all nodes, give RH_ERR_LIMIT. */
+    uint32_t max_candidates; /* A node with more draws none, and replies RH_I_PUT_OFF; 0 for any. */
     uint8_t replace;
     uint8_t last;      /* Take the last entries. */
     uint8_t disjoint;  /* Nodes come with trees. */
     uint8_t positions; /* Records end with the stored position. */
     uint8_t wide;      /* The numbers in records have 8 bytes. */
     uint8_t labor;
-    uint8_t unused[2];
+    uint8_t unused[6];
 } rh_i_draw_rule;
 
 #define RH_I_EVERY_EDGE UINT64_MAX
+#define RH_I_PUT_OFF UINT32_MAX
 
 typedef struct rh_i_draw {
     rh_i_draw_rule rule;
@@ -69,8 +33,10 @@ typedef struct rh_i_draw {
     rh_i_ids rows;                      /* Of the nodes to expand. */
     const uint32_t *trees;              /* For each, if disjoint. */
     const rh_i_time_range *time_ranges; /* For each, if entries have stamps. */
-    const rh_i_excluded_edge *excluded; /* Sorted by target and then by source. */
-    size_t excluded_count;
+    rh_i_source_pairs excluded;         /* By target: no edge from these sources is drawn. */
+    /* By tree, or under 0 if not disjoint. If there are any, a node takes its edges from them, all
+     * and alone. */
+    rh_i_source_pairs members;
 } rh_i_draw;
 
 static inline size_t rh_i_record_fields(const rh_i_draw_rule *rule)
@@ -91,9 +57,9 @@ static inline size_t rh_i_degree_bytes(size_t nodes)
 
 /* Append to out, whose size is a multiple of 8, how many edges each node drew, as uint32_t, and
  * then the records of them all. RH_ERR_FORMAT, for the caller to explain, if an id is out of range.
- */
+ * Adds the edges read to *scanned. */
 rh_status rh_i_draw_edges(const rh_i_draw *draw, rh_i_thread_pool *thread_pool,
-                          rh_i_buffer *scratch, rh_i_buffer *out);
+                          rh_i_buffer *scratch, rh_i_buffer *out, uint64_t *scanned);
 
 /* RH_ERR_LIMIT, for a batch found to need at least so many bytes. */
 rh_status rh_i_too_large(double bytes);

@@ -10,7 +10,8 @@ static rh_status find_edges(rh_graph *graph, const rh_i_op_request *request,
         return rh_i_malformed("no such edge type ends at these nodes");
     const rh_i_part *part = graph->parts[request->part];
     const rh_i_part_type *edges = &part->types[key->type];
-    *out = (rh_i_adjacency){.csc = {.offsets = edges->offsets},
+    *out = (rh_i_adjacency){.graph = graph,
+                            .csc = {.offsets = edges->offsets},
                             .targets = part->types[type->target].ids,
                             .sources = edges->sources,
                             .edge_ids = edges->ids,
@@ -22,8 +23,9 @@ static rh_status find_edges(rh_graph *graph, const rh_i_op_request *request,
 
 static rh_status read_lists(rh_i_bytes lists, rh_i_draw *draw)
 {
-    draw->excluded = rh_i_bytes_take(&lists, draw->excluded_count, sizeof *draw->excluded);
-    if (!draw->excluded)
+    draw->excluded.at = rh_i_bytes_take(&lists, draw->excluded.count, sizeof(rh_i_source_pair));
+    draw->members.at = rh_i_bytes_take(&lists, draw->members.count, sizeof(rh_i_source_pair));
+    if (!draw->excluded.at || !draw->members.at)
         return RH_ERR_FORMAT;
     if (draw->edges.csc.time_keys) {
         draw->time_ranges = rh_i_bytes_take(&lists, draw->count, sizeof *draw->time_ranges);
@@ -47,15 +49,18 @@ static rh_status serve_draw(rh_graph *graph, const rh_i_op_request *request, rh_
     rh_i_draw draw = {.rule = header->rule,
                       .count = request->count,
                       .rows = request->rows,
-                      .excluded_count = header->excluded_count};
+                      .excluded.count = header->excluded_count,
+                      .members.count = header->member_count};
     rh_status status = find_edges(graph, request, &header->index, &draw.edges);
     if (status == RH_OK)
         status = read_lists(extra, &draw);
     if (status != RH_OK)
         return status;
 
+    uint64_t scanned = 0;
     double start = rh_i_now();
-    status = rh_i_draw_edges(&draw, request->thread_pool, request->scratch, reply);
+    status = rh_i_draw_edges(&draw, request->thread_pool, request->scratch, reply, &scanned);
+    rh_i_count(graph->world, RH_COUNTER_SCANNED_EDGES, scanned);
     rh_i_count_seconds(graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - start);
     if (status == RH_ERR_FORMAT)
         return rh_i_graph_damaged(graph, request->part, header->index.type);

@@ -1,6 +1,7 @@
 /* The exchange of one hop. Answers pile up in the order they come, and each node notes where its
  * own lie. */
 #include "sample/state.h"
+#include "store/graph/hubs.h"
 #include "util/random.h"
 
 const rh_attr *rh_i_edge_time_attr(const rh_i_plan *plan, int type)
@@ -61,6 +62,13 @@ rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel)
                            : status;
 }
 
+/* The mean number of nodes of a type in a tree, or in a batch that is not disjoint. */
+static size_t tree_size(const rh_i_sample_state *state, int type)
+{
+    return rh_i_batch_count(&state->batch->types[type]) /
+           rh_i_max(state->seeds.size / sizeof(int64_t), 1);
+}
+
 static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int hop)
 {
     const rh_i_plan *plan = state->plan;
@@ -79,10 +87,13 @@ static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int 
         .disjoint = plan->options.disjoint,
         .positions = planned->fetches,
         .wide = planned->wide};
+    if (inducing)
+        header.rule.max_candidates =
+            (uint32_t)rh_i_max(RH_I_HUB_EDGES, 2 * tree_size(state, planned->info->source));
     /* The ends of seed links are seeds, which only other trees expand a second time. */
     if (hop == 0 || inducing || plan->options.disjoint)
         header.excluded_count =
-            (uint32_t)(state->types[type].excluded.size / sizeof(rh_i_excluded_edge));
+            (uint32_t)(state->types[type].excluded.size / sizeof(rh_i_source_pair));
     return header;
 }
 
@@ -127,25 +138,103 @@ static rh_status plan_groups(void *user, rh_i_router *router)
     return RH_OK;
 }
 
-/* Append the header, and the bans whose targets are in a part. */
+static rh_status list_members(rh_i_sample_state *state, int type)
+{
+    const rh_i_batch_type *nodes = &state->batch->types[type];
+    size_t count = rh_i_batch_count(nodes);
+    rh_i_source_pair *members =
+        rh_i_buffer_reset(&state->types[type].members, count, sizeof *members);
+    if (!members)
+        return RH_ERR_NOMEM;
+    for (size_t i = 0; i < count; i++)
+        members[i] = (rh_i_source_pair){
+            state->plan->options.disjoint ? (uint64_t)rh_i_int64s(&nodes->trees)[i] : 0,
+            (uint64_t)rh_i_int64s(&nodes->ids)[i]};
+    return rh_i_pairs_sort(&state->types[type].members);
+}
+
+static rh_status plan_hubs(void *user, rh_i_router *router)
+{
+    rh_i_sample_state *state = user;
+    const rh_i_plan *plan = state->plan;
+    int *next_group = state->groups;
+    rh_status status = RH_OK;
+    state->edge_count = 0;
+    for (int i = plan->graph->schema->node_type_count; i < plan->type_count && status == RH_OK;
+         i++) {
+        const rh_type_info *type = plan->types[i].info;
+        rh_i_type_state *edges = &state->types[i];
+        if (edges->hubs.size == 0 || state->batch->failure.status != RH_OK)
+            continue;
+        edges->header.rule.max_candidates = 0;
+        edges->header.rule.max_edges = rh_i_working_limit(&plan->options) / RH_I_EDGE_BYTES;
+        size_t members = plan->options.disjoint ? tree_size(state, type->source) : 0;
+        rh_i_item_list list = {.op = op_of(&edges->header.index),
+                               .type = type->target,
+                               .count = edges->hubs.size / sizeof(rh_i_address),
+                               .addresses = rh_i_int64s(&edges->hubs),
+                               .item_bytes = expected_bytes(state, type, &edges->header) +
+                                             members * sizeof(rh_i_source_pair)};
+        *next_group++ = i;
+        if (state->types[type->source].members.size == 0)
+            status = list_members(state, type->source);
+        if (status == RH_OK)
+            status = rh_i_route(router, &list);
+    }
+    return status;
+}
+
+/* Append the header, and the excluded pairs whose targets are in a part. */
 static rh_status pack_header(const rh_i_type_state *edges, const rh_i_book *book, int part,
                              rh_i_buffer *request)
 {
     size_t excluded_count = edges->header.excluded_count;
-    rh_i_draw_header *header = rh_i_buffer_extend(
-        request, sizeof *header + excluded_count * sizeof(rh_i_excluded_edge), 1);
+    rh_i_draw_header *header =
+        rh_i_buffer_extend(request, sizeof *header + excluded_count * sizeof(rh_i_source_pair), 1);
     if (!header)
         return RH_ERR_NOMEM;
     *header = edges->header;
     header->excluded_count = 0;
-    const rh_i_excluded_edge *all = (const rh_i_excluded_edge *)edges->excluded.data;
-    rh_i_excluded_edge *sent = (rh_i_excluded_edge *)(header + 1);
+    const rh_i_source_pair *all = (const rh_i_source_pair *)edges->excluded.data;
+    rh_i_source_pair *sent = (rh_i_source_pair *)(header + 1);
     for (size_t i = 0; i < excluded_count; i++) {
         sent[header->excluded_count] = all[i];
-        header->excluded_count += rh_i_book_find(book, all[i].target).part == part;
+        header->excluded_count += rh_i_book_find(book, (rh_id)all[i].group).part == part;
     }
-    request->size -= (excluded_count - header->excluded_count) * sizeof(rh_i_excluded_edge);
+    request->size -= (excluded_count - header->excluded_count) * sizeof(rh_i_source_pair);
     return RH_OK;
+}
+
+/* Append the members of a slice's trees to the request whose header is at start. One pair in no
+ * tree ends them, since a request with no members would take every edge. */
+static rh_status pack_members(rh_i_sample_state *state, const rh_type_info *type,
+                              const rh_i_slice *run, size_t start, rh_i_buffer *request)
+{
+    size_t count = state->plan->options.disjoint ? run->count : 1;
+    rh_i_source_pair *trees = rh_i_buffer_reset(&state->spare, count, sizeof *trees);
+    if (!trees)
+        return RH_ERR_NOMEM;
+    const int64_t *tree_of = rh_i_int64s(&state->batch->types[type->target].trees);
+    for (size_t i = 0; i < count; i++)
+        trees[i] = (rh_i_source_pair){
+            .group = state->plan->options.disjoint ? (uint64_t)tree_of[run->items[i]] : 0};
+    rh_status status = rh_i_pairs_sort(&state->spare);
+    trees = (rh_i_source_pair *)state->spare.data;
+
+    const rh_i_buffer *listed = &state->types[type->source].members;
+    rh_i_source_pairs all = {(const rh_i_source_pair *)listed->data, listed->size / sizeof *trees};
+    size_t first = request->size;
+    for (size_t i = 0; i < count && status == RH_OK; i++) {
+        if (i > 0 && trees[i].group == trees[i - 1].group)
+            continue;
+        rh_i_source_pairs members = rh_i_pairs_of(all, trees[i].group);
+        status = rh_i_buffer_append(request, members.at, members.count * sizeof *members.at);
+    }
+    if (status == RH_OK)
+        status = rh_i_buffer_append(request, &(rh_i_source_pair){UINT64_MAX, 0}, sizeof *trees);
+    ((rh_i_draw_header *)(request->data + start))->member_count =
+        (uint32_t)((request->size - first) / sizeof *trees);
+    return status;
 }
 
 static rh_status pack_trees(const rh_i_type_state *edges, const int64_t *trees,
@@ -166,15 +255,31 @@ static rh_status pack_trees(const rh_i_type_state *edges, const int64_t *trees,
 
 static rh_status pack(void *user, const rh_i_slice *run, rh_i_buffer *request)
 {
-    const rh_i_sample_state *state = user;
+    rh_i_sample_state *state = user;
+    size_t start = request->size;
     int type = state->groups[run->list];
     int target = state->plan->types[type].info->target;
     const rh_i_type_state *edges = &state->types[type];
     rh_status status = pack_header(edges, &state->plan->graph->books[target], run->part, request);
+    if (status == RH_OK && edges->hubs.size > 0 && edges->header.rule.max_candidates == 0)
+        status = pack_members(state, state->plan->types[type].info, run, start, request);
     if (status != RH_OK || !edges->header.rule.disjoint)
         return status;
     const int64_t *trees = rh_i_int64s(&state->batch->types[target].trees);
     return pack_trees(edges, trees + state->types[target].begin, run, request);
+}
+
+static rh_status put_off(rh_i_type_state *edges, const rh_i_slice *run, size_t i)
+{
+    size_t count = edges->hubs.size == 0 ? edges->drawn.size / sizeof(rh_i_drawn) : 0;
+    rh_i_address *added = rh_i_buffer_extend(&edges->hubs, count, sizeof *added);
+    if (!added)
+        return RH_ERR_NOMEM;
+    for (size_t node = 0; node < count; node++)
+        added[node] = RH_I_NOWHERE;
+    rh_i_int64s(&edges->hubs)[run->items[i]] =
+        rh_i_address_of(run->part, (int64_t)rh_i_ids_at(run->rows, i));
+    return RH_OK;
 }
 
 /* Tell each node of a run where its records lie in the last answer, which begins at start. */
@@ -191,8 +296,12 @@ static rh_status note_answer(rh_i_sample_state *state, const rh_i_slice *run, si
     size_t first = (size_t)(answer.data - state->answers.data);
     size_t total = 0;
     for (size_t i = 0; i < run->count; i++) {
-        drawn[run->items[i]] = (rh_i_drawn){first + total * record_bytes, degrees[i], run->part};
-        total += degrees[i];
+        bool is_hub = degrees[i] == RH_I_PUT_OFF && edges->header.rule.max_candidates > 0;
+        if (is_hub && put_off(edges, run, i) != RH_OK)
+            return RH_ERR_NOMEM;
+        uint32_t count = is_hub ? 0 : degrees[i];
+        drawn[run->items[i]] = (rh_i_drawn){first + total * record_bytes, count, run->part};
+        total += count;
     }
     if (!rh_i_bytes_take(&answer, total, record_bytes))
         return RH_ERR_FORMAT;
@@ -242,24 +351,32 @@ static rh_status work(void *user, const rh_i_slice *run)
     return status == RH_OK ? note_answer(state, run, start) : status;
 }
 
+static rh_status run_phase(rh_i_sample_state *state, rh_i_channel *channel, const rh_i_phase *phase)
+{
+    rh_graph *graph = state->plan->graph;
+    rh_i_exchange exchange =
+        rh_i_graph_exchange(graph, signature_of(state->plan, "rh_sample"), phase, 1, state);
+    exchange.thread_pool = state->thread_pool;
+    return state->asks_others ? rh_i_exchange_run(channel, &exchange, RH_OK)
+                              : rh_i_exchange_run_local(graph->world, &exchange);
+}
+
 rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop)
 {
-    static const rh_i_phase phase = {plan_groups, pack, unpack, .work = work};
+    static const rh_i_phase draws = {plan_groups, pack, unpack, .work = work};
+    static const rh_i_phase hubs = {plan_hubs, pack, unpack, .work = work};
 
     const rh_i_plan *plan = state->plan;
     for (int i = 0; i < plan->type_count; i++) {
         rh_i_type_state *type = &state->types[i];
         if (plan->types[i].info->kind == RH_EDGE) {
             type->header = header_of(state, i, hop);
-            type->drawn.size = type->drawn_count = 0;
+            type->drawn.size = type->drawn_count = type->hubs.size = 0;
         } else if (hop == plan->hops) {
-            type->begin = 0;
+            type->begin = type->members.size = 0;
         }
     }
     state->answers.size = 0;
-    rh_i_exchange exchange =
-        rh_i_graph_exchange(plan->graph, signature_of(plan, "rh_sample"), &phase, 1, state);
-    exchange.thread_pool = state->thread_pool;
-    return state->asks_others ? rh_i_exchange_run(channel, &exchange, RH_OK)
-                              : rh_i_exchange_run_local(plan->graph->world, &exchange);
+    rh_status status = run_phase(state, channel, &draws);
+    return status == RH_OK && hop == plan->hops ? run_phase(state, channel, &hubs) : status;
 }

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
+#include "sample/adjacency.h"
+
 enum { LANES = RH_I_LABOR_LANES, PLACE_MASK = RH_I_LABOR_CANDIDATES - 1 };
 
 typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 /* A value has its source's number in the high bits and its place in the low ones, so all differ,
  * and a minimum says where it was. The salt keeps ties from favouring the earlier place. */
-static ALWAYS_INLINE void write_values(uint64_t key, uint32_t salt, const uint32_t *sources,
-                                       uint32_t n, uint32_t *values)
+static RH_I_ALWAYS_INLINE void write_values(uint64_t key, uint32_t salt, const uint32_t *sources,
+                                            uint32_t n, uint32_t *values)
 {
     lanes places = {0, 1, 2, 3, 4, 5, 6, 7};
     for (uint32_t i = 0; i < n; i += LANES, places += LANES) {
@@ -27,7 +27,7 @@ static ALWAYS_INLINE void write_values(uint64_t key, uint32_t salt, const uint32
 
 /* The least of the values that are at least floor. The others wrap around, and so lose.
  * Compilers vectorise a loop that runs to a multiple of LANES. */
-static ALWAYS_INLINE uint32_t least_from(const uint32_t *values, size_t blocks, uint32_t floor)
+static RH_I_ALWAYS_INLINE uint32_t least_from(const uint32_t *values, size_t blocks, uint32_t floor)
 {
     uint32_t least = UINT32_MAX;
     for (size_t i = 0; i < blocks * LANES; i++)
@@ -35,8 +35,8 @@ static ALWAYS_INLINE uint32_t least_from(const uint32_t *values, size_t blocks, 
     return least + floor;
 }
 
-static ALWAYS_INLINE void pick(uint64_t key, const uint32_t *sources, uint32_t n, size_t k,
-                               uint64_t *picks)
+static RH_I_ALWAYS_INLINE void pick(uint64_t key, const uint32_t *sources, uint32_t n, size_t k,
+                                    uint64_t *picks)
 {
     _Alignas(lanes) uint32_t values[RH_I_LABOR_CANDIDATES];
     uint32_t salt = (uint32_t)(key ^ (key >> 32)) & PLACE_MASK;

@@ -99,33 +99,16 @@ static rh_status set_labels(rh_batch *batch, const rh_seeds *seeds, bool binary)
     return RH_OK;
 }
 
-/* A merge sort, since qsort() may allocate. spare is room for count. */
-static void sort_excluded(rh_i_excluded_edge *excluded, size_t count, rh_i_excluded_edge *spare)
-{
-    if (count < 2)
-        return;
-    size_t half = count / 2;
-    sort_excluded(excluded, half, spare);
-    sort_excluded(excluded + half, count - half, spare);
-    memcpy(spare, excluded, half * sizeof *excluded);
-    for (size_t left = 0, right = half, to = 0; left < half; to++)
-        excluded[to] = right < count && rh_i_excluded_precedes(excluded[right], spare[left])
-                           ? excluded[right++]
-                           : spare[left++];
-}
-
 static rh_status exclude(rh_i_sample_state *state, int type, const rh_id *sources,
                          const rh_id *targets, size_t count)
 {
-    rh_i_buffer *excluded = &state->types[type].excluded;
-    rh_i_excluded_edge *added = rh_i_buffer_extend(excluded, count, sizeof *added);
-    rh_i_excluded_edge *spare = rh_i_buffer_reset(&state->spare, excluded->size, 1);
-    if (!added || !spare)
+    rh_i_source_pair *added =
+        rh_i_buffer_extend(&state->types[type].excluded, count, sizeof *added);
+    if (!added)
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < count; i++)
-        added[i] = (rh_i_excluded_edge){targets[i], sources[i]};
-    sort_excluded((rh_i_excluded_edge *)excluded->data, excluded->size / sizeof *added, spare);
-    return RH_OK;
+        added[i] = (rh_i_source_pair){(uint64_t)targets[i], (uint64_t)sources[i]};
+    return rh_i_pairs_sort(&state->types[type].excluded);
 }
 
 /* A bidirectional batch would regain an excluded link as the reverse of an edge of its type's

@@ -47,11 +47,6 @@ void rh_i_pick_subset(rh_i_random random, size_t n, size_t k, uint64_t *taken, u
 /* Independent uniform draws. */
 void rh_i_pick_replacing(rh_i_random random, size_t n, size_t k, uint64_t *picks);
 
-/* A subset in which each pick is in proportion to its weight among those left, for 0 < k < n.
- * Weights are positive, and sums are their running totals. spare is room for n + k. */
-void rh_i_pick_weighted(rh_i_random random, const double *weights, const double *sums, size_t n,
-                        size_t k, double *spare, uint64_t *picks);
-
 /* Write the running totals of n weights. sums may be weights. */
 void rh_i_running_sums(const double *weights, size_t n, double *sums);
 

@@ -21,6 +21,8 @@ void rh_i_sample_state_free(rh_i_sample_state *state)
         rh_i_buffer_free(&type->excluded);
         rh_i_buffer_free(&type->targets);
         rh_i_buffer_free(&type->drawn);
+        rh_i_buffer_free(&type->members);
+        rh_i_buffer_free(&type->hubs);
         rh_i_buffer_free(&type->merged);
     }
     free(state->types);

@@ -18,14 +18,16 @@ typedef struct rh_i_type_state {
     rh_i_id_map id_map;
     size_t begin;
     size_t end;
+    rh_i_buffer members; /* rh_i_source_pair by tree, sorted, for inducing at hubs. */
 
     /* Edge types. */
     rh_i_buffer time_ranges; /* rh_i_time_range for each tree, if its edges have times. */
-    rh_i_buffer excluded;    /* rh_i_excluded_edge, sorted. */
+    rh_i_buffer excluded;    /* rh_i_source_pair by target, sorted. */
     rh_i_buffer targets;     /* uint32_t for each edge so far. */
     rh_i_draw_header header; /* For this hop. */
     rh_i_buffer drawn;       /* rh_i_drawn for each node of the frontier. */
     size_t drawn_count;      /* The edges of them all. */
+    rh_i_buffer hubs;        /* For each, its rh_i_address if it was put off; empty if none was. */
     rh_i_buffer merged;      /* For a bidirectional subgraph. */
 } rh_i_type_state;
 
@@ -69,8 +71,9 @@ static inline int rh_i_hop_count(const rh_i_plan *plan)
     return plan->hops + (plan->options.subgraph == RH_SUBGRAPH_INDUCED);
 }
 
-/* Draw for the frontiers of all types, in one exchange. The hop after the last takes every in-edge
- * of every node, for an induced subgraph. */
+/* Draw for the frontiers of all types, in one exchange. The hop after the last finds the edges of
+ * an induced subgraph, in two: it takes every in-edge of most nodes, and then sends the batch's
+ * nodes to the holders of hubs, whose in-edges are far more. */
 rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop);
 
 /* Add what was drawn to the batch, and advance the frontiers. Local. */

@@ -9,6 +9,8 @@ libcore_la_SOURCES += \
 	src/store/graph/graph.h \
 	src/store/graph/holders.c \
 	src/store/graph/holders.h \
+	src/store/graph/hubs.c \
+	src/store/graph/hubs.h \
 	src/store/graph/life.c \
 	src/store/graph/life.h \
 	src/store/graph/rows.c \

@@ -9,6 +9,7 @@ SAMPLE_TEST_LIBS = tests/sample/libreference.la $(TEST_LIBS)
 
 SAMPLE_TESTS = \
 	tests/sample/test_errors \
+	tests/sample/test_hubs \
 	tests/sample/test_kernels \
 	tests/sample/test_properties \
 	tests/sample/test_pyg \
@@ -18,6 +19,7 @@ check_PROGRAMS += $(SAMPLE_TESTS)
 TESTS += $(SAMPLE_TESTS)
 
 tests_sample_test_errors_LDADD = $(SAMPLE_TEST_LIBS)
+tests_sample_test_hubs_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_properties_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_pyg_LDADD = $(SAMPLE_TEST_LIBS) $(JANSSON_LIBS)
 tests_sample_test_rules_LDADD = $(SAMPLE_TEST_LIBS)

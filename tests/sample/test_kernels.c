@@ -125,7 +125,7 @@ START_TEST(draws_carry_wide_ids_and_notice_damage)
                       .rows = {(uint64_t[]){1, 0}, true}};
     rh_i_buffer scratch = {0};
     rh_i_buffer out = {0};
-    assert_ok(rh_i_draw_edges(&draw, NULL, &scratch, &out));
+    assert_ok(rh_i_draw_edges(&draw, NULL, &scratch, &out, &(uint64_t){0}));
     const uint32_t degrees[] = {2, 1};
     const uint64_t records[] = {2, big + 5, 1, big + 3, 6, 2, big + 1, big + 4, 0};
     ck_assert_uint_eq(out.size, sizeof degrees + sizeof records);
@@ -133,10 +133,10 @@ START_TEST(draws_carry_wide_ids_and_notice_damage)
     ck_assert_mem_eq(out.data + sizeof degrees, records, sizeof records);
 
     sources[1] = 2 * big;
-    ck_assert_int_eq(rh_i_draw_edges(&draw, NULL, &scratch, &out), RH_ERR_FORMAT);
+    ck_assert_int_eq(rh_i_draw_edges(&draw, NULL, &scratch, &out, &(uint64_t){0}), RH_ERR_FORMAT);
     sources[1] = 2;
     edge_ids[0] = 2 * big;
-    ck_assert_int_eq(rh_i_draw_edges(&draw, NULL, &scratch, &out), RH_ERR_FORMAT);
+    ck_assert_int_eq(rh_i_draw_edges(&draw, NULL, &scratch, &out, &(uint64_t){0}), RH_ERR_FORMAT);
     rh_i_buffer_free(&scratch);
     rh_i_buffer_free(&out);
 }

@@ -42,6 +42,7 @@ struct rh_graph {
     pthread_mutex_t index_build_mutex;
     /* The loaders': by layout, the shuffling ones that have run epoch 0 and no other. */
     atomic_uint_least64_t shuffled_once[64];
+    rh_i_lazy_index hubs;
 
     /* The rest is the store's. */
     rh_i_service service;

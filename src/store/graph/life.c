@@ -21,6 +21,7 @@ static void free_graph(void *context)
     rh_graph *graph = context;
     free_lazy_index(&graph->indexes);
     pthread_mutex_destroy(&graph->index_build_mutex);
+    free_lazy_index(&graph->hubs);
     free_lazy_index(&graph->edge_index);
     free_lazy_index(&graph->mutable_attrs);
     pthread_rwlock_destroy(&graph->mutable_lock);
@@ -75,6 +76,7 @@ rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
     atomic_init(&graph->references, 1);
     pthread_mutex_init(&graph->indexes.mutex, NULL);
     pthread_mutex_init(&graph->index_build_mutex, NULL);
+    pthread_mutex_init(&graph->hubs.mutex, NULL);
     pthread_mutex_init(&graph->edge_index.mutex, NULL);
     pthread_mutex_init(&graph->mutable_attrs.mutex, NULL);
     pthread_rwlock_init(&graph->mutable_lock, NULL);

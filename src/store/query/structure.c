@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "store/graph/hubs.h"
 #include "store/graph/rows.h"
 #include "store/lookup/directory.h"
 #include "store/lookup/lookup.h"
@@ -294,14 +295,6 @@ rh_status rh_graph_edge_ends(rh_graph *graph, const char *edge_type, const rh_id
     return status;
 }
 
-static bool has_source(rh_i_ids sources, rh_i_span span, rh_id source)
-{
-    for (int64_t at = span.first; at < span.first + span.count; at++)
-        if (rh_i_ids_at(sources, (size_t)at) == (uint64_t)source)
-            return true;
-    return false;
-}
-
 /* A source for each target follows the topic. */
 static rh_status serve_has_edges(rh_graph *graph, const rh_i_op_request *request,
                                  rh_i_buffer *reply)
@@ -314,9 +307,19 @@ static rh_status serve_has_edges(rh_graph *graph, const rh_i_op_request *request
     if (!sources)
         return RH_ERR_FORMAT;
     bool *found = rh_i_buffer_extend(reply, request->count, sizeof *found);
-    for (size_t i = 0; found && i < request->count; i++)
-        found[i] = has_source(held.edges->sources, in_edges_of(&held, request, i), sources[i]);
-    return found ? RH_OK : RH_ERR_NOMEM;
+    if (!found)
+        return RH_ERR_NOMEM;
+    rh_i_ids stored = held.edges->sources;
+    uint64_t scanned = 0;
+    for (size_t i = 0; i < request->count && status == RH_OK; i++) {
+        rh_i_span span = in_edges_of(&held, request, i);
+        rh_i_in_list list = {{rh_i_ids_address(stored, (size_t)span.first), stored.wide},
+                             .stride = 1,
+                             .count = (size_t)span.count};
+        status = rh_i_has_source(graph, list, (uint64_t)sources[i], &found[i], &scanned);
+    }
+    rh_i_count(graph->world, RH_COUNTER_SCANNED_EDGES, scanned);
+    return status;
 }
 
 const rh_i_op rh_i_op_has_edges = {serve_has_edges, RH_I_REACH_STRUCTURE};

@@ -30,6 +30,7 @@ const char *rh_counter_name(rh_counter counter)
         [RH_COUNTER_ROUNDS] = "rounds",
         [RH_COUNTER_HANDSHAKES] = "handshakes",
         [RH_COUNTER_BATCHES] = "batches",
+        [RH_COUNTER_SCANNED_EDGES] = "scanned_edges",
     };
     return (unsigned)counter < RH_I_COUNTER_COUNT ? names[counter] : NULL;
 }

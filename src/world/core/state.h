@@ -9,7 +9,10 @@
 #include "world/core/topology.h"
 #include "world/core/world.h"
 
-enum { RH_I_TIMEOUT_COUNT = RH_TIMEOUT_CALL + 1, RH_I_COUNTER_COUNT = RH_COUNTER_BATCHES + 1 };
+enum {
+    RH_I_TIMEOUT_COUNT = RH_TIMEOUT_CALL + 1,
+    RH_I_COUNTER_COUNT = RH_COUNTER_SCANNED_EDGES + 1
+};
 
 /* The tags of a channel's communicator. */
 enum { RH_I_TAG_HANDSHAKE, RH_I_TAG_SEGMENT, RH_I_TAG_PRESENT };

@@ -1,0 +1,85 @@
+/* The in-edges of one type in one part, as plain arrays that draws read. */
+#ifndef RH_SAMPLE_ADJACENCY_H
+#define RH_SAMPLE_ADJACENCY_H
+
+#include <rankhop/batch.h>
+
+#include "format/book.h"
+
+#define RH_I_ALWAYS_INLINE inline __attribute__((always_inline))
+
+/* The edges that can be drawn, as entries grouped by target. Without an index, an entry is a stored
+ * position. The arrays by entry are NULL where they do not apply. */
+typedef struct rh_i_csc_index {
+    const int64_t *offsets;    /* By the target's row. */
+    rh_i_ids records;          /* With all their fields, so that a draw reads one cache line. */
+    const uint64_t *time_keys; /* Rising for each target. */
+    const double *weights;     /* Positive. */
+    const double *sums;        /* Running totals of each target's weights. */
+    const rh_degree *degrees;  /* By the target's row. An index of degrees has nothing else. */
+} rh_i_csc_index;
+
+/* The numbers in an edge's record. */
+enum { RH_I_SOURCE, RH_I_EDGE_ID, RH_I_POSITION, RH_I_FIELDS };
+
+typedef struct rh_i_adjacency {
+    rh_graph *graph; /* Keeps the order of hubs. */
+    rh_i_csc_index csc;
+    rh_i_ids targets;    /* By row. */
+    rh_i_ids sources;    /* By stored position. */
+    rh_i_ids edge_ids;   /* Likewise. */
+    size_t stored_count; /* The length of those two. */
+    uint64_t source_count;
+    uint64_t edge_count;
+} rh_i_adjacency;
+
+typedef struct rh_i_entry_range {
+    size_t first;
+    size_t count;
+} rh_i_entry_range;
+
+static inline rh_i_entry_range rh_i_entries_of(const rh_i_adjacency *edges, size_t row)
+{
+    const int64_t *offsets = edges->csc.offsets + row;
+    return (rh_i_entry_range){(size_t)offsets[0], (size_t)(offsets[1] - offsets[0])};
+}
+
+static RH_I_ALWAYS_INLINE uint64_t rh_i_entry_field(const rh_i_adjacency *edges, size_t entry,
+                                                    int field)
+{
+    if (edges->csc.records.data)
+        return rh_i_ids_at(edges->csc.records, entry * RH_I_FIELDS + (size_t)field);
+    if (field == RH_I_POSITION)
+        return entry;
+    return rh_i_ids_at(field == RH_I_SOURCE ? edges->sources : edges->edge_ids, entry);
+}
+
+static RH_I_ALWAYS_INLINE const void *rh_i_source_address(const rh_i_adjacency *edges, size_t entry)
+{
+    return edges->csc.records.data ? rh_i_ids_address(edges->csc.records, entry * RH_I_FIELDS)
+                                   : rh_i_ids_address(edges->sources, entry);
+}
+
+/* The entries that a node may draw: those of a range, less some that are skipped. They are numbered
+ * from 0 in their order. */
+typedef struct rh_i_candidates {
+    size_t first;
+    size_t count;            /* Without those skipped. */
+    const uint64_t *skipped; /* Rising entries. */
+    size_t skipped_count;
+    /* With weights: running totals of those skipped, before each and after the last. */
+    const double *skipped_sums;
+} rh_i_candidates;
+
+static RH_I_ALWAYS_INLINE size_t rh_i_candidate_entry(const rh_i_candidates *found, size_t number)
+{
+    size_t entry = found->first + number;
+    size_t passed = 0;
+    for (size_t count = found->skipped_count; count > 0; count /= 2) {
+        size_t middle = passed + count / 2;
+        passed += (count - count / 2) & (0 - (size_t)(found->skipped[middle] - middle <= entry));
+    }
+    return entry + passed;
+}
+
+#endif
