@@ -90,6 +90,14 @@ typedef enum rh_log_level { RH_LOG_INFO = 0, RH_LOG_WARNING = 1 } rh_log_level;
 /** Receives a notice, on any of the library's threads. It must not call rankhop. */
 typedef void (*rh_log_fn)(void *user, rh_log_level level, const char *message);
 
+/** A caller's source of memory, such as pages pinned for a GPU. Its functions run on any thread,
+ *  several at once, and must not call rankhop, except to release batches. This struct is fixed. */
+typedef struct rh_allocator {
+    void *(*allocate)(void *user, size_t bytes); /**< Aligned to 64 bytes; NULL on failure. */
+    void (*release)(void *user, void *memory);
+    void *user;
+} rh_allocator;
+
 /** The version of the library in use, such as "1.0.0". Local. */
 RH_API const char *rh_version(void);
 

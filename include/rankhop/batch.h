@@ -18,6 +18,10 @@ typedef struct rh_batch_nodes {
     const rh_id *n_id;          /**< The seeds as given, then in order of first appearance. */
     const int64_t *batch;       /**< Each node's seed; NULL unless disjoint. */
     const int64_t *num_sampled; /**< hops + 1 counts: the seeds, then each hop's new nodes. */
+    /** Where the caller caches rows of this type, the positions in n_id of the other nodes, in
+     *  order: stored attributes have rows for those alone. Otherwise NULL. */
+    const int64_t *fetched;
+    int64_t fetched_count;
 } rh_batch_nodes;
 
 /** A node's in-edges of one type in the whole graph, less any that are masked. Each counts as its
@@ -91,8 +95,8 @@ RH_API rh_status rh_batch_get_edges(const rh_batch *batch, const char *type,
 RH_API rh_status rh_batch_get_block(const rh_batch *batch, const char *edge_type, int layer,
                                     rh_block *out);
 
-/** The rows of the sampler's attrs[index], one for each node or edge of its type, aligned to 64
- *  bytes; NULL past the end. The caller may change them. */
+/** The rows of the sampler's attrs[index], one for each node or edge of its type, or each that
+ *  was fetched; aligned to 64 bytes; NULL past the end. The caller may change them. */
 RH_API void *rh_batch_rows(const rh_batch *batch, size_t index);
 
 /** Give a batch back, so that its memory serves a later one. Safe on any thread. */
@@ -103,8 +107,8 @@ typedef struct rh_batch_array rh_batch_array;
 
 /** Keep one array without copying it, and without keeping the rest of the batch. It stays valid
  *  until *out is released, whether that is before or after the batch. Ask the batch for it no more.
- *  @param[in] data A result of rh_batch_rows(), or a type's n_id, batch, edge_index, e_id or
- *                  row_ptr.
+ *  @param[in] data A result of rh_batch_rows(), or a type's n_id, batch, fetched,
+ *                  edge_index, e_id, degrees or row_ptr.
  *  @return RH_ERR_ARGUMENT for any other pointer. */
 RH_API rh_status rh_batch_detach(rh_batch *batch, const void *data, rh_batch_array **out);
 

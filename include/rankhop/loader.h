@@ -40,7 +40,19 @@ typedef struct rh_loader_options {
     /** This rank alone takes every seed, and every call on the loader is Local. It needs
      *  independent requests. */
     bool solo;
-    bool reserved[5];
+    /** Jobs that share no world take whole batches of one global order in turn, as if their ranks
+     *  were those of one world with RH_DEALING_GLOBAL. This job is number shard_index of
+     *  shard_count, which is 0 for no sharding. */
+    int shard_index;
+    int shard_count;
+    /** Where batches' arrays of nodes, edges and rows come from. They are reused, so steady work
+     *  allocates none. It must work until the loader and all those arrays are gone. */
+    const rh_allocator *allocator;
+    /** Room that the caller has for rows of its own, as on a GPU. The loader chooses the nodes most
+     *  likely to be sampled, and neither fetches nor delivers their stored attributes. See
+     *  rh_loader_cached_ids(). */
+    size_t caller_cache_bytes;
+    bool reserved[8];
 } rh_loader_options;
 
 /** How far a loader has come, in batches delivered. This struct is fixed, and can be saved. */
@@ -70,6 +82,11 @@ RH_API void rh_loader_abandon(rh_loader **loader);
 
 /** The steps in a whole epoch, the same on every rank. Local. */
 RH_API int64_t rh_loader_steps(const rh_loader *loader);
+
+/** The nodes of a type, in ascending order, whose rows the caller is to keep for
+ *  caller_cache_bytes. They are valid as long as the loader. Local. */
+RH_API rh_status rh_loader_cached_ids(const rh_loader *loader, const char *node_type,
+                                      const rh_id **ids, size_t *count);
 
 /** Begin an epoch at a step, leaving any epoch under way. Collective; arguments must match. */
 RH_API rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step);

@@ -5,6 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+static char *allocate(const rh_allocator *allocator, size_t bytes)
+{
+    if (!allocator)
+        return rh_i_alloc_aligned(bytes, 1);
+    char *data = allocator->allocate(allocator->user, bytes);
+    if (!data)
+        rh_i_set_error("out of memory: the caller's allocator did not give %zu bytes", bytes);
+    return data;
+}
+
+static void release(const rh_i_buffer *buffer)
+{
+    if (!buffer->allocator)
+        free(buffer->data);
+    else if (buffer->data)
+        buffer->allocator->release(buffer->allocator->user, buffer->data);
+}
+
 rh_status rh_i_buffer_reserve(rh_i_buffer *buffer, size_t count, size_t size)
 {
     size_t needed = 0;
@@ -15,12 +33,12 @@ rh_status rh_i_buffer_reserve(rh_i_buffer *buffer, size_t count, size_t size)
 
     /* The slack lets sizes that wobble from batch to batch settle after one allocation. */
     size_t capacity = rh_i_max(needed + needed / 4 + 64, buffer->capacity + buffer->capacity / 2);
-    char *data = rh_i_alloc_aligned(capacity, 1);
+    char *data = allocate(buffer->allocator, capacity);
     if (!data)
         return RH_ERR_NOMEM;
     if (buffer->data)
         memcpy(data, buffer->data, buffer->size);
-    free(buffer->data);
+    release(buffer);
     buffer->data = data;
     buffer->capacity = capacity;
     return RH_OK;
@@ -83,7 +101,7 @@ rh_status rh_i_buffer_print(rh_i_buffer *buffer, const char *format, ...)
 
 void rh_i_buffer_free(rh_i_buffer *buffer)
 {
-    free(buffer->data);
+    release(buffer);
     *buffer = (rh_i_buffer){0};
 }
 

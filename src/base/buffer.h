@@ -12,6 +12,7 @@ typedef struct rh_i_buffer {
     char *data; /* Aligned to a cache line. */
     size_t size;
     size_t capacity;
+    const rh_allocator *allocator; /* NULL for the C library's. Set it while data is NULL. */
 } rh_i_buffer;
 
 /* Make room for count elements in all, keeping the first size bytes. data may move. */

@@ -10,7 +10,7 @@
 #include "loader/loader.h"
 #include "sample/sampler.h"
 
-enum { MOST_PREFETCH = 4096 };
+enum { MOST_PREFETCH = 4096, MOST_SHARDS = 4096 };
 
 static const rh_loader_options defaults = {
     .struct_size = sizeof defaults, .batch_size = 1024, .prefetch = 2};
@@ -18,6 +18,21 @@ static const rh_loader_options defaults = {
 void rh_loader_options_init(rh_loader_options *options, size_t size)
 {
     rh_i_options_init(options, size, &defaults, sizeof defaults);
+}
+
+static rh_status check_shard(const rh_loader_options *options)
+{
+    int index = options->shard_index, count = options->shard_count;
+    if (index == 0 && count == 0)
+        return RH_OK;
+    if (index < 0 || index >= count || count > MOST_SHARDS)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "there is no shard %d of %d: they count from 0, and are at most %d", index,
+                         count, MOST_SHARDS);
+    if (options->dealing == RH_DEALING_OWN)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "shards divide one list of seeds, so dealing cannot be own");
+    return RH_OK;
 }
 
 static rh_status check_options(const rh_loader_options *options)
@@ -29,7 +44,9 @@ static rh_status check_options(const rh_loader_options *options)
     if (options->prefetch < 0 || options->prefetch > MOST_PREFETCH)
         return rh_i_fail(RH_ERR_ARGUMENT, "prefetch must be from 0 to %d, not %d", MOST_PREFETCH,
                          options->prefetch);
-    return RH_OK;
+    if (options->allocator && !(options->allocator->allocate && options->allocator->release))
+        return rh_i_fail(RH_ERR_ARGUMENT, "an allocator needs both allocate and release");
+    return check_shard(options);
 }
 
 static rh_status check_world(const rh_world *world, const rh_loader_options *options)
@@ -56,11 +73,12 @@ static rh_status list_settings(const rh_i_plan *plan, const rh_loader_options *o
         settings,
         "graph: %016" PRIx64 "\n%sdealing: %s\nbatch_size: %zu\nshuffle: %d\ndrop_last: %d\n"
         "random_seed: %" PRIu64 "\ncache_bytes: %zu\nseed_set: %s\nseed_time_attr: %s\n"
-        "seed_label_attr: %s\n",
+        "seed_label_attr: %s\nshard: %d of %d\ncaller_cache_bytes: %zu\n",
         plan->graph->digest, plan->settings.data, dealings[options->dealing], options->batch_size,
         options->shuffle, options->drop_last, options->random_seed, options->cache_bytes,
         or_none(options->seed_set), or_none(options->seed_time_attr),
-        or_none(options->seed_label_attr));
+        or_none(options->seed_label_attr), options->shard_index, options->shard_count,
+        options->caller_cache_bytes);
     if (status == RH_OK && spec->given && options->dealing != RH_DEALING_OWN)
         status = rh_i_buffer_print(settings, "seeds: a list of %zu with digest %016" PRIx64 "\n",
                                    spec->seeds.count, rh_i_seed_spec_digest(spec));
@@ -73,6 +91,8 @@ static rh_status create_sampler(rh_loader *loader, rh_graph *graph,
     rh_sampler_options sampling;
     rh_status status = rh_i_seed_spec_sampling(graph, options, &sampling);
     status = rh_i_sampler_create(graph, &sampling, loader->channel, status, &loader->sampler);
+    if (status == RH_OK && options->allocator)
+        rh_i_sampler_set_allocator(loader->sampler, options->allocator);
     return rh_i_agree_after_ask(loader->channel, RH_I_CREATING, status);
 }
 
@@ -121,7 +141,7 @@ static rh_status compare_lists(rh_loader *loader)
     status = rh_i_all_gather(loader->channel, RH_I_CREATING, status, &own, sizeof own, lists);
     if (status == RH_OK) {
         for (int rank = 0; rank < schedule->ranks; rank++)
-            schedule->counts[rank] = lists[rank].count;
+            schedule->counts[rank] = lists[schedule->global ? 0 : rank].count;
         loader->layout = digest_layout(loader, lists);
     }
     free(lists);
@@ -132,13 +152,16 @@ static rh_status deal_seeds(rh_loader *loader, const rh_loader_options *options)
 {
     const rh_world_info *info = rh_world_describe(loader->world);
     rh_i_schedule *schedule = &loader->schedule;
-    *schedule = (rh_i_schedule){.rank = options->solo ? 0 : info->rank,
-                                .ranks = options->solo ? 1 : info->size,
-                                .batch_size = options->batch_size,
-                                .random_seed = options->random_seed,
-                                .global = options->dealing == RH_DEALING_GLOBAL,
-                                .shuffle = options->shuffle,
-                                .drop_last = options->drop_last};
+    int rank = options->solo ? 0 : info->rank;
+    int ranks = options->solo ? 1 : info->size;
+    *schedule =
+        (rh_i_schedule){.rank = options->shard_index * ranks + rank,
+                        .ranks = options->shard_count > 0 ? options->shard_count * ranks : ranks,
+                        .batch_size = options->batch_size,
+                        .random_seed = options->random_seed,
+                        .global = options->dealing == RH_DEALING_GLOBAL,
+                        .shuffle = options->shuffle,
+                        .drop_last = options->drop_last};
     bool split = options->dealing == RH_DEALING_LOCAL;
     rh_i_seed_spec spec;
     rh_status status = read_spec(loader, options, &spec);
@@ -180,10 +203,9 @@ static rh_status build(rh_loader *loader, rh_graph *graph, const rh_loader_optio
     rh_status status = create_sampler(loader, graph, options);
     if (status == RH_OK)
         status = deal_seeds(loader, options);
-    if (status == RH_OK && options->cache_bytes > 0)
-        status =
-            rh_i_fill_cache(rh_i_sampler_plan(loader->sampler), &loader->list, options->batch_size,
-                            options->cache_bytes, loader->channel, &loader->cache);
+    if (status == RH_OK && (options->cache_bytes > 0 || options->caller_cache_bytes > 0))
+        status = rh_i_fill_cache(loader->sampler, &loader->list, options, loader->channel,
+                                 &loader->cache);
     if (status == RH_OK && rh_i_channel_is_collective(loader->channel) &&
         rh_i_sampler_exchanges(loader->sampler))
         status = rh_i_channel_create(loader->world, false, RH_OK, &loader->fetch_channel);
@@ -207,6 +229,8 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
     status = rh_i_failure_raise(&refusal);
     if (status == RH_OK)
         status = out ? check_options(&options) : rh_i_missing(__func__, "a place for its result");
+    if (options.shard_count > 0)
+        options.dealing = RH_DEALING_GLOBAL;
     rh_loader *loader = status == RH_OK ? rh_i_alloc(1, sizeof *loader) : NULL;
     if (status == RH_OK && !loader)
         status = RH_ERR_NOMEM;
@@ -224,7 +248,7 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
         rh_i_loader_free(loader);
         return status;
     }
-    if (options.shuffle) {
+    if (options.shuffle && options.shard_index == 0) { /* Shards share a layout, not batches. */
         loader->record =
             &graph->shuffled_once[loader->layout % RH_I_COUNT_OF(graph->shuffled_once)];
         loader->follows_another = *loader->record == loader->layout;
@@ -232,4 +256,18 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
     rh_i_loader_attach(loader);
     *out = loader;
     return RH_OK;
+}
+
+rh_status rh_loader_cached_ids(const rh_loader *loader, const char *node_type, const rh_id **ids,
+                               size_t *count)
+{
+    if (!loader || !ids || !count)
+        return rh_i_missing(__func__, "a loader and places for its results");
+    const rh_schema *schema = rh_i_sampler_plan(loader->sampler)->graph->schema;
+    const rh_type_info *type = NULL;
+    rh_status status = rh_schema_find_type(schema, RH_NODE, node_type, &type);
+    const rh_i_omitted *omitted = type ? &rh_i_sampler_omitted(loader->sampler)[type->index] : NULL;
+    *ids = omitted ? rh_i_int64s(&omitted->ids) : NULL;
+    *count = omitted ? omitted->ids.size / sizeof **ids : 0;
+    return status;
 }

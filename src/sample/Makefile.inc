@@ -28,6 +28,8 @@ libcore_la_SOURCES += \
 	src/sample/negatives.h \
 	src/sample/node_sampler.c \
 	src/sample/node_sampler.h \
+	src/sample/omitted.c \
+	src/sample/omitted.h \
 	src/sample/pick.c \
 	src/sample/pick.h \
 	src/sample/plan.c \

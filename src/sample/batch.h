@@ -18,9 +18,10 @@ typedef struct rh_i_batch_type {
     rh_i_buffer trees;   /* Each node's tree, and in the end that tree's seed. */
     rh_i_buffer ends;    /* Each edge's source, and in the end its target too. */
     rh_i_buffer row_ptr; /* Where the edges of each expanded node begin, and the last one's end. */
-    rh_i_buffer addresses; /* Where each edge is stored, if the type fetches. */
-    rh_i_buffer mirrored;  /* Likewise for edges that are reverses of another type's. */
-    rh_i_buffer degrees;   /* rh_degree for each node of the target type. */
+    rh_i_buffer addresses;            /* Where each edge is stored, if the type fetches. */
+    rh_i_buffer mirrored;             /* Likewise for edges that are reverses of another type's. */
+    rh_i_buffer degrees;              /* rh_degree for each node of the target type. */
+    rh_i_buffer fetched, fetched_ids; /* The positions and ids of the nodes not omitted. */
     int64_t *num_sampled;
     rh_batch_nodes nodes;
     rh_batch_edges edges;

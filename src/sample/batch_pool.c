@@ -11,7 +11,7 @@
 enum { MAX_SPARE = 3 };
 
 /* A slot is the place of an array that may be detached: these of each type, and then the rows. */
-enum { IDS, TREES, ENDS, ROW_PTR, DEGREES, TYPE_SLOTS };
+enum { IDS, TREES, ENDS, ROW_PTR, DEGREES, FETCHED, TYPE_SLOTS };
 
 typedef struct spare_list {
     rh_i_buffer buffers[MAX_SPARE];
@@ -21,6 +21,7 @@ typedef struct spare_list {
 struct rh_i_batch_pool {
     rh_i_batch_layout layout;
     size_t slot_count;
+    rh_allocator allocator; /* For the slots; zeroed if there is none. */
     /* Guards the rest. Nothing is allocated or freed under it. */
     pthread_mutex_t mutex;
     rh_batch *batches[MAX_SPARE];
@@ -42,11 +43,9 @@ static rh_i_buffer *buffer_in(rh_batch *batch, size_t slot)
     if (slot >= first_rows)
         return &batch->rows[slot - first_rows];
     rh_i_batch_type *type = &batch->types[slot / TYPE_SLOTS];
-    rh_i_buffer *const buffers[TYPE_SLOTS] = {[IDS] = &type->ids,
-                                              [TREES] = &type->trees,
-                                              [ENDS] = &type->ends,
-                                              [ROW_PTR] = &type->row_ptr,
-                                              [DEGREES] = &type->degrees};
+    rh_i_buffer *const buffers[TYPE_SLOTS] = {
+        [IDS] = &type->ids,         [TREES] = &type->trees,     [ENDS] = &type->ends,
+        [ROW_PTR] = &type->row_ptr, [DEGREES] = &type->degrees, [FETCHED] = &type->fetched};
     return buffers[slot % TYPE_SLOTS];
 }
 
@@ -57,6 +56,7 @@ static void free_batch(rh_batch *batch)
     for (int i = 0; batch->types && i < batch->layout->schema->type_count; i++) {
         rh_i_buffer_free(&batch->types[i].addresses);
         rh_i_buffer_free(&batch->types[i].mirrored);
+        rh_i_buffer_free(&batch->types[i].fetched_ids);
         free(batch->types[i].num_sampled);
     }
     rh_i_buffer_free(&batch->input_id);
@@ -118,11 +118,19 @@ static void refill(rh_i_batch_pool *pool, rh_batch *batch)
     pthread_mutex_lock(&pool->mutex);
     for (size_t slot = 0; slot < pool->slot_count; slot++) {
         spare_list *spare = &pool->spares[slot];
-        if (spare->count > 0 && !buffer_in(batch, slot)->data)
-            *buffer_in(batch, slot) = spare->buffers[--spare->count];
+        rh_i_buffer *buffer = buffer_in(batch, slot);
+        if (!buffer->data && spare->count > 0)
+            *buffer = spare->buffers[--spare->count];
+        else if (!buffer->data && pool->allocator.allocate)
+            buffer->allocator = &pool->allocator;
     }
     pool->users++;
     pthread_mutex_unlock(&pool->mutex);
+}
+
+void rh_i_batch_pool_set_allocator(rh_i_batch_pool *pool, const rh_allocator *allocator)
+{
+    pool->allocator = *allocator;
 }
 
 rh_status rh_i_batch_pool_take(rh_i_batch_pool *pool, rh_batch **out)

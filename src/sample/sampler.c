@@ -14,6 +14,7 @@ struct rh_sampler {
     rh_graph *graph;
     rh_i_plan plan;
     rh_i_batch_pool *pool;
+    rh_i_omitted *omitted; /* By node type. */
     rh_i_finalizer finalizer;
     rh_i_thread_pool *copiers; /* The second stage's threads. */
 
@@ -44,6 +45,9 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_s
         status = rh_i_batch_pool_create(&sampler->plan, &sampler->pool);
     if (status != RH_OK)
         return status;
+    sampler->omitted = rh_i_alloc((size_t)graph->schema->node_type_count, sizeof *sampler->omitted);
+    if (!sampler->omitted)
+        return RH_ERR_NOMEM;
     int threads = thread_count(&sampler->plan);
     status = rh_i_thread_pool_create(threads, &sampler->copiers);
     return status == RH_OK ? rh_i_sample_state_init(&sampler->state, &sampler->plan, threads)
@@ -113,6 +117,9 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_i_negatives_free(&self->negatives);
     rh_i_sample_state_free(&self->state);
     rh_i_thread_pool_destroy(&self->copiers);
+    for (int type = 0; self->omitted && type < self->graph->schema->node_type_count; type++)
+        rh_i_omitted_free(&self->omitted[type]);
+    free(self->omitted);
     rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
     rh_i_graph_release(self->graph);
@@ -123,6 +130,16 @@ void rh_sampler_destroy(rh_sampler **sampler)
 const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler)
 {
     return &sampler->plan;
+}
+
+void rh_i_sampler_set_allocator(rh_sampler *sampler, const rh_allocator *allocator)
+{
+    rh_i_batch_pool_set_allocator(sampler->pool, allocator);
+}
+
+rh_i_omitted *rh_i_sampler_omitted(rh_sampler *sampler)
+{
+    return sampler->omitted;
 }
 
 bool rh_i_sampler_exchanges(const rh_sampler *sampler)
@@ -191,11 +208,15 @@ static rh_status list_fetches(const rh_i_plan *plan, rh_batch *batch, rh_i_looku
     for (size_t i = 0; i < plan->attr_count; i++) {
         const rh_attr_info *attr = &plan->attrs[i]->info;
         const rh_i_batch_type *type = &batch->types[attr->type->index];
+        const rh_i_buffer *ids = attr->type->kind == RH_NODE ? &type->ids : &type->addresses;
         size_t count = rh_i_batch_count(type);
+        if (type->nodes.fetched && plan->attrs[i]->index >= 0) {
+            ids = &type->fetched_ids;
+            count = (size_t)type->nodes.fetched_count;
+        }
         void *rows = rh_i_buffer_reset(&batch->rows[i], count, attr->row_bytes);
         if (!rows)
             return RH_ERR_NOMEM;
-        const rh_i_buffer *ids = attr->type->kind == RH_NODE ? &type->ids : &type->addresses;
         fetches[lookup->count++] = (rh_fetch){plan->attrs[i], rh_i_int64s(ids), count, rows};
         if (plan->mirror_attrs[i])
             fetches[lookup->count++] =
@@ -217,6 +238,8 @@ rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
         status = rh_i_failure_raise(&batch->failure);
     if (sampler->plan.options.degrees)
         status = rh_i_degrees_fetch(&sampler->plan, channel, status, batch);
+    for (int type = 0; status == RH_OK && type < sampler->graph->schema->node_type_count; type++)
+        status = rh_i_omitted_filter(&sampler->omitted[type], &batch->types[type]);
     if (status == RH_OK)
         status = list_fetches(&sampler->plan, batch, &lookup);
     status = rh_i_lookup_run(channel, &lookup, status);

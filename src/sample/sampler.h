@@ -6,6 +6,7 @@
 #include <rankhop/sampler.h>
 
 #include "sample/batch.h"
+#include "sample/omitted.h"
 #include "sample/plan.h"
 #include "world/coll/channel.h"
 
@@ -17,6 +18,10 @@ rh_status rh_i_sampler_create(rh_graph *graph, const rh_sampler_options *options
                               rh_i_channel *channel, rh_status status, rh_sampler **out);
 
 const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler);
+
+/* These two change a sampler before its first batch. The list is by node type, and starts empty. */
+void rh_i_sampler_set_allocator(rh_sampler *sampler, const rh_allocator *allocator);
+rh_i_omitted *rh_i_sampler_omitted(rh_sampler *sampler);
 
 /* Whether the first stage involves other ranks; the same on all that share its channel. If not, its
  * status is this rank's own, and must be passed to the second stage. */

@@ -42,8 +42,10 @@ static void finish_nodes(const rh_i_sample_state *state, rh_i_batch_type *type)
     if (trees && state->plan->seed_type->kind == RH_EDGE)
         for (size_t i = 0; i < count; i++)
             trees[i] = rh_i_int64s(&state->seeds)[trees[i]];
-    type->nodes =
-        (rh_batch_nodes){(int64_t)count, rh_i_int64s(&type->ids), trees, type->num_sampled};
+    type->nodes = (rh_batch_nodes){.count = (int64_t)count,
+                                   .n_id = rh_i_int64s(&type->ids),
+                                   .batch = trees,
+                                   .num_sampled = type->num_sampled};
 }
 
 static rh_status finish_edges(const rh_i_sample_state *state, int index, rh_i_batch_type *type)

@@ -5,6 +5,7 @@ RIG_LIBS = librig.la $(TEST_LIBS)
 LOADER_TESTS = \
 	tests/loader/test_arithmetic \
 	tests/loader/test_cache \
+	tests/loader/test_caller_memory \
 	tests/loader/test_collegemsg \
 	tests/loader/test_damaged_parts \
 	tests/loader/test_dealing \
@@ -17,6 +18,7 @@ LOADER_TESTS = \
 check_PROGRAMS += $(LOADER_TESTS)
 TESTS += $(LOADER_TESTS)
 tests_loader_test_cache_LDADD = $(RIG_LIBS)
+tests_loader_test_caller_memory_LDADD = $(RIG_LIBS)
 tests_loader_test_collegemsg_LDADD = $(RIG_LIBS)
 tests_loader_test_damaged_parts_LDADD = $(RIG_LIBS)
 tests_loader_test_dealing_LDADD = $(RIG_LIBS)
