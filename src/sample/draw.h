@@ -32,7 +32,7 @@ typedef struct rh_i_draw {
     size_t count;
     rh_i_ids rows;                      /* Of the nodes to expand. */
     const uint32_t *trees;              /* For each, if disjoint. */
-    const rh_i_time_range *time_ranges; /* For each, if entries have stamps. */
+    const rh_i_time_range *time_ranges; /* For each, if entries have time keys. */
     rh_i_source_pairs excluded;         /* By target: no edge from these sources is drawn. */
     /* By tree, or under 0 if not disjoint. If there are any, a node takes its edges from them, all
      * and alone. */

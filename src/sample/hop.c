@@ -1,5 +1,5 @@
-/* The exchange of one hop. Answers pile up in the order they come, and each node notes where its
- * own lie. */
+/* The exchange of one hop. Replies are appended in the order they come, and each node notes where
+ * its own lie. */
 #include "sample/state.h"
 #include "store/graph/hubs.h"
 #include "util/random.h"
@@ -111,10 +111,10 @@ static size_t expected_bytes(const rh_i_sample_state *state, const rh_type_info 
            (header->index.time >= 0 ? sizeof(rh_i_time_range) : 0);
 }
 
-static rh_status plan_groups(void *user, rh_i_router *router)
+static rh_status plan_draws(void *user, rh_i_router *router)
 {
     rh_i_sample_state *state = user;
-    int *next_group = state->groups;
+    int *next_list = state->list_types;
     for (int i = state->plan->graph->schema->node_type_count; i < state->plan->type_count; i++) {
         const rh_type_info *type = state->plan->types[i].info;
         rh_i_type_state *edges = &state->types[i];
@@ -124,14 +124,14 @@ static rh_status plan_groups(void *user, rh_i_router *router)
             continue;
         if (!rh_i_buffer_reset(&edges->drawn, count, sizeof(rh_i_drawn)))
             return RH_ERR_NOMEM;
-        rh_i_item_list group = {.op = op_of(&edges->header.index),
-                                .type = type->target,
-                                .count = count,
-                                .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
-                                       frontier->begin,
-                                .item_bytes = expected_bytes(state, type, &edges->header)};
-        *next_group++ = i;
-        rh_status status = rh_i_route(router, &group);
+        rh_i_item_list list = {.op = op_of(&edges->header.index),
+                               .type = type->target,
+                               .count = count,
+                               .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
+                                      frontier->begin,
+                               .item_bytes = expected_bytes(state, type, &edges->header)};
+        *next_list++ = i;
+        rh_status status = rh_i_route(router, &list);
         if (status != RH_OK)
             return status;
     }
@@ -157,7 +157,7 @@ static rh_status plan_hubs(void *user, rh_i_router *router)
 {
     rh_i_sample_state *state = user;
     const rh_i_plan *plan = state->plan;
-    int *next_group = state->groups;
+    int *next_list = state->list_types;
     rh_status status = RH_OK;
     state->edge_count = 0;
     for (int i = plan->graph->schema->node_type_count; i < plan->type_count && status == RH_OK;
@@ -175,7 +175,7 @@ static rh_status plan_hubs(void *user, rh_i_router *router)
                                .addresses = rh_i_int64s(&edges->hubs),
                                .item_bytes = expected_bytes(state, type, &edges->header) +
                                              members * sizeof(rh_i_source_pair)};
-        *next_group++ = i;
+        *next_list++ = i;
         if (state->types[type->source].members.size == 0)
             status = list_members(state, type->source);
         if (status == RH_OK)
@@ -208,16 +208,16 @@ static rh_status pack_header(const rh_i_type_state *edges, const rh_i_book *book
 /* Append the members of a slice's trees to the request whose header is at start. One pair in no
  * tree ends them, since a request with no members would take every edge. */
 static rh_status pack_members(rh_i_sample_state *state, const rh_type_info *type,
-                              const rh_i_slice *run, size_t start, rh_i_buffer *request)
+                              const rh_i_slice *slice, size_t start, rh_i_buffer *request)
 {
-    size_t count = state->plan->options.disjoint ? run->count : 1;
+    size_t count = state->plan->options.disjoint ? slice->count : 1;
     rh_i_source_pair *trees = rh_i_buffer_reset(&state->spare, count, sizeof *trees);
     if (!trees)
         return RH_ERR_NOMEM;
     const int64_t *tree_of = rh_i_int64s(&state->batch->types[type->target].trees);
     for (size_t i = 0; i < count; i++)
         trees[i] = (rh_i_source_pair){
-            .group = state->plan->options.disjoint ? (uint64_t)tree_of[run->items[i]] : 0};
+            .group = state->plan->options.disjoint ? (uint64_t)tree_of[slice->items[i]] : 0};
     rh_status status = rh_i_pairs_sort(&state->spare);
     trees = (rh_i_source_pair *)state->spare.data;
 
@@ -238,38 +238,38 @@ static rh_status pack_members(rh_i_sample_state *state, const rh_type_info *type
 }
 
 static rh_status pack_trees(const rh_i_type_state *edges, const int64_t *trees,
-                            const rh_i_slice *run, rh_i_buffer *request)
+                            const rh_i_slice *slice, rh_i_buffer *request)
 {
-    size_t range_count = edges->header.index.time >= 0 ? run->count : 0;
+    size_t range_count = edges->header.index.time >= 0 ? slice->count : 0;
     rh_i_time_range *time_ranges = rh_i_buffer_extend(
-        request, range_count * sizeof *time_ranges + run->count * sizeof(uint32_t), 1);
+        request, range_count * sizeof *time_ranges + slice->count * sizeof(uint32_t), 1);
     if (!time_ranges)
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < range_count; i++)
-        time_ranges[i] = ((const rh_i_time_range *)edges->time_ranges.data)[trees[run->items[i]]];
+        time_ranges[i] = ((const rh_i_time_range *)edges->time_ranges.data)[trees[slice->items[i]]];
     uint32_t *sent = (uint32_t *)(time_ranges + range_count);
-    for (size_t i = 0; i < run->count; i++)
-        sent[i] = (uint32_t)trees[run->items[i]];
+    for (size_t i = 0; i < slice->count; i++)
+        sent[i] = (uint32_t)trees[slice->items[i]];
     return RH_OK;
 }
 
-static rh_status pack(void *user, const rh_i_slice *run, rh_i_buffer *request)
+static rh_status pack(void *user, const rh_i_slice *slice, rh_i_buffer *request)
 {
     rh_i_sample_state *state = user;
     size_t start = request->size;
-    int type = state->groups[run->list];
+    int type = state->list_types[slice->list];
     int target = state->plan->types[type].info->target;
     const rh_i_type_state *edges = &state->types[type];
-    rh_status status = pack_header(edges, &state->plan->graph->books[target], run->part, request);
+    rh_status status = pack_header(edges, &state->plan->graph->books[target], slice->part, request);
     if (status == RH_OK && edges->hubs.size > 0 && edges->header.rule.max_candidates == 0)
-        status = pack_members(state, state->plan->types[type].info, run, start, request);
+        status = pack_members(state, state->plan->types[type].info, slice, start, request);
     if (status != RH_OK || !edges->header.rule.disjoint)
         return status;
     const int64_t *trees = rh_i_int64s(&state->batch->types[target].trees);
-    return pack_trees(edges, trees + state->types[target].begin, run, request);
+    return pack_trees(edges, trees + state->types[target].begin, slice, request);
 }
 
-static rh_status put_off(rh_i_type_state *edges, const rh_i_slice *run, size_t i)
+static rh_status put_off(rh_i_type_state *edges, const rh_i_slice *slice, size_t i)
 {
     size_t count = edges->hubs.size == 0 ? edges->drawn.size / sizeof(rh_i_drawn) : 0;
     rh_i_address *added = rh_i_buffer_extend(&edges->hubs, count, sizeof *added);
@@ -277,78 +277,79 @@ static rh_status put_off(rh_i_type_state *edges, const rh_i_slice *run, size_t i
         return RH_ERR_NOMEM;
     for (size_t node = 0; node < count; node++)
         added[node] = RH_I_NOWHERE;
-    rh_i_int64s(&edges->hubs)[run->items[i]] =
-        rh_i_address_of(run->part, (int64_t)rh_i_ids_at(run->rows, i));
+    rh_i_int64s(&edges->hubs)[slice->items[i]] =
+        rh_i_address_of(slice->part, (int64_t)rh_i_ids_at(slice->rows, i));
     return RH_OK;
 }
 
-/* Tell each node of a run where its records lie in the last answer, which begins at start. */
-static rh_status note_answer(rh_i_sample_state *state, const rh_i_slice *run, size_t start)
+/* Tell each node of a slice where its records lie in the last reply, which begins at start. */
+static rh_status note_reply(rh_i_sample_state *state, const rh_i_slice *slice, size_t start)
 {
-    rh_i_type_state *edges = &state->types[state->groups[run->list]];
-    rh_i_bytes answer = {state->answers.data + start, state->answers.size - start};
-    const uint32_t *degrees = rh_i_bytes_take(&answer, rh_i_degree_bytes(run->count), 1);
+    rh_i_type_state *edges = &state->types[state->list_types[slice->list]];
+    rh_i_bytes reply = {state->replies.data + start, state->replies.size - start};
+    const uint32_t *degrees = rh_i_bytes_take(&reply, rh_i_degree_bytes(slice->count), 1);
     if (!degrees)
         return RH_ERR_FORMAT;
 
     rh_i_drawn *drawn = (rh_i_drawn *)edges->drawn.data;
     size_t record_bytes = rh_i_record_bytes(&edges->header.rule);
-    size_t first = (size_t)(answer.data - state->answers.data);
+    size_t first = (size_t)(reply.data - state->replies.data);
     size_t total = 0;
-    for (size_t i = 0; i < run->count; i++) {
+    for (size_t i = 0; i < slice->count; i++) {
         bool is_hub = degrees[i] == RH_I_PUT_OFF && edges->header.rule.max_candidates > 0;
-        if (is_hub && put_off(edges, run, i) != RH_OK)
+        if (is_hub && put_off(edges, slice, i) != RH_OK)
             return RH_ERR_NOMEM;
         uint32_t count = is_hub ? 0 : degrees[i];
-        drawn[run->items[i]] = (rh_i_drawn){first + total * record_bytes, count, run->part};
+        drawn[slice->items[i]] = (rh_i_drawn){first + total * record_bytes, count, slice->part};
         total += count;
     }
-    if (!rh_i_bytes_take(&answer, total, record_bytes))
+    if (!rh_i_bytes_take(&reply, total, record_bytes))
         return RH_ERR_FORMAT;
     edges->drawn_count += total;
     state->edge_count += total;
     if (state->edge_count > edges->header.rule.max_edges)
         return rh_i_too_large((double)state->edge_count * RH_I_EDGE_BYTES);
-    return rh_i_buffer_pad(&state->answers, sizeof(uint64_t));
+    return rh_i_buffer_pad(&state->replies, sizeof(uint64_t));
 }
 
 /* A failure waits in the batch for the next exchange, so that this one needs no closing handshake.
  */
-static rh_status unpack(void *user, const rh_i_slice *run, rh_i_bytes answer)
+static rh_status unpack(void *user, const rh_i_slice *slice, rh_i_bytes reply)
 {
     rh_i_sample_state *state = user;
     if (state->batch->failure.status != RH_OK)
         return RH_OK;
-    size_t start = state->answers.size;
-    rh_status status = rh_i_buffer_append(&state->answers, answer.data, answer.size);
+    size_t start = state->replies.size;
+    rh_status status = rh_i_buffer_append(&state->replies, reply.data, reply.size);
     if (status == RH_OK)
-        status = note_answer(state, run, start);
+        status = note_reply(state, slice, start);
     rh_i_failure_keep(&state->batch->failure, status);
     return RH_OK;
 }
 
-/* Answer this rank's own question straight into the pile. */
-static rh_status work(void *user, const rh_i_slice *run)
+/* Serve this rank's own request straight into the replies. */
+static rh_status work(void *user, const rh_i_slice *slice)
 {
     rh_i_sample_state *state = user;
     rh_graph *graph = state->plan->graph;
     if (state->batch->failure.status != RH_OK)
         return RH_OK;
     state->request.size = 0;
-    rh_status status = pack(state, run, &state->request);
+    rh_status status = pack(state, slice, &state->request);
     if (status != RH_OK)
         return status;
 
-    rh_i_op_request question = {.part = run->part,
-                                .type = state->plan->types[state->groups[run->list]].info->target,
-                                .count = run->count,
-                                .rows = run->rows,
-                                .extra = {state->request.data, state->request.size},
-                                .scratch = &state->scratch,
-                                .thread_pool = state->thread_pool};
-    size_t start = state->answers.size;
-    status = rh_i_op_draw.serve(graph, &question, &state->answers);
-    return status == RH_OK ? note_answer(state, run, start) : status;
+    rh_i_op_request request = {.part = slice->part,
+                               .type =
+                                   state->plan->types[state->list_types[slice->list]].info->target,
+                               .count = slice->count,
+                               .rows = slice->rows,
+                               .extra = {state->request.data, state->request.size},
+                               .scratch = &state->scratch,
+                               .thread_pool = state->thread_pool};
+    size_t start = state->replies.size;
+    status = rh_i_op_draw.serve(graph, &request, &state->replies);
+    return status == RH_OK ? note_reply(state, slice, start) : status;
 }
 
 static rh_status run_phase(rh_i_sample_state *state, rh_i_channel *channel, const rh_i_phase *phase)
@@ -363,7 +364,7 @@ static rh_status run_phase(rh_i_sample_state *state, rh_i_channel *channel, cons
 
 rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop)
 {
-    static const rh_i_phase draws = {plan_groups, pack, unpack, .work = work};
+    static const rh_i_phase draws = {plan_draws, pack, unpack, .work = work};
     static const rh_i_phase hubs = {plan_hubs, pack, unpack, .work = work};
 
     const rh_i_plan *plan = state->plan;
@@ -376,7 +377,7 @@ rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop
             type->begin = type->members.size = 0;
         }
     }
-    state->answers.size = 0;
+    state->replies.size = 0;
     rh_status status = run_phase(state, channel, &draws);
     return status == RH_OK && hop == plan->hops ? run_phase(state, channel, &hubs) : status;
 }

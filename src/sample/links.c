@@ -1,4 +1,4 @@
-/* Seeds that are links: their ends, negatives, labels and bans, in PyG's layout. */
+/* Seeds that are links: their ends, negatives, labels and excluded edges, in PyG's layout. */
 #include <math.h>
 #include <string.h>
 
@@ -112,7 +112,7 @@ static rh_status exclude(rh_i_sample_state *state, int type, const rh_id *source
 }
 
 /* A bidirectional batch would regain an excluded link as the reverse of an edge of its type's
- * mirror, so that edge is banned too. */
+ * mirror, so that edge is excluded too. */
 static rh_status exclude_targets(rh_i_sample_state *state, const rh_seeds *seeds)
 {
     const rh_i_plan *plan = state->plan;

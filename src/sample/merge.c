@@ -1,4 +1,4 @@
-/* Putting a hop's answers in the order of the frontier, and numbering the nodes they reach. */
+/* Putting a hop's replies in the order of the frontier, and numbering the nodes they reach. */
 #include "sample/state.h"
 
 /* The new ends of an edge type's lists. addresses and trees are NULL where not kept. */
@@ -38,7 +38,7 @@ static void unpack_records(const rh_i_sample_state *state, int type, lists out)
     size_t end = state->types[target_type].end;
     size_t at = 0;
     for (size_t target = begin; target < end; target++, drawn++) {
-        rh_i_ids records = {state->answers.data + drawn->offset, edges->header.rule.wide};
+        rh_i_ids records = {state->replies.data + drawn->offset, edges->header.rule.wide};
         for (size_t i = 0, count = drawn->count; i < count; i++, at++) {
             out.sources[at] = (int64_t)rh_i_ids_at(records, i * fields + RH_I_SOURCE);
             out.ids[at] = (rh_id)rh_i_ids_at(records, i * fields + RH_I_EDGE_ID);

@@ -15,7 +15,7 @@ typedef struct rh_i_node_sampler {
     rh_i_buffer blocks, ids, rows;
 } rh_i_node_sampler;
 
-/* Reads every weight once. urn starts zeroed, and is to be freed even on failure. */
+/* Reads every weight once. sampler starts zeroed, and is to be freed even on failure. */
 rh_status rh_i_node_sampler_init(rh_i_node_sampler *sampler, rh_i_channel *channel,
                                  const rh_type_info *type, const rh_attr *weight);
 

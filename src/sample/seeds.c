@@ -77,25 +77,6 @@ static rh_status check_times(const rh_seeds *seeds)
     return RH_OK;
 }
 
-rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, size_t count)
-{
-    rh_i_batch_type *nodes = &state->batch->types[type];
-    rh_status status = rh_i_buffer_append(&nodes->ids, ids, count * sizeof *ids);
-    if (status != RH_OK || !state->plan->options.disjoint)
-        return status;
-
-    size_t first_tree = state->seeds.size / sizeof(int64_t);
-    int64_t *trees = rh_i_buffer_extend(&nodes->trees, count, sizeof *trees);
-    int64_t *seeds = rh_i_buffer_extend(&state->seeds, count, sizeof *seeds);
-    if (!trees || !seeds)
-        return RH_ERR_NOMEM;
-    for (size_t i = 0; i < count; i++) {
-        trees[i] = (int64_t)(first_tree + i);
-        seeds[i] = (int64_t)i % state->batch->info.seed_count;
-    }
-    return RH_OK;
-}
-
 /* Record the time of each seed, and then of each binary negative. */
 static rh_status record_times(rh_i_sample_state *state, rh_i_channel *channel,
                               const rh_seeds *seeds)

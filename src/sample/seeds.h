@@ -12,10 +12,6 @@ bool rh_i_seeds_need_exchange(const rh_i_plan *plan);
 rh_status rh_i_init_seeds(rh_i_sample_state *state, rh_i_negatives *negatives,
                           rh_i_channel *channel, const rh_seeds *seeds);
 
-/* Append nodes to the batch, repeats and all. If disjoint, each is the root of a new tree, and root
- * i belongs to seed i modulo the seeds. */
-rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, size_t count);
-
 /* The share of rh_i_init_seeds() that is special to links. */
 rh_status rh_i_init_links(rh_i_sample_state *state, rh_i_negatives *negatives,
                           rh_i_channel *channel, const rh_seeds *seeds);

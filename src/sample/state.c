@@ -6,8 +6,8 @@ rh_status rh_i_sample_state_init(rh_i_sample_state *state, const rh_i_plan *plan
 {
     state->plan = plan;
     state->types = rh_i_alloc((size_t)plan->type_count, sizeof *state->types);
-    state->groups = rh_i_alloc((size_t)plan->type_count, sizeof *state->groups);
-    if (!state->types || !state->groups)
+    state->list_types = rh_i_alloc((size_t)plan->type_count, sizeof *state->list_types);
+    if (!state->types || !state->list_types)
         return RH_ERR_NOMEM;
     return rh_i_thread_pool_create(threads, &state->thread_pool);
 }
@@ -26,13 +26,32 @@ void rh_i_sample_state_free(rh_i_sample_state *state)
         rh_i_buffer_free(&type->merged);
     }
     free(state->types);
-    free(state->groups);
+    free(state->list_types);
     rh_i_thread_pool_destroy(&state->thread_pool);
     rh_i_buffer_free(&state->seeds);
-    rh_i_buffer_free(&state->answers);
+    rh_i_buffer_free(&state->replies);
     rh_i_buffer_free(&state->request);
     rh_i_buffer_free(&state->scratch);
     rh_i_buffer_free(&state->spare);
+}
+
+rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, size_t count)
+{
+    rh_i_batch_type *nodes = &state->batch->types[type];
+    rh_status status = rh_i_buffer_append(&nodes->ids, ids, count * sizeof *ids);
+    if (status != RH_OK || !state->plan->options.disjoint)
+        return status;
+
+    size_t first_tree = state->seeds.size / sizeof(int64_t);
+    int64_t *trees = rh_i_buffer_extend(&nodes->trees, count, sizeof *trees);
+    int64_t *seeds = rh_i_buffer_extend(&state->seeds, count, sizeof *seeds);
+    if (!trees || !seeds)
+        return RH_ERR_NOMEM;
+    for (size_t i = 0; i < count; i++) {
+        trees[i] = (int64_t)(first_tree + i);
+        seeds[i] = (int64_t)i % state->batch->info.seed_count;
+    }
+    return RH_OK;
 }
 
 static void finish_nodes(const rh_i_sample_state *state, rh_i_batch_type *type)

@@ -1,4 +1,4 @@
-/* A batch while it grows: what its seeds set up, and what each hop leaves for the next. */
+/* A batch while it is sampled: what its seeds set up, and what each hop leaves for the next. */
 #ifndef RH_SAMPLE_STATE_H
 #define RH_SAMPLE_STATE_H
 
@@ -8,7 +8,7 @@
 
 /* The edges that one node drew of one type. */
 typedef struct rh_i_drawn {
-    size_t offset; /* Of its records, among the answers. */
+    size_t offset; /* Of its records, among the replies. */
     uint32_t count;
     int32_t part;
 } rh_i_drawn;
@@ -40,8 +40,8 @@ typedef struct rh_i_sample_state {
     rh_i_type_state *types;
     size_t edge_count;   /* Drawn so far. */
     rh_i_buffer seeds;   /* int64_t for each tree: the seed that it belongs to. */
-    int *groups;         /* The edge type of each of the exchange's lists. */
-    rh_i_buffer answers; /* All of this hop's. */
+    int *list_types;     /* The edge type of each of the exchange's lists. */
+    rh_i_buffer replies; /* All of this hop's. */
     rh_i_buffer request, scratch, spare;
 } rh_i_sample_state;
 
@@ -52,11 +52,15 @@ static inline size_t rh_i_working_limit(const rh_sampler_options *options)
     return options->max_batch_bytes > 0 ? rh_i_max(options->max_batch_bytes, 64 << 20) : SIZE_MAX;
 }
 
-/* growth starts zeroed, and is to be freed even on failure. */
+/* state starts zeroed, and is to be freed even on failure. */
 rh_status rh_i_sample_state_init(rh_i_sample_state *state, const rh_i_plan *plan, int threads);
 void rh_i_sample_state_free(rh_i_sample_state *state);
 
-/* Give a grown batch its public form, and check its size. Local. */
+/* Append nodes to the batch, repeats and all. If disjoint, each is the root of a new tree, and root
+ * i belongs to seed i modulo the seeds. */
+rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, size_t count);
+
+/* Give a sampled batch its public form, and check its size. Local. */
 rh_status rh_i_finish_batch(rh_i_sample_state *state);
 
 /* The attribute that times an edge type's edges, or NULL. */

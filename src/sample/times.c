@@ -19,7 +19,7 @@ static uint64_t time_key_of(rh_dtype dtype, long double time)
     double value = (double)time;
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
-    return bits & TOP_BIT ? 0 - bits : bits | TOP_BIT; /* The two zeros share a stamp. */
+    return bits & TOP_BIT ? 0 - bits : bits | TOP_BIT; /* The two zeros share a time key. */
 }
 
 uint64_t rh_i_time_key(rh_dtype dtype, const void *times, size_t index)
@@ -29,7 +29,7 @@ uint64_t rh_i_time_key(rh_dtype dtype, const void *times, size_t index)
     return time_key_of(dtype, rh_i_dtype_value(dtype, times, index));
 }
 
-/* A value that has a stamp, with no other between it and time. */
+/* A value that has a time key, with no other between it and time. */
 static long double nearby(rh_dtype dtype, long double time)
 {
     if (rh_i_dtype_is_float(dtype))

@@ -1,11 +1,11 @@
-/* Comparing times exactly. A stored time becomes a stamp: an unsigned number that sorts as the
- * times of its element type do. A seed's time, of any type, becomes a period of such stamps. */
+/* Comparing times exactly. A stored time becomes a key: an unsigned number that sorts as the
+ * times of its element type do. A seed's time, of any type, becomes a range of such keys. */
 #ifndef RH_SAMPLE_TIMES_H
 #define RH_SAMPLE_TIMES_H
 
 #include "base/dtype.h"
 
-/* The stamps from first to last, both included. Empty if first is the greater. */
+/* The time keys from first to last, both included. Empty if first is the greater. */
 typedef struct rh_i_time_range {
     uint64_t first;
     uint64_t last;
@@ -18,10 +18,10 @@ typedef struct rh_i_time_rule {
     bool strict;
 } rh_i_time_rule;
 
-/* The stamp of times[index], which is aligned and not NaN. */
+/* The time key of times[index], which is aligned and not NaN. */
 uint64_t rh_i_time_key(rh_dtype dtype, const void *times, size_t index);
 
-/* The stamps of dtype that qualify. seed_time is not NaN. */
+/* The time keys of dtype that qualify. seed_time is not NaN. */
 rh_i_time_range rh_i_time_range_of(const rh_i_time_rule *rule, rh_dtype dtype,
                                    long double seed_time);
 

@@ -130,7 +130,7 @@ static int64_t position_in(const list *values, int64_t value)
 }
 
 /* One of count values, in proportion to them. */
-static size_t spin(rh_i_random *random, const double *weights, size_t count)
+static size_t draw_by_value(rh_i_random *random, const double *weights, size_t count)
 {
     double total = 0;
     for (size_t i = 0; i < count; i++)
@@ -150,7 +150,7 @@ static void draw_by_weight(const list *from, const plain_attr *weight, size_t k,
     for (size_t i = 0; i < from->count; i++)
         values[i] = value_of(weight, from->at[i]);
     for (size_t tries = 0; drawn->count < k && (replace || (k <= 32 && tries < 2 * k)); tries++) {
-        rh_id edge = from->at[spin(&random, values, from->count)];
+        rh_id edge = from->at[draw_by_value(&random, values, from->count)];
         if (replace || position_in(drawn, edge) < 0)
             list_add(drawn, edge);
     }
@@ -409,8 +409,8 @@ static rh_id any_node(const reference *ref, int type, uint64_t key)
     double *totals = weights + 32 * blocks;
     for (size_t id = 0; id < count; id++)
         totals[id / 32] += weights[id] = value_of(weight, (rh_id)id);
-    size_t first = 32 * spin(&random, totals, blocks);
-    size_t id = first + spin(&random, weights + first, 32);
+    size_t first = 32 * draw_by_value(&random, totals, blocks);
+    size_t id = first + draw_by_value(&random, weights + first, 32);
     free(weights);
     return (rh_id)id;
 }
@@ -455,7 +455,7 @@ static void add_negative(reference *ref, size_t number)
     ck_abort_msg("the recipe has no strict negative");
 }
 
-static int64_t plant(reference *ref, int type, rh_id id, size_t index)
+static int64_t add_root(reference *ref, int type, rh_id id, size_t index)
 {
     if (is_disjoint(ref)) {
         list_add(&ref->seed_of_tree, (int64_t)(index % ref->recipe->seeds.count));
@@ -465,7 +465,7 @@ static int64_t plant(reference *ref, int type, rh_id id, size_t index)
                                            : find_or_append(ref, type, id, 0);
 }
 
-static void plant_links(reference *ref)
+static void add_links(reference *ref)
 {
     const recipe *r = ref->recipe;
     for (size_t i = 0; i < r->seeds.count; i++) {
@@ -476,9 +476,9 @@ static void plant_links(reference *ref)
     for (size_t i = 0; (double)i < wanted; i++)
         add_negative(ref, i);
     for (size_t i = 0; i < ref->link_sources.count; i++)
-        ref->link_sources.at[i] = plant(ref, ref->seed_type->source, ref->link_sources.at[i], i);
+        ref->link_sources.at[i] = add_root(ref, ref->seed_type->source, ref->link_sources.at[i], i);
     for (size_t i = 0; i < ref->link_targets.count; i++)
-        ref->link_targets.at[i] = plant(ref, ref->seed_type->target, ref->link_targets.at[i], i);
+        ref->link_targets.at[i] = add_root(ref, ref->seed_type->target, ref->link_targets.at[i], i);
 }
 
 void reference_sample(reference *out, const plain_graph *graph, const rh_schema *schema,
@@ -492,9 +492,9 @@ void reference_sample(reference *out, const plain_graph *graph, const rh_schema 
     assert_ok(
         rh_schema_find_type(schema, r->options.seed_kind, r->options.seed_type, &out->seed_type));
     if (r->options.seed_kind == RH_EDGE)
-        plant_links(out);
+        add_links(out);
     for (size_t i = 0; r->options.seed_kind == RH_NODE && i < r->seeds.count; i++)
-        plant(out, out->seed_type->index, r->ids[i], i);
+        add_root(out, out->seed_type->index, r->ids[i], i);
     count_new(out, RH_NODE);
 
     for (size_t hop = 0; hop < r->options.hops; hop++) {

@@ -316,7 +316,7 @@ START_TEST(bad_weights_and_times_are_refused_at_creation)
 }
 END_TEST
 
-static rh_status answer(rh_graph *graph, const rh_i_op *op, const void *extra, size_t bytes)
+static rh_status serve(rh_graph *graph, const rh_i_op *op, const void *extra, size_t bytes)
 {
     const rh_type_info *users = NULL;
     assert_ok(rh_schema_find_type(graph->schema, RH_NODE, "user", &users));
@@ -337,9 +337,9 @@ static rh_status answer(rh_graph *graph, const rh_i_op *op, const void *extra, s
 
 #define assert_malformed(change, handler, member, status)                                          \
     do {                                                                                           \
-        rh_i_draw_header bad = sound;                                                              \
+        rh_i_draw_header bad = valid;                                                              \
         (change);                                                                                  \
-        ck_assert_int_eq(answer(graph, (handler), &(member), sizeof(member)), (status));           \
+        ck_assert_int_eq(serve(graph, (handler), &(member), sizeof(member)), (status));            \
     } while (0)
 
 static void refuse_requests(rh_graph *graph, void *user)
@@ -347,10 +347,10 @@ static void refuse_requests(rh_graph *graph, void *user)
     (void)user;
     const rh_type_info *follows = NULL;
     assert_ok(rh_schema_find_type(graph->schema, RH_EDGE, "user__follows__user", &follows));
-    rh_i_draw_header sound = {.rule = {.fanout = 1, .max_edges = 1},
+    rh_i_draw_header valid = {.rule = {.fanout = 1, .max_edges = 1},
                               .index = {follows->index, -1, -1, -1, false, false}};
-    assert_ok(answer(graph, &rh_i_op_draw, &sound, sizeof sound));
-    ck_assert_int_eq(answer(graph, &rh_i_op_draw, &sound, sizeof sound - 1), RH_ERR_FORMAT);
+    assert_ok(serve(graph, &rh_i_op_draw, &valid, sizeof valid));
+    ck_assert_int_eq(serve(graph, &rh_i_op_draw, &valid, sizeof valid - 1), RH_ERR_FORMAT);
     assert_malformed(bad.index.type = 0, &rh_i_op_draw, bad, RH_ERR_FORMAT);
     assert_malformed(bad.index.type = -1, &rh_i_op_draw, bad, RH_ERR_FORMAT);
     assert_malformed(bad.excluded_count = UINT32_MAX, &rh_i_op_draw, bad, RH_ERR_FORMAT);

@@ -24,7 +24,7 @@ static bool can_hold(rh_dtype dtype, long double value)
     return value == floorl(value) && value >= least && value < least + 0x1p64L;
 }
 
-START_TEST(periods_agree_with_exact_comparison)
+START_TEST(time_ranges_agree_with_exact_comparison)
 {
     static const long double values[] = {
         -INFINITY,   -0x1p63L,    -0x1p53L - 1, -2.5L,       -1,
@@ -142,10 +142,10 @@ START_TEST(draws_carry_wide_ids_and_notice_damage)
 }
 END_TEST
 
-static rh_status count_or_fail(void *user, int lane, size_t task)
+static rh_status count_or_fail(void *user, int thread, size_t task)
 {
     int *runs = user;
-    runs[task] += lane < 4;
+    runs[task] += thread < 4;
     return task >= 900 ? rh_i_fail(RH_ERR_RANGE, "task %zu", task) : RH_OK;
 }
 
@@ -169,7 +169,7 @@ END_TEST
 
 static void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, periods_agree_with_exact_comparison);
+    tcase_add_test(tests, time_ranges_agree_with_exact_comparison);
     tcase_add_loop_test(tests, both_ways_of_picking_give_one_subset, 0, 5);
     tcase_add_loop_test(tests, nodes_are_numbered_as_they_appear, 0, 3);
     tcase_add_test(tests, draws_carry_wide_ids_and_notice_damage);

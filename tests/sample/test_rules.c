@@ -429,7 +429,7 @@ static void count_traffic(rh_graph *graph, void *user)
     ck_assert_double_eq(total(graph, RH_COUNTER_ROUNDS), alone ? 0 : 6 * test_size());
     ck_assert_double_le(total(graph, RH_COUNTER_HANDSHAKES), (alone ? 1 : 7) * test_size());
 
-    /* A node asked about costs 8 bytes and so does an edge; each question adds a header. */
+    /* A node asked about costs 8 bytes and so does an edge; each request adds a header. */
     double most = 0;
     const rh_type_info *type = NULL;
     for (int i = 0; (type = rh_schema_type(rh_graph_schema(graph), i)); i++) {
