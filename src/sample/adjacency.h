@@ -11,12 +11,12 @@
 /* The edges that can be drawn, as entries grouped by target. Without an index, an entry is a stored
  * position. The arrays by entry are NULL where they do not apply. */
 typedef struct rh_i_csc_index {
-    const int64_t *offsets;    /* By the target's row. */
-    rh_i_ids records;          /* With all their fields, so that a draw reads one cache line. */
-    const uint64_t *time_keys; /* Rising for each target. */
-    const double *weights;     /* Positive. */
-    const double *sums;        /* Running totals of each target's weights. */
-    const rh_degree *degrees;  /* By the target's row. An index of degrees has nothing else. */
+    const int64_t *offsets; /* By the target's row. */
+    rh_i_ids records;       /* With all their fields, so that a draw reads one cache line. */
+    uint64_t *time_keys;    /* Rising for each target. */
+    double *weights;        /* Positive. */
+    double *sums;           /* Running totals of each target's weights. */
+    rh_degree *degrees;     /* By the target's row. An index of degrees has nothing else. */
 } rh_i_csc_index;
 
 /* The numbers in an edge's record. */

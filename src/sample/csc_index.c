@@ -14,16 +14,6 @@ typedef struct entry {
     double weight;
 } entry;
 
-/* The arrays of an rh_i_csc_index, while they can be written. */
-typedef struct csc_builder {
-    int64_t *offsets;
-    void *records;
-    bool wide;
-    uint64_t *time_keys;
-    double *weights;
-    double *sums;
-} csc_builder;
-
 static long double value_at(rh_i_scalars column, size_t index)
 {
     return rh_i_dtype_value(column.attr->dtype, column.values, index);
@@ -115,11 +105,11 @@ static void store_weights(const entry *list, size_t count, double *weights)
     }
 }
 
-static void store_target(const csc_builder *index, const rh_i_part_type *edges, size_t row,
+static void store_target(const rh_i_csc_index *index, const rh_i_part_type *edges, size_t row,
                          entry *list, size_t count)
 {
     size_t first = (size_t)index->offsets[row];
-    index->offsets[row + 1] = (int64_t)(first + count);
+    ((int64_t *)index->offsets)[row + 1] = (int64_t)(first + count);
     if (index->time_keys)
         sort_by_time(list, count);
     for (size_t i = 0; i < count; i++) {
@@ -127,8 +117,8 @@ static void store_target(const csc_builder *index, const rh_i_part_type *edges, 
         uint64_t record[RH_I_FIELDS] = {rh_i_ids_at(edges->sources, at),
                                         rh_i_ids_at(edges->ids, at), at};
         for (size_t field = 0; field < RH_I_FIELDS; field++)
-            rh_i_ids_put(index->records, index->wide, (first + i) * RH_I_FIELDS + field,
-                         record[field]);
+            rh_i_ids_put((void *)index->records.data, index->records.wide,
+                         (first + i) * RH_I_FIELDS + field, record[field]);
         if (index->time_keys)
             index->time_keys[first + i] = list[i].time_key;
     }
@@ -151,24 +141,22 @@ rh_status rh_i_csc_index_build(const rh_i_part_type *edges, size_t target_count,
 {
     rh_status status = RH_OK;
     size_t count = (size_t)edges->count;
-    csc_builder index = {.wide = edges->sources.wide || edges->ids.wide};
-    index.offsets = array_if(true, target_count + 1, sizeof(int64_t), &status);
-    index.records = array_if(true, count, RH_I_FIELDS * rh_i_id_size(index.wide), &status);
-    index.time_keys = array_if(columns->times.attr, count, sizeof(uint64_t), &status);
-    index.weights = array_if(columns->weights.attr, count, sizeof(double), &status);
-    index.sums = array_if(columns->weights.attr, count, sizeof(double), &status);
-    *out = (rh_i_csc_index){index.offsets,   {index.records, index.wide},
-                            index.time_keys, index.weights,
-                            index.sums,      NULL};
+    bool wide = edges->sources.wide || edges->ids.wide;
+    int64_t *offsets = array_if(true, target_count + 1, sizeof *offsets, &status);
+    *out = (rh_i_csc_index){.offsets = offsets, .records.wide = wide};
+    out->records.data = array_if(true, count, RH_I_FIELDS * rh_i_id_size(wide), &status);
+    out->time_keys = array_if(columns->times.attr, count, sizeof(uint64_t), &status);
+    out->weights = array_if(columns->weights.attr, count, sizeof(double), &status);
+    out->sums = array_if(columns->weights.attr, count, sizeof(double), &status);
     if (status != RH_OK)
         return status;
 
     rh_i_buffer list = {0};
-    index.offsets[0] = 0;
+    offsets[0] = 0;
     for (size_t row = 0; row < target_count && status == RH_OK; row++) {
         status = list_in_edges(edges, row, columns, &list);
         if (status == RH_OK)
-            store_target(&index, edges, row, (entry *)list.data, list.size / sizeof(entry));
+            store_target(out, edges, row, (entry *)list.data, list.size / sizeof(entry));
     }
     rh_i_buffer_free(&list);
     return status;
@@ -207,9 +195,9 @@ void rh_i_csc_index_free(rh_i_csc_index *index)
 {
     free((void *)index->offsets);
     free((void *)index->records.data);
-    free((void *)index->time_keys);
-    free((void *)index->weights);
-    free((void *)index->sums);
-    free((void *)index->degrees);
+    free(index->time_keys);
+    free(index->weights);
+    free(index->sums);
+    free(index->degrees);
     *index = (rh_i_csc_index){0};
 }

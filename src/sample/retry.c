@@ -4,11 +4,11 @@
 
 /* A slot that keeps failing makes ever more attempts at once. When a round cannot hold them all it
  * favours the first slots, so that a hopeless task soon has a slot at its limit. */
-enum { GROWTH = 8, ROUND_ATTEMPTS = 1 << 15 };
+enum { STRIDE_FACTOR = 8, ROUND_ATTEMPTS = 1 << 15 };
 
 static size_t next_stride(const rh_i_retry *retry, rh_i_attempt next)
 {
-    return rh_i_min((size_t)next.number * (GROWTH - 1) + 1, retry->limit - next.number);
+    return rh_i_min((size_t)next.number * (STRIDE_FACTOR - 1) + 1, retry->limit - next.number);
 }
 
 static rh_status begin_round(rh_i_retry *retry, size_t room)
