@@ -222,6 +222,7 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
     rh_i_failure refusal;
     rh_i_failure_keep(&refusal, rh_i_options_read(given, "rh_loader_options", &options,
                                                   offsetof(rh_loader_options, reserved)));
+    RH_I_LOCK_CALL(options.solo ? NULL : graph->world);
     rh_status status = check_world(graph->world, &options);
     if (status != RH_OK)
         return status;

@@ -95,6 +95,7 @@ rh_status rh_sampler_create(rh_graph *graph, const rh_sampler_options *options, 
         *out = NULL;
     if (!graph)
         return rh_i_fail(RH_ERR_ARGUMENT, "rh_sampler_create: graph is NULL");
+    RH_I_LOCK_EXCHANGE(graph->world);
     rh_status status = rh_i_world_check(graph->world);
     if (!out)
         status = rh_i_fail(RH_ERR_ARGUMENT, "rh_sampler_create: out is NULL");
@@ -255,6 +256,7 @@ rh_status rh_sample(rh_sampler *sampler, const rh_seeds *seeds, uint64_t key, rh
         *out = NULL;
     if (!sampler)
         return rh_i_fail(RH_ERR_ARGUMENT, "rh_sample: sampler is NULL");
+    RH_I_LOCK_EXCHANGE(sampler->graph->world);
     rh_i_channel *channel = rh_i_world_channel(sampler->graph->world);
     rh_status status =
         seeds && out ? RH_OK
