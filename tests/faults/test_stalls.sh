@@ -1,6 +1,6 @@
 #!/bin/bash
 # A rank stops or dies: the job must end soon, say what it waited for, and leave nothing behind.
-# A rank that is merely late is no failure.
+# A rank that is merely late is no failure, nor is a job that was suspended.
 set -eu
 # shellcheck source=tests/support/env.sh
 . "$RANKHOP_SOURCE/tests/support/env.sh"
@@ -9,6 +9,8 @@ set -eu
 
 declare -A awaited=([open]=rh_graph_open [barrier]=rh_world_barrier [lookup]=rh_lookup
     [prefetch]=rh_loader_next [serving]=rh_loader_next)
+# A rank whose prefetching is far enough ahead has not arrived either.
+declare -A blamed=([prefetch]='rank 1 on .* not arrived')
 
 # fails FATE PHASE. When a rank dies, the launcher ends the job before any deadline passes.
 fails() {
@@ -17,6 +19,16 @@ fails() {
     ended_soon "$folder" "$status"
     [ "$1" = kill ] || grep -q "^timed out: .*${awaited[$2]}" "$folder/log" ||
         complain "$folder" "no timeout names ${awaited[$2]}"
+    [ "$1" = kill ] || [ "$2" = serving ] || ! grep '^timed out' "$folder/log" |
+        grep -v "${blamed[$2]:-: rank 1 on [^ ,]* has not arrived}" ||
+        complain "$folder" "a timeout does not name the stopped rank"
+}
+
+# resumes PHASE
+resumes() {
+    local folder=$RANKHOP_SCRATCH/suspend-$1
+    victim "$folder" suspend "$DEADLINE" "$1" || complain "$folder" "the job failed"
+    [ -s "$folder/struck" ] || complain "$folder" "the job was not suspended"
 }
 
 # survives PHASE...
@@ -34,6 +46,10 @@ for fate in stop kill; do
         fails "$fate" "$phase" &
         jobs+=($!)
         sleep 0.4
+    done
+    [ "$fate" = stop ] || for phase in lookup prefetch; do
+        resumes "$phase" &
+        jobs+=($!)
     done
     for job in "${jobs[@]}"; do
         wait "$job" || failed=1

@@ -1,7 +1,8 @@
 /* Usage: victim FOLDER FATE SECONDS PHASE...
  *
  * A job, for scripts to watch, in which one rank meets a fate in the middle of each phase.
- *   FATE     stop, kill, late (it sleeps for a moment) or none
+ *   FATE     stop, kill, late (it sleeps for a moment), suspend (the whole job, for longer than the
+ *            deadline) or none
  *   SECONDS  the deadline during the phases
  *   PHASE    open, barrier, lookup, prefetch; serving, alone; or digest, which prints one of an
  *            epoch, and endless, which makes FOLDER/ready and goes on
@@ -30,11 +31,35 @@ static void append(const char *name, double number)
     fclose(file);
 }
 
+static void signal_others(int number)
+{
+    FILE *file = fopen("pids", "r");
+    ck_assert_ptr_nonnull(file);
+    for (char line[32]; fgets(line, sizeof line, file);) {
+        pid_t process = (pid_t)strtol(line, NULL, 10);
+        if (process > 0 && process != getpid())
+            kill(process, number);
+    }
+    fclose(file);
+}
+
+/* The others are by then waiting for this rank, which is also the last to go on. */
+static void suspend(void)
+{
+    usleep(200000);
+    signal_others(SIGSTOP);
+    sleep((unsigned)seconds + 1);
+    signal_others(SIGCONT);
+    usleep(200000);
+}
+
 static void strike(void)
 {
     append("struck", (double)time(NULL));
     if (strcmp(fate, "late") == 0)
         usleep(200000);
+    else if (strcmp(fate, "suspend") == 0)
+        suspend();
     else if (strcmp(fate, "none") != 0)
         raise(strcmp(fate, "stop") == 0 ? SIGSTOP : SIGKILL);
 }
