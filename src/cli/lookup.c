@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/commands.h"
 #include "cli/common/job.h"
@@ -17,6 +18,8 @@ typedef struct lookup {
     const char *type_name;
     cli_list given_ids;
     cli_list given_keys;
+    const char *keys_text, *encoding;
+    enum { HEADER_YES, HEADER_NO, HEADER_UNSET } header;
     bool json;
     const rh_type_info *type;
     const rh_attr *attr; /* NULL where ids and keys are only translated. */
@@ -30,8 +33,12 @@ static const cli_option options[] = {
     {"attr", "NAME", cli_parse_text, offsetof(lookup, attr_name),
      "a node or edge attribute; without it, ids and keys are only translated"},
     {"ids", "LIST", cli_parse_integers, offsetof(lookup, given_ids), "row numbers, from 0"},
-    {"keys", "LIST", cli_parse_names, offsetof(lookup, given_keys),
+    {"keys", "LIST", cli_parse_text, offsetof(lookup, keys_text),
      "the nodes' names in the input, in place of --ids"},
+    {"header", "yes|no", cli_parse_choice, offsetof(lookup, header),
+     "whether the first item of --keys @FILE is a heading"},
+    {"encoding", "NAME", cli_parse_text, offsetof(lookup, encoding),
+     "the encoding of --keys @FILE, by a name that iconv -l lists"},
     {"type", "TYPE", cli_parse_text, offsetof(lookup, type_name),
      "a node or edge type (default: the one that has the attribute)"},
     {"json", NULL, cli_parse_switch, offsetof(lookup, json),
@@ -70,6 +77,55 @@ static rh_status find_subject(rh_graph *graph, lookup *request)
     return request->attr ? RH_OK : cli_misuse("--attr NAME is needed");
 }
 
+/* Whether a text is a usual name for a column of keys, such as id, user_id or that of the type. */
+static bool is_heading(const char *text, const char *type)
+{
+    static const char *const words[] = {"id",    "ids",  "key",   "keys",   "name",
+                                        "names", "node", "nodes", "nodeid", "vertex"};
+    const size_t size = strlen(text);
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return true;
+    return strcasecmp(text, type) == 0 ||
+           (size > 3 &&
+            (strcmp(text + size - 2, "Id") == 0 ||
+             (strcasecmp(text + size - 2, "id") == 0 && strchr("_ .:", text[size - 3]))));
+}
+
+/* Collective. A heading is dropped unless it is a key too, which leaves two readings. */
+static rh_status count_headings(rh_graph *graph, const lookup *request, size_t *count)
+{
+    const cli_list *keys = &request->given_keys;
+    *count = request->header == HEADER_YES && keys->count > 0;
+    if (request->header != HEADER_UNSET || *request->keys_text != '@' || keys->count < 2 ||
+        !is_heading(keys->items[0], request->type->name))
+        return RH_OK;
+    rh_id id = 0;
+    const rh_status status =
+        rh_graph_keys_to_ids(graph, request->type->name, (const char *const *)keys->items, 1, &id);
+    if (status != RH_OK && status != RH_ERR_NOT_FOUND)
+        return status;
+    *count = status != RH_OK;
+    if (cli_is_speaker(graph))
+        cli_notice(*count ? "%s: skipped the heading '%s'"
+                          : "warning: %s: '%s' is read as a key, but may be a heading; pass "
+                            "--header yes or no",
+                   request->keys_text + 1, keys->items[0]);
+    return RH_OK;
+}
+
+static rh_status translate_keys(rh_graph *graph, lookup *request)
+{
+    size_t skipped = 0;
+    const rh_status status = count_headings(graph, request, &skipped);
+    if (status != RH_OK)
+        return status;
+    request->count -= request->count > 0 ? skipped : 0;
+    return rh_graph_keys_to_ids(graph, request->type->name,
+                                (const char *const *)request->given_keys.items + skipped,
+                                request->count, request->ids);
+}
+
 static rh_status translate(rh_graph *graph, lookup *request)
 {
     const char *type = request->type->name;
@@ -78,8 +134,7 @@ static rh_status translate(rh_graph *graph, lookup *request)
         return cli_no_memory();
     rh_status status = RH_OK;
     if (request->given_keys.items)
-        status = rh_graph_keys_to_ids(graph, type, (const char *const *)request->given_keys.items,
-                                      request->count, request->ids);
+        status = translate_keys(graph, request);
     else
         memcpy(request->ids, request->given_ids.values, request->count * sizeof *request->ids);
     if (status == RH_OK && request->type->has_keys)
@@ -163,9 +218,22 @@ static rh_status look_up(rh_graph *graph, void *user)
     return status;
 }
 
+/* The keys are read once all options are known. */
+static rh_status read_keys(lookup *request)
+{
+    const char *text = request->keys_text;
+    if ((request->encoding || request->header != HEADER_UNSET) && (!text || *text != '@'))
+        return cli_misuse("--header and --encoding are for --keys @FILE");
+    const rh_status status =
+        text ? cli_read_names(text, request->encoding, &request->given_keys) : RH_OK;
+    if (status != RH_OK)
+        cli_keep(cli_exit_status(status), "--keys: %s", cli_message());
+    return status;
+}
+
 int cli_lookup(int argc, char **argv)
 {
-    lookup request = {0};
+    lookup request = {.header = HEADER_UNSET};
     cli_job job;
     cli_job_init(&job);
     const cli_command command = {
@@ -179,6 +247,8 @@ int cli_lookup(int argc, char **argv)
         .operands = &job.path,
     };
     rh_status status = cli_parse(&command, argc, argv);
+    if (status == RH_OK)
+        status = read_keys(&request);
     if (status == RH_OK && !request.given_ids.items == !request.given_keys.items)
         status = cli_misuse("either --ids LIST or --keys LIST is needed");
     const int exit_status = cli_job_run(&job, status, look_up, &request);

@@ -75,6 +75,20 @@ def test_lookup_translates_keys_both_ways(tmp_path):
     assert run(RANKHOP, "lookup", out, "--ids", "2,1").stdout == "2\t007\n1\tZoë\n"
 
 
+def test_lookup_reads_a_file_of_keys_as_partition_reads_a_table(tmp_path):
+    (tmp_path / "edges.csv").write_text('source,target\n5€,name\n"a ",a\n', "cp1252")
+    out = partition(tmp_path / "edges.csv", tmp_path / "parts", 2)
+
+    def ids(text, encoding, *flags, ranks=None):
+        (tmp_path / "keys").write_text(text, encoding)
+        return ask("lookup", out, "--keys", f"@{tmp_path / 'keys'}", *flags, ranks=ranks)["ids"]
+
+    assert ids('user_id\na\n5€\n"a "\n', "cp1252", ranks=2) == [3, 0, 2]
+    assert ids("5€\n", "iso8859-15", "--encoding", "ISO-8859-15") == [0]
+    assert ids("name\na\n", "utf-8") == [1, 3]
+    assert ids("name\na\n", "utf-16", "--header", "yes") == [3]
+
+
 @pytest.mark.parametrize(
     ("ranks", "status", "line", "message"),
     [

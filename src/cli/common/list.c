@@ -19,6 +19,7 @@ struct splitter {
     item_reader *read_number; /* NULL for names. */
     size_t room;              /* Items that the arrays can hold. */
     const char *path;         /* NULL for a list on the command line. */
+    const char *encoding;     /* Of the file, or NULL. */
     size_t line;
     size_t rows; /* Lines that held items. */
 };
@@ -154,7 +155,7 @@ static rh_status parse_list(splitter split, const char *text)
     rh_status status = RH_OK;
     if (*text == '@') {
         split.path = text + 1;
-        status = cli_read_text(split.path, &split.list->text);
+        status = cli_read_text(split.path, split.encoding, &split.list->text);
     } else {
         split.list->text = strdup(text);
         status = split.list->text ? RH_OK : cli_no_memory();
@@ -162,10 +163,15 @@ static rh_status parse_list(splitter split, const char *text)
     return status == RH_OK ? split_text(&split) : status;
 }
 
+rh_status cli_read_names(const char *text, const char *encoding, cli_list *list)
+{
+    return parse_list((splitter){.list = list, .encoding = encoding}, text);
+}
+
 rh_status cli_parse_names(const cli_option *option, const char *text, void *field)
 {
     (void)option;
-    return parse_list((splitter){.list = field}, text);
+    return cli_read_names(text, NULL, field);
 }
 
 static rh_status read_into(const splitter *split, const char *item, int64_t *values)

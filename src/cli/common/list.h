@@ -23,6 +23,9 @@ cli_parser cli_parse_integers;
 cli_parser cli_parse_numbers; /* Whole or not. */
 cli_parser cli_parse_seeds;   /* Integers, or all of them links written SOURCE:TARGET. */
 
+/* As cli_parse_names, with a file in an encoding, which may be NULL. */
+rh_status cli_read_names(const char *text, const char *encoding, cli_list *list);
+
 /* The values or the reals, and their type. If the list was not given, NULL, and dtype stays. */
 const void *cli_list_numbers(const cli_list *list, rh_dtype *dtype);
 

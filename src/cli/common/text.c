@@ -50,12 +50,15 @@ static size_t decode_lines(iconv_t decoder, const char *bytes, size_t size, char
     return (size_t)(end - text);
 }
 
-static rh_status decode(const char *path, char *bytes, size_t size, char **out)
+static rh_status decode(const char *path, const char *given, char *bytes, size_t size, char **out)
 {
-    const char *encoding = rh_i_wide_encoding(bytes, size);
+    const char *encoding = given ? given : rh_i_wide_encoding(bytes, size);
     iconv_t decoder = rh_i_decoder_open(encoding ? encoding : RH_I_LEGACY_ENCODING);
     if (!decoder)
-        return cli_fail(RH_ERR_UNSUPPORTED, "cannot decode %s: %s", path, strerror(errno));
+        return cli_fail(RH_ERR_UNSUPPORTED,
+                        "%s: this system has no encoding '%s'; iconv -l lists those it has", path,
+                        encoding ? encoding : RH_I_LEGACY_ENCODING);
+    const bool is_legacy = !encoding && rh_i_utf8_span(bytes, size) < size;
     size_t room = 3 * size;
     char *text = calloc(room + 1, 1);
     char *end = text;
@@ -68,15 +71,18 @@ static rh_status decode(const char *path, char *bytes, size_t size, char **out)
         return cli_no_memory();
     if (!decoded || text + strlen(text) != end) {
         free(text);
-        return cli_fail(RH_ERR_FORMAT, "%s is not a text file", path);
+        return cli_fail(RH_ERR_FORMAT, "%s is not %s%s", path, given ? "text in " : "a text file",
+                        given ? given : "");
     }
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0) /* The byte-order mark. */
         memmove(text, text + 3, strlen(text) - 2);
+    if (is_legacy)
+        cli_notice("%s: text that is not UTF-8 is read as " RH_I_LEGACY_ENCODING, path);
     *out = text;
     return RH_OK;
 }
 
-rh_status cli_read_text(const char *path, char **out)
+rh_status cli_read_text(const char *path, const char *encoding, char **out)
 {
     FILE *file = fopen(path, "rb");
     if (!file)
@@ -86,7 +92,7 @@ rh_status cli_read_text(const char *path, char **out)
     rh_status status = read_bytes(file, path, &bytes, &size);
     fclose(file);
     if (status == RH_OK)
-        status = decode(path, bytes, size, out);
+        status = decode(path, encoding, bytes, size, out);
     free(bytes);
     return status;
 }

@@ -7,7 +7,7 @@
 /* Print on standard output within one line and one column: control characters become \xNN. */
 void cli_print_text(const char *text);
 
-/* A whole file of UTF-8, UTF-16 or CP1252, as UTF-8 for the caller to free. */
-rh_status cli_read_text(const char *path, char **out);
+/* A whole file as UTF-8, for the caller to free. With no encoding it is read as a table is. */
+rh_status cli_read_text(const char *path, const char *encoding, char **out);
 
 #endif
