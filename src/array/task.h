@@ -11,6 +11,7 @@ typedef struct rh_i_task {
     size_t memory;            /* The most bytes to hold. */
     rh_partition_fn callback; /* May be NULL. */
     void *user;
+    size_t reserved; /* What --memory must allow beyond memory, for advice on its size. */
 } rh_i_task;
 
 /* These return RH_ERR_CANCELLED if the callback asks to stop. */

@@ -250,6 +250,37 @@ rh_status rh_i_view_time_unit(rh_i_array **array, rh_time_unit unit)
     return install(array, model);
 }
 
+static rh_status read_from_first(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    int64_t first_id = ((view *)array)->index;
+    int64_t *ids = out;
+    rh_status status = rh_i_array_read(array->base, first, count, out);
+    rh_i_location place;
+    for (size_t i = 0; status == RH_OK && i < count; ids[i++] -= first_id)
+        if (ids[i] < first_id)
+            return rh_i_fail(RH_ERR_RANGE, "%s: the id %" PRId64 " is below --first-id %" PRId64,
+                             rh_i_array_locate(array, first + (int64_t)i, &place), ids[i],
+                             first_id);
+    return status;
+}
+
+rh_status rh_i_view_from_first(rh_i_array **array, int64_t first_id)
+{
+    rh_status status = rh_i_view_cast(array, RH_INT64, NULL);
+    if (status != RH_OK)
+        return status;
+    view model = {.head = rh_i_array_like(*array), .index = first_id};
+    model.head.read = read_from_first;
+    return install(array, model);
+}
+
+int64_t rh_i_view_first_id(const rh_i_array *array)
+{
+    while (array && array->read != read_from_first)
+        array = array->base;
+    return array ? ((const view *)array)->index : 0;
+}
+
 static rh_status read_ids(rh_i_array *array, int64_t first, size_t count, void *out)
 {
     const view *self = (view *)array;
@@ -258,12 +289,15 @@ static rh_status read_ids(rh_i_array *array, int64_t first, size_t count, void *
     for (size_t i = 0; status == RH_OK && i < count; i++)
         if ((uint64_t)ids[i] >= (uint64_t)self->index) {
             rh_i_location place;
-            return rh_i_fail(RH_ERR_RANGE,
-                             "%s: the id %" PRId64
-                             " is not a row number of '%s', which has %" PRId64
-                             " nodes, counted from 0; --keys numbers other ids",
-                             rh_i_array_locate(array, first + (int64_t)i, &place), ids[i],
-                             (const char *)self->held, self->index);
+            int64_t first_id = rh_i_view_first_id(array);
+            return rh_i_fail(
+                RH_ERR_RANGE,
+                "%s: the id %" PRId64 " is not a row number of '%s', which has %" PRId64
+                " nodes, counted from %" PRId64 "; %s",
+                rh_i_array_locate(array, first + (int64_t)i, &place), ids[i] + first_id,
+                (const char *)self->held, self->index, first_id,
+                ids[i] == self->index && first_id == 0 ? "ids that start at 1 need --first-id 1"
+                                                       : "--keys numbers other ids");
         }
     return status;
 }

@@ -17,6 +17,12 @@ rh_status rh_i_view_cast(rh_i_array **array, rh_dtype dtype, const double *fill)
 /* The same values, as counts of a unit. */
 rh_status rh_i_view_time_unit(rh_i_array **array, rh_time_unit unit);
 
+/* Ids that start at first_id, as RH_INT64 values from 0. Reading fails at a smaller one. */
+rh_status rh_i_view_from_first(rh_i_array **array, int64_t first_id);
+
+/* What such a view, at or below array, has taken off its ids; else 0. */
+int64_t rh_i_view_first_id(const rh_i_array *array);
+
 /* RH_INT64 values, which fail to be read unless they are ids of a type of count nodes. */
 rh_status rh_i_view_ids(rh_i_array **array, const char *type, int64_t count);
 

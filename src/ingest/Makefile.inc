@@ -1,10 +1,17 @@
 libcore_la_SOURCES += \
 	src/ingest/csv/cells.c \
 	src/ingest/csv/cells.h \
+	src/ingest/csv/check_edges.c \
+	src/ingest/csv/check_format.c \
+	src/ingest/csv/check_values.c \
 	src/ingest/csv/dialect.c \
 	src/ingest/csv/dialect.h \
 	src/ingest/csv/headings.c \
 	src/ingest/csv/headings.h \
+	src/ingest/csv/other_formats.c \
+	src/ingest/csv/other_formats.h \
+	src/ingest/csv/sample.c \
+	src/ingest/csv/sample.h \
 	src/ingest/csv/table.c \
 	src/ingest/csv/table.h \
 	src/ingest/csv/table_finish.c \
@@ -12,6 +19,10 @@ libcore_la_SOURCES += \
 	src/ingest/csv/table_rows.c \
 	src/ingest/csv/table_state.c \
 	src/ingest/csv/table_state.h \
+	src/ingest/csv/table_survey.c \
+	src/ingest/csv/table_values.c \
+	src/ingest/csv/verdict.c \
+	src/ingest/csv/verdict.h \
 	src/ingest/formats/files.c \
 	src/ingest/formats/files.h \
 	src/ingest/formats/hdf5_arrays.c \
@@ -40,6 +51,10 @@ libcore_la_SOURCES += \
 	src/ingest/model/tokens.h \
 	src/ingest/resolve/assemble.c \
 	src/ingest/resolve/assemble.h \
+	src/ingest/resolve/blank_rows.c \
+	src/ingest/resolve/blank_rows.h \
+	src/ingest/resolve/edge_join.c \
+	src/ingest/resolve/edge_join.h \
 	src/ingest/resolve/edges.h \
 	src/ingest/resolve/edges_merge.c \
 	src/ingest/resolve/edges_reverse.c \
@@ -49,6 +64,8 @@ libcore_la_SOURCES += \
 	src/ingest/resolve/join.h \
 	src/ingest/resolve/keys.c \
 	src/ingest/resolve/keys.h \
+	src/ingest/text/number_list.c \
+	src/ingest/text/number_list.h \
 	src/ingest/text/paths.c \
 	src/ingest/text/paths.h \
 	src/ingest/text/stream.c \

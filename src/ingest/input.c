@@ -9,7 +9,9 @@
 #include "base/time_unit.h"
 #include "ingest/formats/files.h"
 #include "ingest/resolve/assemble.h"
+#include "ingest/resolve/edge_join.h"
 #include "ingest/resolve/edges.h"
+#include "ingest/resolve/id_usage.h"
 #include "ingest/resolve/keys.h"
 
 /* Each --edges for one type adds shards to the first. */
@@ -133,7 +135,8 @@ static rh_status check_used(const rh_i_staging *staging, rh_i_option first, rh_i
                              rh_i_option_name(setting->option),
                              setting->scope ? setting->scope : "", setting->scope ? "=" : "",
                              setting->value,
-                             last == RH_I_FILL                   ? "attribute"
+                             last == RH_I_FILL       ? "attribute"
+                             : last == RH_I_FIRST_ID ? "ids that are row numbers, and not keys,"
                              : setting->option == RH_I_OGB_SPLIT ? "OGB folder"
                                                                  : "table or column");
     return RH_OK;
@@ -157,7 +160,13 @@ static rh_status complete(rh_i_staging *staging)
     if (status == RH_OK)
         status = rh_i_staging_place(staging);
     if (status == RH_OK)
+        status = rh_i_edge_join_check(staging);
+    if (status == RH_OK)
         status = rh_i_keys_number(staging);
+    if (status == RH_OK)
+        status = rh_i_id_usage_shift(staging);
+    if (status == RH_OK)
+        status = check_used(staging, RH_I_FIRST_ID, RH_I_FIRST_ID);
     if (status == RH_OK)
         status = rh_i_staging_assemble(staging);
     if (status == RH_OK)

@@ -82,6 +82,7 @@ rh_status rh_i_job_limit_memory(rh_i_partition_job *job)
                          "--memory must be at least %dM, not %zu bytes",
                          (BASE_MEMORY + 2 * LEAST_SPARE) / MIB, job->memory);
     job->task.memory = job->memory - BASE_MEMORY;
+    job->task.reserved = BASE_MEMORY;
     return RH_OK;
 }
 

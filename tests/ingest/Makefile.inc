@@ -5,13 +5,15 @@ ingest_tests = \
 	tests/ingest/test_arrays \
 	tests/ingest/test_limits \
 	tests/ingest/test_spellings \
-	tests/ingest/test_tables
+	tests/ingest/test_tables \
+	tests/ingest/test_verdicts
 check_PROGRAMS += $(ingest_tests)
 TESTS += $(ingest_tests) tests/ingest/test_real.sh
 tests_ingest_test_arrays_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
 tests_ingest_test_limits_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
 tests_ingest_test_spellings_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
 tests_ingest_test_tables_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
+tests_ingest_test_verdicts_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
 
 EXTRA_DIST += \
 	tests/ingest/fuzz.sh \

@@ -232,6 +232,10 @@ void check_case(const reading_case *example)
                                  : strcmp(got, wanted) == 0,
                   "%s on\n%.300s\ngave   %.1000s\nwanted %.1000s", example->words,
                   example->files[0] ? example->files[0] : "", got, wanted);
+    bool warns = example->notice && *example->notice == '?';
     if (example->notice)
-        assert_notice(example->notice);
+        assert_notice(example->notice + warns);
+    ck_assert_msg(status != RH_OK || warns == (strstr(notices.data, "warning: ") != NULL),
+                  "%s on\n%.300s\nsaid %.1000s", example->words,
+                  example->files[0] ? example->files[0] : "", notices.data);
 }

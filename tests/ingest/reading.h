@@ -37,7 +37,8 @@ const char *show_graph(void);
 void assert_notice(const char *text);
 
 /* One line of a table of cases: up to three files named a, b and c, how they are read, and either
- * the graph or "!" and a part of the error. A part of a notice may follow. */
+ * the graph or "!" and a part of the error. A part of a notice may follow,
+ * after "?" if it is a warning. No other case may give a warning. */
 typedef struct reading_case {
     const char *words;
     const char *files[3];
@@ -46,6 +47,13 @@ typedef struct reading_case {
 } reading_case;
 
 void check_case(const reading_case *example);
+
+#define TEST_EACH(name, cases)                                                                     \
+    START_TEST(name)                                                                               \
+    {                                                                                              \
+        check_case(&(cases)[_i]);                                                                  \
+    }                                                                                              \
+    END_TEST
 
 static inline int pick(rh_i_random *random, size_t count)
 {

@@ -1,4 +1,5 @@
 /* Inputs larger than the memory allowed, pipes, and stated limits. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "ingest/reading.h"
@@ -79,6 +80,18 @@ static void put_names(int count)
     rh_i_buffer_free(&text);
 }
 
+/* The size that a refusal names must do, and a quarter of it must not. */
+static void assert_advice_is_enough(const char *words)
+{
+    memory_limit = 1 << 20;
+    assert_fails(read_graph(words), RH_ERR_LIMIT, "raise --memory to ");
+    size_t advised = strtoul(strrchr(rh_last_error(), ' '), NULL, 10) << 20;
+    memory_limit = advised / 4;
+    assert_fails(read_graph(words), RH_ERR_LIMIT, "raise --memory to ");
+    memory_limit = advised;
+    assert_ok(read_graph(words));
+}
+
 START_TEST(keys_and_labels_are_bounded)
 {
     put_names(300);
@@ -86,9 +99,8 @@ START_TEST(keys_and_labels_are_bounded)
     put_names(70000);
     check_case(&(reading_case){"--nodes a", {0}, "node 70000", "too many or too long"});
     assert_fails(read_graph("--nodes a --text-columns name"), RH_ERR_FORMAT, "line 65538");
-    memory_limit = 1 << 20;
-    assert_fails(read_graph("--edges a --source id"), RH_ERR_LIMIT, "raise --memory");
-    assert_fails(read_graph("--nodes a --keys"), RH_ERR_LIMIT, "raise --memory");
+    assert_advice_is_enough("--edges a --source id");
+    assert_advice_is_enough("--nodes a --keys --skip-columns name");
 }
 END_TEST
 
@@ -197,10 +209,12 @@ START_TEST(stops_when_cancelled_or_unable_to_spill)
     put_text("a", "0 1\n");
     assert_ok(rh_i_input_create(&input));
     assert_ok(rh_i_input_add_path(input, "a"));
-    assert_fails(rh_i_input_resolve(input, &(rh_i_task){".", memory_limit, cancel, NULL}, &graph),
-                 RH_ERR_CANCELLED, "cancelled");
-    assert_fails(rh_i_input_resolve(input, &(rh_i_task){"gone", memory_limit, NULL, NULL}, &graph),
-                 RH_ERR_IO, "a temporary file in gone");
+    assert_fails(
+        rh_i_input_resolve(input, &(rh_i_task){".", memory_limit, cancel, NULL, 0}, &graph),
+        RH_ERR_CANCELLED, "cancelled");
+    assert_fails(
+        rh_i_input_resolve(input, &(rh_i_task){"gone", memory_limit, NULL, NULL, 0}, &graph),
+        RH_ERR_IO, "a temporary file in gone");
     rh_i_input_destroy(&input);
     put_text("b", "%%MatrixMarket matrix coordinate real general\n100000000 100000000 0\n");
     assert_fails(read_graph("--node-attr x=b"), RH_ERR_IO, "no space on the disk");

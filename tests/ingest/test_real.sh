@@ -25,6 +25,7 @@ expect cora node=2708 node__to__node=10556 train=140 val=500 test=1000
 expect cora-raw node=2708 node__to__node=5429
 expect collegemsg node=1899 node__to__node=59835
 expect as20 node=6474 node__to__node=26467
+expect wn18rr node=40943 node__to__node=93003
 expect molbace node=51577 node__to__node=55768
 expect homo node=237 node__to__node=800
 expect hetero user=100 movie=150 genre=19 user__rates__movie=898 genre__rev_has__movie=340
@@ -45,3 +46,6 @@ fi
 limited rankhop lookup cora-raw --attr y --keys 31336 --json | tr -d ' \n' | grep -F '"rows":[2]'
 # User 1 rated movie 31 first, at this time.
 limited rankhop lookup movielens --type user__rates__movie --attr timestamp --ids 0 --json | grep -F 1260759144
+# The first triple is "00260881 _hypernym 00260622".
+limited rankhop lookup wn18rr --attr relation --ids 0 | grep -F _hypernym
+limited rankhop lookup wn18rr --ids 1 | grep -F 00260622

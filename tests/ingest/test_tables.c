@@ -174,8 +174,7 @@ static const reading_case ids[] = {
      "in the order of b, and rows without ids"},
     {"--nodes a --node-attr x=b", .files = {"id\n1\n0\n", "5\n6\n"}, "node 2 x:int64=5 6",
      "the rows of b go by row number, and not by the order of a"},
-    {"a --node-attr x=b", .files = {"p q\n", "1\n2\n"}, "node 2 [p q] x:int64=1 2" EDGES "0>1",
-     "taken to be in that order"},
+
     {"a --undirected", .files = {"0,1,5\n1,1,6\n1,0,7\n"},
      "node 2" EDGES "0>1 1>1 1>0 1>0 0>1 column3:int64=5 6 7 5 7"},
     {"a --undirected --merge-edges", .files = {"0,1,5\n1,1,6\n1,0,7\n1,2,8\n"},
@@ -240,7 +239,7 @@ static const reading_case nodes[] = {
     {"--node-attr x=a", .files = {"node_id,p,q\n1,1,2\n0,3,4\n"}, "node 2 x:int64=3,4 1,2"},
     {"--node-attr x=a", .files = {",0,1\n0,1,2\n1,3,4\n"}, "node 2 x:int64=1,2 3,4"},
     {"--node-attr x=a", .files = {"1,2\n,\n3,4\n,\n,\n"}, "node 3 x:float64=1,2 nan,nan 3,4",
-     "2 empty rows"},
+     "?2 empty rows"},
     {"--node-attr y=a", .files = {"1\n\"\"\n"}, "node 2 y:float64=1 nan"},
     {"--node-attr y=a", .files = {"\"\"\n1\n2\n"}, "node 3 y:float64=nan 1 2"},
     {"--node-attr y=a", .files = {"label\nb\na\n"}, "node 2 y:int64=1b 0a"},
@@ -303,13 +302,6 @@ static const reading_case markets[] = {
     {"--edges a,b", .files = {MARKET "coordinate pattern general\n1 1 0\n", "0 1\n"},
      "!must all be tables"},
 };
-
-#define TEST_EACH(name, cases)                                                                     \
-    START_TEST(name)                                                                               \
-    {                                                                                              \
-        check_case(&(cases)[_i]);                                                                  \
-    }                                                                                              \
-    END_TEST
 
 TEST_EACH(finds_the_layout, layouts)
 TEST_EACH(reads_values_without_loss, values)

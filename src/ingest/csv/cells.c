@@ -113,8 +113,10 @@ static void convert(const columns *array, int64_t first, size_t count, rh_i_cell
         for (const rh_i_cell_format *how = array->formats; how < array->formats + width;
              how++, cell++)
             if (is_real && row < how->first_real)
-                cell->real = cell->integer == RH_I_NO_VALUE ? NAN : (double)cell->integer;
-            else if (!is_real && cell->integer == RH_I_NO_VALUE)
+                cell->real = how->has_missing && cell->integer == RH_I_NO_VALUE
+                                 ? NAN
+                                 : (double)cell->integer;
+            else if (!is_real && how->has_missing && cell->integer == RH_I_NO_VALUE)
                 cell->integer = how->absent;
 }
 

@@ -5,8 +5,8 @@
 
 #include "array/spill.h"
 
-/* In a cell that holds an integer. */
-#define RH_I_NO_VALUE INT64_MIN
+/* Marks a missing value in a cell that holds an integer. Any number that no one writes would do. */
+#define RH_I_NO_VALUE INT64_C(-0x6a09e667f3bcc909)
 
 typedef union rh_i_cell {
     int64_t integer;
@@ -32,6 +32,7 @@ typedef struct rh_i_cells {
 typedef struct rh_i_cell_format {
     int64_t first_real; /* Rows before this one hold integers, and the rest reals. */
     int64_t absent;     /* What stands for a missing value among integers. */
+    bool has_missing;   /* If not, RH_I_NO_VALUE is a value like any other. */
 } rh_i_cell_format;
 
 rh_status rh_i_cells_create(const rh_i_task *task, const char *label, size_t width,

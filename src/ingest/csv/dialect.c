@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "ingest/model/input_graph.h"
-#include "ingest/text/value.h"
+#include "ingest/text/number_list.h"
 
 enum { SAMPLE_ROWS = 200, MAX_TITLES = 30 };
 
@@ -49,11 +49,15 @@ size_t rh_i_record_filled(const rh_i_record *record)
     return count;
 }
 
-/* 1 for a number, time or truth; -1 for words; 0 if missing. */
+/* 1 for a number, time, truth or quoted list of numbers; -1 for words; 0 if missing. */
 static int value_score(const rh_i_field *field)
 {
-    rh_i_value_kind kind = rh_i_value_read(field->text, &(rh_i_style){0}).kind;
-    return kind == RH_I_WORDS ? -1 : kind != RH_I_MISSING;
+    rh_i_bytes text = field->is_quoted ? rh_i_strip(field->text) : field->text;
+    rh_i_value_kind kind = rh_i_value_read(text, &(rh_i_style){0}).kind;
+    rh_i_list_stats lists = {0};
+    if (kind == RH_I_WORDS && (field->is_quoted || *field->text.data == '['))
+        rh_i_list_stats_add(&lists, field->text, kind);
+    return kind == RH_I_WORDS && lists.count == 0 ? -1 : kind != RH_I_MISSING;
 }
 
 /* pandas writes "" for a missing value in a lone column, which is a row like any other. */
@@ -224,7 +228,9 @@ static bool stands_over_numbers(const sample *rows, const rh_i_record *row)
 static bool is_title(const sample *rows, const rh_i_record *row)
 {
     size_t filled = rh_i_record_filled(row);
-    if (value_score(&row->fields[0]) > 0 && rows->scores[0] > 0)
+    int score = value_score(&row->fields[0]);
+    bool is_missing = score == 0 && row->count == rows->count && rows->hints->least_columns == 1;
+    if ((score > 0 && rows->scores[0] > 0) || is_missing)
         return false;
     return rows->count > 1 && (filled <= 1 || (rows->scores[0] > 0 && row->count != rows->count));
 }
@@ -288,6 +294,8 @@ static rh_status skip_to(sample *rows, rh_i_position goal, bool wants_header, rh
         bool known = false;
         dialect->comments += row->is_comment;
         dialect->titles += !row->is_comment && rh_i_record_filled(row) > 0;
+        dialect->blank_rows +=
+            !row->is_comment && dialect->titles == 0 && row->count == rows->count;
         if (wants_header && row->is_comment && row->count == rows->count)
             status = has_known_names(rows, &known);
         if (known) {
@@ -328,8 +336,11 @@ static rh_status find_start(sample *rows, rh_i_dialect *dialect)
         status = skip_to(rows, rows->starts[first], given != RH_I_NO && header < 0, dialect);
     if (status == RH_OK && !dialect->names && (header >= 0 || given == RH_I_YES)) {
         row_at(rows, first++);
+        dialect->blank_rows = 0;
         status = copy_names(text, dialect);
     }
+    if (dialect->titles > 0)
+        dialect->blank_rows = 0;
     rh_i_position data = text->next;
     if (status == RH_OK)
         count_needed(rows, first, dialect);

@@ -24,6 +24,7 @@ typedef struct rh_i_dialect {
     int64_t header_line; /* Or 0. */
     int64_t titles;      /* Lines skipped above the table, comments and blanks aside. */
     int64_t comments;    /* Comments skipped there. */
+    int64_t blank_rows;  /* Rows of bare separators right above the data, under no header row. */
 } rh_i_dialect;
 
 /* Set the separator of text, and leave it at the first row of data. The caller frees dialect, also

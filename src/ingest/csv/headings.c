@@ -1,6 +1,7 @@
 #include "ingest/csv/headings.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "ingest/text/value.h"
 
@@ -55,7 +56,8 @@ static bool names_id_of(const char *name, const char *word, size_t size)
     for (size_t i = 0; rest && *rest && i < RH_I_COUNT_OF(endings); i++)
         if (rh_i_same_heading(rest, endings[i]))
             return true;
-    return rest && !*rest;
+    /* Neo4j writes :START_ID(Person). */
+    return rest && (!*rest || (*name == ':' && rest[-1] == '('));
 }
 
 static int find_word(char *const *names, int count, const char *word, size_t size)
@@ -100,6 +102,9 @@ bool rh_i_find_ends(char *const *names, int count, const char *const types[2], i
 int rh_i_find_id(char *const *names, int count, const char *type)
 {
     int found = find_any_word(names, count, "id node nid vertex key");
+    for (int i = 0; found < 0 && i < count; i++)
+        if (strstr(names[i], ":ID"))
+            found = i;
     return found < 0 && type ? find_word(names, count, type, strlen(type)) : found;
 }
 
@@ -128,6 +133,80 @@ bool rh_i_ends_in_id(const char *name)
         return false;
     char before = name[size - 3];
     return !rh_i_is_letter(before) || (name[size - 2] == 'I' && before == rh_i_lower(before));
+}
+
+bool rh_i_are_paired(const char *a, const char *b)
+{
+    static const char *const marks[][2] = {{"1", "2"},         {"a", "b"},
+                                           {"from", "to"},     {"source", "target"},
+                                           {"src", "dst"},     {"src", "dest"},
+                                           {"source", "dest"}, {"source", "destination"},
+                                           {"origin", "dest"}, {"origin", "destination"},
+                                           {"start", "end"},   {"head", "tail"},
+                                           {"left", "right"}};
+    for (size_t at = 0; a[at] && (at == 0 || a[at - 1] == b[at - 1]); at++)
+        for (size_t i = 0; i < RH_I_COUNT_OF(marks); i++) {
+            size_t sizes[2] = {strlen(marks[i][0]), strlen(marks[i][1])};
+            if (strncasecmp(a + at, marks[i][0], sizes[0]) == 0 &&
+                strncasecmp(b + at, marks[i][1], sizes[1]) == 0 &&
+                strcmp(a + at + sizes[0], b + at + sizes[1]) == 0 && (at > 0 || a[sizes[0]]))
+                return true;
+        }
+    return false;
+}
+
+bool rh_i_names_two_spaces(const char *source, const char *target)
+{
+    const char *groups[2] = {strchr(source, '('), strchr(target, '(')};
+    if (*source == ':' && groups[0] && groups[1])
+        return strcmp(groups[0], groups[1]) != 0;
+    const char *dots[2] = {strstr(source, ".id"), strstr(target, ".id")};
+    size_t size = strcspn(source, "0123456789.");
+    return dots[0] && dots[1] && !rh_i_are_paired(source, target) &&
+           (size != strcspn(target, "0123456789.") || strncmp(source, target, size) != 0);
+}
+
+bool rh_i_names_triple(char *const *names, int count)
+{
+    static const char *const triples[][3] = {{"h", "r", "t"},
+                                             {"s", "p", "o"},
+                                             {"lhs subj entity1 headentity",
+                                              "rel relation pred predicate",
+                                              "rhs obj entity2 tailentity"}};
+    for (size_t i = 0; count > 2 && i < RH_I_COUNT_OF(triples); i++)
+        if (find_any_word(names, 1, triples[i][0]) == 0 &&
+            find_any_word(names + 1, 1, triples[i][1]) == 0 &&
+            find_any_word(names + 2, 1, triples[i][2]) == 0)
+            return true;
+    return false;
+}
+
+bool rh_i_names_direction(const char *name)
+{
+    return strcasestr(name, "from") || strcasestr(name, "source") || strcasestr(name, "src") ||
+           strcasestr(name, "origin");
+}
+
+bool rh_i_names_relation(char *name)
+{
+    return find_any_word(
+               &name, 1,
+               "rel relation relationship relationtype pred predicate interaction edgetype") == 0;
+}
+
+bool rh_i_names_edge_value(char *name)
+{
+    return find_any_word(&name, 1,
+                         "date time timestamp ts datetime created createdat creationdate deleted "
+                         "deletiondate year weight rating score") == 0;
+}
+
+bool rh_i_names_node_value(char *name)
+{
+    return find_any_word(
+               &name, 1,
+               "label class name title age gender sex year value feature features feat feat0 feat1 "
+               "feature0 feature1 f0 f1 x0 x1 x y lat latitude lon longitude") == 0;
 }
 
 void rh_i_fold_heading(char *name)

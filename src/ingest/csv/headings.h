@@ -29,6 +29,21 @@ int rh_i_find_id(char *const *names, int count, const char *type);
 /* Whether a name ends as in user_id or userId. */
 bool rh_i_ends_in_id(const char *name);
 
+/* Whether two names differ only as those of a source and a target do, as in gene1 and gene2. */
+bool rh_i_are_paired(const char *a, const char *b);
+
+/* Whether the names of two ends, as LDBC and Neo4j write them, are of different types of node. */
+bool rh_i_names_two_spaces(const char *source, const char *target);
+
+/* Whether a header opens with a usual name for each part of a triple. */
+bool rh_i_names_triple(char *const *names, int count);
+
+/* What a name says of its column. */
+bool rh_i_names_direction(const char *name);
+bool rh_i_names_relation(char *name);
+bool rh_i_names_edge_value(char *name);
+bool rh_i_names_node_value(char *name);
+
 /* Put a name such as WEIGHT or Weight in lower case. One such as imdbId is left alone. */
 void rh_i_fold_heading(char *name);
 

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "format/schema.h"
-#include "ingest/csv/table_state.h"
+#include "ingest/csv/verdict.h"
+#include "util/text.h"
 
 rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_i_csv **out)
 {
@@ -14,9 +15,9 @@ rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_
         return RH_ERR_NOMEM;
     table->staging = staging;
     table->spec = spec;
-    table->ids[0] = table->ids[1] = RH_I_NO_COLUMN;
+    table->ids[0] = table->ids[1] = table->relation = RH_I_NO_COLUMN;
     table->has_keys = rh_i_staging_setting(staging, RH_I_KEYS, NULL) != NULL;
-    return spec->role == RH_I_ROLE_EDGES && spec->type
+    return spec->role <= RH_I_ROLE_EDGE_ATTR && spec->type
                ? rh_i_edge_type_ends(spec->type, table->ends)
                : RH_OK;
 }
@@ -39,6 +40,7 @@ void rh_i_csv_destroy(rh_i_csv **table)
     rh_i_buffer_free(&self->groups);
     rh_i_buffer_free(&self->words.texts);
     rh_i_dialect_free(&self->dialect);
+    rh_i_sample_free(&self->sample);
     free(self->members);
     free(self->columns);
     free(self->label);
@@ -65,8 +67,12 @@ static bool are_names(const void *user, char *const *texts, int count)
     if (spec->role == RH_I_ROLE_EDGES)
         return rh_i_find_ends(texts, count, (const char *const *)table->ends, ends) ||
                (count > 1 && rh_i_ends_in_id(texts[0]) && rh_i_ends_in_id(texts[1])) ||
-               (count > 2 && has_index) || has_name_given(table, RH_I_SOURCE, texts, count) ||
+               (count > 2 && has_index) || rh_i_names_triple(texts, count) ||
+               has_name_given(table, RH_I_SOURCE, texts, count) ||
                has_name_given(table, RH_I_TARGET, texts, count);
+    if (spec->role == RH_I_ROLE_EDGE_ATTR && count > 2 &&
+        rh_i_find_ends(texts, count, (const char *const *)table->ends, ends))
+        return true;
     return rh_i_find_id(texts, count, NULL) >= 0 || rh_i_ends_in_id(texts[0]) ||
            (has_index && (spec->role == RH_I_ROLE_NODE_TABLE || spec->role == RH_I_ROLE_SET)) ||
            rh_i_same_heading(texts[count - 1], "label") ||
@@ -79,7 +85,8 @@ static rh_i_choice choice_of(const char *value)
     return !value ? RH_I_UNSET : *value == 'y' ? RH_I_YES : RH_I_NO;
 }
 
-static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
+static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, size_t *start,
+                              rh_i_dialect *dialect)
 {
     const char *lines = rh_i_csv_setting(table, RH_I_SKIP_LINES);
     rh_i_hints hints = {.separator = rh_i_separator_named(rh_i_csv_setting(table, RH_I_SEPARATOR)),
@@ -99,11 +106,12 @@ static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, rh_i_diale
          status == RH_OK && left > 0 && (!text->has_ended || text->next.offset < text->size);
          left--)
         status = rh_i_text_skip_line(text);
+    *start = text->next.offset;
     return status == RH_OK ? rh_i_dialect_find(text, &hints, dialect) : status;
 }
 
 /* Take the layout of the first shard that has one. */
-static rh_status take_layout(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
+static rh_status take_layout(rh_i_csv *table, rh_i_text *text, size_t start, rh_i_dialect *dialect)
 {
     table->dialect = *dialect;
     *dialect = (rh_i_dialect){0};
@@ -111,6 +119,7 @@ static rh_status take_layout(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dia
         table->dialect.needed = table->dialect.count;
     table->separator = text->separator;
     table->encoding = text->encoding;
+    table->blank_rows[0] = table->dialect.blank_rows;
     table->columns = rh_i_alloc((size_t)table->dialect.count, sizeof *table->columns);
     if (!table->columns)
         return RH_ERR_NOMEM;
@@ -118,7 +127,11 @@ static rh_status take_layout(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dia
         table->columns[c] = (rh_i_csv_column){
             .name = table->dialect.names ? table->dialect.names[c] : "", .first_real = INT64_MAX};
     rh_status status = rh_i_csv_survey(table, text);
-    return status == RH_OK ? rh_i_error_prefix(rh_i_csv_plan(table), table->label) : status;
+    if (status == RH_OK && !table->spec->is_bare)
+        status = rh_i_sample_take(text, table->dialect.count, &table->sample);
+    rh_i_bytes file = {text->window + start, text->size - start};
+    rh_i_bytes rows = {text->window + text->next.offset, text->size - text->next.offset};
+    return status == RH_OK ? rh_i_csv_plan(table, file, rows) : status;
 }
 
 /* Where both shards have a header, a field goes to the column of its name. */
@@ -196,11 +209,8 @@ static rh_status check_empty(rh_i_text *text)
 
 static rh_status read_shard(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dialect)
 {
-    if (!table->columns) {
-        free(table->label);
-        table->label = rh_i_copy_text(text->stream->label);
-    }
-    rh_status status = table->label ? find_dialect(table, text, dialect) : RH_ERR_NOMEM;
+    size_t start = 0;
+    rh_status status = find_dialect(table, text, &start, dialect);
     if (status != RH_OK)
         return status;
     table->skipped.shards++;
@@ -210,17 +220,33 @@ static rh_status read_shard(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dial
         return check_empty(text);
     if (table->columns)
         return read_rows(table, text, dialect);
-    status = take_layout(table, text, dialect);
-    return status == RH_OK ? read_rows(table, text, &table->dialect) : status;
+    status = take_layout(table, text, start, dialect);
+    if (status == RH_OK)
+        status = read_rows(table, text, &table->dialect);
+    if (status == RH_OK && table->spec->role == RH_I_ROLE_EDGES)
+        status = rh_i_csv_check_count_line(table, table->cells->head.rows);
+    return status;
 }
 
 rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream)
 {
+    if (!table->columns) {
+        free(table->label);
+        table->label = rh_i_copy_text(stream->label);
+    }
+    if (!table->label)
+        return RH_ERR_NOMEM;
     rh_i_text text;
     rh_i_dialect dialect = {0};
-    rh_status status = rh_i_text_open(stream, &text);
+    rh_status status = rh_i_text_open_as(stream, rh_i_csv_setting(table, RH_I_ENCODING), &text);
     if (status == RH_OK)
         status = read_shard(table, &text, &dialect);
+    if (status == RH_OK && text.legacy_line)
+        status = rh_i_task_notice(stream->task,
+                                  "%s, line %" PRId64
+                                  ": text that is not UTF-8 is read as " RH_I_LEGACY_ENCODING
+                                  "; --encoding names another",
+                                  stream->label, text.legacy_line);
     rh_i_dialect_free(&dialect);
     rh_i_text_close(&text);
     return status;

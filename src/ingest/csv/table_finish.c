@@ -8,7 +8,7 @@
 #include "ingest/csv/table_state.h"
 
 /* Text with more distinct values than this, in most of its rows, is names and not labels. */
-enum { FEW_CLASSES = 100, WIDEST_PAIR_OF_EDGES = 8, LISTED_BYTES = 600 };
+enum { FEW_CLASSES = 100, LISTED_BYTES = 600 };
 
 typedef struct class_name {
     char *name;
@@ -58,12 +58,14 @@ static rh_i_csv_column merge_columns(const rh_i_csv *table, const rh_i_column_gr
 {
     rh_i_csv_column all = table->columns[table->members[group->first]];
     all.missing = 0;
+    all.has_no_value = false;
     for (size_t i = 0; i < group->width; i++) {
         const rh_i_csv_column *column = &table->columns[table->members[group->first + i]];
-        formats[i] = (rh_i_cell_format){.first_real = column->first_real, .absent = -1};
+        formats[i] = (rh_i_cell_format){column->first_real, -1, column->missing > 0};
+        all.has_no_value |= column->has_no_value && column->missing > 0;
         all.kind = column->kind == all.kind ? all.kind : RH_I_NUMBER;
         all.first_real = column->first_real < all.first_real ? column->first_real : all.first_real;
-        all.missing += column->missing;
+        all.missing += i == column->at ? column->missing : 0;
         all.is_rounded |= column->is_rounded;
         all.inexact_line = all.inexact_line ? all.inexact_line : column->inexact_line;
     }
@@ -98,6 +100,9 @@ static rh_status make_values(rh_i_csv *table, const rh_i_column_group *group,
     bool is_whole = is_filled && fabs(fill) < (double)RH_I_EXACT_LIMIT && fill == floor(fill);
     bool is_real = all.use != RH_I_USE_CLASSES &&
                    (all.first_real < INT64_MAX || (all.missing > 0 && !is_whole));
+    if (all.has_no_value)
+        return rh_i_fail(RH_ERR_LIMIT, "%s: '%s' cannot hold both missing values and %" PRId64,
+                         table->label, item->name, RH_I_NO_VALUE);
     if (is_real && all.inexact_line)
         return rh_i_fail(RH_ERR_FORMAT,
                          "%s, line %" PRId64 ": float64 would change an integer of '%s', which "
@@ -129,7 +134,10 @@ static rh_status describe_attr(const rh_i_csv *table, const rh_i_column_group *g
         return uses->data[uses->size - 1] == '.' ? RH_OK : rh_i_buffer_print(uses, ", ...");
     rh_status status = rh_i_buffer_print(uses, "%s'%s' from ", uses->size ? ", " : "", item->name);
     if (status == RH_OK)
-        status = group->width > 1
+        status = first->length == group->width
+                     ? rh_i_buffer_print(uses, "lists of %zu in column %d", group->width,
+                                         table->members[group->first] + 1)
+                 : group->width > 1
                      ? rh_i_buffer_print(uses, "%zu columns", group->width)
                      : rh_i_buffer_print(uses, "column %d", table->members[group->first] + 1);
     if (status == RH_OK && first->classes)
@@ -153,6 +161,12 @@ static bool is_dropped(const rh_i_csv *table, rh_i_csv_column *column)
     return column->dropped || (column->use == RH_I_USE_UNDECIDED && !*column->name);
 }
 
+/* Whether a table's rows are those of an attribute, in their order. */
+static bool is_in_order(const rh_i_csv *table)
+{
+    return table->ids[0] < 0 && table->spec->role != RH_I_ROLE_MAP && !table->spec->is_bare;
+}
+
 static rh_status add_attr(rh_i_csv *table, const rh_i_column_group *group,
                           const rh_i_input_item *ids, rh_i_buffer *uses)
 {
@@ -164,7 +178,17 @@ static rh_status add_attr(rh_i_csv *table, const rh_i_column_group *group,
                                                                    : role,
                             .type = ids->type,
                             .name = group->name,
-                            .order = ids->order};
+                            .order = ids->order,
+                            .has_header = table->dialect.names != NULL};
+    if (role == RH_I_ROLE_EDGE_ATTR) {
+        memcpy(item.ids, ids->ids, sizeof item.ids);
+        memcpy(item.spellings, ids->spellings, sizeof item.spellings);
+        item.has_tokens = true;
+        item.may_hold_ends =
+            !ids->ids[0] && !table->spec->is_bare && !rh_i_csv_says_none(table, RH_I_SOURCE);
+    }
+    if (is_in_order(table))
+        memcpy(item.blank_rows, table->blank_rows, sizeof item.blank_rows);
     rh_i_cell_format *formats = rh_i_alloc(group->width, sizeof *formats);
     rh_status status = formats ? make_values(table, group, formats, &item) : RH_ERR_NOMEM;
     if (status == RH_OK && role == RH_I_ROLE_MAP && (item.class_names || group->width > 1))
@@ -196,7 +220,9 @@ static rh_status add_ids(rh_i_csv *table, rh_i_input_item *item, rh_i_buffer *us
                                        rh_i_column_describe(table, column, &place));
     }
     item->order = item->role == RH_I_ROLE_NODE_TABLE ? item->ids[0] : NULL;
-    return status == RH_OK && item->ids[0] ? rh_i_staging_add(table->staging, *item) : status;
+    return status == RH_OK && item->ids[0] && item->role != RH_I_ROLE_EDGE_ATTR
+               ? rh_i_staging_add(table->staging, *item)
+               : status;
 }
 
 static rh_status report_layout(const rh_i_csv *table)
@@ -209,7 +235,9 @@ static rh_status report_layout(const rh_i_csv *table)
                   {skipped->titles, "skipped", "title line"},
                   {skipped->comments, "skipped", "comment"},
                   {skipped->headers, "skipped", "repeated header"},
-                  {skipped->empty_rows, "ignored at the end", "empty row"},
+                  {skipped->empty_rows + (is_in_order(table) ? 0 : table->blank_rows[1]),
+                   "ignored at the end", "empty row"},
+                  {skipped->totals, "skipped as totals (see --totals)", "last row"},
                   {skipped->empty_lists, "no edge from", "empty list"},
                   {skipped->broken_rows, "quoted line breaks in", "row"}};
     int64_t rows = table->cells->head.rows;
@@ -236,10 +264,19 @@ static rh_status report_layout(const rh_i_csv *table)
 static rh_status report_uses(const rh_i_csv *table, const rh_i_buffer *uses)
 {
     const rh_i_task *task = table->staging->task;
-    rh_status status = rh_i_task_notice(task, "%s: %s", table->label, uses->data);
+    rh_status status = rh_i_task_notice(
+        task, "%s: %s%s", table->label,
+        table->relation >= 0
+            ? "triples of head, relation and tail, unless --target says otherwise: "
+            : "",
+        uses->data);
     for (int c = 0; status == RH_OK && c < table->dialect.count; c++) {
         const rh_i_csv_column *column = &table->columns[c];
         rh_i_location place;
+        if (column->has_padded_keys)
+            status = rh_i_task_notice(task,
+                                      "%s: the blanks within the quotes of %s are part of its keys",
+                                      table->label, rh_i_column_describe(table, column, &place));
         if (column->dropped)
             status = rh_i_task_notice(task, "%s: skipped %s, as %s", table->label,
                                       rh_i_column_describe(table, column, &place), column->dropped);
@@ -252,7 +289,7 @@ static rh_status report_shared_ids(const rh_i_csv *table)
 {
     char *const *names = table->dialect.names;
     const int *ids = table->ids;
-    if (!names || ids[1] < 0 || table->spec->type ||
+    if (!names || table->spec->role != RH_I_ROLE_EDGES || table->spec->type ||
         !rh_i_are_two_types(names[ids[0]], names[ids[1]]))
         return RH_OK;
     return rh_i_task_notice(table->staging->task,
@@ -261,33 +298,20 @@ static rh_status report_shared_ids(const rh_i_csv *table)
                             table->label, names[ids[0]], names[ids[1]]);
 }
 
-static rh_status check_shape(const rh_i_csv *table)
-{
-    if (!table->columns)
-        return rh_i_fail(RH_ERR_FORMAT, "%s is empty: it has neither a row nor a header",
-                         table->label);
-    if (table->ids[1] >= 0 && table->cells->head.rows == 2 && !table->dialect.names &&
-        table->dialect.count > WIDEST_PAIR_OF_EDGES && !rh_i_csv_setting(table, RH_I_SOURCE))
-        return rh_i_fail(RH_ERR_FORMAT,
-                         "%s has 2 rows of %d columns; write one edge on each line, or pass "
-                         "--source 1 if it holds two edges",
-                         table->label, table->dialect.count);
-    return RH_OK;
-}
-
 rh_status rh_i_csv_finish(rh_i_csv *table)
 {
     const rh_i_file_spec *spec = table->spec;
-    bool keeps_role = spec->role == RH_I_ROLE_EDGES || spec->role == RH_I_ROLE_SET;
+    bool keeps_role = spec->role <= RH_I_ROLE_EDGE_ATTR || spec->role == RH_I_ROLE_SET;
     rh_i_input_item ids = {.role = keeps_role ? spec->role : RH_I_ROLE_NODE_TABLE,
                            .given_as = spec->role,
                            .type = spec->type,
                            .name = spec->name,
                            .has_tokens = true};
     rh_i_buffer uses = {0};
-    rh_status status = check_shape(table);
-    if (status == RH_OK)
-        status = rh_i_cells_finish(table->cells);
+    if (!table->columns)
+        return rh_i_fail(RH_ERR_FORMAT, "%s is empty: it has neither a row nor a header",
+                         table->label);
+    rh_status status = rh_i_cells_finish(table->cells);
     if (status == RH_OK && !spec->is_bare)
         status = report_layout(table);
     if (status == RH_OK)

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ingest/csv/table_state.h"
+#include "ingest/csv/verdict.h"
 
 /* Ids count as numbers if at least this many are for each that is not. */
 enum { NUMERIC_MAJORITY = 2 };
@@ -25,15 +25,16 @@ static rh_status fail_column(const rh_i_csv *table, rh_i_option option, const ch
     return RH_ERR_NOT_FOUND;
 }
 
-static int find(const rh_i_csv *table, const char *text, size_t size)
+static int find(const rh_i_csv *table, const char *name)
 {
-    return rh_i_column_find(table->dialect.names, table->dialect.count, (rh_i_bytes){text, size});
+    return rh_i_column_find(table->dialect.names, table->dialect.count,
+                            (rh_i_bytes){name, strlen(name)});
 }
 
 static rh_status take_setting(const rh_i_csv *table, rh_i_option option, int *column)
 {
     const char *wanted = rh_i_csv_setting(table, option);
-    *column = wanted ? find(table, wanted, strlen(wanted)) : RH_I_NO_COLUMN;
+    *column = wanted ? find(table, wanted) : RH_I_NO_COLUMN;
     return wanted && *column < 0 ? fail_column(table, option, wanted) : RH_OK;
 }
 
@@ -59,6 +60,7 @@ static rh_status choose_ends(rh_i_csv *table)
         first++;
     bool is_pair = dialect->names && rh_i_find_ends(dialect->names, dialect->count,
                                                     (const char *const *)table->ends, named);
+    table->has_named_ends = is_pair;
     rh_status status = take_setting(table, RH_I_SOURCE, &ids[0]);
     if (status == RH_OK)
         status = take_setting(table, RH_I_TARGET, &ids[1]);
@@ -78,6 +80,43 @@ static rh_status choose_ends(rh_i_csv *table)
     return RH_OK;
 }
 
+static bool may_hold_ids(const rh_i_csv_column *column)
+{
+    return column->kind == RH_I_WORDS || column->counts >= column->others;
+}
+
+/* The table of an edge attribute has ends only if its header or an option names them. An option for
+ * all tables is meant for those of edges, and counts here only as a name in the header. */
+static rh_status choose_attr_ends(rh_i_csv *table)
+{
+    static const rh_i_option options[] = {RH_I_SOURCE, RH_I_TARGET};
+    const rh_i_dialect *dialect = &table->dialect;
+    int *ids = table->ids;
+    if (table->spec->is_bare || rh_i_csv_says_none(table, RH_I_SOURCE))
+        return RH_OK;
+    if (dialect->names && dialect->needed > 2)
+        rh_i_find_ends(dialect->names, dialect->count, (const char *const *)table->ends, ids);
+    bool is_given = false;
+    rh_status status = RH_OK;
+    for (int end = 0; status == RH_OK && end < 2; end++) {
+        const char *name =
+            dialect->names && dialect->needed > 2 ? rh_i_csv_setting(table, options[end]) : NULL;
+        if (rh_i_csv_file_setting(table, options[end])) {
+            is_given = true;
+            status = take_setting(table, options[end], &ids[end]);
+        } else if (name && !rh_i_is_digit(*name) && find(table, name) >= 0) {
+            ids[end] = find(table, name);
+        }
+    }
+    bool has_two = ids[0] >= 0 && ids[1] >= 0 && ids[0] != ids[1];
+    if (status == RH_OK && is_given && !has_two)
+        return rh_i_fail(RH_ERR_ARGUMENT, "joining its rows needs both --source and --target");
+    if (!has_two || !(is_given || (may_hold_ids(&table->columns[ids[0]]) &&
+                                   may_hold_ids(&table->columns[ids[1]]))))
+        ids[0] = ids[1] = RH_I_NO_COLUMN;
+    return status;
+}
+
 static rh_status choose_id(rh_i_csv *table)
 {
     const rh_i_dialect *dialect = &table->dialect;
@@ -85,7 +124,9 @@ static rh_status choose_id(rh_i_csv *table)
     bool needs_id = role == RH_I_ROLE_NODE_TABLE || role == RH_I_ROLE_SET ||
                     (role == RH_I_ROLE_MAP && dialect->needed - count_index(table, 1) == 2);
     int *id = &table->ids[0];
-    if (!needs_id && (role == RH_I_ROLE_EDGE_ATTR || dialect->needed < 2))
+    if (role == RH_I_ROLE_EDGE_ATTR)
+        return choose_attr_ends(table);
+    if (!needs_id && (rh_i_csv_says_none(table, RH_I_ID) || dialect->needed < 2))
         return RH_OK;
     if (role == RH_I_ROLE_SET && !dialect->names && dialect->needed > 1)
         return rh_i_fail(RH_ERR_FORMAT, "a set must have one id on each line");
@@ -105,7 +146,7 @@ static rh_status choose_id(rh_i_csv *table)
 
 static void use_ids(rh_i_csv *table)
 {
-    bool is_one_type = is_of_edges(table) && rh_i_same_text(table->ends[0], table->ends[1]);
+    bool is_one_type = table->ids[1] >= 0 && rh_i_same_text(table->ends[0], table->ends[1]);
     for (int end = 0; end < 2 && table->ids[end] >= 0; end++) {
         rh_i_csv_column *column = &table->columns[table->ids[end]];
         const rh_i_csv_column *other = is_one_type ? &table->columns[table->ids[!end]] : column;
@@ -122,49 +163,6 @@ static void use_ids(rh_i_csv *table)
             table->columns[c].use = RH_I_USE_NONE;
             table->columns[c].dropped = "it is an index with no name";
         }
-}
-
-/* pandas names columns 0, 1, 2. No column has the number 0, so a range from 0 is one of names. */
-static int find_last(const rh_i_csv *table, const char *item, size_t dash, size_t size)
-{
-    rh_i_bytes last = {item + dash + 1, size - dash - 1};
-    if (last.size == 0)
-        return table->dialect.needed - 1;
-    if (dash > 1 || *item != '0')
-        return find(table, last.data, last.size);
-    int column = table->dialect.count - 1;
-    while (column >= 0 && !rh_i_bytes_are(last, table->columns[column].name))
-        column--;
-    return column;
-}
-
-/* One item of a list: a column, or FIRST-LAST, where a name may hold a dash of its own. */
-static bool find_range(const rh_i_csv *table, const char *item, size_t size, int range[2])
-{
-    range[0] = range[1] = find(table, item, size);
-    for (size_t dash = 1; (range[0] < 0 || range[1] < range[0]) && dash < size; dash++)
-        if (item[dash] == '-') {
-            range[0] = find(table, item, dash);
-            range[1] = find_last(table, item, dash, size);
-        }
-    return range[0] >= 0 && range[1] >= range[0];
-}
-
-/* Append the columns of a list to found, unless the table lacks one, which leaves found empty. */
-static rh_status find_list(const rh_i_csv *table, const char *list, rh_i_buffer *found)
-{
-    rh_status status = RH_OK;
-    for (size_t size = 0; status == RH_OK && *list; list += size + (list[size] == ',')) {
-        int range[2];
-        size = strcspn(list, ",");
-        if (!find_range(table, list, size, range)) {
-            found->size = 0;
-            break;
-        }
-        for (int c = range[0]; status == RH_OK && c <= range[1]; c++)
-            status = rh_i_buffer_append(found, &c, sizeof c);
-    }
-    return status;
 }
 
 /* Start a group, which takes over name. */
@@ -190,9 +188,11 @@ static bool is_free(const rh_i_csv_column *column)
 static void add_member(rh_i_csv *table, int column)
 {
     rh_i_column_group *group = (rh_i_column_group *)(table->groups.data + table->groups.size) - 1;
-    table->members[table->member_count++] = column;
+    size_t length = table->columns[column].length;
+    for (size_t i = 0; i < rh_i_max(length, 1); i++, group->width++)
+        table->members[table->member_count++] = column;
     table->columns[column].width = 1;
-    group->is_vector = ++group->width > 1;
+    group->is_vector = group->width > 1 || length > 0;
 }
 
 static rh_status apply_list(rh_i_csv *table, const rh_i_setting *setting, const char *name,
@@ -212,6 +212,8 @@ static rh_status apply_list(rh_i_csv *table, const rh_i_setting *setting, const 
             add_member(table, c);
         } else if (setting->option == RH_I_TEXT_COLUMNS) {
             column->kind = RH_I_WORDS;
+        } else if (setting->option == RH_I_LIST_COLUMNS) {
+            rh_i_column_hold_lists(column);
         } else {
             column->use = RH_I_USE_NONE;
             column->dropped = "--skip-columns names it";
@@ -224,30 +226,21 @@ static rh_status apply_list(rh_i_csv *table, const rh_i_setting *setting, const 
  * when all are read. */
 static rh_status apply_lists(rh_i_csv *table, rh_i_option option)
 {
-    bool makes_group = option == RH_I_NODE_COLUMNS || option == RH_I_EDGE_COLUMNS;
     const rh_i_setting *setting = NULL;
+    const char *name = NULL;
+    rh_i_buffer found = {0};
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && (setting = rh_i_setting_at(table->staging->input, i));
          i++) {
         if (setting->option != option)
             continue;
-        rh_i_buffer found = {0};
-        rh_i_setting scoped = *setting;
-        char *type = NULL;
-        const char *name = NULL;
-        if (makes_group) {
-            status = rh_i_split_name(setting->scope, &type, &name);
-            scoped.scope = type;
-        }
-        if (status == RH_OK && rh_i_csv_matches(table, &scoped))
-            status = find_list(table, setting->value, &found);
+        status = rh_i_columns_of(table, setting, &name, &found);
         if (status == RH_OK && found.size > 0) {
             table->staging->used[i] = true;
             status = apply_list(table, setting, name, &found);
         }
-        free(type);
-        rh_i_buffer_free(&found);
     }
+    rh_i_buffer_free(&found);
     return status;
 }
 
@@ -285,6 +278,8 @@ static rh_status group_singly(rh_i_csv *table)
         const char *heading = table->columns[c].name;
         if (!is_free(&table->columns[c]))
             continue;
+        heading = !*heading && c == table->relation ? "relation" : heading;
+        table->columns[c].is_wanted |= c == table->relation;
         char *name = *heading ? rh_i_copy_text(heading) : rh_i_format("column%d", c + 1);
         if (name)
             rh_i_fold_heading(name);
@@ -295,12 +290,25 @@ static rh_status group_singly(rh_i_csv *table)
     return status;
 }
 
+/* A table that is joined on its ends may hold several attributes, each under its name. */
+static void keep_named_column(rh_i_csv *table)
+{
+    int named = rh_i_is_digit(*table->spec->name) ? RH_I_NO_COLUMN : find(table, table->spec->name);
+    for (int c = 0; named >= 0 && is_free(&table->columns[named]) && c < table->dialect.needed; c++)
+        if (c != named && is_free(&table->columns[c])) {
+            table->columns[c].use = RH_I_USE_NONE;
+            table->columns[c].dropped = "another has the attribute's name";
+        }
+}
+
 static rh_status make_groups(rh_i_csv *table)
 {
     const rh_i_file_spec *spec = table->spec;
     rh_status status = RH_OK;
     if (spec->role == RH_I_ROLE_SET)
         return RH_OK;
+    if (spec->role == RH_I_ROLE_EDGE_ATTR && table->ids[1] >= 0)
+        keep_named_column(table);
     if (spec->role != RH_I_ROLE_EDGES && spec->role != RH_I_ROLE_NODE_TABLE) {
         status = group_rest(table, spec->name ? spec->name : "map", true);
         if (status == RH_OK && table->member_count == 0)
@@ -330,6 +338,7 @@ static rh_status lay_out_cells(rh_i_csv *table)
             column->start = id_count + group->first;
             column->width = group->width;
             column->at = i;
+            i += column->length - (column->length > 0);
             if (column->kind != RH_I_MISSING)
                 rh_i_column_decide(table, column, column->kind);
         }
@@ -338,19 +347,35 @@ static rh_status lay_out_cells(rh_i_csv *table)
                              &table->cells);
 }
 
-rh_status rh_i_csv_plan(rh_i_csv *table)
+static rh_status make_members(rh_i_csv *table)
 {
-    table->members = rh_i_alloc((size_t)table->dialect.count, sizeof *table->members);
-    if (!table->members)
-        return RH_ERR_NOMEM;
-    rh_status status = is_of_edges(table) ? choose_ends(table) : choose_id(table);
-    if (status != RH_OK)
-        return status;
-    use_ids(table);
-    status = apply_lists(table, RH_I_SKIP_COLUMNS);
-    if (status == RH_OK)
-        status = apply_lists(table, RH_I_TEXT_COLUMNS);
-    if (status == RH_OK)
-        status = make_groups(table);
+    size_t count = 0;
+    for (int c = 0; c < table->dialect.count; c++)
+        count += rh_i_max(table->columns[c].length, 1);
+    if (count > RH_I_MAX_COLUMNS)
+        return rh_i_fail(RH_ERR_LIMIT, "its lists pass the limit of %d columns", RH_I_MAX_COLUMNS);
+    table->members = rh_i_alloc(count, sizeof *table->members);
+    rh_status status = table->members ? make_groups(table) : RH_ERR_NOMEM;
     return status == RH_OK ? lay_out_cells(table) : status;
+}
+
+rh_status rh_i_csv_plan(rh_i_csv *table, rh_i_bytes file, rh_i_bytes rows)
+{
+    static const rh_i_option lists[] = {RH_I_SKIP_COLUMNS, RH_I_TEXT_COLUMNS, RH_I_LIST_COLUMNS};
+    const char *label = table->label;
+    bool is_judged = !table->spec->is_bare;
+    rh_status status =
+        is_judged && is_of_edges(table) ? rh_i_csv_check_format(table, file, rows) : RH_OK;
+    if (status == RH_OK)
+        status =
+            rh_i_error_prefix(is_of_edges(table) ? choose_ends(table) : choose_id(table), label);
+    if (status == RH_OK && is_judged)
+        status = is_of_edges(table) ? rh_i_csv_check_edges(table, file) : rh_i_csv_check_ids(table);
+    if (status == RH_OK)
+        use_ids(table);
+    for (size_t i = 0; status == RH_OK && i < RH_I_COUNT_OF(lists); i++)
+        status = rh_i_error_prefix(apply_lists(table, lists[i]), label);
+    if (status == RH_OK && is_judged)
+        status = rh_i_csv_check_lists(table);
+    return status == RH_OK ? rh_i_error_prefix(make_members(table), label) : status;
 }

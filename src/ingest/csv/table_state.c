@@ -67,10 +67,122 @@ void rh_i_column_decide(const rh_i_csv *table, rh_i_csv_column *column, rh_i_val
 {
     column->kind = kind == RH_I_WORDS && column->width > 1 ? RH_I_NUMBER : kind;
     column->use = column->kind == RH_I_WORDS ? RH_I_USE_CLASSES : RH_I_USE_VALUES;
-    column->takes_integers = column->kind == RH_I_NUMBER;
+    column->takes_integers = column->kind == RH_I_NUMBER && column->length == 0;
     if (column->use == RH_I_USE_CLASSES && table->spec->role == RH_I_ROLE_EDGES &&
         !column->is_wanted) {
         column->use = RH_I_USE_NONE;
-        column->dropped = "it holds text; --text-columns keeps it as class numbers";
+        column->dropped = column->lists.count * 2 > column->lists.cells
+                              ? "it holds lists; --list-columns keeps them as vectors"
+                              : "it holds text; --text-columns keeps it as class numbers";
     }
+}
+
+const char *rh_i_csv_file_setting(const rh_i_csv *table, rh_i_option option)
+{
+    const rh_i_setting *setting = NULL;
+    for (size_t i = 0; (setting = rh_i_setting_at(table->staging->input, i)); i++)
+        if (setting->option == option && setting->scope && is_file_of(table, setting->scope))
+            return rh_i_csv_setting(table, option);
+    return NULL;
+}
+
+static int find(const rh_i_csv *table, const char *text, size_t size)
+{
+    return rh_i_column_find(table->dialect.names, table->dialect.count, (rh_i_bytes){text, size});
+}
+
+/* pandas names columns 0, 1, 2. No column has the number 0, so a range from 0 is one of names. */
+static int find_last(const rh_i_csv *table, const char *item, size_t dash, size_t size)
+{
+    rh_i_bytes last = {item + dash + 1, size - dash - 1};
+    if (last.size == 0)
+        return table->dialect.needed - 1;
+    if (dash > 1 || *item != '0')
+        return find(table, last.data, last.size);
+    int column = table->dialect.count - 1;
+    while (column >= 0 && !rh_i_bytes_are(last, table->columns[column].name))
+        column--;
+    return column;
+}
+
+/* One item of a list: a column, or FIRST-LAST, where a name may hold a dash of its own. */
+static bool find_range(const rh_i_csv *table, const char *item, size_t size, int range[2])
+{
+    range[0] = range[1] = find(table, item, size);
+    for (size_t dash = 1; (range[0] < 0 || range[1] < range[0]) && dash < size; dash++)
+        if (item[dash] == '-') {
+            range[0] = find(table, item, dash);
+            range[1] = find_last(table, item, dash, size);
+        }
+    return range[0] >= 0 && range[1] >= range[0];
+}
+
+/* Append the columns of a list to found, unless the table lacks one, which leaves found empty. */
+static rh_status find_list(const rh_i_csv *table, const char *list, rh_i_buffer *found)
+{
+    rh_status status = RH_OK;
+    for (size_t size = 0; status == RH_OK && *list; list += size + (list[size] == ',')) {
+        int range[2];
+        size = strcspn(list, ",");
+        if (!find_range(table, list, size, range)) {
+            found->size = 0;
+            break;
+        }
+        for (int c = range[0]; status == RH_OK && c <= range[1]; c++)
+            status = rh_i_buffer_append(found, &c, sizeof c);
+    }
+    return status;
+}
+
+bool rh_i_csv_says_none(const rh_i_csv *table, rh_i_option option)
+{
+    const rh_i_setting *setting = NULL;
+    for (size_t i = 0; (setting = rh_i_setting_at(table->staging->input, i)); i++)
+        if (setting->option == option && rh_i_csv_matches(table, setting) &&
+            strcmp(setting->value, "none") == 0 && find(table, "none", 4) < 0)
+            return table->staging->used[i] = true;
+    return false;
+}
+
+rh_status rh_i_columns_of(const rh_i_csv *table, const rh_i_setting *setting, const char **name,
+                          rh_i_buffer *found)
+{
+    rh_i_setting scoped = *setting;
+    char *type = NULL;
+    rh_status status = RH_OK;
+    *name = NULL;
+    if (setting->option == RH_I_NODE_COLUMNS || setting->option == RH_I_EDGE_COLUMNS) {
+        status = rh_i_split_name(setting->scope, &type, name);
+        scoped.scope = type;
+    }
+    found->size = 0;
+    if (status == RH_OK && rh_i_csv_matches(table, &scoped))
+        status = find_list(table, setting->value, found);
+    free(type);
+    return status;
+}
+
+rh_status rh_i_column_is_listed(const rh_i_csv *table, rh_i_option option, int column, bool *listed)
+{
+    const rh_i_setting *setting = NULL;
+    const char *name = NULL;
+    rh_i_buffer found = {0};
+    rh_status status = RH_OK;
+    for (size_t i = 0; status == RH_OK && (setting = rh_i_setting_at(table->staging->input, i));
+         i++) {
+        if (setting->option != option)
+            continue;
+        status = rh_i_columns_of(table, setting, &name, &found);
+        for (size_t c = 0; c < found.size / sizeof(int); c++)
+            *listed |= ((const int *)found.data)[c] == column;
+    }
+    rh_i_buffer_free(&found);
+    return status;
+}
+
+void rh_i_column_hold_lists(rh_i_csv_column *column)
+{
+    column->length = rh_i_max(column->lists.length, 1);
+    column->kind = RH_I_NUMBER;
+    column->style.mark = '.';
 }

@@ -5,9 +5,10 @@
 #include "ingest/csv/cells.h"
 #include "ingest/csv/dialect.h"
 #include "ingest/csv/headings.h"
+#include "ingest/csv/sample.h"
 #include "ingest/csv/table.h"
 #include "ingest/model/tokens.h"
-#include "ingest/text/value.h"
+#include "ingest/text/number_list.h"
 
 enum { RH_I_MAX_CLASSES = 1 << 16 };
 
@@ -23,6 +24,9 @@ typedef struct rh_i_csv_column {
     rh_i_use use;
     bool takes_integers;     /* A field's plain integer is its cell. */
     size_t start, width, at; /* Its array among the cells, and its place in that. */
+    size_t length;        /* Of the list in each of its fields, or 0 if they hold single values. */
+    uint64_t integer_sum; /* With real_sum, the sum of its values in this shard. */
+    double real_sum;
 
     const char *name;     /* "" without a header. */
     const char *dropped;  /* Why it is not used, where that needs saying. */
@@ -32,10 +36,14 @@ typedef struct rh_i_csv_column {
     bool is_numeric;        /* Ids that are nearly all whole numbers. */
     int64_t counts, others; /* Sampled ids that are whole numbers, and that are not. */
 
+    rh_i_list_stats lists;
+
     int64_t first_real;   /* The first row held as a real, or INT64_MAX. */
     int64_t missing;      /* How many values are. */
     int64_t inexact_line; /* Of the first integer that a float64 would change, or 0. */
     bool is_rounded;
+    bool has_no_value;    /* One of its integers is RH_I_NO_VALUE. */
+    bool has_padded_keys; /* Some quoted ones have blanks at their ends. */
     rh_i_spelling spelling;
     rh_i_dictionary *classes;
 } rh_i_csv_column;
@@ -49,7 +57,7 @@ typedef struct rh_i_column_group {
 
 /* What was passed over, in all shards. */
 typedef struct rh_i_skip_counts {
-    int64_t shards, titles, comments, headers, empty_rows, empty_lists, broken_rows;
+    int64_t shards, titles, comments, headers, empty_rows, empty_lists, broken_rows, totals;
 } rh_i_skip_counts;
 
 struct rh_i_csv {
@@ -64,15 +72,19 @@ struct rh_i_csv {
     rh_i_csv_column *columns; /* dialect.count of them. */
     int fillable;             /* Those past this many seemed empty, and no attribute takes them. */
     int ids[2];               /* Columns of ids, or RH_I_NO_COLUMN. */
+    bool has_named_ends;      /* The header tells them. */
+    int relation;             /* The middle column of triples, or RH_I_NO_COLUMN. */
     char divider;             /* Of a list of targets, or 0. */
     rh_i_buffer groups;
-    int *members; /* The columns of each group in turn. */
+    int *members; /* The columns of each group in turn, each once for each of its cells. */
     size_t member_count;
     size_t class_bytes;
     rh_i_word_queue words;
     bool has_keys;
     rh_i_cells *cells;
     rh_i_skip_counts skipped;
+    int64_t blank_rows[2]; /* Above and below the rows of a table that has no ids. */
+    rh_i_sample sample;
 };
 
 /* Whether a setting applies to a table: it has no scope, or that is its type or its file. */
@@ -81,6 +93,24 @@ bool rh_i_csv_matches(const rh_i_csv *table, const rh_i_setting *setting);
 /* The value of the most specific setting of an option that applies, or NULL. */
 const char *rh_i_csv_setting(const rh_i_csv *table, rh_i_option option);
 
+/* The same, if it is for this table's file alone. */
+const char *rh_i_csv_file_setting(const rh_i_csv *table, rh_i_option option);
+
+/* Whether an option that takes columns is given as "none", which no column is called. */
+bool rh_i_csv_says_none(const rh_i_csv *table, rh_i_option option);
+
+/* The columns that a setting lists, as ints; none unless it applies and the table has them all.
+ * *name is that of the attribute that they make, or NULL. */
+rh_status rh_i_columns_of(const rh_i_csv *table, const rh_i_setting *setting, const char **name,
+                          rh_i_buffer *found);
+
+/* Set *listed if any setting of an option lists a column. */
+rh_status rh_i_column_is_listed(const rh_i_csv *table, rh_i_option option, int column,
+                                bool *listed);
+
+/* Make each of a column's fields a list of numbers, as long as the first that was seen. */
+void rh_i_column_hold_lists(rh_i_csv_column *column);
+
 /* The column that a name or a number from 1 gives among count names, which may be NULL. */
 int rh_i_column_find(char *const *names, int count, rh_i_bytes wanted);
 
@@ -88,14 +118,26 @@ int rh_i_column_find(char *const *names, int count, rh_i_bytes wanted);
 const char *rh_i_column_describe(const rh_i_csv *table, const rh_i_csv_column *column,
                                  rh_i_location *place);
 
-/* Decide what each column is for, from the settings and the surveyed kinds, and make the cells. */
-rh_status rh_i_csv_plan(rh_i_csv *table);
+/* Decide what each column is for, from the settings and the surveyed kinds, and make the cells.
+ * file and rows are as for rh_i_csv_check_format(). */
+rh_status rh_i_csv_plan(rh_i_csv *table, rh_i_bytes file, rh_i_bytes rows);
 
 /* Give a column the kind of its first value, and the use that follows from that. */
 void rh_i_column_decide(const rh_i_csv *table, rh_i_csv_column *column, rh_i_value_kind kind);
 
+/* A field's value. */
+rh_status rh_i_field_value(rh_i_text *text, const rh_i_field *field, rh_i_style *style,
+                           rh_i_value *value);
+
 /* Find each column's kind and style from the rows in the window, and stay where text is. */
 rh_status rh_i_csv_survey(rh_i_csv *table, rh_i_text *text);
+
+/* Turn the fields of text's record into a row of cells. order gives the column of each field. */
+rh_status rh_i_csv_store_row(rh_i_csv *table, rh_i_text *text, const int *order);
+
+/* Fail with a field of text's record, its column and a cause. */
+rh_status rh_i_csv_fail_field(const rh_i_csv *table, rh_i_text *text, const rh_i_csv_column *column,
+                              const rh_i_field *field, const char *cause);
 
 /* Parse the rest of a shard, whose fields go to the columns that order lists. */
 rh_status rh_i_csv_parse(rh_i_csv *table, rh_i_text *text, const rh_i_dialect *dialect,

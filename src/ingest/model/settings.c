@@ -22,6 +22,8 @@ static const rh_partition_option options[RH_I_PATH] = {
     [RH_I_MAP] = {"map", "[TYPE=]FILE", "the part of each node, in place of a method"},
     [RH_I_NODE_COUNT] = {"node-count", "[TYPE=]N", "the number of nodes, where nothing else tells"},
     [RH_I_KEYS] = {"keys", NULL, "number the ids densely, and keep them as keys"},
+    [RH_I_FIRST_ID] = {"first-id", "[TYPE=]N",
+                       "the id of the first node, such as 1, in tables and arrays"},
     [RH_I_UNDIRECTED] = {"undirected", NULL, "append the reverse of each edge, self-loops aside"},
     [RH_I_MERGE_EDGES] = {"merge-edges", NULL, "keep only the first of edges with the same ends"},
     [RH_I_CAST] = {"cast", "[TYPE.]NAME=DTYPE",
@@ -34,7 +36,7 @@ static const rh_partition_option options[RH_I_PATH] = {
                      "the column of sources, by name or by number from 1; TABLE, a type or a "
                      "file's name, limits an option to that table"},
     [RH_I_TARGET] = {"target", "[TABLE=]COLUMN", "the column of targets"},
-    [RH_I_ID] = {"id", "[TABLE=]COLUMN", "the column of a node table's ids"},
+    [RH_I_ID] = {"id", "[TABLE=]COLUMN", "the column of a node table's ids, or none"},
     [RH_I_NODE_COLUMNS] =
         {"node-columns", "[TYPE.]NAME=COLUMNS",
          "take columns of a node table, such as 2-1434 or age,height, as one attribute"},
@@ -42,12 +44,18 @@ static const rh_partition_option options[RH_I_PATH] = {
     [RH_I_SKIP_COLUMNS] = {"skip-columns", "[TABLE=]COLUMNS", "columns to leave out"},
     [RH_I_TEXT_COLUMNS] = {"text-columns", "[TABLE=]COLUMNS",
                            "columns to turn into class numbers, whatever they hold"},
+    [RH_I_LIST_COLUMNS] = {"list-columns", "[TABLE=]COLUMNS",
+                           "columns whose cells are lists of numbers, and make vectors; or none"},
     [RH_I_SPLIT_TARGETS] = {"split-targets", "[TABLE=]CHAR",
                             "each target is a list divided by CHAR, and gives an edge per item"},
     [RH_I_HEADER] = {"header", "[TABLE=]yes|no", "whether a table's first row names its columns"},
     [RH_I_SKIP_LINES] = {"skip-lines", "[TABLE=]N", "the number of lines above a table"},
+    [RH_I_TOTALS] = {"totals", "[TABLE=]yes|no",
+                     "whether a table's last row holds totals, and is left out"},
     [RH_I_COMMENTS] = {"comments", "[TABLE=]yes|no",
                        "whether lines that open with # or % are comments"},
+    [RH_I_ENCODING] = {"encoding", "[TABLE=]NAME",
+                       "the encoding of a table, by a name that iconv -l lists"},
     [RH_I_SEPARATOR] = {"separator", "[TABLE=]comma|tab|semicolon|space|pipe",
                         "what divides a table's columns"},
     [RH_I_DECIMAL] = {"decimal", "[TABLE=]point|comma", "the decimal mark of a table's numbers"},
@@ -114,13 +122,18 @@ static rh_status check_single(const rh_i_input *input, const rh_i_setting *setti
     return RH_OK;
 }
 
-bool rh_i_input_has_map(const rh_i_input *input)
+bool rh_i_input_has(const rh_i_input *input, rh_i_option option)
 {
     const rh_i_setting *setting = NULL;
     for (size_t i = 0; (setting = rh_i_setting_at(input, i)); i++)
-        if (setting->option == RH_I_MAP)
+        if (setting->option == option)
             return true;
     return false;
+}
+
+bool rh_i_input_has_map(const rh_i_input *input)
+{
+    return rh_i_input_has(input, RH_I_MAP);
 }
 
 /* Keep a setting, or free it if status or keeping it fails. */

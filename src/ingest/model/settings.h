@@ -14,6 +14,7 @@ typedef enum rh_i_option {
     RH_I_MAP,
     RH_I_NODE_COUNT,
     RH_I_KEYS,
+    RH_I_FIRST_ID,
     RH_I_UNDIRECTED,
     RH_I_MERGE_EDGES,
     RH_I_CAST,
@@ -26,10 +27,13 @@ typedef enum rh_i_option {
     RH_I_EDGE_COLUMNS,
     RH_I_SKIP_COLUMNS,
     RH_I_TEXT_COLUMNS,
+    RH_I_LIST_COLUMNS,
     RH_I_SPLIT_TARGETS,
     RH_I_HEADER,
     RH_I_SKIP_LINES,
+    RH_I_TOTALS,
     RH_I_COMMENTS,
+    RH_I_ENCODING,
     RH_I_SEPARATOR,
     RH_I_DECIMAL,
     RH_I_DATE_ORDER,
@@ -52,6 +56,9 @@ struct rh_i_input {
 
 /* The settings in the order given, or NULL past the end. */
 const rh_i_setting *rh_i_setting_at(const rh_i_input *input, size_t index);
+
+/* Whether an option is given, with any scope. */
+bool rh_i_input_has(const rh_i_input *input, rh_i_option option);
 
 const char *rh_i_option_name(rh_i_option option);
 

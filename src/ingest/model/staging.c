@@ -93,7 +93,7 @@ bool rh_i_staging_fill(const rh_i_staging *staging, const char *type, const char
 
 rh_i_input_type *rh_i_staging_end(const rh_i_staging *staging, const rh_i_input_item *item, int end)
 {
-    if (item->role != RH_I_ROLE_EDGES)
+    if (item->role > RH_I_ROLE_EDGE_ATTR)
         return item->owner;
     return staging->graph->types[RH_NODE][end ? item->owner->target : item->owner->source];
 }

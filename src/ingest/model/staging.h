@@ -7,7 +7,7 @@
 
 typedef enum rh_i_role {
     RH_I_ROLE_EDGES,      /* ids[0] and ids[1] are sources and targets. */
-    RH_I_ROLE_EDGE_ATTR,  /* values. */
+    RH_I_ROLE_EDGE_ATTR,  /* values, and ids if it is joined on its ends. */
     RH_I_ROLE_NODE_TABLE, /* ids[0] lists the nodes. */
     RH_I_ROLE_NODE_ATTR,  /* values. */
     RH_I_ROLE_SET,        /* ids[0], or else values is a mask. */
@@ -38,8 +38,11 @@ typedef struct rh_i_input_item {
     rh_i_array *order; /* Shared by a node table and the items that follow its rows. */
     rh_i_role
         given_as; /* Of a node table: that role, or that of the attribute or map with its ids. */
-    bool is_named_idx; /* A set only because its array is called NAME_idx. */
-    bool has_tokens;   /* ids hold tokens (see tokens.h), and not just integers. */
+    bool is_named_idx;     /* A set only because its array is called NAME_idx. */
+    bool has_tokens;       /* ids hold tokens (see tokens.h), and not just integers. */
+    bool has_header;       /* It came from a table that has one. */
+    bool may_hold_ends;    /* A table of an edge attribute, whose ends nothing has named. */
+    int64_t blank_rows[2]; /* See blank_rows.h; above and below values. */
     rh_i_spelling spellings[2];
     int64_t extents[2]; /* The least count of nodes at each end of edges. */
     int64_t count;
@@ -53,8 +56,9 @@ typedef struct rh_i_staging {
     const rh_i_task *task;
     rh_i_input_graph *graph;
     rh_i_buffer items;
-    rh_i_dictionary words; /* Ids that are not plain integers. */
-    bool *used;            /* For each setting, whether anything has used it. */
+    rh_i_dictionary words;                 /* Ids that are not plain integers. */
+    size_t unstored_words, unstored_bytes; /* Mentions of those that did not fit in memory. */
+    bool *used;                            /* For each setting, whether anything has used it. */
 } rh_i_staging;
 
 /* Add an item. Its texts are copied and its arrays shared; its class names are handed over, also

@@ -1,20 +1,27 @@
 #include "ingest/model/tokens.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "ingest/text/value.h"
 
-rh_status rh_i_token_check_memory(const rh_i_staging *staging, const rh_i_dictionary *tokens)
+bool rh_i_tokens_fit(const rh_i_staging *staging, const rh_i_dictionary *tokens)
 {
     const rh_i_dictionary *words = &staging->words;
     size_t peak = rh_i_dictionary_peak(words) + (size_t)words->count * sizeof(int64_t) +
                   (tokens ? rh_i_dictionary_peak(tokens) : 0);
-    if (peak > staging->task->memory / 4 * 3)
-        return rh_i_fail(RH_ERR_LIMIT,
-                         "%" PRId64 " keys are all that fit in %zu MiB; raise --memory",
-                         (tokens ? tokens : words)->count, staging->task->memory >> 20);
-    return RH_OK;
+    return staging->unstored_words == 0 && peak <= staging->task->memory / 4 * 3;
+}
+
+/* Once memory is full, a new word's token is a hash, which serves only to count the keys. */
+static int64_t unstored_number(rh_i_staging *staging, rh_i_bytes word)
+{
+    int64_t number = rh_i_dictionary_find(&staging->words, word.data, word.size);
+    if (number >= 0)
+        return number;
+    staging->unstored_words++;
+    staging->unstored_bytes += word.size;
+    return (int64_t)(rh_i_hash(0, word.data, word.size) >> 1);
 }
 
 rh_status rh_i_token_make(rh_i_staging *staging, rh_i_word_queue *queue, rh_i_bytes text,
@@ -44,9 +51,11 @@ rh_status rh_i_token_flush(rh_i_staging *staging, rh_i_word_queue *queue)
     for (size_t i = 0, start = 0; i < queue->count; start += queue->sizes[i++])
         words[i] = (rh_i_bytes){queue->texts.data + start, queue->sizes[i]};
     int64_t numbers[RH_I_WARM_ENTRIES];
-    rh_status status = rh_i_dictionary_add_all(&staging->words, words, queue->count, numbers);
+    bool fits = rh_i_tokens_fit(staging, NULL);
+    rh_status status =
+        fits ? rh_i_dictionary_add_all(&staging->words, words, queue->count, numbers) : RH_OK;
     for (size_t i = 0; status == RH_OK && i < queue->count; i++)
-        *queue->tokens[i] = ~numbers[i];
+        *queue->tokens[i] = ~(fits ? numbers[i] : unstored_number(staging, words[i]));
     queue->count = queue->texts.size = 0;
-    return status == RH_OK ? rh_i_token_check_memory(staging, NULL) : status;
+    return status;
 }

@@ -21,7 +21,8 @@ rh_status rh_i_token_make(rh_i_staging *staging, rh_i_word_queue *queue, rh_i_by
                           int64_t *token);
 rh_status rh_i_token_flush(rh_i_staging *staging, rh_i_word_queue *queue);
 
-/* Fail if the words, and a dictionary of tokens that may be NULL, pass their share of memory. */
-rh_status rh_i_token_check_memory(const rh_i_staging *staging, const rh_i_dictionary *tokens);
+/* Whether the words, and a dictionary of tokens that may be NULL, are within their share of memory.
+ * Reading goes on past it, so that the refusal can say how much is needed. */
+bool rh_i_tokens_fit(const rh_i_staging *staging, const rh_i_dictionary *tokens);
 
 #endif

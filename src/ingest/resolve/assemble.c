@@ -8,6 +8,8 @@
 #include "array/views.h"
 #include "base/dtype.h"
 #include "format/schema.h"
+#include "ingest/resolve/blank_rows.h"
+#include "ingest/resolve/edge_join.h"
 #include "ingest/resolve/id_usage.h"
 #include "ingest/resolve/join.h"
 
@@ -109,6 +111,31 @@ static const rh_i_input_item *find_counter(const rh_i_staging *staging, const rh
             (kind_of(item) == RH_NODE ? rows_of(item) >= 0 : item->role == RH_I_ROLE_EDGES))
             break;
     return item;
+}
+
+static bool has_blank_rows(const rh_i_input_item *item)
+{
+    return item->blank_rows[0] + item->blank_rows[1] > 0;
+}
+
+/* The count of nodes, if an item that is in no doubt of its rows tells it; else -1. */
+static int64_t sure_count(const rh_i_staging *staging, const rh_i_input_type *type)
+{
+    const rh_i_input_item *item = NULL;
+    for (size_t i = 0; type->count < 0 && (item = rh_i_staging_at(staging, i)); i++)
+        if (item->owner == type && !has_blank_rows(item) && rows_of(item) >= 0)
+            return rows_of(item);
+    return type->count;
+}
+
+static rh_status add_blank_rows(const rh_i_staging *staging, rh_kind kind)
+{
+    rh_status status = RH_OK;
+    rh_i_input_item *item = NULL;
+    for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(staging, i)); i++)
+        if (kind_of(item) == kind && has_blank_rows(item))
+            status = rh_i_blank_rows_add(staging, item, sure_count(staging, item->owner));
+    return status;
 }
 
 static rh_status count_nodes(rh_i_staging *staging, rh_i_input_type *type)
@@ -292,7 +319,7 @@ static rh_status check_maps(rh_i_input_graph *graph)
 rh_status rh_i_staging_assemble(rh_i_staging *staging)
 {
     rh_i_input_graph *graph = staging->graph;
-    rh_status status = RH_OK;
+    rh_status status = add_blank_rows(staging, RH_NODE);
     rh_i_input_item *item = NULL;
     for (int i = 0; status == RH_OK && i < graph->type_count[RH_NODE]; i++)
         if (graph->types[RH_NODE][i]->count < 0)
@@ -300,9 +327,13 @@ rh_status rh_i_staging_assemble(rh_i_staging *staging)
     for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(staging, i)); i++)
         if (item->role == RH_I_ROLE_EDGES)
             status = add_edges(staging, item);
+    if (status == RH_OK)
+        status = add_blank_rows(staging, RH_EDGE);
     for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(staging, i)); i++)
         if (item->role == RH_I_ROLE_NODE_TABLE)
             status = rh_i_join(staging, item);
+        else if (item->role == RH_I_ROLE_EDGE_ATTR && item->ids[0])
+            status = rh_i_edge_join(staging, item);
     for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(staging, i)); i++)
         status = add_item(staging, item);
     if (status == RH_OK && graph->type_count[RH_EDGE] == 0)

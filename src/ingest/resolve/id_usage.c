@@ -48,6 +48,26 @@ rh_status rh_i_id_usage_each(const rh_i_staging *staging, const rh_i_input_type 
     return status;
 }
 
+rh_status rh_i_id_usage_shift(const rh_i_staging *staging)
+{
+    rh_status status = RH_OK;
+    rh_i_input_item *item = NULL;
+    for (size_t i = 0; (item = rh_i_staging_at(staging, i)); i++)
+        /* A sparse matrix, which has extents, says itself where its indexes start. */
+        for (int end = 0; status == RH_OK && end < 2 && item->ids[end] && !item->extents[0];
+             end++) {
+            const rh_i_input_type *type = rh_i_staging_end(staging, item, end);
+            if (type->keys)
+                continue;
+            const rh_i_setting *general = rh_i_staging_setting(staging, RH_I_FIRST_ID, NULL);
+            const rh_i_setting *own = rh_i_staging_setting(staging, RH_I_FIRST_ID, type->name);
+            if (own || general)
+                status = rh_i_view_from_first(&item->ids[end],
+                                              strtoll((own ? own : general)->value, NULL, 10));
+        }
+    return status;
+}
+
 static rh_status find_largest(void *user, rh_i_array *array, int64_t first, size_t count,
                               const int64_t *ids)
 {
@@ -116,8 +136,8 @@ rh_status rh_i_id_usage_count(const rh_i_staging *staging, rh_i_input_type *type
                          "%s: the id %" PRId64 " would give '%s' more nodes than fit in memory, "
                          "most of them unused, since ids are row numbers; pass --keys to number "
                          "them densely",
-                         rh_i_array_locate(found.array, found.row, &place), found.largest,
-                         type->name);
+                         rh_i_array_locate(found.array, found.row, &place),
+                         found.largest + rh_i_view_first_id(found.array), type->name);
     type->count = found.largest + 1;
     if (status == RH_OK && is_sparse)
         return rh_i_task_notice(staging->task,

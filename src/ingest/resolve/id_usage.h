@@ -28,6 +28,9 @@ typedef rh_status (*rh_i_ids_fn)(void *user, rh_i_array *array, int64_t first, s
 rh_status rh_i_id_usage_each(const rh_i_staging *staging, const rh_i_input_type *type,
                              rh_i_ids_fn visit, void *user);
 
+/* Turn the ids of each type that has --first-id, and no keys, into row numbers. */
+rh_status rh_i_id_usage_shift(const rh_i_staging *staging);
+
 /* Set a type's count to its largest id plus one. If most row numbers go unused, say so, or refuse
  * where so many nodes would not fit in memory. */
 rh_status rh_i_id_usage_count(const rh_i_staging *staging, rh_i_input_type *type);

@@ -19,13 +19,14 @@ typedef struct join_state {
 } join_state;
 
 /* A node as the user wrote it. */
-static const char *name_node(const rh_i_input_type *type, int64_t id, rh_i_location *name)
+static const char *name_node(const join_state *join, int64_t id, rh_i_location *name)
 {
+    const rh_i_input_type *type = join->type;
     char *key = type->keys ? rh_i_alloc(type->keys->row_bytes + 1, 1) : NULL;
     if (key && rh_i_array_read(type->keys, id, 1, key) == RH_OK)
         snprintf(name->text, sizeof name->text, "'%.100s'", key);
     else
-        snprintf(name->text, sizeof name->text, "%" PRId64, id);
+        snprintf(name->text, sizeof name->text, "%" PRId64, id + rh_i_view_first_id(join->ids));
     free(key);
     return name->text;
 }
@@ -42,7 +43,7 @@ static rh_status fail_repeated(const join_state *join, int64_t row, int64_t id)
     rh_i_location name;
     return rh_i_fail(RH_ERR_FORMAT,
                      "%s: the node %s is repeated from %s; --id picks another column of ids",
-                     rh_i_array_locate(join->ids, row, &here), name_node(join->type, id, &name),
+                     rh_i_array_locate(join->ids, row, &here), name_node(join, id, &name),
                      rh_i_array_locate(join->ids, first, &there));
 }
 
@@ -72,7 +73,7 @@ static rh_status check_rows(void *user, rh_i_array *array, int64_t first, size_t
                              "attribute of that table a value with --fill, or pick another "
                              "column of ids with --id",
                              rh_i_array_locate(array, first + (int64_t)i, &place),
-                             name_node(join->type, ids[i], &name), rh_i_array_label(join->ids));
+                             name_node(join, ids[i], &name), rh_i_array_label(join->ids));
         }
     return RH_OK;
 }
@@ -111,7 +112,7 @@ static rh_status check_gaps(join_state *join, const rh_i_input_item *table)
                             label, gaps, type->count, type->name,
                             has_fill ? "they get the values of --fill"
                                      : "no edge uses them, and they get zeros or class -1 (--keys "
-                                       "would leave them out)");
+                                       "would leave them out, and --first-id 1 a node 0)");
 }
 
 static rh_status fill_gaps(const join_state *join, const rh_i_input_item *item,

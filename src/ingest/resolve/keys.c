@@ -1,15 +1,17 @@
 #include "ingest/resolve/keys.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "array/cursor.h"
 #include "array/spill.h"
 #include "array/views.h"
+#include "base/hash.h"
 #include "ingest/model/tokens.h"
 
-enum { INTEGER_TEXT = 24 };
+enum { INTEGER_TEXT = 24, SKETCH = 1 << 12, KEY_BYTES = 60 };
 
 typedef struct numbering {
     rh_i_staging *staging;
@@ -18,7 +20,8 @@ typedef struct numbering {
     int64_t *word_numbers;  /* By word: its number plus one, once known. These need no search. */
     int64_t word_count;     /* Words that come later have no entry there. */
     rh_i_word_queue queue;
-    bool is_closed; /* The keys are those of an existing data set. */
+    int64_t listed_count; /* Of the keys that tables of nodes gave. */
+    bool is_closed;       /* The keys are those of an existing data set. */
 } numbering;
 
 /* One array of ids on its way to becoming row numbers. */
@@ -33,10 +36,81 @@ typedef struct numbered {
     rh_i_array *numbers;
 } numbered;
 
+static rh_status read_numbered(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    return rh_i_array_read(((numbered *)array)->numbers, first, count, out);
+}
+
+static void close_numbered(rh_i_array *array)
+{
+    rh_i_array_release(&((numbered *)array)->numbers);
+}
+
+/* A HyperLogLog sketch (Flajolet et al. 2007): for each of many classes of hashes, the longest run
+ * of leading zeros. It counts distinct tokens to within about 2%. */
+static rh_status sketch_tokens(void *user, int64_t first, size_t count, void *tokens)
+{
+    (void)first;
+    uint8_t *runs = user;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = rh_i_hash(0, (const int64_t *)tokens + i, sizeof(int64_t));
+        uint8_t run = (uint8_t)(__builtin_clzll(hash | (SKETCH - 1)) + 1);
+        runs[hash % SKETCH] = run > runs[hash % SKETCH] ? run : runs[hash % SKETCH];
+    }
+    return RH_OK;
+}
+
+static rh_status count_tokens(const rh_i_staging *staging, double *count)
+{
+    uint8_t runs[SKETCH] = {0};
+    rh_status status = RH_OK;
+    rh_i_input_item *item = NULL;
+    for (size_t i = 0; (item = rh_i_staging_at(staging, i)); i++)
+        for (int end = 0; status == RH_OK && end < 2 && item->ids[end]; end++) {
+            rh_i_array *ids = item->ids[end];
+            ids = rh_i_array_share(ids->read == read_numbered ? ids->base : ids);
+            status = ids->dtype == RH_UINT64 ? RH_OK : rh_i_view_cast(&ids, RH_INT64, NULL);
+            if (status == RH_OK)
+                status = rh_i_array_each(ids, sketch_tokens, runs);
+            rh_i_array_release(&ids);
+        }
+    double sum = 0;
+    for (size_t i = 0; i < SKETCH; i++)
+        sum += ldexp(1, -runs[i]);
+    *count = 0.7213 * SKETCH * SKETCH / sum;
+    for (int t = 0; t < staging->graph->type_count[RH_NODE]; t++)
+        *count += (double)(staging->graph->types[RH_NODE][t]->keys
+                               ? staging->graph->types[RH_NODE][t]->count
+                               : 0);
+    return status;
+}
+
+/* The size allows for the worst fill of the dictionaries, and for the error of the count. */
+static rh_status fail_memory(const rh_i_staging *staging)
+{
+    const rh_i_dictionary *words = &staging->words;
+    double length =
+        fmax((double)words->bytes.size / fmax((double)words->count, 1),
+             (double)staging->unstored_bytes / fmax((double)staging->unstored_words, 1));
+    double each = KEY_BYTES + (words->count > 0 ? KEY_BYTES + 2 * length : 0);
+    double count = 0;
+    rh_status status = count_tokens(staging, &count);
+    if (status != RH_OK)
+        return status;
+    double needed = fmax(1.1 * count * each * 4 / 3, 1.1 * (double)staging->task->memory) +
+                    (double)staging->task->reserved;
+    return rh_i_fail(RH_ERR_LIMIT, "about %.0f keys do not fit in %zu MiB; raise --memory to %.0fM",
+                     count, (staging->task->memory + staging->task->reserved) >> 20,
+                     ceil(needed / (1 << 20)));
+}
+
 static rh_status make_token_now(numbering *keys, rh_i_bytes text, int64_t *token)
 {
     rh_status status = rh_i_token_make(keys->staging, &keys->queue, text, token);
-    return status == RH_OK ? rh_i_token_flush(keys->staging, &keys->queue) : status;
+    if (status == RH_OK)
+        status = rh_i_token_flush(keys->staging, &keys->queue);
+    return status == RH_OK && keys->staging->unstored_words > 0 ? fail_memory(keys->staging)
+                                                                : status;
 }
 
 static rh_i_bytes token_text(const rh_i_staging *staging, int64_t token, char room[INTEGER_TEXT])
@@ -70,7 +144,7 @@ static rh_status number_token(numbering *keys, int64_t token, bool may_add, int6
         return status;
     if (known)
         *known = *number + 1;
-    return rh_i_token_check_memory(keys->staging, &keys->tokens);
+    return rh_i_tokens_fit(keys->staging, &keys->tokens) ? RH_OK : fail_memory(keys->staging);
 }
 
 /* Integers from arrays that have the sign bit set are spelled out, to tell them from words. */
@@ -114,9 +188,11 @@ static rh_status translate_row(numbering *keys, const rh_i_input_item *item, tra
     if (status == RH_OK && row % RH_I_WARM_ENTRIES == 0)
         look_ahead(keys, &ids->cursor);
     if (status == RH_OK)
-        status =
-            number_token(keys, token, !keys->is_closed && item->role != RH_I_ROLE_SET, &number);
-    if (number < 0) {
+        status = number_token(keys, token,
+                              !keys->is_closed && item->role != RH_I_ROLE_SET &&
+                                  item->role != RH_I_ROLE_EDGE_ATTR,
+                              &number);
+    if (status == RH_OK && number < 0) {
         char room[INTEGER_TEXT];
         rh_i_location place;
         rh_i_bytes key = token_text(keys->staging, token, room);
@@ -125,16 +201,6 @@ static rh_status translate_row(numbering *keys, const rh_i_input_item *item, tra
                          keys->type->name);
     }
     return status == RH_OK ? rh_i_spill_append(&ids->spill, &number, sizeof number) : status;
-}
-
-static rh_status read_numbered(rh_i_array *array, int64_t first, size_t count, void *out)
-{
-    return rh_i_array_read(((numbered *)array)->numbers, first, count, out);
-}
-
-static void close_numbered(rh_i_array *array)
-{
-    rh_i_array_release(&((numbered *)array)->numbers);
 }
 
 static rh_status finish_translation(translation *ids, rh_status status, rh_i_array **array)
@@ -248,29 +314,69 @@ static const rh_i_input_item *find_table(const numbering *keys, int phase)
     return item;
 }
 
-/* Rows without ids follow the keys. Where the keys could just as well be numbers of those rows,
- * either reading might pair nodes with the wrong ones. */
-static rh_status report_order(const numbering *keys)
+static const rh_i_input_item *find_plain_map(const numbering *keys)
 {
-    const rh_i_input_item *table = find_table(keys, TABLE_PHASE);
-    const rh_i_input_item *attr = rh_i_staging_without_ids(keys->staging, keys->type);
-    bool are_rows = attr && !table;
-    bool are_in_order = true;
+    const rh_i_input_item *item = NULL;
+    for (size_t i = 0; (item = rh_i_staging_at(keys->staging, i)); i++)
+        if (item->owner == keys->type && item->role == RH_I_ROLE_MAP && !item->order)
+            break;
+    return item;
+}
+
+/* Whether the keys count up from 0 or 1, so that they are in order by any reading. */
+static bool are_in_order(const numbering *keys)
+{
+    for (int64_t n = 0; n < keys->tokens.count; n++)
+        if ((uint64_t)token_at(keys, 0) > 1 || token_at(keys, n) != token_at(keys, 0) + n)
+            return false;
+    return true;
+}
+
+/* Rows without ids follow the keys, which only a table of nodes can put in a meaningful order. */
+static rh_status check_order(const numbering *keys, const rh_i_input_item *attr)
+{
+    const char *label = rh_i_array_label(attr->values);
+    bool are_rows = !find_table(keys, TABLE_PHASE);
+    bool has_zero = false;
     for (int64_t n = 0; are_rows && n < keys->tokens.count; n++) {
-        are_rows = token_at(keys, n) >= 0 && token_at(keys, n) < attr->values->rows;
-        are_in_order &= token_at(keys, n) == n;
+        are_rows = token_at(keys, n) >= 0 && token_at(keys, n) <= attr->values->rows;
+        has_zero |= token_at(keys, n) == 0;
     }
-    if (are_rows && !are_in_order)
+    if (are_rows)
         return rh_i_fail(RH_ERR_ARGUMENT,
                          "the ids of '%s' look like row numbers of %s, which --keys would pair "
-                         "with other rows; drop --keys, or list the nodes in order with --nodes",
-                         keys->type->name, rh_i_array_label(attr->values));
+                         "with other rows; drop --keys%s, or list the nodes in order with --nodes",
+                         keys->type->name, label,
+                         has_zero ? "" : " and pass --first-id 1 if they start at 1");
+    if (keys->listed_count < keys->tokens.count)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "the rows of %s have no ids, and keys of '%s' are numbered as they appear "
+                         "in the edges; list the nodes in the order of those rows with --nodes, or "
+                         "give it a column of ids",
+                         label, keys->type->name);
+    return RH_OK;
+}
+
+static rh_status report_order(const numbering *keys)
+{
+    const rh_i_task *task = keys->staging->task;
+    const rh_i_input_item *attr = rh_i_staging_without_ids(keys->staging, keys->type);
+    const rh_i_input_item *map = find_plain_map(keys);
+    const rh_i_input_item *table = find_table(keys, TABLE_PHASE);
+    rh_status status = attr && !are_in_order(keys) ? check_order(keys, attr) : RH_OK;
+    if (status == RH_OK && map && keys->listed_count < keys->tokens.count && !are_in_order(keys))
+        status = rh_i_task_notice(task,
+                                  "warning: %s has no ids, so its rows go by the order in which "
+                                  "keys appear in the edges; write it as id,part to go by the keys",
+                                  rh_i_array_label(map->values));
     table = table ? table : find_table(keys, ATTR_PHASE);
-    return rh_i_task_notice(
-        keys->staging->task, "the ids of '%s' are %" PRId64 " keys, numbered %s%s%s",
-        keys->type->name, keys->tokens.count, table ? "in the order of " : "by first appearance",
-        table ? rh_i_array_label(table->ids[0]) : "",
-        attr ? ", and rows without ids are taken to be in that order" : "");
+    if (status != RH_OK)
+        return status;
+    return rh_i_task_notice(task, "the ids of '%s' are %" PRId64 " keys, numbered %s%s%s",
+                            keys->type->name, keys->tokens.count,
+                            table ? "in the order of " : "by first appearance",
+                            table ? rh_i_array_label(table->ids[0]) : "",
+                            attr ? ", and rows without ids are taken to be in that order" : "");
 }
 
 static rh_status number_type(numbering *keys)
@@ -287,10 +393,13 @@ static rh_status number_type(numbering *keys)
     keys->is_closed = type->keys != NULL;
     rh_status status = keys->is_closed ? load_keys(keys) : RH_OK;
     rh_i_input_item *item = NULL;
-    for (int phase = 0; phase < PHASES; phase++)
+    for (int phase = 0; phase < PHASES; phase++) {
+        if (phase == EDGES_PHASE)
+            keys->listed_count = keys->tokens.count;
         for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(keys->staging, i)); i++)
             if (phase_of(item) == phase)
                 status = translate(keys, item);
+    }
     if (status == RH_OK && !keys->is_closed)
         status = store_keys(keys);
     return status == RH_OK && !keys->is_closed ? report_order(keys) : status;
@@ -317,7 +426,7 @@ static rh_status needs_keys(const numbering *keys, bool *needs)
 
 rh_status rh_i_keys_number(rh_i_staging *staging)
 {
-    rh_status status = RH_OK;
+    rh_status status = staging->unstored_words > 0 ? fail_memory(staging) : RH_OK;
     for (int t = 0; status == RH_OK && t < staging->graph->type_count[RH_NODE]; t++) {
         numbering keys = {.staging = staging, .type = staging->graph->types[RH_NODE][t]};
         bool needs = false;

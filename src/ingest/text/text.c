@@ -213,16 +213,21 @@ rh_status rh_i_text_skip_line(rh_i_text *text)
     return status;
 }
 
-rh_status rh_i_text_open(rh_i_stream *stream, rh_i_text *text)
+rh_status rh_i_text_open_as(rh_i_stream *stream, const char *encoding, rh_i_text *text)
 {
     *text = (rh_i_text){.stream = stream, .separator = ' ', .has_comments = true, .next = {0, 1}};
     text->window = rh_i_alloc_aligned(WINDOW_BYTES + 1, 1);
-    rh_status status = text->window ? rh_i_decode_start(text) : RH_ERR_NOMEM;
+    rh_status status = text->window ? rh_i_decode_start(text, encoding) : RH_ERR_NOMEM;
     if (status == RH_OK)
         status = refill(text);
     if (status == RH_OK && text->size >= 3 && memcmp(text->window, "\xef\xbb\xbf", 3) == 0)
         text->next.offset = 3;
     return status;
+}
+
+rh_status rh_i_text_open(rh_i_stream *stream, rh_i_text *text)
+{
+    return rh_i_text_open_as(stream, NULL, text);
 }
 
 void rh_i_text_close(rh_i_text *text)

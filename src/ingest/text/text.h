@@ -37,7 +37,8 @@ typedef struct rh_i_text {
     rh_i_position next;
 
     rh_i_record record;
-    const char *encoding; /* NULL for one byte a character, or UTF-8. */
+    const char *encoding; /* Of the whole file, or NULL if it is read as it is. */
+    int64_t legacy_line;  /* Of the first field that was not UTF-8, or 0. */
     bool has_ended;       /* The window holds the end of the file. */
 
     rh_i_stream *stream;
@@ -51,6 +52,8 @@ typedef struct rh_i_text {
 
 /* Fill the first window. The caller closes text, also after a failure. */
 rh_status rh_i_text_open(rh_i_stream *stream, rh_i_text *text);
+/* The same in an encoding, which is borrowed, or NULL to go by the first bytes. */
+rh_status rh_i_text_open_as(rh_i_stream *stream, const char *encoding, rh_i_text *text);
 void rh_i_text_close(rh_i_text *text);
 
 /* Read the next record that is not a blank line. */
@@ -59,8 +62,11 @@ rh_status rh_i_text_next(rh_i_text *text);
 /* Move past one line, whatever it holds. */
 rh_status rh_i_text_skip_line(rh_i_text *text);
 
-/* A field as UTF-8, with doubled quotes undone and invisible characters trimmed. What is not UTF-8
+/* A field as UTF-8, with doubled quotes undone. What is not UTF-8
  * is taken for CP1252. The result is valid until the next call. */
+rh_status rh_i_text_decode(rh_i_text *text, const rh_i_field *field, rh_i_bytes *out);
+
+/* The same, with the invisible characters at its ends trimmed. */
 rh_status rh_i_text_clean(rh_i_text *text, const rh_i_field *field, rh_i_bytes *out);
 
 /* Fail with a message that opens with the file and the line of the record. */
@@ -73,7 +79,7 @@ void rh_i_text_error_prefix(const rh_i_text *text);
 int rh_i_shown_size(rh_i_bytes bytes);
 
 /* For text.c: find the encoding, and add decoded bytes to the window up to its capacity. */
-rh_status rh_i_decode_start(rh_i_text *text);
+rh_status rh_i_decode_start(rh_i_text *text, const char *encoding);
 rh_status rh_i_decode_more(rh_i_text *text, size_t capacity);
 
 #endif

@@ -1,11 +1,12 @@
 /* Turning the text of a file into UTF-8. */
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "ingest/text/text.h"
 #include "util/text.h"
 
-enum { SHOWN_BYTES = 60, LONGEST_CHARACTER = 4 };
+enum { SHOWN_BYTES = 60, LONGEST_CHARACTER = 16 };
 
 static bool is_binary(const rh_i_stream *stream)
 {
@@ -15,18 +16,20 @@ static bool is_binary(const rh_i_stream *stream)
     return controls > 1 + stream->head_size / 64;
 }
 
-rh_status rh_i_decode_start(rh_i_text *text)
+rh_status rh_i_decode_start(rh_i_text *text, const char *encoding)
 {
     const char *label = text->stream->label;
-    const char *encoding = rh_i_wide_encoding(text->stream->head, text->stream->head_size);
+    if (!encoding)
+        encoding = rh_i_wide_encoding(text->stream->head, text->stream->head_size);
     if (!encoding && is_binary(text->stream))
         return rh_i_fail(RH_ERR_FORMAT, "%s is neither text, .npy, .npz nor HDF5", label);
     if (!encoding)
         return RH_OK;
     text->decoder = rh_i_decoder_open(encoding);
     if (!text->decoder)
-        return rh_i_fail(RH_ERR_UNSUPPORTED, "%s is %s, which this system's iconv cannot read",
-                         label, encoding);
+        return rh_i_fail(RH_ERR_UNSUPPORTED,
+                         "%s: this system has no encoding '%s'; iconv -l lists those it has", label,
+                         encoding);
     text->encoding = encoding;
     return rh_i_buffer_reserve(&text->undecoded, RH_I_BLOCK_BYTES, 1);
 }
@@ -45,9 +48,14 @@ static rh_status decode_block(rh_i_text *text, size_t capacity)
     char *out = text->window + text->size;
     size_t room = capacity - text->size;
     if (iconv(text->decoder, &in, &undecoded->size, &out, &room) == (size_t)-1 &&
-        (errno == EILSEQ || (errno == EINVAL && is_last)))
-        return rh_i_fail(RH_ERR_FORMAT, "%s is truncated or damaged %s", text->stream->label,
-                         text->encoding);
+        (errno == EILSEQ || (errno == EINVAL && is_last))) {
+        int64_t line = text->next.line;
+        for (const char *at = text->window; at < out; at++)
+            line += *at == '\n';
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s, line %" PRId64 ": this is truncated or damaged %s (see --encoding)",
+                         text->stream->label, line, text->encoding);
+    }
     memmove(undecoded->data, in, undecoded->size);
     text->size = capacity - room;
     text->has_ended = is_last && undecoded->size == 0;
@@ -100,10 +108,12 @@ static rh_i_bytes trim(rh_i_bytes text)
     return text;
 }
 
-rh_status rh_i_text_clean(rh_i_text *text, const rh_i_field *field, rh_i_bytes *out)
+rh_status rh_i_text_decode(rh_i_text *text, const rh_i_field *field, rh_i_bytes *out)
 {
     rh_i_bytes raw = field->text;
-    bool is_legacy = rh_i_utf8_span(raw.data, raw.size) < raw.size;
+    bool is_legacy = !text->encoding && rh_i_utf8_span(raw.data, raw.size) < raw.size;
+    if (is_legacy && !text->legacy_line)
+        text->legacy_line = text->record.line;
     if (is_legacy && !text->decoder && !(text->decoder = rh_i_decoder_open(RH_I_LEGACY_ENCODING)))
         return rh_i_fail(RH_ERR_UNSUPPORTED, "iconv cannot read " RH_I_LEGACY_ENCODING);
     if (is_legacy || (field->is_quoted && memchr(raw.data, '"', raw.size))) {
@@ -116,6 +126,14 @@ rh_status rh_i_text_clean(rh_i_text *text, const rh_i_field *field, rh_i_bytes *
             memcpy(copy, raw.data, raw.size);
         raw = (rh_i_bytes){copy, field->is_quoted ? rh_i_unquote(copy, raw.size) : raw.size};
     }
-    *out = trim(raw);
+    *out = raw;
     return RH_OK;
+}
+
+rh_status rh_i_text_clean(rh_i_text *text, const rh_i_field *field, rh_i_bytes *out)
+{
+    rh_status status = rh_i_text_decode(text, field, out);
+    if (status == RH_OK)
+        *out = trim(*out);
+    return status;
 }

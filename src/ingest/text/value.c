@@ -139,10 +139,10 @@ static bool read_number(rh_i_bytes text, char mark, rh_i_value *value)
     } else if (text.size > MAX_NUMBER || !take_number(&number, mark)) {
         return false;
     } else if (!number.is_real) {
-        if (number.count > EXACT_DIGITS || number.digits > INT64_MAX)
+        if (number.count > EXACT_DIGITS || number.digits > (uint64_t)INT64_MAX + is_negative)
             return false;
-        int64_t integer = (int64_t)number.digits;
-        *value = (rh_i_value){.kind = RH_I_NUMBER, .integer = is_negative ? -integer : integer};
+        *value = (rh_i_value){.kind = RH_I_NUMBER,
+                              .integer = (int64_t)(is_negative ? -number.digits : number.digits)};
         return true;
     } else if (!scale_quickly(&number, &real)) {
         real = scale_slowly(rest, number.exponent);
