@@ -26,10 +26,12 @@ bench_limit_SOURCES = $(bench_timing_sources) bench/program/limit.c
 bench_limit_LDADD = $(PROGRAM_LIBS)
 
 EXTRA_DIST += \
+	bench/accuracy.sh \
 	bench/compare.py \
 	bench/dgl_peer.py \
 	bench/figures.py \
 	bench/harness.py \
+	bench/hubs.py \
 	bench/make_env.sh \
 	bench/make_graph.py \
 	bench/model.py \

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
+import hubs
 import model
 from figures import Results, Section, digits, markdown, spread
 
@@ -114,6 +115,7 @@ def make_all(results: Results) -> dict[str, str]:
         "network": (lambda s: side_by_side([s], ("DistDGL", "rankhop", "cache 21M"), 2), "network"),
         "narrow": (lambda s: side_by_side([s], ("rankhop", "float8", "qint8"), 2), "network"),
         "storage": (lambda s: side_by_side([s], ("DistDGL", "1 storage, 1 compute"), 1), "loader"),
+        "hubs": (hubs.table, "hubs"),
         "calls": (calls, "calls"),
         "scale": (model.scale_table, "scale"),
         "check": (model.check_table, "costs"),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import hubs as hub_graph
 from workloads import Workloads
 
 BENCH = Path(__file__).resolve().parent
@@ -117,6 +118,12 @@ def kinds(s: Setup) -> Iterator[Trial]:
         yield Trial(kind, "rankhop", s.rankhop("loader", graph, *options.split()))
 
 
+def hubs(s: Setup) -> Iterator[Trial]:
+    for row, (plain, added) in hub_graph.TRIALS.items():
+        yield Trial(row, "without", s.rankhop("loader", "hubs", *plain.split()))
+        yield Trial(row, "with", s.rankhop("loader", "hubs", *f"{plain} {added}".split()))
+
+
 def network(s: Setup) -> Iterator[Trial]:
     for link, shaping in LINKS.items():
         hosts, apart = [TWO_HOSTS, *shaping], partial(on_two_hosts, shaping)
@@ -157,6 +164,6 @@ def costs(s: Setup) -> Iterator[Trial]:
 
 SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
     section.__name__: section
-    for section in (lookup, loader, single, kinds, network, calls, scale, costs)
+    for section in (lookup, loader, single, kinds, hubs, network, calls, scale, costs)
 }
 RUN_ONCE = ("scale", "costs")

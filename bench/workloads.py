@@ -3,6 +3,7 @@
 small, large, wide   the presets of make_graph.py
 timed                small, with a weight and a time on each edge and a seed time on each node
 typed                small, with its nodes split into papers and authors, and so four edge types
+hubs                 the graph of hubs.py
 float8_e4m3fn, qint8 small, with its features stored in that type
 """
 
@@ -12,6 +13,7 @@ import subprocess
 from pathlib import Path
 
 import harness as h
+import hubs
 import make_graph
 import numpy as np
 
@@ -58,7 +60,8 @@ class Workloads:
         folder = self.folder / name
         if not folder.exists():
             derive = {"timed": timed, "typed": typed}.get(name)
-            graph = make_graph.make(make_graph.PRESETS["small" if derive else name], h.PARTS, 0)
+            preset = make_graph.PRESETS.get("small" if derive else name)
+            graph = make_graph.make(preset, h.PARTS, 0) if preset else {"hubs": hubs.make}[name]()
             partial = self.folder / f"{name}.partial"
             make_graph.save(partial, derive(graph) if derive else graph)
             partial.rename(folder)
