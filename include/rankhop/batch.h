@@ -78,6 +78,9 @@ typedef struct rh_batch_info {
     int hops;
     const char *seed_type;
     const rh_batch_links *links; /**< NULL if the seeds are nodes. */
+    /** What seed_time counts, if known. Times given in another unit than time_attr's are rounded
+     *  down to that, or to the finest if types differ. */
+    rh_time_unit time_unit;
 } rh_batch_info;
 
 /** The batch's key, its place in the epoch, and its seeds. */

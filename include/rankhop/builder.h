@@ -36,6 +36,10 @@ RH_API rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const ch
                                      const char *name, rh_dtype dtype, int ndim,
                                      const int64_t *shape, const void *rows, size_t count);
 
+/** Say what the times in an attribute that was put count. Putting it again forgets that. */
+RH_API rh_status rh_builder_set_time_unit(rh_builder *builder, rh_kind kind, const char *type,
+                                          const char *name, rh_time_unit unit);
+
 /** Get or remove an attribute that was put. It is valid until replaced or removed. */
 RH_API rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const char *type,
                                      const char *name, const rh_attr_info **info, const void **rows,

@@ -75,7 +75,8 @@ typedef struct rh_sampler_options {
     bool degrees;          /**< Carry each node's in-degree in the whole graph; see rh_degree. */
     const char *degree_weight_attr; /**< In those degrees, an edge counts as this attribute. */
     rh_draw draw;
-    bool reserved[4];
+    rh_time_unit window_unit; /**< What time_window counts; by default, what time_attr does. */
+    bool reserved[8];
 } rh_sampler_options;
 
 /** Nodes, or links from ids[i] to targets[i]. Links need not be stored edges. */
@@ -89,6 +90,9 @@ typedef struct rh_seeds {
     size_t label_width;   /**< 1. */
     rh_dtype time_dtype;  /**< RH_INT64. */
     rh_dtype label_dtype; /**< RH_FLOAT32. */
+    /** What times count; by default, what time_attr does. Other units are converted exactly. */
+    rh_time_unit time_unit;
+    bool reserved[4];
 } rh_seeds;
 
 /** Fill in the defaults; size is that of the struct. Local. */

@@ -16,8 +16,8 @@ typedef struct batch_request {
 static const cli_option request_options[] = {
     {"seeds", "LIST", cli_parse_seeds, offsetof(batch_request, seeds),
      "node ids, or links written SOURCE:TARGET"},
-    {"seed-times", "LIST", cli_parse_numbers, offsetof(batch_request, times),
-     "one for each seed (default: the nodes' own)"},
+    {"seed-times", "LIST", cli_parse_times, offsetof(batch_request, times),
+     "a number, or a date such as 2024-01-31T12:00, for each seed (default: the nodes' own)"},
     {"seed-labels", "LIST", cli_parse_numbers, offsetof(batch_request, labels),
      "one for each link"},
     {"random-seed", "S", cli_parse_unsigned, offsetof(batch_request, key),
@@ -75,6 +75,7 @@ static rh_status draw(rh_sampler *sampler, const batch_request *request, bool sp
     seeds.ids = request->seeds.values;
     seeds.targets = request->seeds.targets;
     seeds.times = cli_list_numbers(&request->times, &seeds.time_dtype);
+    seeds.time_unit = request->times.unit;
     seeds.labels = cli_list_numbers(&request->labels, &seeds.label_dtype);
     return rh_sample(sampler, &seeds, request->key, out);
 }

@@ -69,7 +69,8 @@ static rh_status find_seeds(rh_i_seed_spec *spec, const rh_loader_options *optio
     if (options->seeds && options->seed_set)
         return rh_i_fail(RH_ERR_ARGUMENT, "seeds and seed_set cannot both be set");
     if (options->seeds)
-        return rh_i_options_read(options->seeds, "rh_seeds", &spec->seeds, sizeof spec->seeds);
+        return rh_i_options_read(options->seeds, "rh_seeds", &spec->seeds,
+                                 offsetof(rh_seeds, reserved));
     if (options->dealing == RH_DEALING_OWN)
         return rh_i_fail(RH_ERR_ARGUMENT, "RH_DEALING_OWN needs a list of seeds on every rank");
     if (!options->seed_set)
@@ -117,6 +118,9 @@ static rh_status check_form(const rh_i_plan *plan, rh_i_seed_spec *spec)
         form.ids = &present;
         form.targets = spec->type->kind == RH_EDGE ? &present : NULL;
     }
+    /* With a time attribute of plain numbers, they are compared as they are. */
+    if (spec->times && plan->time_unit != RH_UNIT_NONE)
+        form.time_unit = spec->seeds.time_unit = spec->times->info.time_unit;
     form.times = spec->times ? &present : form.times;
     form.labels = spec->labels ? &present : form.labels;
 
@@ -154,7 +158,7 @@ uint64_t rh_i_seed_spec_digest(const rh_i_seed_spec *spec)
     if (list->targets)
         digest = rh_i_hash(digest, list->targets, list->count * sizeof *list->targets);
     if (list->times)
-        digest = rh_i_hash(digest, list->times, list->count * spec->time_bytes);
+        digest = rh_i_hash(digest + list->time_unit, list->times, list->count * spec->time_bytes);
     if (list->labels)
         digest = rh_i_hash(digest, list->labels, list->count * spec->label_bytes);
     return digest;

@@ -26,6 +26,7 @@ EXTRA_DIST += \
 	src/python/rankhop/_runtime.py \
 	src/python/rankhop/_sampler.py \
 	src/python/rankhop/_schema.py \
+	src/python/rankhop/_times.py \
 	src/python/rankhop/_torch_file.py \
 	src/python/rankhop/_torch_group.py \
 	src/python/rankhop/_values.py \

@@ -44,6 +44,8 @@ libcore_la_SOURCES += \
 	src/sample/settings.c \
 	src/sample/state.c \
 	src/sample/state.h \
+	src/sample/time_units.c \
+	src/sample/time_units.h \
 	src/sample/times.c \
 	src/sample/times.h \
 	src/sample/weighted.c \

@@ -16,16 +16,22 @@ typedef struct entry {
 
 static long double value_at(rh_i_scalars column, size_t index)
 {
-    return rh_i_dtype_value(column.attr->dtype, column.values, index);
+    long double value =
+        rh_i_time_value(column.attr->dtype, column.attr->time_unit, column.values, index);
+    return column.attr->scales ? (float)value * column.attr->scales[0] : value;
 }
 
 rh_status rh_i_check_times(rh_i_scalars times, const rh_i_part_type *owners)
 {
-    size_t count = rh_i_dtype_is_float(times.attr->dtype) ? (size_t)owners->count : 0;
+    bool is_float = rh_i_dtype_is_float(times.attr->dtype);
+    size_t count = is_float || times.attr->time_unit ? (size_t)owners->count : 0;
     for (size_t i = 0; i < count; i++)
         if (isnan(value_at(times, i)))
-            return rh_i_fail(RH_ERR_ARGUMENT, "the time %s of %s %" PRIu64 " is NaN",
-                             times.attr->name, times.attr->type->name, rh_i_ids_at(owners->ids, i));
+            return rh_i_fail(RH_ERR_ARGUMENT,
+                             "the time %s of %s %" PRIu64
+                             " is %s; --fill replaces it when partitioning",
+                             times.attr->name, times.attr->type->name, rh_i_ids_at(owners->ids, i),
+                             is_float ? "NaN" : "NaT");
     return RH_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "sample/negatives.h"
 
 #include "base/dtype.h"
+#include "sample/time_units.h"
 #include "util/random.h"
 
 enum { SOURCE, TARGET };
@@ -45,11 +46,14 @@ static rh_status reject_late_nodes(const request *self, const rh_attr *time_attr
     rh_status status =
         times ? rh_i_lookup_rows(self->channel, "rh_sample", time_attr, drawn, nodes->count, times)
               : RH_ERR_NOMEM;
+    rh_i_time_rule rule = rh_i_plan_time_rule(negatives->plan, time_attr, self->seeds->time_unit);
+    rule.windowed = false;
     for (size_t i = 0; i < nodes->count && status == RH_OK; i++) {
         size_t seed = negatives->pairs.attempts[nodes->attempts[i].slot].slot % self->seeds->count;
         long double bound = rh_i_dtype_value(self->seeds->time_dtype, self->seeds->times, seed);
-        long double time = rh_i_dtype_value(time_attr->info.dtype, times, i);
-        nodes->passed[i] = negatives->plan->options.strict_time ? time < bound : time <= bound;
+        rh_i_time_range range = rh_i_time_range_of(&rule, time_attr->info.dtype, bound);
+        uint64_t time = rh_i_time_key(time_attr->info.dtype, times, i);
+        nodes->passed[i] = time >= range.first && time <= range.last;
     }
     return status;
 }

@@ -7,6 +7,7 @@
 
 #include "base/options.h"
 #include "sample/csc_index.h"
+#include "sample/time_units.h"
 
 enum { MAX_HOPS = 1024, MAX_THREADS = 1024 };
 
@@ -304,12 +305,18 @@ static rh_status read_time(rh_i_plan *plan, const rh_sampler_options *options)
     if (rh_dtype_size(options->window_dtype) == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "window_dtype %d is not an element type",
                          (int)options->window_dtype);
-    plan->window = rh_i_dtype_value(options->window_dtype, options->time_window, 0);
+    plan->window =
+        rh_i_time_value(options->window_dtype, options->window_unit, options->time_window, 0);
     if (!(plan->window >= 0))
         return rh_i_fail(RH_ERR_ARGUMENT, "time_window is %Lg, and must be 0 or more",
                          plan->window);
     plan->windowed = isfinite(plan->window);
     return RH_OK;
+}
+
+static rh_status read_time_units(rh_i_plan *plan, const rh_sampler_options *options)
+{
+    return options->time_attr ? rh_i_plan_read_time_units(plan) : RH_OK;
 }
 
 static rh_status read_seed_type(rh_i_plan *plan, const rh_sampler_options *options)
@@ -333,7 +340,7 @@ static void clear_pointers(rh_sampler_options *options)
 rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan)
 {
     static rh_status (*const readers[])(rh_i_plan *, const rh_sampler_options *) = {
-        read_seed_type, read_fanouts, read_attrs, read_columns, read_time};
+        read_seed_type, read_fanouts, read_attrs, read_columns, read_time, read_time_units};
 
     rh_sampler_options given = defaults;
     rh_status status = rh_i_options_read(options, "rh_sampler_options", &given,

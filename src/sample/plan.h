@@ -36,8 +36,9 @@ typedef struct rh_i_plan {
     const rh_attr **mirror_attrs;
     size_t attr_count;
     bool timed;
-    rh_kind time_kind;   /* Whether nodes or edges have the times. */
-    rh_dtype time_dtype; /* The type of a batch's seed times, if they are the nodes' own. */
+    rh_kind time_kind;      /* Whether nodes or edges have the times. */
+    rh_dtype time_dtype;    /* The type of a batch's seed times, if they are the nodes' own. */
+    rh_time_unit time_unit; /* The finest of the attributes', if each has one. */
     bool windowed;
     long double window;
     int reverse_type; /* The edge type in which seed links' reverses are excluded, or -1. */

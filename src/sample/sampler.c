@@ -6,6 +6,7 @@
 #include "sample/batch_pool.h"
 #include "sample/degrees.h"
 #include "sample/seeds.h"
+#include "sample/time_units.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
 enum { MAX_DEFAULT_THREADS = 8 };
@@ -21,6 +22,7 @@ struct rh_sampler {
     /* The first stage's alone. */
     rh_i_sample_state state;
     rh_i_negatives negatives;
+    rh_i_time_extent time_extent;
 };
 
 static int thread_count(const rh_i_plan *plan)
@@ -62,6 +64,8 @@ static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
         status = rh_i_negatives_prepare(&sampler->negatives, &sampler->plan, channel);
     if (status == RH_OK)
         status = rh_i_degrees_prepare(&sampler->plan, channel);
+    if (status == RH_OK)
+        status = rh_i_time_extent_measure(&sampler->plan, channel, &sampler->time_extent);
     return rh_i_exchange_agree(channel, signature, status);
 }
 
@@ -157,6 +161,7 @@ static rh_status start(rh_sampler *sampler, rh_i_channel *channel, const rh_seed
         status = rh_i_batch_pool_take(sampler->pool, &sampler->state.batch);
     if (status != RH_OK)
         return status;
+    rh_i_time_extent_check(&sampler->time_extent, &sampler->plan, &seeds);
     sampler->state.batch->info.key = key;
     return rh_i_init_seeds(&sampler->state, &sampler->negatives, channel, &seeds);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "sample/time_units.h"
 
 static const rh_seeds defaults = {.struct_size = sizeof defaults,
                                   .label_width = 1,
@@ -38,7 +39,7 @@ static const char *seeds_problem(const rh_i_plan *plan, const rh_seeds *seeds)
         return "the seeds have targets or labels, but the sampler's seed_kind is RH_NODE";
     if (seeds->times && !plan->timed)
         return "seed times need time_attr";
-    if (seeds->times && rh_dtype_size(seeds->time_dtype) == 0)
+    if (seeds->times && (rh_dtype_size(seeds->time_dtype) == 0 || seeds->time_dtype == RH_QINT8))
         return "the seeds' time_dtype is not an element type";
     if (seeds->labels && rh_dtype_size(seeds->label_dtype) == 0)
         return "the seeds' label_dtype is not an element type";
@@ -61,19 +62,20 @@ static const char *seeds_problem(const rh_i_plan *plan, const rh_seeds *seeds)
 rh_status rh_i_seeds_read(const rh_i_plan *plan, const rh_seeds *given, rh_seeds *seeds)
 {
     *seeds = defaults;
-    rh_status status = rh_i_options_read(given, "rh_seeds", seeds, sizeof *seeds);
+    rh_status status = rh_i_options_read(given, "rh_seeds", seeds, offsetof(rh_seeds, reserved));
     if (status != RH_OK)
         return status;
     const char *problem = seeds_problem(plan, seeds);
-    return problem ? rh_i_fail(RH_ERR_ARGUMENT, "%s", problem) : RH_OK;
+    return problem ? rh_i_fail(RH_ERR_ARGUMENT, "%s", problem)
+                   : rh_i_seeds_check_time_unit(plan, seeds);
 }
 
 static rh_status check_times(const rh_seeds *seeds)
 {
-    bool may_be_nan = seeds->times && rh_i_dtype_is_float(seeds->time_dtype);
-    for (size_t i = 0; may_be_nan && i < seeds->count; i++)
-        if (isnan(rh_i_dtype_value(seeds->time_dtype, seeds->times, i)))
-            return rh_i_fail(RH_ERR_ARGUMENT, "the time of seed %zu is NaN", i);
+    for (size_t i = 0; seeds->times && i < seeds->count; i++)
+        if (isnan(rh_i_time_value(seeds->time_dtype, seeds->time_unit, seeds->times, i)))
+            return rh_i_fail(RH_ERR_ARGUMENT, "the time of seed %zu is %s", i,
+                             seeds->time_dtype == RH_INT64 ? "NaT" : "NaN");
     return RH_OK;
 }
 
@@ -82,8 +84,12 @@ static rh_status record_times(rh_i_sample_state *state, rh_i_channel *channel,
                               const rh_seeds *seeds)
 {
     rh_batch *batch = state->batch;
-    const rh_attr *time_attr = seed_time_attr(state->plan);
-    rh_dtype dtype = seeds->times ? seeds->time_dtype : state->plan->time_dtype;
+    const rh_i_plan *plan = state->plan;
+    const rh_attr *time_attr = seed_time_attr(plan);
+    bool converts = seeds->times && seeds->time_unit && seeds->time_unit != plan->time_unit;
+    rh_dtype dtype = seeds->times ? seeds->time_dtype : plan->time_dtype;
+    if (converts)
+        dtype = rh_i_dtype_is_float(plan->time_dtype) ? RH_FLOAT64 : RH_INT64;
     size_t size = rh_dtype_size(dtype);
     size_t count = rh_i_max(seeds->count, (size_t)batch->links.count);
     char *times = rh_i_buffer_reset(&batch->seed_times, count, size);
@@ -91,8 +97,14 @@ static rh_status record_times(rh_i_sample_state *state, rh_i_channel *channel,
         return RH_ERR_NOMEM;
     batch->info.seed_time = times;
     batch->info.time_dtype = dtype;
-    for (size_t done = 0; seeds->times && done < count; done += seeds->count)
-        memcpy(times + done * size, seeds->times, rh_i_min(seeds->count, count - done) * size);
+    batch->info.time_unit =
+        time_attr && !seeds->times ? time_attr->info.time_unit : plan->time_unit;
+    if (converts && rh_i_seeds_convert_times(plan, seeds, dtype, times) != RH_OK)
+        return RH_ERR_RANGE;
+    for (size_t done = converts ? seeds->count : 0; seeds->times && done < count;
+         done += seeds->count)
+        memcpy(times + done * size, converts ? times : seeds->times,
+               rh_i_min(seeds->count, count - done) * size);
 
     /* Another rank may need the lookup, even if this one does not. */
     return time_attr ? rh_i_lookup_rows(channel, "rh_sample", time_attr, seeds->ids,
@@ -100,7 +112,7 @@ static rh_status record_times(rh_i_sample_state *state, rh_i_channel *channel,
                      : RH_OK;
 }
 
-static rh_status set_time_ranges(rh_i_sample_state *state, int type)
+static rh_status set_time_ranges(rh_i_sample_state *state, const rh_seeds *seeds, int type)
 {
     const rh_i_plan *plan = state->plan;
     const rh_attr *time_attr = rh_i_edge_time_attr(plan, type);
@@ -110,12 +122,15 @@ static rh_status set_time_ranges(rh_i_sample_state *state, int type)
     if (!time_ranges)
         return RH_ERR_NOMEM;
     const rh_batch_info *info = &state->batch->info;
-    rh_i_time_rule rule = {plan->window, plan->windowed, plan->options.strict_time};
+    /* The batch's copy of the seeds' times may have been rounded to another unit. */
+    const void *times = seeds->times ? seeds->times : info->seed_time;
+    rh_dtype dtype = seeds->times ? seeds->time_dtype : info->time_dtype;
     for (size_t tree = 0; tree < trees; tree++) {
         size_t seed = (size_t)rh_i_int64s(&state->seeds)[tree];
+        rh_i_time_rule rule =
+            rh_i_plan_time_rule(plan, time_attr, seeds->times ? seeds->time_unit : info->time_unit);
         time_ranges[tree] =
-            rh_i_time_range_of(&rule, time_attr->info.dtype,
-                               rh_i_dtype_value(info->time_dtype, info->seed_time, seed));
+            rh_i_time_range_of(&rule, time_attr->info.dtype, rh_i_dtype_value(dtype, times, seed));
     }
     return RH_OK;
 }
@@ -125,7 +140,7 @@ static rh_status init_times(rh_i_sample_state *state, rh_i_channel *channel, con
     const rh_i_plan *plan = state->plan;
     rh_status status = record_times(state, channel, seeds);
     for (int i = plan->graph->schema->node_type_count; i < plan->type_count && status == RH_OK; i++)
-        status = set_time_ranges(state, i);
+        status = set_time_ranges(state, seeds, i);
     return status;
 }
 

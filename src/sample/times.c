@@ -49,27 +49,63 @@ static long double error_of_sum(long double a, long double b)
     return (a - (sum - b_share)) + (b - b_share);
 }
 
+/* A bound on times, which itself is left out if it is open. */
+typedef struct bound {
+    long double time;
+    bool open;
+} bound;
+
+static rh_i_time_range range_between(rh_dtype dtype, const bound *oldest, bound newest)
+{
+    long double last = nearby(dtype, newest.time);
+    rh_i_time_range range = {0, time_key_of(dtype, last)};
+    if (last > newest.time || (last == newest.time && newest.open)) {
+        if (range.last == 0)
+            return EMPTY;
+        range.last--;
+    }
+    if (!oldest)
+        return range;
+
+    long double first = nearby(dtype, oldest->time);
+    range.first = time_key_of(dtype, first);
+    if (first < oldest->time || (first == oldest->time && oldest->open)) {
+        if (range.first == UINT64_MAX)
+            return EMPTY;
+        range.first++;
+    }
+    return range;
+}
+
+/* Whole times are exact. Floating ones were rounded when they were read, and so is a bound. */
+static bound bound_at(rh_dtype dtype, rh_time_unit unit, rh_i_nanoseconds time, bool open)
+{
+    return (bound){rh_i_time_from_nanoseconds(time, unit, !rh_i_dtype_is_float(dtype)), open};
+}
+
+static rh_i_time_range converted_range(const rh_i_time_rule *rule, rh_dtype dtype,
+                                       long double seed_time)
+{
+    bool whole = !rh_i_dtype_is_float(dtype);
+    rh_i_nanoseconds seed =
+        rh_i_time_to_nanoseconds(seed_time, rule->seed_unit ? rule->seed_unit : rule->unit);
+    rh_i_nanoseconds window = rh_i_time_to_nanoseconds(
+        rule->windowed ? rule->window : 0, rule->window_unit ? rule->window_unit : rule->unit);
+    bound newest =
+        bound_at(dtype, rule->unit, seed - (whole && rule->strict), !whole && rule->strict);
+    bound oldest = bound_at(dtype, rule->unit, seed - window - whole, whole);
+    return range_between(dtype, rule->windowed ? &oldest : NULL, newest);
+}
+
 rh_i_time_range rh_i_time_range_of(const rh_i_time_rule *rule, rh_dtype dtype,
                                    long double seed_time)
 {
-    long double newest = nearby(dtype, seed_time);
-    rh_i_time_range time_range = {0, time_key_of(dtype, newest)};
-    if (newest > seed_time || (newest == seed_time && rule->strict)) {
-        if (time_range.last == 0)
-            return EMPTY;
-        time_range.last--;
-    }
-    if (!rule->windowed)
-        return time_range;
-
-    long double bound = seed_time - rule->window;
-    bool rounded_down = isfinite(bound) && error_of_sum(seed_time, -rule->window) > 0;
-    long double oldest = nearby(dtype, bound);
-    time_range.first = time_key_of(dtype, oldest);
-    if (oldest < bound || (oldest == bound && rounded_down)) {
-        if (time_range.first == UINT64_MAX)
-            return EMPTY;
-        time_range.first++;
-    }
-    return time_range;
+    bool differs = (rule->seed_unit && rule->seed_unit != rule->unit) ||
+                   (rule->windowed && rule->window_unit && rule->window_unit != rule->unit);
+    if (rule->unit && differs && isfinite(seed_time))
+        return converted_range(rule, dtype, seed_time);
+    bound oldest = {seed_time - rule->window, false};
+    oldest.open =
+        rule->windowed && isfinite(oldest.time) && error_of_sum(seed_time, -rule->window) > 0;
+    return range_between(dtype, rule->windowed ? &oldest : NULL, (bound){seed_time, rule->strict});
 }

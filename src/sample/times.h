@@ -4,6 +4,7 @@
 #define RH_SAMPLE_TIMES_H
 
 #include "base/dtype.h"
+#include "base/time_unit.h"
 
 /* The time keys from first to last, both included. Empty if first is the greater. */
 typedef struct rh_i_time_range {
@@ -16,6 +17,8 @@ typedef struct rh_i_time_rule {
     long double window; /* Finite, and not negative. */
     bool windowed;
     bool strict;
+    /* What the stored times count; and the seed's and the window, where not the same. */
+    rh_time_unit unit, seed_unit, window_unit;
 } rh_i_time_rule;
 
 /* The time key of times[index], which is aligned and not NaN. */

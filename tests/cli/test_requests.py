@@ -186,3 +186,16 @@ def test_the_random_seed_alone_decides_a_batch(tmp_path):
     assert np.array_equal(np.array(batch["n_id"])[batch["edge_index"],], edges[:, batch["e_id"]])
     assert ask("sample", four, *flags, 2**64 - 1, "--storage-ranks", 1, ranks=3) == batch
     assert ask("sample", one, *flags, 2**64 - 2) != batch
+
+
+def test_seed_times_and_windows_may_have_units(tmp_path):
+    (tmp_path / "edges.csv").write_text("src,dst,t\n1,0,2020-01-01\n2,0,2020-01-05\n3,0,2020-01-09")
+    graph = partition(tmp_path / "edges.csv", tmp_path / "graph")
+    assert ask("info", graph)["edge_types"]["node__to__node"]["attributes"]["t"]["time_unit"] == "s"
+    words = ("sample", graph, "--seeds", "0,0", "--fanout", -1, "--time-attr", "t", "--seed-times")
+    batch = ask(*words, "2020-01-05,2020-01-08T23:59:59.999Z", "--time-window", "95.5h")
+    assert (batch["e_id"], batch["seed_time"]) == ([1], [1578182400, 1578527999])
+    assert ask(*words, "1578182400,0", "--time-window", "4D")["e_id"] == [0, 1]
+    assert "far outside" in run(RANKHOP, *words, "1578182400000,0").stderr
+    for times in ("2020-02-30,2020-01-01", "2020-01-01,7", "2020-01-01,2020-01-01T12:00+01:00"):
+        assert "is not a date" in complaint(RANKHOP, *words, times, status=2)

@@ -8,6 +8,7 @@ check-pyg: all
 EXTRA_DIST += \
 	tests/python/alone/jobs.py \
 	tests/python/alone/test_jobs.py \
+	tests/python/alone/test_metis.py \
 	tests/python/alone/test_package.py \
 	tests/python/conftest.py \
 	tests/python/interface.py \
@@ -17,6 +18,7 @@ EXTRA_DIST += \
 	tests/python/pyg/generated.py \
 	tests/python/pyg/test_batches.py \
 	tests/python/pyg/test_generated.py \
+	tests/python/pyg/test_dtypes.py \
 	tests/python/pyg/test_blocks.py \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_layerwise.py \
@@ -28,6 +30,8 @@ EXTRA_DIST += \
 	tests/python/ranks/test_graph.py \
 	tests/python/ranks/test_import_pyg.py \
 	tests/python/ranks/test_loader.py \
+	tests/python/ranks/test_narrow.py \
+	tests/python/ranks/test_times.py \
 	tests/python/ranks/test_roles.py \
 	tests/python/released.txt \
 	tests/python/test_interface.sh \

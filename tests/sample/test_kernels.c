@@ -39,7 +39,7 @@ START_TEST(time_ranges_agree_with_exact_comparison)
         long double time = values[i / count % count];
         size_t form = i / count / count;
         rh_dtype dtype = dtypes[form % 3];
-        rh_i_time_rule rule = {windows[form / 6], windows[form / 6] >= 0, form / 3 % 2};
+        rh_i_time_rule rule = {windows[form / 6], windows[form / 6] >= 0, .strict = form / 3 % 2};
         bool wanted = (rule.strict ? time < seed : time <= seed) &&
                       (!rule.windowed || time == seed || seed - time <= rule.window);
         if (can_hold(dtype, time) && qualifies(rule, dtype, seed, time) != wanted)

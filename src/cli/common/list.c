@@ -224,6 +224,36 @@ rh_status cli_parse_numbers(const cli_option *option, const char *text, void *fi
     return parse_list((splitter){.list = field, .read_number = read_number}, text);
 }
 
+/* Dates count seconds, until the first with a fraction makes nanoseconds of them all. */
+static rh_status read_time(const splitter *split, char *item)
+{
+    enum { BILLION = 1000000000 };
+    cli_list *list = split->list;
+    if (list->count == 0 && strspn(item, "0123456789") == 4 && item[4] == '-')
+        list->unit = RH_UNIT_SECONDS;
+    if (list->unit == RH_UNIT_NONE)
+        return read_number(split, item);
+    int64_t fraction = 0;
+    if (!cli_read_date(item, &list->values[list->count], &fraction))
+        return refuse(split, item, "is not a date such as 2024-01-31 or 2024-01-31T12:00:00");
+    if (fraction == 0 && list->unit == RH_UNIT_SECONDS)
+        return RH_OK;
+    for (size_t i = list->unit == RH_UNIT_SECONDS ? 0 : list->count; i <= list->count; i++) {
+        if (llabs(list->values[i]) >= INT64_MAX / BILLION)
+            return refuse(split, list->items[i], "is too far from 1970 for a list with fractions");
+        list->values[i] *= BILLION;
+    }
+    list->values[list->count] += fraction;
+    list->unit = RH_UNIT_NANOSECONDS;
+    return RH_OK;
+}
+
+rh_status cli_parse_times(const cli_option *option, const char *text, void *field)
+{
+    (void)option;
+    return parse_list((splitter){.list = field, .read_number = read_time}, text);
+}
+
 static rh_status read_seed(const splitter *split, char *item)
 {
     cli_list *list = split->list;

@@ -10,10 +10,11 @@
 typedef struct cli_list {
     size_t count;
     char **items;
-    int64_t *values;  /* The items as whole numbers; of links, the sources. */
-    int64_t *targets; /* NULL unless they are links. */
-    double *reals;    /* NULL unless one is a fraction, and then in place of values. */
-    char *text;       /* What the items point into. */
+    int64_t *values;   /* The items as whole numbers; of links, the sources. */
+    int64_t *targets;  /* NULL unless they are links. */
+    double *reals;     /* NULL unless one is a fraction, and then in place of values. */
+    char *text;        /* What the items point into. */
+    rh_time_unit unit; /* What the items count, if they are dates or a duration. */
 } cli_list;
 
 /* Parsers for a cli_list, which they replace. */
@@ -21,6 +22,7 @@ cli_parser cli_parse_names; /* Any text; an item that holds a comma is quoted as
 /* Spaces and semicolons divide the items of these too. */
 cli_parser cli_parse_integers;
 cli_parser cli_parse_numbers; /* Whole or not. */
+cli_parser cli_parse_times;   /* Such numbers, or all of them dates. */
 cli_parser cli_parse_seeds;   /* Integers, or all of them links written SOURCE:TARGET. */
 
 /* As cli_parse_names, with a file in an encoding, which may be NULL. */

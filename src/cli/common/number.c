@@ -56,6 +56,27 @@ bool cli_read_integer(const char *text, int64_t *out)
     return true;
 }
 
+bool cli_read_date(const char *text, int64_t *seconds, int64_t *nanoseconds)
+{
+    enum { FRACTION_DIGITS = 9 };
+    const bool has_seconds = strchr(text, ':') != strrchr(text, ':');
+    struct tm parts = {0};
+    const char *rest = strptime(text,
+                                has_seconds         ? "%FT%T"
+                                : strchr(text, ':') ? "%FT%R"
+                                                    : "%F",
+                                &parts);
+    if (!rest)
+        return false;
+    const size_t digits = has_seconds && *rest == '.' ? strspn(++rest, "0123456789") : 0;
+    *nanoseconds = 0;
+    for (size_t i = 0; i < FRACTION_DIGITS; i++)
+        *nanoseconds = 10 * *nanoseconds + (i < digits ? *rest++ - '0' : 0);
+    const int day = parts.tm_mday;
+    *seconds = timegm(&parts); /* Which moves 30 February into March. */
+    return parts.tm_mday == day && (!*rest || strcmp(rest, "Z") == 0);
+}
+
 bool cli_is_floating(rh_dtype dtype)
 {
     return dtype == RH_FLOAT16 || dtype == RH_BFLOAT16 || dtype == RH_FLOAT32 ||

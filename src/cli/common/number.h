@@ -30,4 +30,7 @@ cli_text cli_format_duration(double seconds);
 /* Seconds since some fixed moment. */
 double cli_now(void);
 
+/* An ISO 8601 date in UTC, such as 2024-01-31, with T12:00 or T12:00:00.5 after it if need be. */
+bool cli_read_date(const char *text, int64_t *seconds, int64_t *nanoseconds);
+
 #endif

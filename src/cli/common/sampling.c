@@ -35,10 +35,26 @@ static rh_status parse_fanout(const cli_option *option, const char *text, void *
     return status;
 }
 
+/* The unit whose name follows a digit at the end of a text. */
+static rh_time_unit unit_ending(const char *text)
+{
+    const char *end = text + strlen(text);
+    while (end > text && !strchr("0123456789", end[-1]))
+        end--;
+    for (rh_time_unit unit = RH_UNIT_YEARS; *text != '@' && rh_time_unit_name(unit); unit++)
+        if (end > text && strcmp(end, rh_time_unit_name(unit)) == 0)
+            return unit;
+    return RH_UNIT_NONE;
+}
+
 static rh_status parse_window(const cli_option *option, const char *text, void *field)
 {
-    const cli_list *window = field;
-    const rh_status status = cli_parse_numbers(option, text, field);
+    cli_list *window = field;
+    const rh_time_unit unit = unit_ending(text);
+    char *number = strndup(text, strlen(text) - (unit ? strlen(rh_time_unit_name(unit)) : 0));
+    const rh_status status = number ? cli_parse_numbers(option, number, field) : cli_no_memory();
+    free(number);
+    window->unit = unit;
     return status != RH_OK || window->count == 1 ? status
                                                  : cli_misuse("'%s' is not one number", text);
 }
@@ -75,7 +91,8 @@ const cli_option cli_time_options[] = {
      "draw evenly among those (the default), or take the latest"},
     {"strict-time", NULL, cli_parse_switch, OPTION(strict_time), "leave out the seed's own time"},
     {"time-window", "T", parse_window, offsetof(cli_sampling, window),
-     "leave out what is older than the seed by more than T"},
+     "leave out what is older than the seed by more than T, a number that may end in a unit: W, D, "
+     "h, m, s, ms, us or ns"},
     {0},
 };
 
@@ -138,6 +155,7 @@ rh_status cli_sampling_resolve(rh_graph *graph, cli_sampling *sampling)
     options->hops = sampling->fanout.count;
     options->type_fanouts = sampling->type_fanouts;
     options->time_window = cli_list_numbers(&sampling->window, &options->window_dtype);
+    options->window_unit = sampling->window.unit;
     options->seed_kind = cli_kind_of(rh_graph_schema(graph), options->seed_type);
     options->attr_count = sampling->attr_names.count;
     options->attrs = sampling->attrs = calloc(options->attr_count + 1, sizeof *sampling->attrs);

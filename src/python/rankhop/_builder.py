@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, ArrayLike, dtype_code, ids_memory, memory, to_array, to_ids, view
+from ._arrays import Array, ArrayLike, dtype_code, ids_memory, memory, to_ids, view
 from ._ffi import c_text, check, ffi, lib, output
 from ._graph import Graph
 from ._handle import Handle
 from ._schema import EDGE, NODE, TypeName, is_edge_type, read_attr, type_name
+from ._times import to_counts
 from ._world import World
 
 
@@ -57,12 +58,13 @@ class Builder:
 
     def put_attr(self, name: str, rows: ArrayLike, type: TypeName = NODE) -> None:
         """Set an attribute, with a row for each of this rank's nodes or edges, in their order."""
-        array = to_array(rows)
+        array, unit = to_counts(rows)
         if array.ndim == 0:
             raise ValueError(f"attribute {name!r} must be an array of rows, not a single value")
         count, *shape = array.shape
         layout = (dtype_code(array.dtype), len(shape), shape, memory(array), count)
         self._call(lib.rh_builder_put_attr, *_kind_and_name(type), c_text(name), *layout)
+        self._call(lib.rh_builder_set_time_unit, *_kind_and_name(type), c_text(name), unit)
 
     def get_attr(self, name: str, type: TypeName = NODE) -> Array:
         info, rows, count = ffi.new("rh_attr_info **"), ffi.new("void **"), ffi.new("size_t *")

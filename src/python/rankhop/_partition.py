@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import ArrayLike, dtype_code, ids_memory, is_tensor, memory, to_array, to_ids
+from ._arrays import ArrayLike, dtype_code, ids_memory, is_tensor, memory, to_ids
 from ._ffi import (
     CData,
     Path,
@@ -23,6 +23,7 @@ from ._ffi import (
     text,
 )
 from ._schema import EDGE, NODE, type_name
+from ._times import to_counts
 
 
 @callback(on_error=False)
@@ -57,7 +58,12 @@ def partition(
         if isinstance(data, str | os.PathLike):
             check(lib.rh_partition_add_path(job, c_text(data)))
         for name, values in _named_arrays(data):
-            array = to_array(values)
+            array, unit = to_counts(values)
+            if unit != lib.RH_UNIT_NONE:
+                borrowed.append(ids_memory(array))
+                times = (unit, array.ndim, array.shape, borrowed[-1])
+                check(lib.rh_partition_add_times(job, c_text(name), *times))
+                continue
             try:
                 layout = (dtype_code(array.dtype), array.ndim, array.shape)
             except TypeError as error:
@@ -118,7 +124,7 @@ def _store_arrays(
         yield f"{node_type}.num_nodes", np.array(store.num_nodes, np.int64)
     for name, value in store.items():
         is_array = is_tensor(value) or (
-            isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+            isinstance(value, np.ndarray) and value.dtype.kind in "biufMm"
         )
         if name == "num_nodes":
             continue

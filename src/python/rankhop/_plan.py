@@ -1,6 +1,7 @@
 """Sampling options and seeds, as the C structs that samplers and loaders take."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ from ._arrays import Array, ArrayLike, DTypeLike, dtype_code, ids_memory, memory
 from ._ffi import c_text, choice, ffi, lib, options
 from ._graph import Graph
 from ._schema import AttrName, TypeName, end_types, is_edge_type, type_name
+from ._times import to_counts, to_times
 
 #: Edges to draw for each node, hop by hop, with -1 for all; or such a list for each edge type,
 #: where the key None stands for the types not named.
 Fanout = Sequence[int] | Mapping[Any, Sequence[int]]
+#: A count of what the time attribute counts, or a duration.
+Window = float | timedelta | np.timedelta64
 
 
 class Plan:
@@ -33,7 +37,7 @@ class Plan:
         time_attr: str | None = None,
         temporal: str = "uniform",
         strict_time: bool = False,
-        time_window: float | None = None,
+        time_window: Window | None = None,
         negatives: str | None = None,
         negative_ratio: float = 1,
         negative_weight_attr: str | None = None,
@@ -141,13 +145,17 @@ class Plan:
         pointers = ffi.new("rh_attr *[]", [each.pointer for each in bound])
         return {"attrs": pointers, "attr_count": len(bound)}
 
-    def _window(self, time_window: float | None) -> dict[str, Any]:
+    def _window(self, time_window: Window | None) -> dict[str, Any]:
         if time_window is None:
             return {}
-        window = to_array(time_window)
-        if window.size != 1:
-            raise ValueError(f"time_window is one number, not {time_window!r}")
-        return {"time_window": memory(window), "window_dtype": dtype_code(window.dtype)}
+        window, unit = to_counts(time_window)
+        if window.size != 1 or to_times(time_window).dtype.kind == "M":
+            raise ValueError(f"time_window is one number or duration, not {time_window!r}")
+        return {
+            "time_window": memory(window),
+            "window_dtype": dtype_code(window.dtype),
+            "window_unit": unit,
+        }
 
 
 class Seeds:
@@ -170,6 +178,7 @@ class Seeds:
         #: The labels of seed nodes. Those of links go to C, which adds the negatives'.
         self.node_labels: Array | None = None
         if times is not None:
+            times, self._fields["time_unit"] = to_counts(times)
             self._add_rows("time", times, most_dimensions=1)
         if labels is not None and not is_edge_type(plan.seed_type):
             self.node_labels = self._rows("label", labels, most_dimensions=64).copy()

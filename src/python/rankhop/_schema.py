@@ -8,6 +8,7 @@ import numpy as np
 
 from ._arrays import DTYPES
 from ._ffi import CData, text
+from ._times import UNIT_NAMES
 
 #: A node type; or an edge type, as "source__relation__target", as those three in a tuple, or as its
 #: source and target alone.
@@ -60,6 +61,8 @@ class Attr:
     row_shape: tuple[int, ...]
     #: For labels that were text, the text of each class number.
     class_names: tuple[str, ...]
+    #: For times, NumPy's name for what they count, such as "us", if that is known.
+    time_unit: str | None = None
 
 
 def read_attr(info: CData) -> Attr:
@@ -69,4 +72,5 @@ def read_attr(info: CData) -> Attr:
         dtype=DTYPES[info.dtype],
         row_shape=tuple(info.shape[i] for i in range(info.ndim)),
         class_names=tuple(text(info.class_names[i]) for i in range(info.class_count)),
+        time_unit=UNIT_NAMES.get(info.time_unit),
     )

@@ -209,6 +209,19 @@ rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *typ
     return put_array(builder, label, &form, count, &rows);
 }
 
+rh_status rh_builder_set_time_unit(rh_builder *builder, rh_kind kind, const char *type,
+                                   const char *name, rh_time_unit unit)
+{
+    const rh_i_put *put = NULL;
+    rh_i_put_label label = {RH_I_PUT_ATTR, kind, type, name};
+    if (unit != RH_UNIT_NONE && !rh_time_unit_name(unit))
+        return rh_i_fail(RH_ERR_ARGUMENT, "%d is not a unit of time", (int)unit);
+    rh_status status = get_array(builder, &label, &put);
+    if (status == RH_OK)
+        (*rh_i_puts_link(&builder->puts, label))->info.time_unit = unit;
+    return status;
+}
+
 rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const char *type,
                               const char *name, const rh_attr_info **info, const void **rows,
                               size_t *count)

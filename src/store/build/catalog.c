@@ -11,6 +11,7 @@
 typedef struct entry {
     int32_t what, kind, dtype, ndim;
     int64_t shape[RH_MAX_ROW_DIMS];
+    int64_t time_unit;
     uint64_t count;
     uint64_t type_bytes, name_bytes;
 } entry;
@@ -35,6 +36,7 @@ static rh_status write_entry(const rh_i_put *put, rh_i_buffer *out)
                      (int32_t)put->type.kind,
                      (int32_t)put->info.dtype,
                      put->info.ndim,
+                     .time_unit = put->info.time_unit,
                      .count = put->count,
                      .type_bytes = strlen(put->type.name) + 1,
                      .name_bytes = strlen(put->info.name) + 1};
@@ -49,8 +51,10 @@ static rh_status merge_entry(catalog *all, int rank, const entry *given, const c
 {
     rh_i_put_label label = {(rh_i_put_kind)given->what, (rh_kind)given->kind, names,
                             names + given->type_bytes};
-    rh_attr_info form = {
-        .dtype = (rh_dtype)given->dtype, .ndim = given->ndim, .shape = given->shape};
+    rh_attr_info form = {.dtype = (rh_dtype)given->dtype,
+                         .ndim = given->ndim,
+                         .shape = given->shape,
+                         .time_unit = (rh_time_unit)given->time_unit};
     rh_i_put **link = rh_i_puts_link(&all->puts, label);
     if (!*link) {
         rh_status status = rh_i_put_create(label, label.what == RH_I_PUT_ATTR ? &form : NULL, link);
@@ -61,9 +65,11 @@ static rh_status merge_entry(catalog *all, int rank, const entry *given, const c
     }
     rh_i_put *put = *link;
     if (put->info.dtype != form.dtype || put->info.ndim != form.ndim ||
+        put->info.time_unit != form.time_unit ||
         memcmp(put->shape, given->shape, sizeof put->shape) != 0)
         return rh_i_fail(RH_ERR_ARGUMENT,
-                         "attribute '%s' of type '%s' has another element type or row shape on "
+                         "attribute '%s' of type '%s' has another element type or row shape, or "
+                         "unit of time, on "
                          "rank %d than on the ranks before it",
                          label.name, label.type, rank);
     put->counts[rank] = (int64_t)given->count;
