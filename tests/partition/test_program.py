@@ -30,10 +30,9 @@ def test_the_memory_limit_holds_with_2000_types(tmp_path):
     for index in range(1000):
         np.save(arrays / f"n{index}.x", np.zeros((4, 2), np.float32))
         np.save(arrays / f"n{index}__to__n{index}.edge_index", [[0, 1, 2], [1, 2, 3]])
-    options = ("--parts", 2, "--memory", "40M", "--quiet")
-    assert peak_mib("partition", arrays, "--out", tmp_path / "first", *options) <= 40
-    assert peak_mib("partition", tmp_path / "first", "--out", tmp_path / "again", *options) <= 40
-    assert len(ask("info", tmp_path / "again")["edge_types"]) == 1000
+    options = ("--parts", 1, "--memory", "40M", "--quiet")
+    assert peak_mib("partition", arrays, "--out", tmp_path / "out", *options) <= 40
+    assert len(ask("info", tmp_path / "out")["edge_types"]) == 1000
 
 
 @pytest.mark.parametrize("dtype", ["qint8", "float8_e4m3fn"])

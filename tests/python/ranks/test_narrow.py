@@ -43,7 +43,7 @@ def given():
 
 @pytest.fixture(scope="module", params=REFERENCES)
 def narrow(request, write, given):
-    names = given.keys() - {"edge_index"}
+    names = sorted(given.keys() - {"edge_index"})
     folder = write(request.param, given, cast=dict.fromkeys(names, request.param))
     return folder, {name: REFERENCES[request.param](given[name]) for name in names}
 
