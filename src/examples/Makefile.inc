@@ -7,4 +7,5 @@ src_examples_storage_and_compute_LDADD = librankhop.la
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = src/examples/loader.c src/examples/lookup.c src/examples/remote_call.c \
-	src/examples/storage_and_compute.c src/examples/train.slurm
+	src/examples/storage_and_compute.c src/examples/train.slurm src/examples/requeue.slurm \
+	src/examples/resumable.py

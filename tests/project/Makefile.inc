@@ -10,7 +10,7 @@ project_scripts = \
 TESTS += $(project_scripts)
 EXTRA_DIST += $(project_scripts) tests/project/install.sh tests/project/interface.sh \
 	tests/project/released.txt tests/project/test_fortran.f90 \
-	tests/project/wheel.sh tests/support/two_hosts.sh
+	tests/slurm/cluster.sh tests/slurm/test_slurm.sh tests/project/wheel.sh tests/support/two_hosts.sh
 
 project_programs = tests/project/test_short_options tests/project/test_witness
 check_PROGRAMS += $(project_programs)
