@@ -2,6 +2,7 @@ EXTRA_DIST += \
 	src/examples/link_prediction.py \
 	src/examples/movielens.py \
 	src/examples/node_classification.py \
+	src/examples/with_lightning.py \
 	src/python/LICENSE \
 	src/python/MANIFEST.in \
 	src/python/build_native.py \
@@ -14,6 +15,7 @@ EXTRA_DIST += \
 	src/python/rankhop/_blocks.py \
 	src/python/rankhop/_builder.py \
 	src/python/rankhop/_ffi.py \
+	src/python/rankhop/_from_data.py \
 	src/python/rankhop/_future.py \
 	src/python/rankhop/_gather.py \
 	src/python/rankhop/_graph.py \
@@ -38,6 +40,8 @@ EXTRA_DIST += \
 	src/python/rankhop/pyg/_convert.py \
 	src/python/rankhop/pyg/_convs.py \
 	src/python/rankhop/pyg/_gcn_norm.py \
+	src/python/rankhop/pyg/_device.py \
+	src/python/rankhop/pyg/_feeder.py \
 	src/python/rankhop/pyg/_index.py \
 	src/python/rankhop/pyg/_infer.py \
 	src/python/rankhop/pyg/_layerwise.py \

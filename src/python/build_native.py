@@ -22,6 +22,8 @@ static const double RH_DEFAULT_TIMEOUT;
 extern "Python" {
     void on_log(void *, rh_log_level, const char *);
     bool on_wait(void *);
+    void *on_allocate(void *, size_t);
+    void on_release(void *, void *);
     bool on_partition_event(void *, const rh_partition_event *);
     rh_status on_call(void *, const void *, size_t, rh_answer *);
 }

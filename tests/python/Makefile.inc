@@ -17,6 +17,7 @@ EXTRA_DIST += \
 	tests/python/pyg/conftest.py \
 	tests/python/pyg/generated.py \
 	tests/python/pyg/test_batches.py \
+	tests/python/pyg/test_device.py \
 	tests/python/pyg/test_generated.py \
 	tests/python/pyg/test_dtypes.py \
 	tests/python/pyg/test_blocks.py \

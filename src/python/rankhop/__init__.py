@@ -10,6 +10,7 @@ from ._batch import Batch, blocks
 from ._blocks import Block
 from ._builder import Builder
 from ._ffi import library_version as _library_version
+from ._from_data import from_data
 from ._future import Future
 from ._graph import Graph
 from ._graph import open_graph as open
@@ -35,6 +36,7 @@ __all__ = [
     "World",
     "bfloat16",
     "blocks",
+    "from_data",
     "import_pyg",
     "open",
     "partition",

@@ -1,6 +1,7 @@
 """A sampled batch, as NumPy arrays over the library's own memory."""
 
 import os
+import sys
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +15,6 @@ from ._plan import Plan
 from ._schema import TypeName, end_types, type_name
 
 _INT64 = np.dtype(np.int64)
-_COUNTS = ("num_sampled_nodes", "num_sampled_edges")
 
 
 class _Memory:
@@ -28,9 +28,11 @@ class _Memory:
         cell = ffi.new("rh_batch_array **")
         check(lib.rh_batch_detach(self._batch, data, cell))
         process, getpid, end = os.getpid(), os.getpid, lib.rh_batch_array_release
+        is_finalizing = sys.is_finalizing
 
         def release(_data: CData) -> None:
-            if getpid() == process:  # In a forked child, the lock may be held for ever.
+            # A forked child may find the lock held for ever. At exit, an allocator may be gone.
+            if getpid() == process and not is_finalizing():
                 end(cell)
 
         return view(ffi.gc(ffi.cast("char *", data), release), shape, dtype)
@@ -72,11 +74,15 @@ class Batch:
         self._layouts, self._no_blocks = _layouts(memory, pointer, self.fields, plan)
 
         counts = {name: len(f.get("n_id", f.get("e_id", ()))) for name, f in self.fields.items()}
+        self._rows: dict[tuple[str, str], Array] = {}  # A field of the seeds may replace one.
+        self._fetched = _fetched(memory, pointer, self.fields, plan)
         for index, attr in enumerate(plan.attrs):
-            if (attr.type, attr.name) not in plan.hidden and attr.name not in _COUNTS:
-                shape = (counts[attr.type], *attr.row_shape)
+            if (attr.type, attr.name) not in plan.hidden:
+                is_partial = (attr.type, attr.name) in plan.cached
+                count = len(self._fetched[attr.type][1]) if is_partial else counts[attr.type]
+                shape = (count, *attr.row_shape)
                 rows = memory.take(lib.rh_batch_rows(pointer, index), shape, attr.dtype)
-                self.fields[attr.type][attr.name] = rows
+                self.fields[attr.type][attr.name] = self._rows[attr.type, attr.name] = rows
 
         seeds = self.fields[plan.seed_type]
         seeds["input_id"] = memory.copy(info.input_id, [info.seed_count])
@@ -146,6 +152,17 @@ def _layouts(
         edge_index, edges = fields[name]["edge_index"], list(fields[name]["num_sampled_edges"])
         layouts[name] = (row_ptr, checksum(edge_index), sources, targets, edges)
     return layouts, None
+
+
+def _fetched(
+    memory: _Memory, batch: CData, fields: dict[str, dict[str, Any]], plan: Plan
+) -> dict[str, tuple[Array, Array]]:
+    """For each type with rows on a device, its nodes and the positions of those that are not."""
+    found = {}
+    for name in {type for type, _ in plan.cached}:
+        nodes = output("rh_batch_nodes *", lib.rh_batch_get_nodes, batch, c_text(name))
+        found[name] = fields[name]["n_id"], memory.take(nodes.fetched, [nodes.fetched_count])
+    return found
 
 
 def _nodes(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, Any]:

@@ -91,13 +91,12 @@ class Graph(ClosedTogether):
         self.node_types = tuple(name for name in self._counts if not is_edge_type(name))
         self.edge_types = tuple(name for name in self._counts if is_edge_type(name))
         self.num_parts: int = lib.rh_schema_part_count(schema)
+        infos = [info for each in types for info in listed(lib.rh_schema_attr, schema, each.index)]
         #: The stored attributes.
-        self.attrs = tuple(
-            read_attr(info)
-            for each in types
-            for info in listed(lib.rh_schema_attr, schema, each.index)
-        )
-        self._stored = {(attr.type, attr.name) for attr in self.attrs}
+        self.attrs = tuple(map(read_attr, infos))
+        self._stored = {
+            (attr.type, attr.name): info for attr, info in zip(self.attrs, infos, strict=True)
+        }
         #: The size of each node set, by type and name.
         self.node_sets: dict[tuple[str, str], int] = {
             (text(each.name), text(info.name)): info.count

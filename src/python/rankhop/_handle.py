@@ -21,9 +21,13 @@ def _count_fork() -> None:
 os.register_at_fork(after_in_child=_count_fork)
 
 
+def is_foreign(thread: threading.Thread) -> bool:
+    """Whether Python did not start it, as with the library's own."""
+    return isinstance(thread, threading._DummyThread)
+
+
 def _is_daemon(thread: threading.Thread) -> bool:
-    """Not one of the library's own threads, which Python also calls daemons."""
-    return thread.daemon and not isinstance(thread, threading._DummyThread)
+    return thread.daemon and not is_foreign(thread)
 
 
 class Handle:

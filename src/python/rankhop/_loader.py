@@ -1,9 +1,10 @@
 """Epochs of batches, made ahead of the trainer."""
 
 import operator
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from threading import get_ident
+from threading import current_thread, get_ident
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ._batch import Batch
 from ._ffi import CData, c_text, check, choice, ffi, lib, options, output
 from ._gather import Delivered, merge
 from ._graph import Graph
-from ._handle import ClosedTogether, Handle
+from ._handle import ClosedTogether, Handle, is_foreign
 from ._plan import Fanout, Plan, Seeds
 from ._schema import TypeName, is_edge_type
 
@@ -23,6 +24,20 @@ _POSITION = ("epoch", "batches", "layout")
 
 def _is_array(given: object) -> bool:
     return given is not None and not isinstance(given, str)
+
+
+def _is_unsafe_to_join() -> bool:
+    return sys.is_finalizing() or is_foreign(current_thread())
+
+
+def _shard_fields(shard: Any) -> dict[str, Any]:
+    if shard is None:
+        return {}
+    if not isinstance(shard, tuple | list) or len(shard) != 2:
+        raise TypeError(f"shard must be (index, count), not {shard!r}")
+    if shard[1] == 0:
+        raise ValueError("shard must have a count of 1 or more")
+    return {"shard_index": operator.index(shard[0]), "shard_count": operator.index(shard[1])}
 
 
 def creating(graph: Graph, solo: bool) -> AbstractContextManager[None]:
@@ -56,6 +71,7 @@ class Loader(ClosedTogether):
         prefetch: int = 2,
         cache_bytes: int = 0,
         solo: bool = False,
+        shard: tuple[int, int] | None = None,
         **sampling: Any,
     ) -> None:
         self.graph = graph
@@ -68,7 +84,8 @@ class Loader(ClosedTogether):
         self._dealt = (solo, dealing == "own", drop_last)
         self._seeds: Seeds | None = None
         self._node_labels: Array | None = None
-        self._splits_seeds = dealing == "own"
+        self._shard = shard
+        self._splits_seeds = dealing == "own" or shard is not None
         with graph._handle as pointer:
             with creating(graph, solo):
                 if batch_size is None:
@@ -86,6 +103,8 @@ class Loader(ClosedTogether):
                 settings = options(
                     "rh_loader_options",
                     **seed_fields,
+                    **_shard_fields(shard),
+                    **self._memory_fields(),
                     sampler=self._plan.options,
                     batch_size=batch_size,
                     shuffle=shuffle,
@@ -100,6 +119,10 @@ class Loader(ClosedTogether):
             self._handle = Handle("loader", loader, graph.world._handle)
             self._steps: int = lib.rh_loader_steps(loader)
         self._seeds = None
+
+    def _memory_fields(self) -> dict[str, Any]:
+        """The fields of rh_loader_options that say where batches are made."""
+        return {}
 
     def _list(self, seeds: Any) -> Any:
         """Seeds as ids, where a loader was given a node set or nothing. Collective."""
@@ -157,17 +180,24 @@ class Loader(ClosedTogether):
 
     def _batches(self, this_pass: object) -> Iterator[Batch]:
         while self._pass is this_pass:
-            with self._reading() as pointer:
-                batch = output("rh_batch *", lib.rh_loader_next, pointer)
-            if not batch:
+            made = self._take()
+            if made is None:
                 self._pass = None
                 return
-            made = Batch(self._plan, batch, self._label_ndim, self._node_labels)
             if self._delivered is not None:
                 self._delivered.add(made.fields[self._plan.seed_type])
             yield made
             del made  # Or its memory could not serve the next batch.
         raise RuntimeError("this pass over the loader was ended by a newer one")
+
+    def _take(self) -> Batch | None:
+        with self._reading() as pointer:
+            batch = output("rh_batch *", lib.rh_loader_next, pointer)
+        return Batch(self._plan, batch, self._label_ndim, self._node_labels) if batch else None
+
+    def _position(self) -> CData:
+        with self._handle as pointer:
+            return lib.rh_loader_position(pointer)
 
     @contextmanager
     def _reading(self) -> Iterator[CData]:
@@ -188,6 +218,8 @@ class Loader(ClosedTogether):
         """
         given, (solo, own, drop_last) = list(outputs), self._dealt
         with creating(self.graph, solo):
+            if self._shard is not None and self._shard[1] > 1:
+                raise ValueError("gather cannot reach other shards, which share no world with this")
             if self._delivered is None or len(self._delivered) < self._steps:
                 raise ValueError("gather needs a whole pass over the loader, from its first batch")
             mine = (self._delivered.split(given), self._seed_count)
@@ -206,8 +238,8 @@ class Loader(ClosedTogether):
 
     def state_dict(self) -> dict[str, int]:
         """The position after the last batch delivered, which is the same on every rank."""
-        with self._handle as pointer:
-            position = self._resume if self._pass is None else lib.rh_loader_position(pointer)
+        with self._handle:
+            position = self._resume if self._pass is None else self._position()
         if position is None:
             return dict.fromkeys(_POSITION, 0) | {"epoch": self.epoch}
         return {name: getattr(position, name) for name in _POSITION}
@@ -223,5 +255,7 @@ class Loader(ClosedTogether):
         self._handle.close(lib.rh_loader_destroy)
 
     def __del__(self) -> None:
-        if hasattr(self, "_handle"):
+        # The collector may run in an allocator's call, on a thread that this would wait for. The
+        # loader then lasts until its world ends.
+        if hasattr(self, "_handle") and not (self._dealt[0] and _is_unsafe_to_join()):
             self._handle.close(lib.rh_loader_abandon)

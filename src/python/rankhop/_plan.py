@@ -18,6 +18,8 @@ Fanout = Sequence[int] | Mapping[Any, Sequence[int]]
 #: A count of what the time attribute counts, or a duration.
 Window = float | timedelta | np.timedelta64
 
+_COUNTS = ("num_sampled_nodes", "num_sampled_edges")
+
 
 class Plan:
     """An rh_sampler_options with all that it points to, and what its batches hold."""
@@ -76,6 +78,9 @@ class Plan:
         self.hidden = self._field_names() if attrs is None else set()
         self.hidden |= {(attr.type, "batch") for attr in self.attrs if self.disjoint}
         self.hidden |= {(name, "degrees") for name in self.edge_types if degrees}
+        self.hidden |= {(attr.type, count) for attr in self.attrs for count in _COUNTS}
+        #: The attributes that batches have only some rows of, since a device holds the others.
+        self.cached: set[tuple[str, str]] = set()
         self.options = options(
             "rh_sampler_options",
             **self._fields,
@@ -142,8 +147,8 @@ class Plan:
             for each in stored.get(name, [name])
         ]
         self.attrs = [each.attr for each in bound]
-        pointers = ffi.new("rh_attr *[]", [each.pointer for each in bound])
-        return {"attrs": pointers, "attr_count": len(bound)}
+        self.pointers = ffi.new("rh_attr *[]", [each.pointer for each in bound])
+        return {"attrs": self.pointers, "attr_count": len(bound)}
 
     def _window(self, time_window: Window | None) -> dict[str, Any]:
         if time_window is None:

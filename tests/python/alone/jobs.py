@@ -142,6 +142,13 @@ def pretend_torchrun():
     list(loader)
 
 
+def work_as_in_a_notebook():
+    graphs = [rankhop.from_data({"edge_index": [[0, 1, 1], [1, 0, last]]}) for last in (1, 2)]
+    print([graph.num_nodes() for graph in graphs], graphs[0].world is graphs[1].world)
+    graphs[0].world.close()
+    print(rankhop.from_data({"edge_index": [[0], [4]]}).in_degrees([4]))
+
+
 def use_mpi4py():
     import mpi4py
 

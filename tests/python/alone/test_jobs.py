@@ -114,3 +114,8 @@ def test_another_launchers_copies_are_pointed_out(launch):
     assert (status, before) == (0, "")
     assert "SAME BATCHES" in after and "mpirun -n 4" in after and "shard=" in after
     assert "SAME BATCHES" not in launch("pretend_torchrun")[1]
+
+
+def test_from_data_makes_a_world_if_it_needs_one(launch):
+    status, output = launch("work_as_in_a_notebook", ranks=1)
+    assert (status, "[2, 3] True\n[1]" in output) == (0, True)

@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import numpy as np
@@ -271,3 +272,25 @@ def test_use_after_close_raises(folder, arrays):
             use()
     for each in (loader, graph, world):
         each.close()
+
+
+@pytest.mark.parametrize("call", ["lookup", "async_lookup", "in_degrees", "all_gather", "sample"])
+def test_threads_get_their_own_results(world, graph, arrays, call):
+    degrees = np.bincount(arrays["edge_index"][1], minlength=plain.NODES)
+    sampler = rankhop.Sampler(graph, [], attrs=["x"])
+    run, expected = {
+        "lookup": (lambda ids: graph.lookup("x", ids), arrays["x"]),
+        "async_lookup": (lambda ids: graph.async_lookup("x", ids).result(), arrays["x"]),
+        "in_degrees": (graph.in_degrees, degrees),
+        "all_gather": (lambda ids: world.all_gather(degrees[ids])[world.rank], degrees),
+        "sample": (lambda ids: sampler.sample(ids).x, arrays["x"]),
+    }[call]
+
+    def ask(seed):
+        random = np.random.default_rng([seed, world.rank])
+        for _ in range(40):
+            ids = random.integers(0, plain.NODES, random.integers(200))
+            assert_array_equal(run(ids), expected[ids])
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(ask, range(3)))

@@ -281,3 +281,28 @@ def test_a_reported_wait_shows_the_slow_trainer(world):
     with world.stage("all-reduce", waits=True):
         time.sleep(0 if world.rank == 1 else 0.3)
     assert world.summary().slowest_rank == 1
+
+
+def test_shards_take_the_batches_of_one_order_in_turn(world, graph):
+    def epoch(**options):
+        with rankhop.Loader(graph, [3], batch_size=4, shuffle=True, **options) as loader:
+            steps = [(batch.e_id.tolist(), batch.step_seed_count) for batch in loader]
+        return list(zip(*world.all_gather(steps), strict=True))
+
+    whole = [edges for step in epoch(dealing="global") for edges, _ in step]
+    steps = [
+        first + second for first, second in zip(*(epoch(shard=(i, 2)) for i in (0, 1)), strict=True)
+    ]
+    assert [edges for step in steps for edges, _ in step] == whole + [[]] * 3
+    assert [{count for _, count in step} for step in steps] == [{24}, {24}, {12}]
+
+
+def test_a_graph_comes_straight_from_arrays(world, shared, arrays):
+    before = world.all_gather(sorted(each.name for each in shared.iterdir()))
+    with rankhop.from_data(arrays, world, cast={"x": "float16"}) as graph:
+        world.barrier()
+        assert sorted(each.name for each in shared.iterdir()) == before[0]
+        assert_array_equal(graph.lookup("x", [5, 1]), arrays["x"][[5, 1]].astype(np.float16))
+        assert_true_to_graph(next(iter(rankhop.Loader(graph, [2], "train"))), arrays)
+    with pytest.raises(ValueError, match="y"):
+        rankhop.from_data(arrays | {"y": np.zeros(3)}, world)

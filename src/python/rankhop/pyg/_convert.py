@@ -1,5 +1,6 @@
 """rankhop's arrays, names and batches as PyG's."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,16 +28,22 @@ def to_tensor(array: Array) -> torch.Tensor:
     return torch.from_numpy(array)
 
 
-def to_data(batch: Batch, homogeneous: bool) -> Any:
+def store_of(data: Any, type: str) -> Any:
+    return data[pyg_type(type)] if isinstance(data, HeteroData) else data
+
+
+def to_data(
+    batch: Batch, homogeneous: bool, convert: Callable[[Array], torch.Tensor] = to_tensor
+) -> Any:
     data = Data() if homogeneous else HeteroData()
     for name, fields in batch.fields.items():
-        store = data if homogeneous else data[pyg_type(name)]
+        store = store_of(data, name)
         for field, value in fields.items():
-            store[field] = to_tensor(value) if isinstance(value, np.ndarray) else value
+            store[field] = convert(value) if isinstance(value, np.ndarray) else value
     data.step_seed_count = batch.step_seed_count
     # With an underscore it is no field, and PyG keeps it as it is when it copies or moves a batch.
     data._rankhop = {
-        "layouts": {name: (to_tensor(each[0]), *each[1:]) for name, each in batch._layouts.items()},
+        "layouts": {name: (convert(each[0]), *each[1:]) for name, each in batch._layouts.items()},
         "no_blocks": batch._no_blocks,
         "degrees": batch._degrees,
     }

@@ -1,8 +1,10 @@
 """Loaders with the arguments and batches of PyG's NeighborLoader and LinkNeighborLoader."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,10 +12,12 @@ from torch_geometric.sampler import NegativeSampling, NumNeighbors
 
 from .._arrays import Array, ArrayLike, bfloat16, convert, dtype_code, to_array, to_ids
 from .._batch import Batch
-from .._ffi import lib, logger
+from .._ffi import CData, lib, logger
 from .._graph import Graph
 from .._loader import Loader, creating
 from ._convert import is_homogeneous, to_data
+from ._device import Device
+from ._feeder import Feeder
 from ._index import IndexSampler
 from ._stores import GraphStore
 
@@ -101,6 +105,13 @@ def _check_input_id(input_id: Array, seeds: Any) -> Array:
     return input_id
 
 
+class _Ahead(NamedTuple):
+    """What the next step gives: a batch, None at the end, or an error."""
+
+    outcome: Batch | Exception | None
+    position_before: CData
+
+
 class _PyGLoader(Loader):
     def _create(
         self,
@@ -111,6 +122,8 @@ class _PyGLoader(Loader):
         transform: Callable[[Any], Any] | None = None,
         input_id: ArrayLike = None,
         pin_memory: bool = False,
+        device: Any = None,
+        device_cache_bytes: int = 0,
         **arguments: Any,
     ) -> None:
         self.data = graph
@@ -118,7 +131,9 @@ class _PyGLoader(Loader):
         self._homogeneous = is_homogeneous(graph)
         self._input_id: Array | None = None
         self._by_index: IndexSampler | None = None
-        self._pin_memory = pin_memory
+        self._pin_memory = pin_memory and device is None
+        self._feeder: Feeder | None = None
+        self._ahead: _Ahead | None = None
         if self._pin_memory and not torch.cuda.is_available():
             logger.warning("pin_memory has no effect, as there is no GPU")
             self._pin_memory = False
@@ -127,6 +142,10 @@ class _PyGLoader(Loader):
             if input_id is not None:
                 self._input_id = _check_input_id(to_ids(input_id), seeds["seeds"])
             options = _loader_options(**arguments)
+            if device is not None:
+                self._feeder = Feeder(Device(device), device_cache_bytes)
+            elif device_cache_bytes:
+                raise ValueError("device_cache_bytes needs device")
         if seeds.get("negatives") == "binary":
             is_split = options.get("dealing") == "own" and not options.get("solo")
             seeds["labels"] = _keep_zero_for_negatives(seeds["labels"], graph, is_split)
@@ -136,6 +155,14 @@ class _PyGLoader(Loader):
         if self._homogeneous and repeats and repeats[0][1] > 1:
             self.close()
             raise ValueError(f"nodes and edges both have {repeats[0][0]}; choose one with attrs")
+        if self._feeder is not None:
+            with self._handle as pointer:
+                self._feeder.fill_cache(graph, self._plan, pointer)
+
+    def _memory_fields(self) -> dict[str, Any]:
+        if self._feeder is not None:
+            return self._feeder.prepare(self.graph, self._plan)
+        return {"allocator": Device("cuda").allocator} if self._pin_memory else {}
 
     @property
     def dataset(self) -> range:
@@ -146,7 +173,32 @@ class _PyGLoader(Loader):
 
     def __iter__(self) -> Iterator[Any]:
         """Begin the next epoch, of Data or HeteroData batches."""
-        return map(self._to_data, super().__iter__())
+        self._ahead = None
+        return map(self._finish, super().__iter__())
+
+    def _take(self) -> Batch | None:
+        """With a device, the batch after this one is taken too, and its copy begins."""
+        if self._feeder is None or not self._feeder.may_run_ahead:
+            return self._begin(super()._take())
+        ahead, self._ahead = self._ahead, None
+        batch = self._begin(super()._take()) if ahead is None else ahead.outcome
+        if isinstance(batch, Exception):
+            raise batch
+        if batch is not None:
+            position = super()._position()
+            try:
+                self._ahead = _Ahead(self._begin(super()._take()), position)
+            except Exception as error:
+                self._ahead = _Ahead(error, position)
+        return batch
+
+    def _position(self) -> CData:
+        return super()._position() if self._ahead is None else self._ahead.position_before
+
+    def close(self) -> None:
+        """Stop and free the loader, at any point of an epoch. Collective."""
+        super().close()
+        self._ahead = self._feeder = None
 
     def __call__(self, index: ArrayLike) -> Any:
         """The batch of the seeds at some positions, which each rank chooses. Collective.
@@ -155,13 +207,25 @@ class _PyGLoader(Loader):
         """
         if self._by_index is None:
             self._by_index = IndexSampler(self, **self._arguments)
-        return self._to_data(self._by_index.sample(index))
+        return self._finish(self._begin(self._by_index.sample(index)))
 
-    def _to_data(self, batch: Batch) -> Any:
+    def _begin(self, batch: Any) -> Any:
+        """Give a batch its Data, which may still be on its way to the device."""
+        if batch is None:
+            return None
+        view = copy.copy(batch)
         if self._input_id is not None:
             seeds = batch.fields[self._plan.seed_type]
-            seeds["input_id"] = self._input_id[seeds["input_id"]]
-        data = to_data(batch, self._homogeneous)
+            seeds = seeds | {"input_id": self._input_id[seeds["input_id"]]}
+            view.fields = batch.fields | {self._plan.seed_type: seeds}
+        if self._feeder is None:
+            batch._data = partial(to_data, view, self._homogeneous)
+        else:
+            batch._data = self._feeder.begin(view, self._homogeneous)
+        return batch
+
+    def _finish(self, batch: Batch) -> Any:
+        data = batch._data()
         if self.transform is not None:
             data = self.transform(data)
         return data.pin_memory() if self._pin_memory else data
