@@ -62,7 +62,9 @@ class Batch:
         info = lib.rh_batch_describe(pointer)
         #: Sampling the same seeds with this key gives the same batch.
         self.key: int = info.key
+        #: Its place in this rank's epoch.
         self.step: int = info.step
+        #: Its seeds, which are none on a rank that has run out.
         self.seed_count: int = info.seed_count
         #: The seeds of this step over all ranks, to scale a summed loss by.
         self.step_seed_count: int = info.step_seed_count

@@ -15,6 +15,7 @@ Layout = tuple[Any, list[int], list[int], list[int], list[int]]
 class Block(Generic[_Array]):
     """The edges of one layer. Its sources, targets and edges are the first ones of the batch."""
 
+    #: The layer's input rows.
     num_sources: int
     #: 2 x num_edges, a view of the batch's own.
     edge_index: _Array
@@ -23,10 +24,12 @@ class Block(Generic[_Array]):
 
     @property
     def num_targets(self) -> int:
+        """The layer's output rows."""
         return self.row_ptr.shape[0] - 1  # type: ignore[attr-defined]
 
     @property
     def num_edges(self) -> int:
+        """The edges that end at those."""
         return self.edge_index.shape[1]  # type: ignore[attr-defined]
 
 

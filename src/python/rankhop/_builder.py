@@ -40,12 +40,14 @@ class Builder:
         self._call(lib.rh_builder_put_ids, *_kind_and_name(type), ids_memory(own), own.size)
 
     def get_ids(self, type: TypeName = NODE) -> Array:
+        """A copy of the ids that were put for a type."""
         ids, count = ffi.new("rh_id **"), ffi.new("size_t *")
         with self._handle:
             self._call(lib.rh_builder_get_ids, *_kind_and_name(type), ids, count)
             return view(ids[0], [count[0]], np.dtype(np.int64)).copy()
 
     def remove_ids(self, type: TypeName = NODE) -> None:
+        """Take back a type's ids."""
         self._call(lib.rh_builder_remove_ids, *_kind_and_name(type))
 
     def put_edges(self, edge_index: ArrayLike, type: TypeName = EDGE) -> None:
@@ -67,6 +69,7 @@ class Builder:
         self._call(lib.rh_builder_set_time_unit, *_kind_and_name(type), c_text(name), unit)
 
     def get_attr(self, name: str, type: TypeName = NODE) -> Array:
+        """A copy of the rows that were put for an attribute."""
         info, rows, count = ffi.new("rh_attr_info **"), ffi.new("void **"), ffi.new("size_t *")
         with self._handle:
             asked = (*_kind_and_name(type), c_text(name))
@@ -75,6 +78,7 @@ class Builder:
             return view(rows[0], (count[0], *attr.row_shape), attr.dtype).copy()
 
     def remove_attr(self, name: str, type: TypeName = NODE) -> None:
+        """Take back an attribute."""
         self._call(lib.rh_builder_remove_attr, *_kind_and_name(type), c_text(name))
 
     def put_set(self, name: str, ids: ArrayLike, type: str = NODE) -> None:

@@ -82,14 +82,18 @@ class Graph(ClosedTogether):
     """
 
     def __init__(self, world: World, pointer: CData) -> None:
+        #: The world that it is open in.
         self.world = world
         self._handle = Handle("graph", pointer, world._handle)
         self._bound: dict[tuple[AttrName, DTypeLike], Bound] = {}
         schema = lib.rh_graph_schema(pointer)
         types = list(listed(lib.rh_schema_type, schema))
         self._counts: dict[str, int] = {text(each.name): each.count for each in types}
+        #: Their names. A homogeneous graph has "node".
         self.node_types = tuple(name for name in self._counts if not is_edge_type(name))
+        #: Their names, each as source__relation__target.
         self.edge_types = tuple(name for name in self._counts if is_edge_type(name))
+        #: The parts that it is cut into.
         self.num_parts: int = lib.rh_schema_part_count(schema)
         infos = [info for each in types for info in listed(lib.rh_schema_attr, schema, each.index)]
         #: The stored attributes.
@@ -103,6 +107,7 @@ class Graph(ClosedTogether):
             for each in types
             for info in listed(lib.rh_schema_node_set, schema, each.index)
         }
+        #: The parts that this rank holds.
         self.held_parts = _numbers(lib.rh_graph_held_parts, pointer)
 
     def __repr__(self) -> str:
@@ -114,9 +119,11 @@ class Graph(ClosedTogether):
         self._handle.close(lib.rh_graph_close)
 
     def num_nodes(self, node_type: str | None = None) -> int:
+        """The nodes of a type in the whole graph."""
         return self._counts[self._type(lib.RH_NODE, node_type)]
 
     def num_edges(self, edge_type: TypeName | None = None) -> int:
+        """The edges of a type in the whole graph."""
         return self._counts[self._type(lib.RH_EDGE, edge_type)]
 
     def metadata(self) -> tuple[list[str], list[tuple[str, str, str]]]:

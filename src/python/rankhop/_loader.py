@@ -50,8 +50,14 @@ class Loader(ClosedTogether):
 
     seeds are ids, a mask, the name of a node set, or None for all of seed_type. Where seed_type is
     an edge type they are 2 x count ids, the name of a boolean edge attribute, or None for all its
-    edges. times and labels have a row for each seed, or name an attribute of seed_type. The other
-    options are those of rh_loader_options, and then a Sampler's.
+    edges. times and labels have a row for each seed, or name an attribute of seed_type; the labels of
+    nodes arrive as seed_label.
+
+    dealing says how seeds reach ranks: "local" to the rank that holds them, "global" in whole
+    batches of one order, or "own" where each rank passes its own. With solo, this rank alone takes
+    them all. With shard=(index, count), processes that share no world take batches in turn.
+    prefetch batches are made ahead, and cache_bytes of the likeliest remote rows are kept. The
+    options from attrs on are a Sampler's.
     """
 
     def __init__(
@@ -74,7 +80,9 @@ class Loader(ClosedTogether):
         shard: tuple[int, int] | None = None,
         **sampling: Any,
     ) -> None:
+        #: The graph that it samples.
         self.graph = graph
+        #: The most seeds in one rank's batch.
         self.batch_size = batch_size
         #: The epoch of the next pass.
         self.epoch = 0

@@ -14,8 +14,11 @@ from ._plan import Fanout, Plan, Seeds
 class Sampler:
     """Samples one batch at a time, by the rules of PyG's loaders. Collective.
 
-    The sampling options are those of rh_sampler_options; see docs/python.md. Seeds are links if
-    seed_type is an edge type.
+    fanout has the edges to draw for each node, hop by hop, with -1 for all; or it is a dict of such
+    lists by edge type, where the key None gives a default. Seeds are links if seed_type is an edge
+    type. attrs lists the attributes that batches carry, by default all that are stored; a dict also
+    gives each a floating type. The other options are the fields of rh_sampler_options, with an
+    enum's member as a word, such as subgraph="induced" or negatives="triplet".
     """
 
     def __init__(self, graph: Graph, fanout: Fanout, **sampling: Any) -> None:

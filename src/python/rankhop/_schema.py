@@ -55,9 +55,13 @@ def edge_triple(edge_type: str) -> tuple[str, str, str]:
 class Attr:
     """An array with one row for each node or edge of a type."""
 
+    #: The node or edge type.
     type: str
+    #: Its name within that type.
     name: str
+    #: The element type that it is delivered in by default.
     dtype: np.dtype[Any]
+    #: Empty where a row is one value.
     row_shape: tuple[int, ...]
     #: For labels that were text, the text of each class number.
     class_names: tuple[str, ...]

@@ -35,9 +35,13 @@ _COUNTERS = [text(name) for name in listed(lib.rh_counter_name)]
 class Summary:
     """The counters of all the ranks in a role, and the rank that the others wait for."""
 
+    #: Each counter, summed over the ranks.
     sum: dict[str, float]
+    #: Each counter's greatest value.
     max: dict[str, float]
+    #: The rank that the others wait for.
     slowest_rank: int
+    #: Its host.
     slowest_host: str
 
 
@@ -65,8 +69,11 @@ class World(ClosedTogether):
     those of rh_world_options, and None leaves one at the library's default.
     """
 
+    #: Seconds for any wait but the two below; 0 for no deadline. All three can be assigned.
     timeout = _Deadline(lib.RH_TIMEOUT_WAIT)
+    #: Seconds for opening or building a graph.
     open_timeout = _Deadline(lib.RH_TIMEOUT_OPEN)
+    #: Seconds for a remote call.
     call_timeout = _Deadline(lib.RH_TIMEOUT_CALL)
 
     def __init__(
@@ -111,20 +118,35 @@ class World(ClosedTogether):
         _runtime.shutdowns.append(self._shut_down)
 
         info = lib.rh_world_describe(pointer)
+        #: "storage", "compute" or "both".
         self.role: str = ffi.typeof("rh_role").elements[info.role].removeprefix("RH_ROLE_").lower()
+        #: Among the ranks in this role.
         self.rank: int = info.rank
+        #: The ranks in this role.
         self.size: int = info.size
+        #: In the communicator that the world was made from.
         self.global_rank: int = info.global_rank
+        #: The ranks of all roles.
         self.global_size: int = info.global_size
+        #: Among the ranks of this role on this host.
         self.local_rank: int = info.local_rank
+        #: The ranks of this role on this host.
         self.local_size: int = info.local_size
+        #: The ranks that hold parts. One with both roles counts here and below.
         self.storage_ranks: int = info.storage_ranks
+        #: The ranks that train.
         self.compute_ranks: int = info.compute_ranks
+        #: The hosts that have storage ranks.
         self.storage_hosts: int = info.storage_hosts
+        #: The hosts that have compute ranks.
         self.compute_hosts: int = info.compute_hosts
+        #: Whether lookups and sampling are local calls, which no other rank need join.
         self.independent: bool = info.independent
+        #: The name of this role's group.
         self.group = text(info.group)
+        #: This rank's name, GROUP-RANK.
         self.worker = text(info.worker)
+        #: The name of this rank's host.
         self.host = text(info.host)
 
     def __repr__(self) -> str:
@@ -212,6 +234,7 @@ class World(ClosedTogether):
             return {name: lib.rh_world_counter(pointer, i) for i, name in enumerate(_COUNTERS)}
 
     def reset_counters(self) -> None:
+        """Set this rank's counters to 0."""
         with self._handle as pointer:
             lib.rh_world_reset_counters(pointer)
 

@@ -126,7 +126,9 @@ class _PyGLoader(Loader):
         device_cache_bytes: int = 0,
         **arguments: Any,
     ) -> None:
+        #: The graph, under PyG's name for it.
         self.data = graph
+        #: A function that each batch goes through, or None.
         self.transform = transform
         self._homogeneous = is_homogeneous(graph)
         self._input_id: Array | None = None
@@ -236,6 +238,9 @@ class NeighborLoader(_PyGLoader):
 
     Every rank passes the same input_nodes and gets its share of them. They may also be the name of
     a node set, and input_time that of an attribute. It takes rankhop.Loader's options too.
+
+    With device, batches are delivered there, and device_cache_bytes of the likeliest rows stay
+    there. num_workers counts sampling threads, and prefetch_factor the batches made ahead.
     """
 
     def __init__(
@@ -281,8 +286,8 @@ class LinkNeighborLoader(_PyGLoader):
     """torch_geometric.loader.LinkNeighborLoader over a rankhop graph. Collective.
 
     Every rank passes the same links and gets its share of them. They may also be the name of a
-    boolean edge attribute, and edge_label and edge_label_time those of edge attributes. It takes
-    rankhop.Loader's options too.
+    boolean edge attribute, and edge_label and edge_label_time those of edge attributes. The other
+    options are those of NeighborLoader.
     """
 
     def __init__(

@@ -21,12 +21,14 @@ class FeatureStore(pyg.FeatureStore):
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()
+        #: The graph that it reads.
         self.graph = graph
         typed = {attr.type for attr in graph.attrs}
         self._bare_types = [type for type in graph.node_types if type not in typed]
         self._created: list[tuple[str, str]] = []
 
     def get_all_tensor_attrs(self) -> list[pyg.TensorAttr]:
+        """The stored attributes, and those that were put through this store."""
         names = [(attr.type, attr.name) for attr in self.graph.attrs] + self._created
         if is_homogeneous(self.graph):  # PyG reads whatever is listed here by node id.
             return [pyg.TensorAttr(None, name) for type, name in names if type == NODE]
@@ -105,9 +107,11 @@ class GraphStore(pyg.GraphStore):
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()
+        #: The graph that it reads.
         self.graph = graph
 
     def get_all_edge_attrs(self) -> list[pyg.EdgeAttr]:
+        """Each edge type, in the COO layout."""
         return [
             pyg.EdgeAttr(
                 None if is_homogeneous(self.graph) else pyg_type(name),
