@@ -30,6 +30,7 @@ EXTRA_DIST += \
 	bench/compare.py \
 	bench/dgl_peer.py \
 	bench/figures.py \
+	bench/gpu.py \
 	bench/harness.py \
 	bench/hubs.py \
 	bench/make_env.sh \

@@ -50,8 +50,8 @@ class Loader(ClosedTogether):
 
     seeds are ids, a mask, the name of a node set, or None for all of seed_type. Where seed_type is
     an edge type they are 2 x count ids, the name of a boolean edge attribute, or None for all its
-    edges. times and labels have a row for each seed, or name an attribute of seed_type; the labels of
-    nodes arrive as seed_label.
+    edges. times and labels have a row for each seed, or name an attribute of seed_type; the labels
+    of nodes arrive as seed_label.
 
     dealing says how seeds reach ranks: "local" to the rank that holds them, "global" in whole
     batches of one order, or "own" where each rank passes its own. With solo, this rank alone takes

@@ -39,7 +39,7 @@ class Group:
         host = os.environ.get("MASTER_ADDR") or (_LOOPBACK if hosts == 1 else socket.gethostname())
         self._rank, self._size, self._timeout = rank, size, timeout
         self._store: Any = _host_store(host, size, timeout) if rank == 0 else None
-        self.address = (host, self._store.port) if rank == 0 else None
+        self.address = (host, self._store.port) if self._store is not None else None
 
     def join(self, address: tuple[str, int], backend: str | None, settings: dict[str, Any]) -> None:
         store, self._store = self._store, None

@@ -149,6 +149,20 @@ def work_as_in_a_notebook():
     print(rankhop.from_data({"edge_index": [[0], [4]]}).in_degrees([4]))
 
 
+def shard():
+    import torch.distributed as dist
+
+    dist.init_process_group("gloo")
+    graph = rankhop.open(sys.argv[2], rankhop.World(), load="map")
+    loader = rankhop.Loader(graph, [2], batch_size=7, shuffle=True, shard=(dist.get_rank(), 2))
+    seeds = [None, None]
+    dist.all_gather_object(seeds, [int(seed) for batch in loader for seed in batch.input_id])
+    assert sorted(seeds[0] + seeds[1]) == list(range(graph.num_nodes()))
+    print("each seed came once", flush=True)
+    list(rankhop.Loader(graph, [2]))
+    dist.destroy_process_group()
+
+
 def use_mpi4py():
     import mpi4py
 

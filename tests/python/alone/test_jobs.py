@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -119,3 +120,32 @@ def test_another_launchers_copies_are_pointed_out(launch):
 def test_from_data_makes_a_world_if_it_needs_one(launch):
     status, output = launch("work_as_in_a_notebook", ranks=1)
     assert (status, "[2, 3] True\n[1]" in output) == (0, True)
+
+
+def script_output(*command):
+    done = subprocess.run(
+        ["timeout", "--kill-after=10", "200", *command], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
+
+
+def test_a_torch_group_from_torchrun_divides_an_epoch(tmp_path):
+    rankhop.partition(plain.homogeneous(), tmp_path / "parts", 2)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address]
+    (logs := tmp_path / "logs").mkdir()
+    script_output(*torchrun, Path(__file__).with_name("jobs.py"), "shard", tmp_path / "parts", logs)
+    for log in (each.read_text() for each in logs.iterdir()):
+        sharded, repeated = log.split("each seed came once")
+        assert ("SAME BATCHES" in sharded, "SAME BATCHES" in repeated) == (False, True)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("lightning"), reason="no Lightning")
+def test_lightning_trains_in_the_worlds_torch_group(real_data, tmp_path):
+    cora = real_data / "cora"
+    rankhop.partition(cora, tmp_path / "cora", 2)
+    launcher = [*shlex.split(os.environ.get("MPIEXEC", "mpiexec")), "-n", "2"]
+    output = script_output(*launcher, sys.executable, "-m", "with_lightning", tmp_path / "cora")
+    assert float(re.search(r"test accuracy (\S+)", output)[1]) > 0.7

@@ -53,7 +53,9 @@ def test_narrow_rows_are_copied_as_stored(world, write, monkeypatch, device, sto
     data.x[3, 1, 4], data.edge_attr = float("nan"), torch.randn(90)
     sizes, copy = set(), _device.Device._copy
     monkeypatch.setattr(
-        _device.Device, "_copy", lambda *given: (sizes.add(torch.atleast_1d(given[1])[:1].nbytes), copy(*given))[1]
+        _device.Device,
+        "_copy",
+        lambda *given: (sizes.add(torch.atleast_1d(given[1])[:1].nbytes), copy(*given))[1],
     )
     cast = dict.fromkeys(["x", "edge_attr"], stored)
     with rankhop.open(write(f"{stored} {device}", data, 3, cast=cast), world) as graph:
