@@ -11,8 +11,6 @@ libcore_la_SOURCES += \
 	src/world/core/finalizers.c \
 	src/world/core/state.c \
 	src/world/core/state.h \
-	src/world/core/topology.c \
-	src/world/core/topology.h \
 	src/world/core/trace.c \
 	src/world/core/trace.h \
 	src/world/core/waiter.c \
@@ -26,6 +24,7 @@ libcore_la_SOURCES += \
 	src/world/exchange/request.h \
 	src/world/exchange/router.c \
 	src/world/exchange/router.h \
+	src/world/fortran.c \
 	src/world/report.c \
 	src/world/report.h \
 	src/world/rpc/client.c \

@@ -31,7 +31,7 @@ static void summarize(rh_world *world, const tally *tallies)
     world->summary = (rh_summary){
         .counter_count = RH_I_COUNTER_COUNT,
         .slowest_rank = slowest,
-        .slowest_host = world->topology.records[rh_i_topology_peers(world)[slowest]].host,
+        .slowest_host = world->topology.ranks[rh_i_topology_peers(world)[slowest]].host,
         .sum = world->sums,
         .max = world->maxima,
     };

@@ -151,7 +151,7 @@ static rh_status prepare_role(rh_world *world)
                                              "MPI_THREAD_MULTIPLE");
     rh_status status = rh_i_channel_new(world, info->rank, info->size, &world->channel);
     if (status == RH_OK && info->independent)
-        status = rh_i_endpoint_create(world, world->rpc_comm, &world->endpoint);
+        status = rh_i_endpoint_create(world, &world->endpoint);
     if (status == RH_OK && info->independent)
         status = rh_i_client_init(world->endpoint);
     if (status == RH_OK && serves)
@@ -215,7 +215,8 @@ static void free_contents(rh_world *world)
     rh_i_channel_destroy(&world->channel);
     rh_i_channel_destroy(&world->everyone);
     rh_i_trace_close(world);
-    rh_i_topology_free(&world->topology);
+    free(world->topology.ranks);
+    free(world->topology.storage);
     pthread_mutex_destroy(&world->mutex);
     pthread_mutex_destroy(&world->call_mutex);
 }

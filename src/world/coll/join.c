@@ -13,7 +13,7 @@ _Static_assert(MPI_MAX_PROCESSOR_NAME <= RH_I_HOST_SIZE, "a record holds any hos
  * messages to each stay large. */
 enum { LEAST_ROUND = 1 << 20, ROUND_PER_SERVER = 256 << 10, MOST_ROUND = 64 << 20 };
 
-static void describe_cores(rh_i_rank_record *record)
+static void describe_cores(rh_i_rank_info *record)
 {
     /* Linux refuses a mask that is too small for its processors, and one set holds 1,024. */
     cpu_set_t mask[16];
@@ -25,12 +25,11 @@ static void describe_cores(rh_i_rank_record *record)
         record->first_core++;
 }
 
-static rh_status write_record(rh_world *world, rh_i_rank_record *record)
+static rh_status write_record(rh_world *world, rh_i_rank_info *record)
 {
     const rh_world_options *options = &world->options;
     bool among_first = world->info.global_rank < options->storage_ranks;
-    record->role =
-        (int32_t)(options->role == RH_ROLE_AUTO && among_first ? RH_ROLE_STORAGE : options->role);
+    record->role = options->role == RH_ROLE_AUTO && among_first ? RH_ROLE_STORAGE : options->role;
     record->round_bytes = options->round_bytes;
     record->serving_threads = options->serving_threads;
     describe_cores(record);
@@ -45,14 +44,13 @@ static rh_status write_record(rh_world *world, rh_i_rank_record *record)
 static int first_with_role(const rh_world *world, rh_role role)
 {
     for (int rank = 0; rank < world->info.global_size; rank++)
-        if (world->topology.records[rank].role == (int32_t)role)
+        if (world->topology.ranks[rank].role == role)
             return rank;
     return -1;
 }
 
 static rh_status settle_roles(rh_world *world)
 {
-    rh_i_topology *topology = &world->topology;
     rh_world_info *info = &world->info;
     int both = first_with_role(world, RH_ROLE_BOTH);
     bool split = first_with_role(world, RH_ROLE_STORAGE) >= 0 ||
@@ -62,27 +60,27 @@ static rh_status settle_roles(rh_world *world)
                          both);
 
     for (int rank = 0; rank < info->global_size; rank++) {
-        rh_i_rank_record *record = &topology->records[rank];
+        rh_i_rank_info *record = &world->topology.ranks[rank];
         if (record->role == RH_ROLE_AUTO)
             record->role = split ? RH_ROLE_COMPUTE : RH_ROLE_BOTH;
         if (record->role & RH_ROLE_STORAGE)
-            topology->storage[topology->ranks[rank].rank = info->storage_ranks++] = rank;
+            world->topology.storage[record->rank = info->storage_ranks++] = rank;
         if (record->role & RH_ROLE_COMPUTE)
-            topology->compute[topology->ranks[rank].rank = info->compute_ranks++] = rank;
+            world->topology.compute[record->rank = info->compute_ranks++] = rank;
     }
     if (info->storage_ranks == 0 || info->compute_ranks == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "no rank %s: all %d join as %s",
                          info->storage_ranks ? "computes" : "stores", info->global_size,
                          info->storage_ranks ? "storage" : "compute");
-    info->role = (rh_role)topology->records[info->global_rank].role;
-    info->rank = topology->ranks[info->global_rank].rank;
+    info->role = world->topology.ranks[info->global_rank].role;
+    info->rank = world->topology.ranks[info->global_rank].rank;
     info->size = info->role == RH_ROLE_STORAGE ? info->storage_ranks : info->compute_ranks;
     return RH_OK;
 }
 
 static rh_status settle_transport(rh_world *world)
 {
-    const rh_i_rank_record *records = world->topology.records;
+    const rh_i_rank_info *records = world->topology.ranks;
     rh_world_info *info = &world->info;
     info->independent = info->role != RH_ROLE_BOTH || records[0].serving_threads > 0;
     size_t least = SIZE_MAX;
@@ -101,93 +99,80 @@ static rh_status settle_transport(rh_world *world)
 }
 
 /* One rank may name the group for its whole role. */
-static rh_status name_group(rh_i_topology *topology, const int *ranks, int count, const char *usual,
+static rh_status name_group(rh_world *world, const int *ranks, int count, const char *usual,
                             const char **group)
 {
     int namer = -1;
     for (int at = 0; at < count; at++) {
-        const char *name = topology->records[ranks[at]].group;
+        const char *name = world->topology.ranks[ranks[at]].group;
         if (!*name)
             continue;
-        if (namer >= 0 && strcmp(name, topology->records[namer].group) != 0)
+        if (namer >= 0 && strcmp(name, world->topology.ranks[namer].group) != 0)
             return rh_i_fail(RH_ERR_MISMATCH, "rank %d names its group '%s', but rank %d '%s'",
-                             namer, topology->records[namer].group, ranks[at], name);
+                             namer, world->topology.ranks[namer].group, ranks[at], name);
         namer = ranks[at];
     }
-    *group = namer >= 0 ? topology->records[namer].group : usual;
+    *group = namer >= 0 ? world->topology.ranks[namer].group : usual;
     for (int at = 0; at < count; at++)
-        snprintf(topology->ranks[ranks[at]].worker, RH_I_WORKER_SIZE, "%s-%d", *group, at);
+        snprintf(world->topology.ranks[ranks[at]].worker, RH_I_WORKER_SIZE, "%s-%d", *group, at);
     return RH_OK;
 }
 
 static rh_status settle_names(rh_world *world)
 {
-    rh_i_topology *topology = &world->topology;
     rh_world_info *info = &world->info;
     bool both = info->role == RH_ROLE_BOTH;
-    rh_status status = name_group(topology, topology->storage, info->storage_ranks,
+    rh_status status = name_group(world, world->topology.storage, info->storage_ranks,
                                   both ? "worker" : "storage", &info->storage_group);
     if (status == RH_OK)
-        status = name_group(topology, topology->compute, info->compute_ranks,
+        status = name_group(world, world->topology.compute, info->compute_ranks,
                             both ? "worker" : "compute", &info->compute_group);
     info->group = info->role == RH_ROLE_STORAGE ? info->storage_group : info->compute_group;
-    info->worker = topology->ranks[info->global_rank].worker;
+    info->worker = world->topology.ranks[info->global_rank].worker;
     return status;
-}
-
-static int count_hosts(const rh_i_rank_info *infos, const int *ranks, int count)
-{
-    int hosts = 0;
-    for (int at = 0; at < count; at++) {
-        int earlier = at - 1;
-        while (earlier >= 0 && infos[ranks[earlier]].host != infos[ranks[at]].host)
-            earlier--;
-        hosts += earlier < 0;
-    }
-    return hosts;
 }
 
 static void settle_hosts(rh_world *world)
 {
-    rh_i_topology *topology = &world->topology;
     rh_world_info *info = &world->info;
-    const rh_i_rank_record *records = topology->records, *own = &records[info->global_rank];
+    rh_i_rank_info *ranks = world->topology.ranks, *own = &ranks[info->global_rank];
     int sharers = 0;
     for (int rank = 0; rank < info->global_size; rank++) {
+        rh_i_rank_info *next = &ranks[rank];
+        /* Look back to the nearest rank of the same host and role. */
         int earlier = rank - 1;
-        while (earlier >= 0 && strcmp(records[earlier].host, records[rank].host) != 0)
-            earlier--;
-        topology->ranks[rank].host = earlier < 0 ? rank : topology->ranks[earlier].host;
-        if (strcmp(records[rank].host, own->host) != 0)
+        for (next->first_on_host = rank; earlier >= 0; earlier--) {
+            if (strcmp(ranks[earlier].host, next->host) != 0)
+                continue;
+            next->first_on_host = ranks[earlier].first_on_host;
+            if (ranks[earlier].role == next->role)
+                break;
+        }
+        info->storage_hosts += earlier < 0 && next->role & RH_ROLE_STORAGE;
+        info->compute_hosts += earlier < 0 && next->role & RH_ROLE_COMPUTE;
+        if (strcmp(next->host, own->host) != 0)
             continue;
-        sharers += records[rank].first_core == own->first_core;
-        info->local_size += records[rank].role == own->role;
-        info->local_rank += records[rank].role == own->role && rank < info->global_rank;
+        sharers += next->first_core == own->first_core;
+        info->local_size += next->role == own->role;
+        info->local_rank += next->role == own->role && rank < info->global_rank;
     }
-    topology->cores = own->cores > sharers && sharers > 0 ? own->cores / sharers : 1;
+    world->topology.cores = own->cores > sharers && sharers > 0 ? own->cores / sharers : 1;
     info->host = own->host;
-    info->storage_hosts = count_hosts(topology->ranks, topology->storage, info->storage_ranks);
-    info->compute_hosts = count_hosts(topology->ranks, topology->compute, info->compute_ranks);
 }
 
 rh_status rh_i_topology_gather(rh_world *world)
 {
-    rh_i_topology *topology = &world->topology;
     size_t size = (size_t)world->info.global_size;
-    topology->records = rh_i_alloc(size, sizeof *topology->records);
-    topology->ranks = rh_i_alloc(size, sizeof *topology->ranks);
-    topology->storage = rh_i_alloc(size, sizeof *topology->storage);
-    topology->compute = rh_i_alloc(size, sizeof *topology->compute);
-    rh_i_rank_record record = {0};
-    rh_status status =
-        topology->records && topology->ranks && topology->storage && topology->compute
-            ? write_record(world, &record)
-            : RH_ERR_NOMEM;
+    world->topology.ranks = rh_i_alloc(size, sizeof *world->topology.ranks);
+    int *lists = world->topology.storage = rh_i_alloc(2 * size, sizeof *lists);
+    world->topology.compute = lists ? lists + size : NULL;
+    rh_i_rank_info record = {0};
+    rh_status status = world->topology.ranks && lists ? write_record(world, &record) : RH_ERR_NOMEM;
 
     /* Programs launched together may have loaded different libraries. */
     rh_i_signature signature = {"rh_world_create", rh_version(), rh_i_hash_text(0, rh_version())};
     status = rh_i_all_gather(world->everyone, signature, status, &record, sizeof record,
-                             topology->records);
+                             world->topology.ranks);
 
     /* Every rank holds the same records, and so comes to the same end. */
     if (status == RH_OK)

@@ -4,25 +4,17 @@
 void rh_i_world_attach(rh_world *world, rh_i_finalizer *finalizer)
 {
     pthread_mutex_lock(&world->mutex);
-    finalizer->older = world->newest_finalizer;
-    finalizer->newer = NULL;
     finalizer->stopped = false;
-    if (finalizer->older)
-        finalizer->older->newer = finalizer;
-    world->newest_finalizer = finalizer;
+    LIST_INSERT_HEAD(&world->finalizers, finalizer, link);
     pthread_mutex_unlock(&world->mutex);
 }
 
 void rh_i_world_detach(rh_world *world, rh_i_finalizer *finalizer)
 {
     pthread_mutex_lock(&world->mutex);
-    if (finalizer->older)
-        finalizer->older->newer = finalizer->newer;
-    if (finalizer->newer)
-        finalizer->newer->older = finalizer->older;
-    else if (world->newest_finalizer == finalizer)
-        world->newest_finalizer = finalizer->older;
-    finalizer->older = finalizer->newer = NULL;
+    if (finalizer->link.le_prev)
+        LIST_REMOVE(finalizer, link);
+    finalizer->link.le_prev = NULL;
     pthread_mutex_unlock(&world->mutex);
 }
 
@@ -31,8 +23,8 @@ size_t rh_i_world_finalizers(rh_world *world, void (*destroy)(void *object), voi
 {
     size_t count = 0;
     pthread_mutex_lock(&world->mutex);
-    for (const rh_i_finalizer *finalizer = world->newest_finalizer; finalizer;
-         finalizer = finalizer->older) {
+    for (const rh_i_finalizer *finalizer = LIST_FIRST(&world->finalizers); finalizer;
+         finalizer = LIST_NEXT(finalizer, link)) {
         if (finalizer->destroy != destroy)
             continue;
         if (count < capacity)
@@ -47,9 +39,9 @@ size_t rh_i_world_finalizers(rh_world *world, void (*destroy)(void *object), voi
 static rh_i_finalizer *next_to_stop(rh_world *world)
 {
     pthread_mutex_lock(&world->mutex);
-    rh_i_finalizer *finalizer = world->newest_finalizer;
+    rh_i_finalizer *finalizer = LIST_FIRST(&world->finalizers);
     while (finalizer && (finalizer->stopped || !finalizer->stop))
-        finalizer = finalizer->older;
+        finalizer = LIST_NEXT(finalizer, link);
     if (finalizer)
         finalizer->stopped = true;
     pthread_mutex_unlock(&world->mutex);
@@ -64,7 +56,7 @@ void rh_i_finalizers_stop(rh_world *world)
 
 void rh_i_finalizers_destroy(rh_world *world)
 {
-    for (rh_i_finalizer *finalizer; (finalizer = world->newest_finalizer);) {
+    for (rh_i_finalizer *finalizer; (finalizer = LIST_FIRST(&world->finalizers));) {
         rh_i_world_detach(world, finalizer);
         finalizer->destroy(finalizer->object);
     }

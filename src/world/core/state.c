@@ -138,3 +138,25 @@ void rh_i_log(const rh_world *world, rh_log_level level, const char *format, ...
     va_end(arguments);
     world->options.log(world->options.user, level, message);
 }
+
+const char *rh_world_worker(const rh_world *world, rh_role role, int rank)
+{
+    if (!world)
+        return NULL;
+    role = role == RH_ROLE_STORAGE || role == RH_ROLE_COMPUTE ? role : world->info.role;
+    bool storage = role == RH_ROLE_STORAGE;
+    if (rank < 0 || rank >= (storage ? world->info.storage_ranks : world->info.compute_ranks))
+        return NULL;
+    const int *ranks = storage ? world->topology.storage : world->topology.compute;
+    return world->topology.ranks[ranks[rank]].worker;
+}
+
+int rh_i_world_cores(const rh_world *world)
+{
+    return world->topology.cores;
+}
+
+int rh_i_world_server_host(const rh_world *world, int server)
+{
+    return world->topology.ranks[world->topology.storage[server]].first_on_host;
+}

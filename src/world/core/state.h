@@ -6,7 +6,6 @@
 
 #include "base/buffer.h"
 #include "base/pool.h"
-#include "world/core/topology.h"
 #include "world/core/world.h"
 
 enum {
@@ -14,13 +13,36 @@ enum {
     RH_I_COUNTER_COUNT = RH_COUNTER_SCANNED_EDGES + 1
 };
 
+enum { RH_I_GROUP_SIZE = 64, RH_I_HOST_SIZE = 256, RH_I_WORKER_SIZE = RH_I_GROUP_SIZE + 16 };
+
+typedef struct rh_i_rank_info {
+    /* What the rank tells the others when it joins. */
+    uint64_t round_bytes;
+    rh_role role;
+    int serving_threads;
+    int first_core; /* Ranks of a host with the same first core share their cores. */
+    int cores;
+    char group[RH_I_GROUP_SIZE];
+    char host[RH_I_HOST_SIZE];
+
+    int first_on_host; /* A global rank. */
+    int rank;          /* Within the role. */
+    char worker[RH_I_WORKER_SIZE];
+    /* After a timeout: whether it has shown that it has not stalled, and been shown the same. */
+    atomic_bool present, told;
+} rh_i_rank_info;
+
 /* The tags of a channel's communicator. */
 enum { RH_I_TAG_HANDSHAKE, RH_I_TAG_SEGMENT, RH_I_TAG_PRESENT };
 
 struct rh_world {
     rh_world_info info;
     rh_world_options options;
-    rh_i_topology topology;
+    struct {
+        rh_i_rank_info *ranks;  /* By global rank. */
+        int *storage, *compute; /* The global ranks of each role, in order. */
+        int cores;
+    } topology;
     _Atomic double timeouts[RH_I_TIMEOUT_COUNT];
     size_t round_bytes;
     bool has_threads;
@@ -43,8 +65,8 @@ struct rh_world {
 
     rh_i_pool requests; /* Spare ones. */
 
-    pthread_mutex_t mutex; /* Guards the fields down to the counters. */
-    rh_i_finalizer *newest_finalizer;
+    pthread_mutex_t mutex;                  /* Guards the fields down to the counters. */
+    LIST_HEAD(, rh_i_finalizer) finalizers; /* The newest first. */
 
     struct rh_i_service_entry *registry;
     uint32_t services_published;
@@ -55,6 +77,12 @@ struct rh_world {
     rh_summary summary;
     double sums[RH_I_COUNTER_COUNT], maxima[RH_I_COUNTER_COUNT];
 };
+
+/* The global ranks that share this rank's role. */
+static inline const int *rh_i_topology_peers(const rh_world *world)
+{
+    return world->info.role == RH_ROLE_STORAGE ? world->topology.storage : world->topology.compute;
+}
 
 /* Make the world unusable because of this thread's failure, whose status is returned. */
 rh_status rh_i_world_break(rh_world *world, rh_status status);

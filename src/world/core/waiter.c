@@ -133,8 +133,7 @@ static void name_stalled_ranks(rh_world *world, double seconds, char *text, size
     for (int at = 0; at < world->info.size; at++)
         if (!world->topology.ranks[peers[at]].present && stalled++ < MOST_NAMED)
             snprintf(text + strlen(text), size - strlen(text), "%srank %d on %.80s",
-                     stalled == 1 ? ": " : ", ", peers[at],
-                     world->topology.records[peers[at]].host);
+                     stalled == 1 ? ": " : ", ", peers[at], world->topology.ranks[peers[at]].host);
     if (stalled > MOST_NAMED)
         snprintf(text + strlen(text), size - strlen(text), " and %d more", stalled - MOST_NAMED);
     if (stalled > 0)

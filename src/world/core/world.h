@@ -3,6 +3,7 @@
 #define RH_WORLD_WORLD_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include <rankhop/counters.h>
 
@@ -57,7 +58,7 @@ typedef struct rh_i_finalizer {
     void (*destroy)(void *object);
     void *object;
     /* The rest is the world's, and starts zeroed. */
-    struct rh_i_finalizer *older, *newer;
+    LIST_ENTRY(rh_i_finalizer) link;
     bool stopped;
 } rh_i_finalizer;
 

@@ -5,7 +5,7 @@
 #include "world/core/waiter.h"
 #include "world/rpc/server.h"
 
-/* A place for one request in flight. Its number is the request_id, so a late reply is never taken
+/* A place for one request in flight. Its number is the request's id, so a late reply is never taken
  * for a newer one: the slot stays taken until the reply has come. */
 typedef struct slot {
     bool taken;

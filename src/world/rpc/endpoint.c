@@ -74,13 +74,12 @@ void rh_i_endpoint_recycle_all(rh_i_endpoint *endpoint, rh_i_message_queue *queu
         rh_i_endpoint_recycle(endpoint, message);
 }
 
-rh_status rh_i_endpoint_create(rh_world *world, MPI_Comm comm, rh_i_endpoint **out)
+rh_status rh_i_endpoint_create(rh_world *world, rh_i_endpoint **out)
 {
     rh_i_endpoint *endpoint = *out = rh_i_alloc(1, sizeof *endpoint);
     if (!endpoint)
         return RH_ERR_NOMEM;
     endpoint->world = world;
-    endpoint->comm = comm;
     pthread_mutex_init(&endpoint->mutex, NULL);
     return RH_OK;
 }
@@ -112,7 +111,7 @@ void rh_i_endpoint_send(rh_i_endpoint *endpoint, rh_i_message *message)
     message->transfer = MPI_REQUEST_NULL;
     int code =
         MPI_Isend(message->buffer.data, (int)(message->buffer.size / RH_I_WORD), MPI_UINT64_T,
-                  message->peer, (int)message->tag, endpoint->comm, &message->transfer);
+                  message->peer, (int)message->tag, endpoint->world->rpc_comm, &message->transfer);
     if (rh_i_mpi(endpoint->world, code, "MPI_Isend") == RH_OK && has_moved(endpoint, message))
         rh_i_endpoint_recycle(endpoint, message);
     else
@@ -123,7 +122,7 @@ void rh_i_endpoint_send(rh_i_endpoint *endpoint, rh_i_message *message)
 static bool set_aside(rh_i_endpoint *endpoint, rh_i_message *message, int words)
 {
     int found = 0;
-    int code = MPI_Improbe(message->peer, (int)message->tag, endpoint->comm, &found,
+    int code = MPI_Improbe(message->peer, (int)message->tag, endpoint->world->rpc_comm, &found,
                            &message->matched, MPI_STATUS_IGNORE);
     if (rh_i_mpi(endpoint->world, code, "MPI_Improbe") != RH_OK || !found) {
         rh_i_endpoint_recycle(endpoint, message);
@@ -147,12 +146,12 @@ static void retry_set_aside(rh_i_endpoint *endpoint)
     rh_i_mpi(endpoint->world, code, "MPI_Imrecv");
 }
 
-/* Begin to receive one message. With no memory even for a message, it is left for a later poll. */
+/* Begin to receive one message. With no memory at all, it is left for a later poll. */
 static bool accept_one(rh_i_endpoint *endpoint)
 {
     int found = 0, words = 0;
     MPI_Status probed;
-    int code = MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, endpoint->comm, &found, &probed);
+    int code = MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, endpoint->world->rpc_comm, &found, &probed);
     if (rh_i_mpi(endpoint->world, code, "MPI_Iprobe") != RH_OK || !found)
         return false;
     MPI_Get_count(&probed, MPI_UINT64_T, &words);
@@ -164,7 +163,7 @@ static bool accept_one(rh_i_endpoint *endpoint)
         return set_aside(endpoint, message, words);
     rh_i_message_queue_push(&endpoint->receiving, message);
     code = MPI_Irecv(message->buffer.data, words, MPI_UINT64_T, probed.MPI_SOURCE, probed.MPI_TAG,
-                     endpoint->comm, &message->transfer);
+                     endpoint->world->rpc_comm, &message->transfer);
     return rh_i_mpi(endpoint->world, code, "MPI_Irecv") == RH_OK;
 }
 

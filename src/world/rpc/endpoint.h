@@ -20,11 +20,11 @@ typedef struct rh_i_message_header {
     uint64_t bytes;
     uint32_t service;
     uint32_t request_id; /* A reply repeats its request's. */
-    int64_t status;      /* If a failure, the message holds its message. */
+    int64_t status;      /* If a failure, the contents are its text. */
 } rh_i_message_header;
 
 typedef struct rh_i_message {
-    rh_i_buffer buffer; /* Always has room for a header and a message. */
+    rh_i_buffer buffer; /* Always has room for a header and an error's text. */
     int peer;           /* A global rank. */
     rh_i_tag tag;
     MPI_Request transfer;
@@ -41,7 +41,6 @@ typedef struct rh_i_message_queue {
 
 typedef struct rh_i_endpoint {
     rh_world *world;
-    MPI_Comm comm;
     pthread_mutex_t mutex;
     rh_i_message_queue sending, receiving, lacking_room;
     rh_i_message *spares;
@@ -52,8 +51,7 @@ typedef struct rh_i_endpoint {
     /* The client's: */
     struct rh_i_window *windows;
     size_t unanswered;
-    rh_i_message_queue
-        disconnects; /* One for each server, made beforehand so that leaving cannot fail. */
+    rh_i_message_queue disconnects; /* Made beforehand, so that leaving cannot fail. */
 } rh_i_endpoint;
 
 void rh_i_message_queue_push(rh_i_message_queue *queue, rh_i_message *message);
@@ -73,8 +71,8 @@ static inline rh_i_bytes rh_i_message_contents(const rh_i_message *message)
 /* Finish a message after its contents were appended. This one needs no mutex. */
 rh_status rh_i_message_seal(rh_i_message *message);
 
-/* These two need no mutex either. Destroying leaks the queue that MPI may still touch. */
-rh_status rh_i_endpoint_create(rh_world *world, MPI_Comm comm, rh_i_endpoint **out);
+/* These two need no mutex either. Destroying leaks the messages that MPI may still touch. */
+rh_status rh_i_endpoint_create(rh_world *world, rh_i_endpoint **out);
 void rh_i_endpoint_destroy(rh_i_endpoint **endpoint);
 
 /* A message with a blank header, or NULL for RH_ERR_NOMEM. */

@@ -180,7 +180,7 @@ rh_status rh_i_registry_serve(rh_world *world, uint32_t id, rh_i_op_request requ
     return status;
 }
 
-static rh_status list_registry(const rh_world *world, rh_i_bytes name)
+static rh_status fail_with_names(const rh_world *world, rh_i_bytes name)
 {
     rh_i_set_error("no graph is served as '%.*s'; the storage ranks serve", (int)name.size,
                    name.data);
@@ -200,7 +200,7 @@ rh_status rh_i_registry_find(void *context, const rh_i_op_request *request, rh_i
     while (entry && !(entry->name && strlen(entry->name) + 1 == name.size &&
                       memcmp(entry->name, name.data, name.size) == 0))
         entry = entry->older;
-    rh_status status = entry ? rh_i_failure_raise(&entry->failure) : list_registry(world, name);
+    rh_status status = entry ? rh_i_failure_raise(&entry->failure) : fail_with_names(world, name);
     if (status == RH_OK)
         status = rh_i_buffer_append(reply, &entry->service->id, sizeof entry->service->id);
     pthread_mutex_unlock(&world->mutex);

@@ -6,7 +6,7 @@
 
 #include "world/rpc/service.h"
 
-/* Offer a service under a name, which may be NULL. Collective over the ranks that store, on the
+/* Publish a service under a name, which may be NULL. Collective over the ranks that store, on the
  * world's channel, and an agreement on status. A failure is kept under the name, for compute ranks
  * to find, and release is not called. The service is borrowed until its release. */
 rh_status rh_i_service_publish(rh_world *world, const char *name, rh_i_service *service,

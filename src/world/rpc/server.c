@@ -25,7 +25,7 @@ struct rh_i_server {
     int threads; /* Started, and not yet joined. */
     bool finished;
     atomic_bool dismissed;
-    pthread_mutex_t watch; /* Held by the one idle server_thread that polls. */
+    pthread_mutex_t watch; /* Held by the one idle thread that polls. */
 
     /* Guarded by the endpoint's mutex. */
     rh_i_inbox inboxes[RH_I_REQUEST_KINDS];
@@ -228,7 +228,7 @@ rh_status rh_i_server_finish(rh_i_server *server)
     if (server->finished)
         return RH_OK;
     server->finished = true;
-    server->world->takes_calls = true;
+    world->takes_calls = true;
     if (server->server_thread_count > 1 && !world->broken && rh_i_server_start(server) != RH_OK)
         rh_i_log(world, RH_LOG_WARNING, "%s; going on with fewer", rh_last_error());
 
