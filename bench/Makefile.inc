@@ -25,6 +25,11 @@ noinst_PROGRAMS += bench/limit
 bench_limit_SOURCES = $(bench_timing_sources) bench/program/limit.c
 bench_limit_LDADD = $(PROGRAM_LIBS)
 
+# Linked with the library's objects, since SimGrid loads one file.
+noinst_PROGRAMS += bench/latency
+bench_latency_SOURCES = bench/program/latency.c
+bench_latency_LDADD = libcore.la
+
 EXTRA_DIST += \
 	bench/accuracy.sh \
 	bench/compare.py \
@@ -41,6 +46,7 @@ EXTRA_DIST += \
 	bench/python_epoch.py \
 	bench/python_loader.py \
 	bench/run \
+	bench/simulate \
 	bench/tables.py \
 	bench/trials.py \
 	bench/workloads.py
