@@ -5,8 +5,9 @@
  *  - A call is Local, or Collective over the compute ranks. A rank with no work still makes a
  *    collective call, and a failure on one rank reaches all with the same code and message.
  *  - A NULL handle names no world, so it fails on its own rank alone; see rh_world_refuse().
- *  - One thread at a time makes collective calls on a world, its graphs and its samplers. Each
- *    loader may have a thread of its own. Independent requests may come from any threads at once.
+ *  - Collective calls on a world, its graphs and its samplers take turns if several threads make
+ *    them, and fail with RH_ERR_MISMATCH where the ranks' orders pair different calls. Each loader
+ *    may have a thread of its own. Independent requests may come from any threads at once.
  *  - Inputs are copied unless said to be borrowed. After a failure, outputs hold nothing of use.
  *  - An options struct is filled by its _init function and then changed; NULL means the defaults.
  *    Its struct_size and reserved fields stay as _init left them.
