@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
-
 static void *no_memory(size_t count, size_t size)
 {
     rh_i_set_error("out of memory: cannot allocate %.0f bytes", (double)count * (double)size);
@@ -34,10 +32,11 @@ void *rh_i_alloc_aligned(size_t count, size_t size)
     size_t bytes = 0;
     void *memory = NULL;
     if (!total_bytes(count, size, &bytes) ||
-        posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
+        posix_memalign(&memory, bytes >= RH_I_HUGE_PAGE ? RH_I_HUGE_PAGE : RH_I_CACHE_LINE,
+                       bytes) != 0)
         return no_memory(count, size);
 #ifdef MADV_HUGEPAGE
-    if (bytes >= HUGE_PAGE)
+    if (bytes >= RH_I_HUGE_PAGE)
         madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
     return memory;

@@ -5,6 +5,8 @@
 
 #include "base/status.h"
 
+enum { RH_I_CACHE_LINE = 64, RH_I_HUGE_PAGE = 2 << 20 };
+
 #define RH_I_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* count zeroed elements. */

@@ -11,10 +11,9 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
 enum {
-    CACHE_LINE = 64,
     ROWS_AHEAD = 16,
-    FETCHED_AHEAD = 4 * CACHE_LINE, /* Of a row. The processor finds the rest by itself. */
-    FETCHED_FOR_STREAMING = 8 * CACHE_LINE,
+    FETCHED_AHEAD = 4 * RH_I_CACHE_LINE, /* Of a row. The processor finds the rest by itself. */
+    FETCHED_FOR_STREAMING = 8 * RH_I_CACHE_LINE,
     LEAST_STREAMED = 8 << 20,
     TASK_BYTES = 128 << 10,
     CHUNK = 32,
@@ -42,7 +41,7 @@ static ALWAYS_INLINE void prefetch_row(const copying *job, size_t index, size_t 
     if (!job->from_rows.data || index >= job->count)
         return;
     const char *row = job->from + row_at(job->from_rows, index) * row_bytes;
-    for (size_t at = 0; at < rh_i_min(row_bytes, most); at += CACHE_LINE)
+    for (size_t at = 0; at < rh_i_min(row_bytes, most); at += RH_I_CACHE_LINE)
         __builtin_prefetch(row + at);
     if (row_bytes > sizeof(uint64_t) && row_bytes < most)
         __builtin_prefetch(row + row_bytes - 1);
@@ -151,7 +150,7 @@ static size_t task_rows(const rh_i_move *move)
 {
     if (rh_i_thread_pool_size(move->thread_pool) == 1)
         return move->count;
-    return rh_i_divide_up(TASK_BYTES, rh_i_max(move->to_form->row_bytes, CACHE_LINE));
+    return rh_i_divide_up(TASK_BYTES, rh_i_max(move->to_form->row_bytes, RH_I_CACHE_LINE));
 }
 
 /* Leave out the first rows of one side. Returns how many bytes that skips in its array. */

@@ -109,13 +109,14 @@ static void fill_repeats(const lookup_state *state, const id_group *group, const
 /* List the items that another rank must serve. */
 static size_t list_remote(const rh_graph *graph, const id_group *group, uint32_t *remote)
 {
-    rh_i_reach reach = group->op->reach;
+    const rh_i_address *addresses = group->addresses;
+    const bool *holds = group->op == &rh_i_op_rows ? graph->holds : NULL;
     size_t count = 0;
-    for (size_t i = 0; i < group->fetches->count; i++) {
-        rh_i_address address = group->addresses[i];
+    for (size_t i = 0, items = group->fetches->count; i < items; i++) {
+        int part = rh_i_address_place(addresses[i]).part;
         remote[count] = (uint32_t)i;
-        count += address != RH_I_NOWHERE &&
-                 !rh_i_graph_reaches(graph, reach, rh_i_address_place(address).part);
+        count += addresses[i] != RH_I_NOWHERE &&
+                 !(holds ? holds[part] : rh_i_graph_reaches(graph, group->op->reach, part));
     }
     return count;
 }
@@ -150,24 +151,24 @@ static rh_status use_cache(lookup_state *state, id_group *group, uint32_t *remot
 static rh_status find_repeats(lookup_state *state, id_group *group, const uint32_t *remote,
                               size_t count)
 {
-    const uint32_t empty = UINT32_MAX;
-    unsigned shift = (unsigned)__builtin_clzll(count) - 1; /* So that under half fills. */
+    unsigned shift = (unsigned)__builtin_clzll(count) - 2; /* So that under a quarter fills. */
     size_t mask = UINT64_MAX >> shift;
     uint32_t *table = rh_i_buffer_reset(&state->scratch, mask + 1, sizeof *table);
     if (!table)
         return RH_ERR_NOMEM;
     memset(table, 0xff, state->scratch.size);
+    rh_i_address *addresses = group->addresses;
     for (size_t i = 0; i < count; i++) {
-        rh_i_address address = group->addresses[remote[i]];
-        size_t slot = rh_i_scramble((uint64_t)address) >> shift;
-        while (table[slot] != empty && group->addresses[table[slot]] != address)
+        uint32_t item = remote[i];
+        size_t slot = rh_i_scramble((uint64_t)addresses[item]) >> shift;
+        while (table[slot] != UINT32_MAX && addresses[table[slot]] != addresses[item])
             slot = (slot + 1) & mask;
-        if (table[slot] == empty) {
-            table[slot] = remote[i];
+        if (table[slot] == UINT32_MAX) {
+            table[slot] = item;
         } else {
             group->originals[group->repeat_count] = table[slot];
-            group->repeats[group->repeat_count++] = remote[i];
-            group->addresses[remote[i]] = RH_I_NOWHERE;
+            group->repeats[group->repeat_count++] = item;
+            addresses[item] = RH_I_NOWHERE;
         }
     }
     group->awaited = count - group->repeat_count;

@@ -52,12 +52,11 @@ void rh_i_channel_destroy(rh_i_channel **channel)
         return;
     rh_i_world_free_comm(doomed->alltoallv.world, &doomed->alltoallv.comm);
     rh_i_alltoallv_free(&doomed->alltoallv);
-    rh_i_reply_stream *stream = &doomed->stream;
-    rh_i_buffer *buffers[] = {&doomed->scratch,    &stream->send[0],    &stream->send[1],
-                              &stream->receive[0], &stream->receive[1], &stream->segments,
-                              &stream->requests,   &stream->ends};
-    for (size_t i = 0; i < RH_I_COUNT_OF(buffers); i++)
-        rh_i_buffer_free(buffers[i]);
+    rh_i_buffer_free(&doomed->scratch);
+    rh_i_buffer_free(&doomed->stream.rows);
+    rh_i_buffer_free(&doomed->stream.segments);
+    rh_i_buffer_free(&doomed->stream.requests);
+    rh_i_buffer_free(&doomed->stream.ends);
     free(doomed);
 }
 

@@ -8,7 +8,8 @@
 /* The buffers of streamed replies, for even and odd rounds. They are the channel's, since MPI may
  * still write to them after a request has been given up on. */
 typedef struct rh_i_reply_stream {
-    rh_i_buffer send[2], receive[2];
+    rh_i_buffer rows; /* A round takes round_bytes: first what is sent, and then what arrives. */
+    size_t round_bytes, send_bytes;
     rh_i_buffer segments;
     rh_i_buffer requests, ends; /* Those being served, and where each client's end. */
 } rh_i_reply_stream;

@@ -6,9 +6,13 @@
 
 #include "world/exchange/request.h"
 
-/* Of one round, for each peer. Two rounds each way fit in a core's cache, and a message of this
- * size reaches a network's full bandwidth. */
-enum { STREAM_BYTES = 128 << 10 };
+enum {
+    /* Of one round, for each peer: it stays in cache, and reaches a network's full bandwidth. */
+    STREAM_BYTES = 256 << 10,
+    LEAST_PINNED_BYTES = 32 << 10,
+    KEPT_ROUNDS = 16,
+    ALWAYS_KEPT_BYTES = 64 << 20
+};
 
 static rh_i_alltoallv *alltoallv_of(const rh_request *request)
 {
@@ -146,13 +150,15 @@ static rh_status reserve_stream(rh_request *request)
     if (rh_i_max(to_send, to_receive) / RH_I_WORD > INT_MAX)
         return rh_i_fail(RH_ERR_LIMIT, "one round of %zu bytes is past the limit of 16 GiB",
                          rh_i_max(to_send, to_receive));
-    for (uint32_t side = 0; side < 2 && side < request->rounds; side++) {
-        stream->send[side].size = 0;
-        if (rh_i_buffer_reserve(&stream->send[side], to_send, 1) != RH_OK ||
-            rh_i_buffer_reserve(&stream->receive[side], to_receive, 1) != RH_OK)
-            return RH_ERR_NOMEM;
-    }
-    return RH_OK;
+    stream->send_bytes = rh_i_round_up(to_send, RH_I_CACHE_LINE);
+    stream->round_bytes = stream->send_bytes + rh_i_round_up(to_receive, RH_I_CACHE_LINE);
+    size_t room = stream->round_bytes * rh_i_min(request->rounds, 2);
+    /* Between ranks of one host the kernel pins each page that it copies from, which on small pages
+     * takes a quarter of the transfer. */
+    if (to_send >= LEAST_PINNED_BYTES)
+        room = rh_i_max(room, RH_I_HUGE_PAGE);
+    stream->rows.size = 0;
+    return rh_i_buffer_reserve(&stream->rows, room, 1);
 }
 
 /* Where a round's bytes for each peer are sent from; those from each peer follow. */
@@ -187,14 +193,14 @@ static void gather_round(rh_request *request, uint32_t round)
     rh_i_reply_stream *stream = &request->channel->stream;
     const rh_i_op_request *asked = (const rh_i_op_request *)stream->requests.data;
     const size_t *ends = (const size_t *)stream->ends.data;
-    rh_i_buffer *out = &stream->send[round % 2];
-    out->size = 0;
+    rh_i_buffer *out = &stream->rows;
+    size_t start = out->size = round % 2 * stream->round_bytes;
     size_t next = 0;
     for (int client = 0; client < alltoallv_of(request)->size; client++) {
         size_t offset = out->size;
         for (; next < ends[client]; next++)
             serve_share(request, asked[next], round, out);
-        segments_of(request, round)[client] = (rh_i_segment){offset, out->size - offset};
+        segments_of(request, round)[client] = (rh_i_segment){offset - start, out->size - offset};
     }
 }
 
@@ -207,14 +213,15 @@ static void start_round(rh_request *request, uint32_t round)
     for (int server = 0; server < alltoallv->size; offset += received[server++].bytes)
         received[server] = (rh_i_segment){
             offset, rh_i_router_round_bytes(&request->router, server, round, request->rounds)};
-    rh_i_alltoallv_begin_known(alltoallv, stream->send[round % 2].data, sent,
-                               stream->receive[round % 2].data, received);
+    char *send = stream->rows.data + round % 2 * stream->round_bytes;
+    rh_i_alltoallv_begin_known(alltoallv, send, sent, send + stream->send_bytes, received);
 }
 
 static void scatter_round(rh_request *request, uint32_t round)
 {
     int size = alltoallv_of(request)->size;
-    const char *replies = request->channel->stream.receive[round % 2].data;
+    const rh_i_reply_stream *stream = &request->channel->stream;
+    const char *replies = stream->rows.data + round % 2 * stream->round_bytes + stream->send_bytes;
     const rh_i_segment *received = segments_of(request, round) + size;
     for (int server = 0; server < size && rh_i_request_ok(request); server++)
         rh_i_request_note(request,
@@ -303,6 +310,14 @@ static rh_status advance_oldest(rh_request *request, rh_i_waiter *waiter)
     return RH_OK;
 }
 
+/* Unusually long rows must not leave their room behind. */
+static void trim_stream(rh_i_channel *channel, const rh_world *world)
+{
+    size_t room = channel->stream.rows.capacity;
+    if (room > ALWAYS_KEPT_BYTES && room / KEPT_ROUNDS > world->round_bytes)
+        rh_i_buffer_free(&channel->stream.rows);
+}
+
 /* Requests advance in the order begun, or two that were awaited in different orders would swap
  * replies. If the world breaks, they all fail. */
 static void advance(rh_request *last, rh_i_waiter *waiter)
@@ -321,6 +336,7 @@ static void advance(rh_request *last, rh_i_waiter *waiter)
             request->stage = RH_I_DONE;
         } else if (request->stage == RH_I_DONE) {
             rh_i_alltoallv_trim(&channel->alltoallv);
+            trim_stream(channel, world);
         } else {
             return;
         }
