@@ -21,7 +21,7 @@ typedef struct rh_fetch {
 /** Fetch the rows of count nodes or edges, in the order of ids.
  *  Collective, and attr must match; Local where requests are independent.
  *  @return RH_ERR_RANGE, naming the id, after which the world is still usable.
- *  Cost: one exchange for each round_bytes of remote rows; edge ids take one more. */
+ *  Cost: one exchange, whose rows stream back in rounds; edge ids take one more. */
 RH_API rh_status rh_lookup(const rh_attr *attr, const rh_id *ids, size_t count, void *rows);
 
 /** Fetch several attributes of one graph in one exchange. Collective or Local, as rh_lookup(). */

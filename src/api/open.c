@@ -1,12 +1,14 @@
 /* The ways to get a graph. The ranks that store load their parts or build them, and compute ranks
  * join them. */
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "api/ops.h"
 #include "base/options.h"
 #include "format/arena.h"
 #include "format/dataset.h"
+#include "format/reader.h"
 #include "store/build/staged.h"
 #include "store/graph/life.h"
 
@@ -44,7 +46,11 @@ static rh_status agree_on_options(rh_world *world, const rh_graph *graph,
                  graph->dataset->info.id, options->share == RH_SHARE_HOST ? "host" : "rank",
                  options->load == RH_LOAD_MAP ? "map" : "memory",
                  options->replicate_structure ? "true" : "false");
-    return rh_i_agree_on(rh_i_world_channel(world), "rh_graph_open", settings, status);
+    status = rh_i_agree_on(rh_i_world_channel(world), "rh_graph_open", settings, status);
+    if (status == RH_ERR_MISMATCH && strstr(rh_last_error(), "data set: "))
+        rh_i_set_error("%s: the ranks opened different copies. " RH_I_REPLACED_HINT,
+                       rh_last_error());
+    return status;
 }
 
 /* Rows are read at random, so small pages would make shared parts slower than private ones. But

@@ -39,7 +39,11 @@ rh_status rh_i_arena_map(rh_i_arena **arena, int fd, size_t size, const char *pa
         return RH_ERR_NOMEM;
     void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
     if (data == MAP_FAILED)
-        return rh_i_fail(RH_ERR_IO, "cannot map %s: %s", path, strerror(errno));
+        return rh_i_fail(RH_ERR_IO, "cannot map %s: %s%s", path, strerror(errno),
+                         errno != ENOMEM
+                             ? ""
+                             : ". Each mapped part counts against vm.max_map_count and ulimit -v: "
+                               "raise those, use fewer parts, or load them into memory");
     item->data = data;
     item->mapped_bytes = size;
     *out = data;

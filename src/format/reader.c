@@ -211,8 +211,10 @@ static rh_status check_labels(rh_i_reader *reader, int part, const char *id)
         !rh_i_h5_read_number(reader->file, RH_I_LABEL_PART, &number))
         return unreadable(reader, "its id and part number");
     if (id && strcmp(found, id) != 0)
-        return rh_i_fail(RH_ERR_FORMAT, "%s belongs to another data set: its id is %s, not %s",
-                         reader->path, found, id);
+        return rh_i_fail(
+            RH_ERR_FORMAT,
+            "%s belongs to another data set: its id is %s, not %s. " RH_I_REPLACED_HINT,
+            reader->path, found, id);
     if (number == RH_I_META && part != RH_I_META)
         return rh_i_fail(RH_ERR_FORMAT, "%s is misnamed: it is a meta.h5", reader->path);
     if (number != part)

@@ -44,4 +44,9 @@ rh_status rh_i_reader_length(const rh_i_reader *reader, const char *path, int64_
 rh_status rh_i_reader_load(rh_i_reader *reader, size_t index, const rh_i_stored *array,
                            rh_i_access access, rh_i_arena **arena, const void **out);
 
+/* The usual reason why ranks, or the files of one folder, disagree about a data set's id. */
+#define RH_I_REPLACED_HINT                                                                         \
+    "Was it replaced while it was being opened? That happens when every rank runs 'rankhop "       \
+    "partition --force' or rankhop.partition; run it once"
+
 #endif

@@ -12,3 +12,4 @@ TESTS += $(store_tests)
 
 libtestsupport_la_SOURCES += tests/store/compare.c tests/store/compare.h
 tests_store_test_costs_LDFLAGS = -Wl,--wrap=calloc,--wrap=posix_memalign
+tests_store_test_open_LDFLAGS = -Wl,--wrap=mmap

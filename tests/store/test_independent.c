@@ -230,6 +230,43 @@ START_TEST(a_graph_is_served_until_its_last_client_closes_it)
 }
 END_TEST
 
+/* Indexing by the sources' times looks up the source of every edge held, and counts those that are
+ * held too. Every rank asks every server for the index at once. */
+static void count_index_builds(rh_graph *graph, void *plain)
+{
+    const plain_type *edges = &((const plain_graph *)plain)->types[1];
+    int64_t both_held = 0;
+    for (rh_id edge = 0; edge < edges->count; edge++) {
+        int parts[2];
+        rh_id ends[] = {edges->sources[edge], edges->targets[edge]};
+        rh_graph_owners(graph, NULL, ends, 2, parts);
+        both_held += parts[0] == graph->server && parts[1] == graph->server;
+    }
+    rh_sampler_options options;
+    rh_sampler_options_init(&options, sizeof options);
+    options.time_attr = "time";
+    options.disjoint = true;
+    options.hops = 1;
+    options.fanout = &(int64_t){1};
+    rh_sampler *sampler = NULL;
+    assert_ok(rh_world_barrier(graph->world, RH_DEFAULT_TIMEOUT));
+    assert_ok(rh_sampler_create(graph, &options, &sampler));
+    assert_ok(rh_world_barrier(graph->world, RH_DEFAULT_TIMEOUT));
+    ck_assert_int_gt(both_held, 0);
+    ck_assert_int_eq((int64_t)rh_world_counter(graph->world, RH_COUNTER_LOCAL_ROWS), both_held);
+    rh_sampler_destroy(&sampler);
+}
+
+START_TEST(serving_threads_build_an_index_once)
+{
+    plain_graph *plain = plain_graph_create(PLAIN_RANDOM, NODES, 20000, 8);
+    plain_graph_write(plain, test_path("timed"), test_size(), "random");
+    test_on_graph(&(test_setup){.layout = LAYOUT_THREADS}, test_path("timed"), count_index_builds,
+                  plain);
+    plain_graph_destroy(plain);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     tcase_add_test(tests, a_graph_is_served_until_its_last_client_closes_it);
@@ -237,6 +274,7 @@ static void add(TCase *tests)
     tcase_add_test(tests, rank_zero_asks_alone_while_the_others_wait);
     tcase_add_test(tests, a_thousand_requests_finish_in_any_order);
     tcase_add_test(tests, two_threads_call_at_once);
+    tcase_add_test(tests, serving_threads_build_an_index_once);
     tcase_add_test(tests, a_malformed_request_fails_alone);
 }
 

@@ -1,5 +1,7 @@
 /* Opening and closing: who holds what, files at fault, and compute ranks that join. */
+#include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "store/compare.h"
@@ -197,6 +199,7 @@ START_TEST(ranks_must_open_one_data_set_in_one_way)
     const char *other = write_graph("other", 4);
     const char *path = write_graph("graph", 3);
     assert_open_fails(world, culprit ? other : path, NULL, RH_ERR_MISMATCH, "data set");
+    ck_assert(strstr(rh_last_error(), "different copies") && strstr(rh_last_error(), "--force"));
     assert_open_fails(world, culprit ? NULL : path, NULL, RH_ERR_ARGUMENT, "path");
     rh_graph_options options;
     rh_graph_options_init(&options, sizeof options);
@@ -209,6 +212,52 @@ START_TEST(ranks_must_open_one_data_set_in_one_way)
     assert_open_fails(world, path, culprit ? &options : NULL, RH_ERR_ARGUMENT, "share is 7");
     compare_lookups(open_graph(world, test_path(culprit ? "graph/" : "graph"), RH_SHARE_RANK),
                     plain);
+    assert_ok(rh_world_destroy(&world));
+}
+END_TEST
+
+/* As when another rank replaces the folder after this one has read meta.h5. */
+START_TEST(a_part_of_a_later_copy_names_the_cause)
+{
+    rh_world *world = test_world_create(&(test_setup){0});
+    write_graph("later", 3);
+    const char *path = write_graph("earlier", 3);
+    if (test_rank() == 0)
+        ck_assert_int_eq(
+            rename(test_path("later/part-00001.h5"), test_path("earlier/part-00001.h5")), 0);
+    test_barrier();
+    assert_open_fails(world, path, NULL, RH_ERR_FORMAT,
+                      "every rank runs 'rankhop partition --force'");
+    assert_ok(rh_world_destroy(&world));
+}
+END_TEST
+
+/* The linker sends the library's mappings through this. Linux answers so at vm.max_map_count. */
+static int mappings_left = -1;
+void *__real_mmap(void *address, size_t bytes, int protection, int flags, int fd, off_t offset);
+void *__wrap_mmap(void *address, size_t bytes, int protection, int flags, int fd, off_t offset);
+
+void *__wrap_mmap(void *address, size_t bytes, int protection, int flags, int fd, off_t offset)
+{
+    if (mappings_left == 0) {
+        errno = ENOMEM;
+        return MAP_FAILED;
+    }
+    mappings_left -= mappings_left > 0;
+    return __real_mmap(address, bytes, protection, flags, fd, offset);
+}
+
+START_TEST(too_many_mapped_parts_name_the_limit)
+{
+    rh_world *world = test_world_create(&(test_setup){0});
+    const char *path = write_graph("graph", 12);
+    rh_graph_options options;
+    rh_graph_options_init(&options, sizeof options);
+    options.load = RH_LOAD_MAP;
+    mappings_left = test_rank() == 1 ? 3 : -1;
+    assert_open_fails(world, path, &options, RH_ERR_IO, "vm.max_map_count");
+    compare_lookups(open_graph(world, path, RH_SHARE_RANK), plain);
+    mappings_left = -1;
     assert_ok(rh_world_destroy(&world));
 }
 END_TEST
@@ -289,6 +338,8 @@ static void add(TCase *tests)
     tcase_add_test(tests, a_damaged_edge_array_is_named_where_it_is_used);
     tcase_add_test(tests, a_missing_graph_is_refused);
     tcase_add_test(tests, ranks_must_open_one_data_set_in_one_way);
+    tcase_add_test(tests, a_part_of_a_later_copy_names_the_cause);
+    tcase_add_test(tests, too_many_mapped_parts_name_the_limit);
     tcase_add_test(tests, clients_wait_for_late_storage_and_can_open_again);
     tcase_add_test(tests, clients_hear_of_a_failed_load_and_of_a_wrong_name);
     tcase_add_loop_test(tests, a_request_outlives_the_close_of_its_graph, 0, LAYOUT_COUNT);

@@ -1,4 +1,5 @@
 /* Attributes that ranks create, write and save. */
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -182,8 +183,64 @@ START_TEST(mistakes_are_refused_and_change_nothing)
 }
 END_TEST
 
+enum { CREATED_BY_EACH = 20 };
+
+typedef struct creator {
+    rh_graph *graph;
+    int number;
+    rh_status statuses[2 * CREATED_BY_EACH];
+} creator;
+
+/* Both threads try every name, from opposite ends. */
+static void *create_every_name(void *user)
+{
+    creator *self = user;
+    for (int i = 0; i < 2 * CREATED_BY_EACH; i++) {
+        int at = self->number ? 2 * CREATED_BY_EACH - 1 - i : i;
+        const rh_attr *attr = NULL;
+        self->statuses[at] = rh_graph_create_attr(
+            self->graph, NULL, (char[]){'_', (char)('A' + at), 0}, RH_INT64, 0, NULL, &attr);
+    }
+    return NULL;
+}
+
+static void create_from_two_threads(rh_graph *graph, void *unused)
+{
+    (void)unused;
+    creator creators[] = {{graph, .number = 0}, {graph, .number = 1}};
+    pthread_t other;
+    ck_assert_int_eq(pthread_create(&other, NULL, create_every_name, &creators[1]), 0);
+    create_every_name(&creators[0]);
+    pthread_join(other, NULL);
+
+    /* A name was created at most once, and then on every rank, or these calls would not match. */
+    for (int at = 0; at < 2 * CREATED_BY_EACH; at++) {
+        const char name[] = {'_', (char)('A' + at), 0};
+        int created = (creators[0].statuses[at] == RH_OK) + (creators[1].statuses[at] == RH_OK);
+        const rh_attr *attr = NULL;
+        ck_assert_int_eq(created, rh_graph_find_attr(graph, name, &attr) == RH_OK);
+        if (!created)
+            assert_ok(rh_graph_create_attr(graph, NULL, name, RH_INT64, 0, NULL, &attr));
+        rh_id id = rank_of(graph);
+        int64_t put = at + id + 1, got = 0;
+        assert_ok(rh_attr_put(attr, &id, 1, &put));
+        assert_ok(rh_lookup(attr, &id, 1, &got));
+        ck_assert_int_eq(got, put);
+    }
+}
+
+START_TEST(two_threads_creating_attributes_leave_the_ranks_alike)
+{
+    plain_graph *small = plain_graph_create(PLAIN_RANDOM, 20, 20, 1);
+    plain_graph_write(small, test_path("small"), 3, "random");
+    test_on_graph(&(test_setup){0}, test_path("small"), create_from_two_threads, NULL);
+    plain_graph_destroy(small);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
+    tcase_add_test(tests, two_threads_creating_attributes_leave_the_ranks_alike);
     tcase_add_loop_test(tests, rows_put_by_any_rank_are_read_by_all, 0, 2);
     tcase_add_test(tests, any_attribute_is_saved_in_id_order);
     tcase_add_test(tests, mistakes_are_refused_and_change_nothing);
