@@ -7,7 +7,7 @@ set -euo pipefail
 case ${1:-} in
 pyg)
     packages=(python=3.11 'pytorch=2.7.1=cpu*' 'pyg-lib=0.4.0=cpu*' pytorch_geometric=2.6.1
-        pytorch_sparse h5py matplotlib-base cffi pytest pip setuptools wheel)
+        pytorch_sparse h5py matplotlib-base cffi pytest pip setuptools wheel lightning pyarrow pandas)
     ;;
 dgl)
     # DGL fails to import with torchdata 0.11.
