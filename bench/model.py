@@ -1,6 +1,7 @@
 """A model of a rank's traffic, time and memory, where owners are drawn at random.
 
-It is checked against the sections `scale` and `costs`, and then applied to ogbn-papers100M.
+It is checked against the sections `scale`, `costs` and `simulated`, and then applied to
+ogbn-papers100M.
 """
 
 import itertools
@@ -15,10 +16,18 @@ MIB = 2**20
 HOPS = len(FANOUT)
 ID_BYTES = 4
 LABEL_BYTES = 8
+STREAM_BYTES = 128 << 10  # of rows, for each peer in a round
 GIGABIT = 125e6 * 1448 / 1514  # bytes a second, less the headers of Ethernet, IP and TCP
+BASIS = ("barrier", 2)
 PAPERS_SEEDS = 1_207_179
 PAPERS_BANDWIDTH = 10 * GIGABIT
 PAPERS_BATCHES_HELD = 3  # two prefetched, and the trainer's
+
+
+def handshake_messages(ranks: int) -> int:
+    """Bruck's exchange with radix 4 sends one for each digit of each step."""
+    steps = range(ranks.bit_length())
+    return sum(digit * 4**step < ranks for step in steps for digit in (1, 2, 3))
 
 
 @dataclass(frozen=True)
@@ -48,12 +57,14 @@ class Job:
 
     @property
     def rounds(self) -> int:
-        """One out and one back for each hop, and for each wave of rows."""
-        return 2 * (HOPS + math.ceil(self.remote * self.nodes * self.row_bytes / self.round_bytes))
+        """One out and one back for each hop, one of ids, and the stream of rows."""
+        streamed = min(self.round_bytes, (self.ranks - 1) * STREAM_BYTES)
+        return 2 * HOPS + 1 + math.ceil(self.remote * self.nodes * self.row_bytes / streamed)
 
     @property
     def handshakes(self) -> int:
-        return self.rounds + 1
+        """Two for each hop, and three around the stream."""
+        return 2 * HOPS + 3
 
     @property
     def bytes_copied(self) -> float:
@@ -109,12 +120,12 @@ class Costs:
     message: float
 
     def step(self, job: Job) -> dict[str, float]:
-        """Nothing overlaps, and every collective sends a message to each other rank."""
+        """Nothing overlaps, and every round sends a message to each other rank."""
         return {
             "Sampling and copying": job.edges * self.edge + job.bytes_copied * self.copied_byte,
             "On the wire": job.bytes_sent * self.sent_byte,
             "Messages": job.rounds * (job.ranks - 1) * self.message,
-            "Handshakes": job.handshakes * (job.ranks - 1) * self.message,
+            "Handshakes": job.handshakes * handshake_messages(job.ranks) * self.message,
         }
 
 
@@ -153,6 +164,23 @@ def check_table(costs: Section) -> str:
     return markdown(header, itertools.starmap(line, links.items()))
 
 
+def simulated_table(simulated: Section) -> str:
+    """A message costs what a barrier of two ranks does."""
+    message = next(f["mean_us"] for f in simulated.figures if (f["row"], f["ranks"]) == BASIS)
+
+    def cell(figure: Figure) -> str:
+        ranks = figure["ranks"]
+        peers = {"all-gather": 1, "8 rows": 8 if ranks > 16 else ranks - 1}
+        messages = figure["handshakes"] * handshake_messages(ranks)
+        messages += figure["rounds"] * peers.get(figure["row"], ranks - 1)
+        return f"{digits(figure['mean_us'])} ({digits(messages * message)})"
+
+    cells = {(figure["row"], figure["ranks"]): cell(figure) for figure in simulated.figures}
+    sizes = sorted({ranks for _, ranks in cells})
+    rows = ([row, *(cells.get((row, ranks), "") for ranks in sizes)] for row in simulated.rows)
+    return markdown(["µs a call", *(f"{ranks:,} ranks" for ranks in sizes)], rows)
+
+
 def papers_table(scale: Section, costs: Section) -> str:
     """A seed reaches as many nodes as in the scale runs, whose trees seldom overlap."""
     fitted = replace(fit(costs, "TCP"), sent_byte=1 / PAPERS_BANDWIDTH)
@@ -171,15 +199,14 @@ def papers_table(scale: Section, costs: Section) -> str:
         values = [*(1e3 * part for part in parts), steps, steps * sum(parts), memory / 2**30]
         return [f"{ranks:,}", *map(digits, values)]
 
-    def dominates(ranks: int) -> bool:
-        parts = fitted.step(papers(ranks))
-        return parts["Messages"] + parts["Handshakes"] > sum(parts.values()) / 2
-
     header = ["Ranks", *(f"{name}, ms" for name in fitted.step(papers(2)))]
     header += ["Steps", "Epoch, s", "GiB a rank"]
     table = markdown(header, (line(2**power) for power in range(4, 11)))
-    crossing = next(filter(dominates, itertools.count(2)))
+    parts = fitted.step(papers(1024))
+    shares = [
+        digits(100 * parts[name] / sum(parts.values())) for name in ("Handshakes", "Messages")
+    ]
     return (
-        f"{table}\n\nHandshakes and the fixed cost of messages take over half of a step from about "
-        f"{digits(float(f'{crossing:.2g}'))} ranks."
+        f"{table}\n\nOn 1,024 ranks, handshakes take {shares[0]}% of a step, and the fixed cost of "
+        f"the other messages {shares[1]}%."
     )

@@ -118,6 +118,7 @@ def make_all(results: Results) -> dict[str, str]:
         "hubs": (hubs.table, "hubs"),
         "calls": (calls, "calls"),
         "scale": (model.scale_table, "scale"),
+        "simulated": (model.simulated_table, "simulated"),
         "check": (model.check_table, "costs"),
         "model": (model.papers_table, "scale", "costs"),
     }

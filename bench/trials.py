@@ -16,6 +16,7 @@ TWO_HOSTS = BENCH.parent / "tests/support/two_hosts.sh"
 LINKS = {"TCP": [], "1 Gbit/s": ["--rate", "1gbit"]}
 NARROW = {"float8": "float8_e4m3fn", "qint8": "qint8"}
 SCALE_RANKS = (2, 4, 8, 16, 32, 64)
+SIMULATED_RANKS = (2, 16, 64, 256, 1024)
 SCALE_BATCH = 64
 SERIAL = ("--prefetch", 0, "--threads", 1)
 
@@ -113,8 +114,8 @@ def kinds(s: Setup) -> Iterator[Trial]:
         "link": ("small", 0, "--seed-type node__to__node --negatives binary"),
     }
     for kind, (graph, workers, options) in table.items():
-        crew = ("--workers", workers, "--threads", 1) if workers else ()
-        yield Trial(kind, "PyG", s.peer("pyg", kind, graph, *crew))
+        helpers = ("--workers", workers, "--threads", 1) if workers else ()
+        yield Trial(kind, "PyG", s.peer("pyg", kind, graph, *helpers))
         yield Trial(kind, "rankhop", s.rankhop("loader", graph, *options.split()))
 
 
@@ -162,8 +163,13 @@ def costs(s: Setup) -> Iterator[Trial]:
         yield Trial("empty", link, place(s.rankhop("lookup", "small", "--batches", 16)))
 
 
+def simulated(s: Setup) -> Iterator[Trial]:
+    for ranks in SIMULATED_RANKS:
+        yield Trial("{job}", "rankhop", [BENCH / "simulate", s.build / "simgrid", ranks])
+
+
 SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
     section.__name__: section
-    for section in (lookup, loader, single, kinds, hubs, network, calls, scale, costs)
+    for section in (lookup, loader, single, kinds, hubs, network, calls, scale, costs, simulated)
 }
-RUN_ONCE = ("scale", "costs")
+RUN_ONCE = ("scale", "costs", "simulated")
