@@ -18,12 +18,12 @@ static rh_status sample(rh_loader *loader, int64_t step, rh_batch **out)
     if (status != RH_OK)
         return status;
 
-    rh_batch_info *info = rh_i_batch_info(*out);
+    rh_batch_info *info = &(*out)->info;
     info->step = step;
     info->number = (int64_t)slice.number;
     info->step_seed_count = (int64_t)slice.step_count;
     if (slice.count > 0)
-        memcpy(rh_i_batch_input_id(*out), list->picked_positions, slice.count * sizeof(int64_t));
+        memcpy((*out)->input_id.data, list->picked_positions, slice.count * sizeof(int64_t));
     return RH_OK;
 }
 

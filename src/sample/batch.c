@@ -2,16 +2,6 @@
 
 #include "format/schema.h"
 
-rh_batch_info *rh_i_batch_info(rh_batch *batch)
-{
-    return &batch->info;
-}
-
-int64_t *rh_i_batch_input_id(rh_batch *batch)
-{
-    return rh_i_int64s(&batch->input_id);
-}
-
 const rh_batch_info *rh_batch_describe(const rh_batch *batch)
 {
     return batch ? &batch->info : NULL;

@@ -6,12 +6,6 @@
 
 #include "sample/plan.h"
 
-/* For a loader to set step, number and step_seed_count, which start as 0, 0 and seed_count. */
-rh_batch_info *rh_i_batch_info(rh_batch *batch);
-
-/* For a loader to overwrite: seed_count positions, which start as 0, 1, 2 and so on. */
-int64_t *rh_i_batch_input_id(rh_batch *batch);
-
 /* What a batch has of one type. Buffers hold int64_t unless they say otherwise. */
 typedef struct rh_i_batch_type {
     rh_i_buffer ids;
@@ -48,6 +42,8 @@ typedef struct rh_i_batch_layout {
     size_t attr_count;
 } rh_i_batch_layout;
 
+/* A loader overwrites step, number and step_seed_count, which start as 0, 0 and seed_count, and
+ * input_id, which starts as 0, 1, 2 and so on. */
 struct rh_batch {
     rh_batch_info info;
     rh_batch_links links;

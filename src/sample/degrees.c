@@ -80,13 +80,8 @@ static rh_status pack(void *user, const rh_i_slice *slice, rh_i_buffer *request)
 static rh_status unpack(void *user, const rh_i_slice *slice, rh_i_bytes reply)
 {
     const degree_fetch *fetch = user;
-    const rh_degree *degrees = rh_i_bytes_take(&reply, slice->count, sizeof *degrees);
-    if (!degrees)
-        return RH_ERR_FORMAT;
-    rh_i_rows_copy(sizeof *degrees, slice->count, degrees, RH_I_IN_ORDER,
-                   fetch->batch->types[fetch->first_type + (int)slice->list].degrees.data,
-                   rh_i_slice_items(slice));
-    return RH_OK;
+    const rh_i_batch_type *edges = &fetch->batch->types[fetch->first_type + (int)slice->list];
+    return rh_i_reply_scatter(slice, reply, sizeof(rh_degree), edges->degrees.data);
 }
 
 rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_channel *channel, rh_status status,

@@ -275,7 +275,9 @@ static RH_I_ALWAYS_INLINE void pick(const job *work, const rh_i_draw *draw, thre
         rh_i_pick_weighted(&weighted, stream_of(draw, node), k, replace, picks);
         own->scanned += weighted.scanned;
     } else if (replace) {
-        rh_i_pick_replacing(stream_of(draw, node), n, k, picks);
+        rh_i_random random = stream_of(draw, node);
+        for (size_t i = 0; i < k; i++)
+            picks[i] = rh_i_random_below(&random, n);
     } else if (draw->rule.labor && n <= RH_I_LABOR_CANDIDATES) {
         pick_by_labor(draw, &found, k, picks);
         own->scanned += n;

@@ -7,16 +7,18 @@
 
 enum { BLOCK = RH_I_NODE_BLOCK, FETCH_BLOCKS = 1 << 13 };
 
-/* Fetch the weights of blocks. The last one is padded with the last node. */
+/* Fetch the weights of some blocks, or if that is NULL, of those from first on. The last one is
+ * padded with the last node. */
 static rh_status fetch_blocks(rh_i_node_sampler *sampler, rh_i_channel *channel,
-                              const rh_id *blocks, size_t count)
+                              const rh_id *blocks, size_t first, size_t count)
 {
     rh_id *ids = rh_i_buffer_reset(&sampler->ids, count * BLOCK, sizeof *ids);
     if (!ids || !rh_i_buffer_reset(&sampler->rows, count * BLOCK, sampler->weight->info.row_bytes))
         return RH_ERR_NOMEM;
-    for (size_t i = 0; i < count * BLOCK; i++)
-        ids[i] = (rh_id)rh_i_min((size_t)blocks[i / BLOCK] * BLOCK + i % BLOCK,
-                                 (size_t)sampler->type->count - 1);
+    for (size_t i = 0; i < count * BLOCK; i++) {
+        size_t block = blocks ? (size_t)blocks[i / BLOCK] : first + i / BLOCK;
+        ids[i] = (rh_id)rh_i_min(block * BLOCK + i % BLOCK, (size_t)sampler->type->count - 1);
+    }
     return rh_i_lookup_rows(channel, "rh_sample", sampler->weight, ids, count * BLOCK,
                             sampler->rows.data);
 }
@@ -40,15 +42,10 @@ static rh_status sum_block(const rh_i_node_sampler *sampler, size_t fetched, rh_
 static rh_status weigh_blocks(rh_i_node_sampler *sampler, rh_i_channel *channel, size_t first,
                               size_t count, double *totals)
 {
-    rh_id *blocks = rh_i_buffer_reset(&sampler->blocks, count, sizeof *blocks);
-    if (!blocks)
-        return RH_ERR_NOMEM;
-    for (size_t i = 0; i < count; i++)
-        blocks[i] = (rh_id)(first + i);
-    rh_status status = fetch_blocks(sampler, channel, blocks, count);
+    rh_status status = fetch_blocks(sampler, channel, NULL, first, count);
     for (size_t i = 0; i < count && status == RH_OK; i++) {
         double sums[BLOCK] = {0};
-        status = sum_block(sampler, i, blocks[i], sums);
+        status = sum_block(sampler, i, (rh_id)(first + i), sums);
         totals[first + i] = sums[BLOCK - 1];
     }
     return status;
@@ -85,7 +82,7 @@ static rh_status draw_by_weight(rh_i_node_sampler *sampler, rh_i_channel *channe
     size_t blocks = sampler->sums.size / sizeof *totals;
     for (size_t i = 0; i < count; i++)
         nodes[i] = (rh_id)rh_i_pick_by_sums(&(rh_i_random){keys[i]}, totals, blocks);
-    rh_status status = fetch_blocks(sampler, channel, nodes, count);
+    rh_status status = fetch_blocks(sampler, channel, nodes, 0, count);
     for (size_t i = 0; i < count && status == RH_OK; i++) {
         double sums[BLOCK] = {0};
         status = sum_block(sampler, i, nodes[i], sums);
@@ -110,7 +107,6 @@ rh_status rh_i_node_sampler_draw(rh_i_node_sampler *sampler, rh_i_channel *chann
 void rh_i_node_sampler_free(rh_i_node_sampler *sampler)
 {
     rh_i_buffer_free(&sampler->sums);
-    rh_i_buffer_free(&sampler->blocks);
     rh_i_buffer_free(&sampler->ids);
     rh_i_buffer_free(&sampler->rows);
 }

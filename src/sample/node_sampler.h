@@ -12,7 +12,7 @@ typedef struct rh_i_node_sampler {
     const rh_type_info *type;
     const rh_attr *weight; /* May be NULL. */
     rh_i_buffer sums;      /* double: running totals of the blocks. */
-    rh_i_buffer blocks, ids, rows;
+    rh_i_buffer ids, rows;
 } rh_i_node_sampler;
 
 /* Reads every weight once. sampler starts zeroed, and is to be freed even on failure. */

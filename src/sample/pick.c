@@ -18,12 +18,6 @@ void rh_i_pick_subset(rh_i_random random, size_t n, size_t k, uint64_t *taken, u
     }
 }
 
-void rh_i_pick_replacing(rh_i_random random, size_t n, size_t k, uint64_t *picks)
-{
-    for (size_t i = 0; i < k; i++)
-        picks[i] = rh_i_random_below(&random, n);
-}
-
 void rh_i_running_sums(const double *weights, size_t n, double *sums)
 {
     double total = 0;

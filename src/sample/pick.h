@@ -44,9 +44,6 @@ static inline void rh_i_pick_few(rh_i_random random, size_t n, size_t k, uint64_
 /* The same subset, at a cost that suits any 0 < k < n. taken is room for n / 64 + 1 words. */
 void rh_i_pick_subset(rh_i_random random, size_t n, size_t k, uint64_t *taken, uint64_t *picks);
 
-/* Independent uniform draws. */
-void rh_i_pick_replacing(rh_i_random random, size_t n, size_t k, uint64_t *picks);
-
 /* Write the running totals of n weights. sums may be weights. */
 void rh_i_running_sums(const double *weights, size_t n, double *sums);
 
