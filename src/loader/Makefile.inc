@@ -18,7 +18,6 @@ libcore_la_SOURCES += \
 	src/loader/seed_list.h \
 	src/loader/seed_scan.c \
 	src/loader/seed_scan.h \
-	src/loader/seed_scan_handler.c \
 	src/loader/seed_spec.c \
 	src/loader/seed_spec.h \
 	src/loader/share.c \

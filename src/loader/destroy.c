@@ -71,14 +71,14 @@ static void free_with_world(void *loader)
 /* Marks the members that stand for abandoned loaders. */
 static void forget_abandoned(void *loader)
 {
-    ((rh_loader *)loader)->orphan.object = NULL;
+    ((rh_loader *)loader)->abandoned.object = NULL;
 }
 
 void rh_i_loader_attach(rh_loader *loader)
 {
     loader->finalizer =
         (rh_i_finalizer){.stop = stop_with_world, .destroy = free_with_world, .object = loader};
-    loader->orphan = (rh_i_finalizer){.destroy = forget_abandoned, .object = loader};
+    loader->abandoned = (rh_i_finalizer){.destroy = forget_abandoned, .object = loader};
     rh_i_world_attach(loader->world, &loader->finalizer);
 }
 
@@ -96,7 +96,7 @@ rh_status rh_loader_destroy(rh_loader **handle)
     if (loader->queue)
         return status;
 
-    rh_i_world_detach(loader->world, &loader->orphan);
+    rh_i_world_detach(loader->world, &loader->abandoned);
     rh_i_world_detach(loader->world, &loader->finalizer);
     rh_i_loader_free(loader);
     *handle = NULL;
@@ -110,53 +110,20 @@ void rh_loader_abandon(rh_loader **handle)
     if ((*handle)->solo)
         rh_loader_destroy(handle);
     else
-        rh_i_world_attach((*handle)->world, &(*handle)->orphan);
+        rh_i_world_attach((*handle)->world, &(*handle)->abandoned);
     *handle = NULL;
 }
 
-/* A finaliser may abandon more at any moment; those wait for the next round. */
-static rh_status list_abandoned(rh_world *world, rh_i_buffer *orphans)
+/* Destroy the abandoned loader of a name, if every rank has one. */
+static rh_status reclaim_one(rh_world *world, void **abandoned, size_t count, uint64_t name)
 {
-    size_t count = rh_i_world_finalizers(world, forget_abandoned, NULL, 0);
-    void **list = rh_i_buffer_reset(orphans, count, sizeof *list);
-    if (!list)
-        return RH_ERR_NOMEM;
-    rh_i_world_finalizers(world, forget_abandoned, list, count);
-    return RH_OK;
-}
-
-/* A new name, and then those of the orphans. */
-static rh_status list_names(const rh_i_buffer *orphans, rh_i_buffer *names)
-{
-    void *const *list = (void *)orphans->data;
-    size_t count = orphans->size / sizeof *list;
-    uint64_t *name = rh_i_buffer_reset(names, 1 + count, sizeof *name);
-    if (!name)
-        return RH_ERR_NOMEM;
-    double now = rh_i_now();
-    name[0] = rh_i_hash(0, &now, sizeof now);
-    for (size_t index = 0; index < count; index++)
-        name[1 + index] = ((const rh_loader *)list[index])->name;
-    return RH_OK;
-}
-
-/* Remove the orphan of a name from the list and return it, or NULL. */
-static rh_loader *take_abandoned(rh_i_buffer *orphans, uint64_t name)
-{
-    void **list = (void *)orphans->data;
-    for (size_t index = 0; index < orphans->size / sizeof *list; index++) {
-        rh_loader *orphan = list[index];
-        if (orphan->name == name) {
-            orphans->size -= sizeof *list;
-            list[index] = list[orphans->size / sizeof *list];
-            return orphan;
+    rh_loader *found = NULL;
+    for (size_t index = 0; index < count && !found; index++) {
+        if (abandoned[index] && ((rh_loader *)abandoned[index])->name == name) {
+            found = abandoned[index];
+            abandoned[index] = NULL;
         }
     }
-    return NULL;
-}
-
-static rh_status reclaim_if_all_have(rh_world *world, rh_loader *found)
-{
     rh_status status = found ? RH_OK : rh_i_fail(RH_ERR_STATE, "a loader is still in use");
     status = rh_i_agree(rh_i_world_channel(world), RH_I_CREATING, status);
     if (status == RH_OK)
@@ -164,22 +131,30 @@ static rh_status reclaim_if_all_have(rh_world *world, rh_loader *found)
     return status == RH_ERR_STATE ? RH_OK : status;
 }
 
+/* Rank 0 broadcasts a new name, and then those of its abandoned loaders. A finaliser may abandon
+ * more at any moment; those wait for the next call. */
 rh_status rh_i_loader_reclaim(rh_world *world, rh_status status, uint64_t *name)
 {
-    rh_i_buffer orphans = {0};
+    size_t count = rh_i_world_finalizers(world, forget_abandoned, NULL, 0);
+    void **abandoned = status == RH_OK ? rh_i_alloc(count, sizeof *abandoned) : NULL;
     rh_i_buffer names = {0};
-    if (status == RH_OK)
-        status = list_abandoned(world, &orphans);
-    if (status == RH_OK)
-        status = list_names(&orphans, &names);
+    uint64_t *own = abandoned ? rh_i_buffer_reset(&names, 1 + count, sizeof *own) : NULL;
+    if (own) {
+        rh_i_world_finalizers(world, forget_abandoned, abandoned, count);
+        own[0] = rh_i_hash(0, &(double){rh_i_now()}, sizeof(double));
+        for (size_t index = 0; index < count; index++)
+            own[1 + index] = ((const rh_loader *)abandoned[index])->name;
+    } else if (status == RH_OK) {
+        status = RH_ERR_NOMEM;
+    }
     status = rh_i_broadcast(rh_i_world_channel(world), RH_I_CREATING, status, 0, &names);
 
     const uint64_t *first_ranks = (void *)names.data;
     if (status == RH_OK)
         *name = first_ranks[0];
     for (size_t index = 1; status == RH_OK && index < names.size / sizeof *name; index++)
-        status = reclaim_if_all_have(world, take_abandoned(&orphans, first_ranks[index]));
-    rh_i_buffer_free(&orphans);
+        status = reclaim_one(world, abandoned, count, first_ranks[index]);
+    free(abandoned);
     rh_i_buffer_free(&names);
     return status;
 }

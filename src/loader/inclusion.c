@@ -9,9 +9,9 @@
 #include "store/graph/graph.h"
 
 /* The ids whose in-edges are asked for together. */
-enum { STRETCH = 16384 };
+enum { CHUNK_NODES = 16384 };
 
-typedef struct spread {
+typedef struct estimator {
     const rh_i_plan *plan;
     const size_t *first;
     float *seen;     /* The chance that a node has appeared. */
@@ -19,7 +19,7 @@ typedef struct spread {
     float *drawn;    /* That this hop draws it. */
     rh_id *targets;
     int64_t *offsets;
-} spread;
+} estimator;
 
 /* The chance of either of two independent events, in a form that keeps small chances. */
 static float either(float a, float b)
@@ -27,7 +27,7 @@ static float either(float a, float b)
     return a + b * (1 - a);
 }
 
-static void draw_negatives(const spread *self, int type, double per_batch)
+static void draw_negatives(const estimator *self, int type, double per_batch)
 {
     size_t count = self->first[type + 1] - self->first[type];
     float chance = count > 0 ? (float)-expm1(-per_batch / (double)count) : 0;
@@ -35,8 +35,8 @@ static void draw_negatives(const spread *self, int type, double per_batch)
         self->drawn[node] = either(self->drawn[node], chance);
 }
 
-static void draw_seeds(const spread *self, const rh_i_seed_list *list, size_t batch_size, int type,
-                       int field)
+static void draw_seeds(const estimator *self, const rh_i_seed_list *list, size_t batch_size,
+                       int type, int field)
 {
     float *drawn = self->drawn + self->first[type];
     uint64_t count = self->first[type + 1] - self->first[type];
@@ -47,7 +47,7 @@ static void draw_seeds(const spread *self, const rh_i_seed_list *list, size_t ba
     }
 }
 
-static void draw_roots(const spread *self, const rh_i_seed_list *list, size_t batch_size)
+static void draw_roots(const estimator *self, const rh_i_seed_list *list, size_t batch_size)
 {
     const rh_sampler_options *options = &self->plan->options;
     const rh_type_info *type = list->type;
@@ -73,8 +73,8 @@ static float edge_chance(int64_t fanout, int64_t degree, bool replace)
     return fanout < degree ? (float)fanout / (float)degree : 1;
 }
 
-static rh_status expand_stretch(const spread *self, const rh_type_info *edges, int64_t fanout,
-                                size_t first, size_t end)
+static rh_status expand_chunk(const estimator *self, const rh_type_info *edges, int64_t fanout,
+                              size_t first, size_t end)
 {
     const float *frontier = self->frontier + self->first[edges->target];
     float *drawn = self->drawn + self->first[edges->source];
@@ -97,8 +97,8 @@ static rh_status expand_stretch(const spread *self, const rh_type_info *edges, i
     return status;
 }
 
-/* The stretches follow from the schema, so that every rank makes the same calls. */
-static rh_status expand(const spread *self, int hop)
+/* The chunks follow from the schema, so that every rank makes the same calls. */
+static rh_status expand(const estimator *self, int hop)
 {
     rh_status status = RH_OK;
     for (int type = 0; type < self->plan->type_count; type++) {
@@ -106,14 +106,14 @@ static rh_status expand(const spread *self, int hop)
         if (!edges->fanout || edges->fanout[hop] == 0)
             continue;
         size_t count = (size_t)self->plan->types[edges->info->target].info->count;
-        for (size_t first = 0; first < count && status == RH_OK; first += STRETCH)
-            status = expand_stretch(self, edges->info, edges->fanout[hop], first,
-                                    rh_i_min(first + STRETCH, count));
+        for (size_t first = 0; first < count && status == RH_OK; first += CHUNK_NODES)
+            status = expand_chunk(self, edges->info, edges->fanout[hop], first,
+                                  rh_i_min(first + CHUNK_NODES, count));
     }
     return status;
 }
 
-static void end_hop(const spread *self, size_t nodes)
+static void end_hop(const estimator *self, size_t nodes)
 {
     for (size_t node = 0; node < nodes; node++) {
         self->frontier[node] = self->drawn[node] * (1 - self->seen[node]);
@@ -131,13 +131,13 @@ rh_status rh_i_inclusion_estimate(const rh_i_plan *plan, const rh_i_seed_list *l
     for (int type = 0; out->first && type < types; type++)
         out->first[type + 1] = nodes += (size_t)plan->types[type].info->count;
     out->chances = rh_i_alloc(nodes, sizeof(float));
-    spread self = {.plan = plan,
-                   .first = out->first,
-                   .seen = out->chances,
-                   .frontier = rh_i_alloc(nodes, sizeof(float)),
-                   .drawn = rh_i_alloc(nodes, sizeof(float)),
-                   .targets = rh_i_alloc(STRETCH, sizeof(rh_id)),
-                   .offsets = rh_i_alloc(STRETCH + 1, sizeof(int64_t))};
+    estimator self = {.plan = plan,
+                      .first = out->first,
+                      .seen = out->chances,
+                      .frontier = rh_i_alloc(nodes, sizeof(float)),
+                      .drawn = rh_i_alloc(nodes, sizeof(float)),
+                      .targets = rh_i_alloc(CHUNK_NODES, sizeof(rh_id)),
+                      .offsets = rh_i_alloc(CHUNK_NODES + 1, sizeof(int64_t))};
     bool allocated =
         self.first && self.seen && self.frontier && self.drawn && self.targets && self.offsets;
 

@@ -43,7 +43,7 @@ struct rh_loader {
     rh_i_refresh refresh;
 
     rh_i_finalizer finalizer;
-    rh_i_finalizer orphan; /* Attached once the loader is abandoned. */
+    rh_i_finalizer abandoned; /* Attached once the loader is abandoned. */
 };
 
 /* The work of a loader's queue. */

@@ -189,8 +189,7 @@ static void clear_slot(slot *used)
     used->failure.status = RH_OK;
 }
 
-/* Where no other rank takes part, a wait that was given up spoils no batch, just as with threads.
- */
+/* With no other rank in it, a batch whose wait was given up can be retried, as with threads. */
 static rh_status make_batch(rh_i_prefetch *queue)
 {
     for (int index = 0; index < STAGES; index++)

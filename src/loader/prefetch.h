@@ -1,6 +1,6 @@
 /* The batches that a loader has begun and not yet delivered, and the threads that make them.
  *
- * A batch passes through two stages, as a rule on two threads. Both take the steps in order,
+ * A batch passes through two stages, usually on two threads. Both take the steps in order,
  * and a batch that has been through the first always enters the second, unless an earlier batch
  * failed there. So ranks can differ only in whether they have entered a batch's first collective
  * once more, and one channel is enough to stop them. */

@@ -7,6 +7,140 @@
 #include "loader/share.h"
 #include "store/route/route.h"
 
+/* The args of rh_i_op_seeds, whose rows are numbers of blocks. The
+ * reply has, for each block, the number of its seeds and then, unless counting, the seeds. */
+typedef struct scan_args {
+    int32_t type;
+    int32_t subset; /* As in rh_i_seed_spec. */
+    int64_t counting;
+} scan_args;
+
+/* The set members, nodes or edges of a part that its blocks cover. */
+static size_t count_candidates(const rh_schema *schema, const scan_args *args, int part)
+{
+    if (args->type < schema->node_type_count && args->subset >= 0)
+        return (size_t)rh_i_schema_set_counts(schema, part, args->type)[args->subset];
+    return (size_t)rh_i_schema_counts(schema, part)[args->type];
+}
+
+typedef struct scan_block {
+    const rh_i_part *part;
+    const rh_type_info *type;
+    const rh_i_part_set *set; /* NULL for every node. */
+    const uint8_t *mask;      /* NULL for every edge. */
+    size_t first;
+    size_t end;
+} scan_block;
+
+static size_t count_seeds(const scan_block *self)
+{
+    size_t count = self->end - self->first;
+    for (size_t at = self->first; self->mask && at < self->end; at++)
+        count -= !self->mask[at];
+    return count;
+}
+
+static void write_nodes(const scan_block *self, int64_t *seed)
+{
+    rh_i_ids ids = self->set ? self->set->ids : self->part->types[self->type->index].ids;
+    rh_i_ids positions = self->set ? self->set->positions : ids;
+    for (size_t at = self->first; at < self->end; at++, seed += rh_i_seed_width(self->type)) {
+        seed[RH_I_SEED_POSITION] = (int64_t)rh_i_ids_at(positions, at);
+        seed[RH_I_SEED_ID] = (int64_t)rh_i_ids_at(ids, at);
+    }
+}
+
+/* The last of count rows whose edges start at or before a stored position. */
+static size_t row_at(const int64_t *offsets, size_t count, size_t position)
+{
+    size_t low = 0;
+    while (count > 1) {
+        size_t half = count / 2;
+        low += (size_t)offsets[low + half] <= position ? half : 0;
+        count -= half;
+    }
+    return low;
+}
+
+static rh_status write_links(const rh_graph *graph, const scan_block *self, int64_t *seed)
+{
+    const rh_i_part_type *edges = &self->part->types[self->type->index];
+    const rh_i_part_type *targets = &self->part->types[self->type->target];
+    uint64_t source_count = (uint64_t)rh_i_graph_type(graph, self->type->source)->count;
+    size_t row = row_at(edges->offsets, (size_t)targets->count, self->first);
+    for (size_t at = self->first; at < self->end; at++) {
+        while ((size_t)edges->offsets[row + 1] <= at)
+            row++;
+        if (self->mask && !self->mask[at])
+            continue;
+        uint64_t edge = rh_i_ids_at(edges->ids, at);
+        uint64_t source = rh_i_ids_at(edges->sources, at);
+        if (edge >= (uint64_t)self->type->count || source >= source_count)
+            return rh_i_graph_damaged(graph, self->part->number, self->type->index);
+        seed[RH_I_SEED_POSITION] = (int64_t)edge;
+        seed[RH_I_SEED_ID] = (int64_t)source;
+        seed[RH_I_SEED_TARGET] = (int64_t)rh_i_ids_at(targets->ids, row);
+        seed += rh_i_seed_width(self->type);
+    }
+    return RH_OK;
+}
+
+static rh_status serve_block(const rh_graph *graph, const scan_block *self, bool counting,
+                             rh_i_buffer *reply)
+{
+    size_t count = count_seeds(self);
+    size_t numbers = counting ? 0 : count * rh_i_seed_width(self->type);
+    int64_t *out = rh_i_buffer_extend(reply, 1 + numbers, sizeof *out);
+    if (!out)
+        return RH_ERR_NOMEM;
+    out[0] = (int64_t)count;
+    if (counting)
+        return RH_OK;
+    if (self->type->kind == RH_EDGE)
+        return write_links(graph, self, out + 1);
+    write_nodes(self, out + 1);
+    return RH_OK;
+}
+
+/* False if the request names nothing that gives seeds. */
+static bool resolve(const rh_schema *schema, const scan_args *args, scan_block *self)
+{
+    self->type = rh_schema_type(schema, args->type);
+    if (!self->type || args->subset < 0)
+        return self->type != NULL;
+    const rh_i_part_type *held = &self->part->types[args->type];
+    if (self->type->kind == RH_NODE) {
+        self->set = args->subset < self->type->set_count ? &held->sets[args->subset] : NULL;
+        return self->set != NULL;
+    }
+    const rh_attr_info *mask = rh_schema_attr(schema, args->type, args->subset);
+    self->mask = mask ? held->attrs[args->subset] : NULL;
+    return mask && mask->row_bytes == 1;
+}
+
+static rh_status serve_seeds(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
+{
+    rh_i_bytes extra = request->extra;
+    const scan_args *args = rh_i_bytes_take(&extra, 1, sizeof *args);
+    scan_block self = {.part = graph->parts[request->part]};
+    if (!args || !resolve(graph->schema, args, &self))
+        return rh_i_malformed("no such seeds");
+
+    size_t candidates = count_candidates(graph->schema, args, self.part->number);
+    rh_status status = RH_OK;
+    for (size_t item = 0; item < request->count && status == RH_OK; item++) {
+        uint64_t number = rh_i_ids_at(request->rows, item);
+        if (number >= rh_i_divide_up(candidates, RH_I_SCAN_BLOCK))
+            return rh_i_malformed("no such block of seeds");
+        self.first = number * RH_I_SCAN_BLOCK;
+        self.end = rh_i_min(self.first + RH_I_SCAN_BLOCK, candidates);
+        status = serve_block(graph, &self, args->counting, reply);
+    }
+    return status;
+}
+
+const rh_i_op rh_i_op_seeds = {serve_seeds, RH_I_REACH_HOLDERS};
+
 /* The seeds that this rank takes of a block, and where they go. */
 typedef struct slice {
     rh_i_share share;
@@ -16,15 +150,15 @@ typedef struct slice {
 typedef struct reader {
     const rh_i_seed_spec *spec;
     rh_i_channel *channel;
-    rh_i_scan_args args;
+    scan_args args;
     size_t width;
     size_t block_count;
     rh_i_address *addresses; /* Of every block, by part. */
     uint32_t *counts;        /* The seeds in each. */
 
-    /* The blocks to ask about, and what becomes of the answers. */
-    const rh_i_address *asked;
-    size_t asked_count;
+    /* The blocks to request, and where the replies go. */
+    const rh_i_address *requested;
+    size_t request_count;
     uint32_t *counted;
     slice *slices;
     int64_t *seeds;
@@ -35,7 +169,7 @@ static rh_status list_blocks(reader *self, int ranks)
     const rh_schema *schema = self->spec->graph->schema;
     for (int part = 0; part < schema->part_count; part++)
         self->block_count +=
-            rh_i_divide_up(rh_i_scan_candidates(schema, &self->args, part), RH_I_SCAN_BLOCK);
+            rh_i_divide_up(count_candidates(schema, &self->args, part), RH_I_SCAN_BLOCK);
     self->addresses = rh_i_alloc(self->block_count, sizeof *self->addresses);
     self->counts = rh_i_alloc(rh_i_round_up(self->block_count, (size_t)ranks), sizeof(uint32_t));
     self->slices = rh_i_alloc(self->block_count, sizeof *self->slices);
@@ -44,7 +178,7 @@ static rh_status list_blocks(reader *self, int ranks)
 
     size_t block = 0;
     for (int part = 0; part < schema->part_count; part++) {
-        size_t candidates = rh_i_scan_candidates(schema, &self->args, part);
+        size_t candidates = count_candidates(schema, &self->args, part);
         for (size_t first = 0; first < candidates; first += RH_I_SCAN_BLOCK, block++) {
             self->addresses[block] = rh_i_address_of(part, (int64_t)(first / RH_I_SCAN_BLOCK));
             self->counts[block] = (uint32_t)rh_i_min(RH_I_SCAN_BLOCK, candidates - first);
@@ -59,8 +193,8 @@ static rh_status plan(void *user, rh_i_router *router)
     size_t numbers = 2 + (self->args.counting ? 0 : RH_I_SCAN_BLOCK * self->width);
     rh_i_item_list list = {&rh_i_op_seeds,
                            RH_I_NO_TYPE,
-                           self->asked_count,
-                           .addresses = self->asked,
+                           self->request_count,
+                           .addresses = self->requested,
                            .item_bytes = numbers * sizeof(int64_t),
                            .args = RH_I_BYTES_OF(self->args)};
     return rh_i_route(router, &list);
@@ -94,7 +228,7 @@ static rh_status unpack(void *user, const rh_i_slice *routed, rh_i_bytes reply)
     return status;
 }
 
-static rh_status ask(reader *self, rh_status status)
+static rh_status request_blocks(reader *self, rh_status status)
 {
     static const rh_i_phase phase = {plan, .unpack = unpack};
     rh_i_exchange exchange = rh_i_graph_exchange(self->spec->graph, RH_I_CREATING, &phase, 1, self);
@@ -108,13 +242,13 @@ static rh_status count_blocks(reader *self, int rank, int ranks, rh_status statu
     size_t each = rh_i_divide_up(self->block_count, (size_t)ranks);
     if (status == RH_OK) {
         size_t first = rh_i_min(each * (size_t)rank, self->block_count);
-        self->asked = self->addresses + first;
-        self->asked_count = rh_i_min(each, self->block_count - first);
+        self->requested = self->addresses + first;
+        self->request_count = rh_i_min(each, self->block_count - first);
         self->counted = rh_i_alloc(each, sizeof *self->counted);
         status = self->counted ? RH_OK : RH_ERR_NOMEM;
     }
     self->args.counting = true;
-    status = ask(self, status);
+    status = request_blocks(self, status);
     self->args.counting = false;
     if (status != RH_OK)
         return status;
@@ -129,8 +263,8 @@ static rh_status count_blocks(reader *self, int rank, int ranks, rh_status statu
 static void slice_blocks(reader *self, rh_i_share *shares)
 {
     size_t destination = 0;
-    self->asked = self->addresses;
-    self->asked_count = 0;
+    self->requested = self->addresses;
+    self->request_count = 0;
     for (size_t block = 0; block < self->block_count; block++) {
         rh_i_share *left = &shares[rh_i_address_place(self->addresses[block]).part];
         size_t count = self->counts[block];
@@ -139,8 +273,8 @@ static void slice_blocks(reader *self, rh_i_share *shares)
         left->end -= taken.end;
         if (taken.first == taken.end)
             continue;
-        self->addresses[self->asked_count] = self->addresses[block];
-        self->slices[self->asked_count++] = (slice){taken, destination};
+        self->addresses[self->request_count] = self->addresses[block];
+        self->slices[self->request_count++] = (slice){taken, destination};
         destination += taken.end - taken.first;
     }
 }
@@ -175,7 +309,7 @@ rh_status rh_i_scan_seeds(const rh_i_seed_spec *spec, rh_i_channel *channel, int
     }
     if (status == RH_OK)
         status = choose_blocks(&self, rank, ranks, count);
-    status = ask(&self, status);
+    status = request_blocks(&self, status);
 done:
     *seeds = self.seeds;
     free(self.addresses);

@@ -11,17 +11,6 @@ enum { RH_I_SCAN_BLOCK = 8192 };
 
 extern const rh_i_op rh_i_op_seeds;
 
-/* The args of that operation, whose rows are numbers of blocks. The
- * reply has, for each block, the number of its seeds and then, unless counting, the seeds. */
-typedef struct rh_i_scan_args {
-    int32_t type;
-    int32_t subset; /* As in rh_i_seed_spec. */
-    int64_t counting;
-} rh_i_scan_args;
-
-/* The set members, nodes or edges of a part that its blocks cover. */
-size_t rh_i_scan_candidates(const rh_schema *schema, const rh_i_scan_args *args, int part);
-
 /* The seeds that rank takes among ranks in local dealing, by part. With one rank, that is all.
  * Collective on the channel, and every rank gets the same status. Free *seeds in any case. */
 rh_status rh_i_scan_seeds(const rh_i_seed_spec *spec, rh_i_channel *channel, int rank, int ranks,

@@ -42,11 +42,11 @@ START_TEST(every_order_is_equally_likely)
 }
 END_TEST
 
-/* Seed by seed: each to the first rank of its pile that has room, and then the rest to any. */
+/* Seed by seed: each to the first rank of its group that has room, and then the rest to any. */
 static void deal_plainly(const rh_i_share *shares, int parts, int ranks,
                          int takers[MOST_PARTS][MOST_SEEDS])
 {
-    int piles = parts < ranks ? parts : ranks;
+    int groups = parts < ranks ? parts : ranks;
     size_t room[MOST_RANKS] = {0};
     for (int part = 0, next = 0; part < parts; part++)
         for (size_t seed = 0; seed < shares[part].count; seed++, next++) {
@@ -54,11 +54,11 @@ static void deal_plainly(const rh_i_share *shares, int parts, int ranks,
             takers[part][seed] = -1;
         }
     for (int anywhere = 0; anywhere < 2; anywhere++)
-        for (int pile = 0; pile < piles; pile++)
-            for (int part = pile; part < parts; part += piles)
+        for (int group = 0; group < groups; group++)
+            for (int part = group; part < parts; part += groups)
                 for (size_t seed = 0; seed < shares[part].count; seed++)
                     for (int rank = 0; rank < ranks && takers[part][seed] < 0; rank++)
-                        if (room[rank] > 0 && (anywhere || rank % piles == pile)) {
+                        if (room[rank] > 0 && (anywhere || rank % groups == group)) {
                             takers[part][seed] = rank;
                             room[rank]--;
                         }
