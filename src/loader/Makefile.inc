@@ -21,6 +21,4 @@ libcore_la_SOURCES += \
 	src/loader/seed_spec.c \
 	src/loader/seed_spec.h \
 	src/loader/share.c \
-	src/loader/share.h \
-	src/loader/shuffle.c \
-	src/loader/shuffle.h
+	src/loader/share.h

@@ -6,9 +6,9 @@
 
 #define RH_I_CREATING ((rh_i_signature){.call = "rh_loader_create"})
 
-/* Share the outcome of an ask, unless the transport already has. */
-static inline rh_status rh_i_agree_after_ask(rh_i_channel *channel, rh_i_signature signature,
-                                             rh_status status)
+/* Share the outcome of an exchange, unless the transport already has. */
+static inline rh_status rh_i_agree_after_exchange(rh_i_channel *channel, rh_i_signature signature,
+                                                  rh_status status)
 {
     return rh_i_channel_is_collective(channel) ? status : rh_i_agree(channel, signature, status);
 }

@@ -124,7 +124,7 @@ static rh_status fetch_choice(choice *self, size_t room, rh_i_channel *channel, 
         rh_i_buffer_free(&self->ids[type]);
     free(self->ids);
     free(wanted);
-    return rh_i_agree_after_ask(channel, RH_I_CREATING, status);
+    return rh_i_agree_after_exchange(channel, RH_I_CREATING, status);
 }
 
 rh_status rh_i_fill_cache(rh_sampler *sampler, const rh_i_seed_list *list,

@@ -93,7 +93,7 @@ static rh_status create_sampler(rh_loader *loader, rh_graph *graph,
     status = rh_i_sampler_create(graph, &sampling, loader->channel, status, &loader->sampler);
     if (status == RH_OK && options->allocator)
         rh_i_sampler_set_allocator(loader->sampler, options->allocator);
-    return rh_i_agree_after_ask(loader->channel, RH_I_CREATING, status);
+    return rh_i_agree_after_exchange(loader->channel, RH_I_CREATING, status);
 }
 
 static rh_status read_spec(const rh_loader *loader, const rh_loader_options *options,

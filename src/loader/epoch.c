@@ -36,7 +36,7 @@ static rh_status fetch(rh_loader *loader, rh_status status, rh_batch *batch)
     status = rh_i_sample_fetch(loader->sampler, channel, loader->cache, status, batch);
     if (loader->solo)
         return status;
-    return rh_i_agree_after_ask(channel, (rh_i_signature){.call = "rh_loader_next"}, status);
+    return rh_i_agree_after_exchange(channel, (rh_i_signature){.call = "rh_loader_next"}, status);
 }
 
 static rh_status run_stage(void *user, int stage, int64_t step, rh_status status, rh_batch **batch)

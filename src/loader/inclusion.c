@@ -149,7 +149,7 @@ rh_status rh_i_inclusion_estimate(const rh_i_plan *plan, const rh_i_seed_list *l
             status = expand(&self, hop);
             end_hop(&self, nodes);
         }
-        status = rh_i_agree_after_ask(channel, RH_I_CREATING, status);
+        status = rh_i_agree_after_exchange(channel, RH_I_CREATING, status);
     }
     free(self.frontier);
     free(self.drawn);

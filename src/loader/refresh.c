@@ -41,7 +41,7 @@ rh_status rh_i_refresh_init(rh_i_refresh *refresh, const rh_i_plan *plan, rh_i_c
                            : RH_OK;
     if (status == RH_OK && refresh->depth > 0)
         status = rh_i_channel_create(world, !collective, RH_OK, &refresh->channel);
-    return rh_i_agree_after_ask(channel, RH_I_CREATING, status);
+    return rh_i_agree_after_exchange(channel, RH_I_CREATING, status);
 }
 
 rh_status rh_i_refresh_check(rh_i_refresh *refresh, int64_t step)

@@ -169,7 +169,7 @@ static rh_status look_up_columns(rh_i_seed_list *list, const rh_i_seed_spec *spe
         fetches[lookup.count++] = (rh_fetch){spec->labels, ids, list->count, list->labels.values};
     status = rh_i_lookup_run(channel, &lookup, status);
     free(ids);
-    return rh_i_agree_after_ask(channel, RH_I_CREATING, status);
+    return rh_i_agree_after_exchange(channel, RH_I_CREATING, status);
 }
 
 rh_status rh_i_seed_list_fill(rh_i_seed_list *list, const rh_i_seed_spec *spec,

@@ -233,7 +233,7 @@ static rh_status request_blocks(reader *self, rh_status status)
     static const rh_i_phase phase = {plan, .unpack = unpack};
     rh_i_exchange exchange = rh_i_graph_exchange(self->spec->graph, RH_I_CREATING, &phase, 1, self);
     status = rh_i_exchange_run(self->channel, &exchange, status);
-    return rh_i_agree_after_ask(self->channel, RH_I_CREATING, status);
+    return rh_i_agree_after_exchange(self->channel, RH_I_CREATING, status);
 }
 
 /* Only the holders know how many edges a mask passes. Each rank finds out for some blocks. */
