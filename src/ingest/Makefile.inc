@@ -8,8 +8,6 @@ libcore_la_SOURCES += \
 	src/ingest/csv/dialect.h \
 	src/ingest/csv/headings.c \
 	src/ingest/csv/headings.h \
-	src/ingest/csv/other_formats.c \
-	src/ingest/csv/other_formats.h \
 	src/ingest/csv/sample.c \
 	src/ingest/csv/sample.h \
 	src/ingest/csv/table.c \
@@ -50,20 +48,15 @@ libcore_la_SOURCES += \
 	src/ingest/model/tokens.c \
 	src/ingest/model/tokens.h \
 	src/ingest/resolve/assemble.c \
-	src/ingest/resolve/assemble.h \
 	src/ingest/resolve/blank_rows.c \
-	src/ingest/resolve/blank_rows.h \
 	src/ingest/resolve/edge_join.c \
-	src/ingest/resolve/edge_join.h \
-	src/ingest/resolve/edges.h \
 	src/ingest/resolve/edges_merge.c \
 	src/ingest/resolve/edges_reverse.c \
 	src/ingest/resolve/id_usage.c \
 	src/ingest/resolve/id_usage.h \
 	src/ingest/resolve/join.c \
-	src/ingest/resolve/join.h \
 	src/ingest/resolve/keys.c \
-	src/ingest/resolve/keys.h \
+	src/ingest/resolve/resolve.h \
 	src/ingest/text/number_list.c \
 	src/ingest/text/number_list.h \
 	src/ingest/text/paths.c \

@@ -8,11 +8,8 @@
 #include "base/dtype.h"
 #include "base/time_unit.h"
 #include "ingest/formats/files.h"
-#include "ingest/resolve/assemble.h"
-#include "ingest/resolve/edge_join.h"
-#include "ingest/resolve/edges.h"
 #include "ingest/resolve/id_usage.h"
-#include "ingest/resolve/keys.h"
+#include "ingest/resolve/resolve.h"
 
 /* Each --edges for one type adds shards to the first. */
 static rh_status list_shards(rh_i_staging *staging, size_t index, rh_i_paths *paths)

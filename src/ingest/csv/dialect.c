@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ingest/model/input_graph.h"
+#include "ingest/model/settings.h"
 #include "ingest/text/number_list.h"
 
 enum { SAMPLE_ROWS = 200, MAX_TITLES = 30 };
@@ -328,13 +328,14 @@ static void count_needed(sample *rows, int first, rh_i_dialect *dialect)
 static rh_status find_start(sample *rows, rh_i_dialect *dialect)
 {
     rh_i_text *text = rows->text;
-    rh_i_choice given = rows->hints->header;
+    bool has_none = rh_i_same_text(rows->hints->header, "no");
     int header = -1;
-    rh_status status = given == RH_I_NO ? RH_OK : find_header(rows, &header);
+    rh_status status = has_none ? RH_OK : find_header(rows, &header);
     int first = header >= 0 ? header : count_titles(rows);
     if (status == RH_OK)
-        status = skip_to(rows, rows->starts[first], given != RH_I_NO && header < 0, dialect);
-    if (status == RH_OK && !dialect->names && (header >= 0 || given == RH_I_YES)) {
+        status = skip_to(rows, rows->starts[first], !has_none && header < 0, dialect);
+    if (status == RH_OK && !dialect->names &&
+        (header >= 0 || rh_i_same_text(rows->hints->header, "yes"))) {
         row_at(rows, first++);
         dialect->blank_rows = 0;
         status = copy_names(text, dialect);

@@ -4,12 +4,10 @@
 
 #include "ingest/text/text.h"
 
-typedef enum rh_i_choice { RH_I_UNSET, RH_I_YES, RH_I_NO } rh_i_choice;
-
 /* What is known beforehand. */
 typedef struct rh_i_hints {
-    char separator; /* Or 0. */
-    rh_i_choice header;
+    char separator;       /* Or 0. */
+    const char *header;   /* "yes", "no" or NULL. */
     bool has_titles;      /* Whether lines above the table may be taken for a title. */
     size_t least_columns; /* 1 or 2. */
     /* Whether count texts are the names that a header of this table would have. */

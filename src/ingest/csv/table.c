@@ -80,27 +80,22 @@ static bool are_names(const void *user, char *const *texts, int count)
            has_name_given(table, RH_I_ID, texts, count);
 }
 
-static rh_i_choice choice_of(const char *value)
-{
-    return !value ? RH_I_UNSET : *value == 'y' ? RH_I_YES : RH_I_NO;
-}
-
 static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, size_t *start,
                               rh_i_dialect *dialect)
 {
     const char *lines = rh_i_csv_setting(table, RH_I_SKIP_LINES);
     rh_i_hints hints = {.separator = rh_i_separator_named(rh_i_csv_setting(table, RH_I_SEPARATOR)),
-                        .header = choice_of(rh_i_csv_setting(table, RH_I_HEADER)),
+                        .header = rh_i_csv_setting(table, RH_I_HEADER),
                         .has_titles = !lines,
                         .least_columns = table->spec->role == RH_I_ROLE_EDGES ? 2 : 1,
                         .are_names = are_names,
                         .user = table};
     if (table->spec->is_bare) {
         hints.separator = ',';
-        hints.header = RH_I_NO;
+        hints.header = "no";
         hints.has_titles = false;
     }
-    text->has_comments = choice_of(rh_i_csv_setting(table, RH_I_COMMENTS)) != RH_I_NO;
+    text->has_comments = !rh_i_same_text(rh_i_csv_setting(table, RH_I_COMMENTS), "no");
     rh_status status = RH_OK;
     for (int64_t left = lines ? strtoll(lines, NULL, 10) : 0;
          status == RH_OK && left > 0 && (!text->has_ended || text->next.offset < text->size);

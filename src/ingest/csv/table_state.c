@@ -12,7 +12,8 @@ static bool is_file_of(const rh_i_csv *table, const char *scope)
            rh_i_same_text(scope, rh_i_base_name(table->label));
 }
 
-bool rh_i_csv_matches(const rh_i_csv *table, const rh_i_setting *setting)
+/* Whether a setting applies to a table: it has no scope, or that is its type or its file. */
+static bool applies(const rh_i_csv *table, const rh_i_setting *setting)
 {
     return !table->spec->is_bare &&
            (!setting->scope || rh_i_same_text(setting->scope, table->spec->type) ||
@@ -25,7 +26,7 @@ const char *rh_i_csv_setting(const rh_i_csv *table, rh_i_option option)
     const rh_i_setting *setting = NULL;
     int best_rank = 0;
     for (size_t i = 0; (setting = rh_i_setting_at(table->staging->input, i)); i++) {
-        if (setting->option != option || !rh_i_csv_matches(table, setting))
+        if (setting->option != option || !applies(table, setting))
             continue;
         int rank = setting->scope ? 1 + is_file_of(table, setting->scope) : 0;
         table->staging->used[i] = true;
@@ -138,7 +139,7 @@ bool rh_i_csv_says_none(const rh_i_csv *table, rh_i_option option)
 {
     const rh_i_setting *setting = NULL;
     for (size_t i = 0; (setting = rh_i_setting_at(table->staging->input, i)); i++)
-        if (setting->option == option && rh_i_csv_matches(table, setting) &&
+        if (setting->option == option && applies(table, setting) &&
             strcmp(setting->value, "none") == 0 && find(table, "none", 4) < 0)
             return table->staging->used[i] = true;
     return false;
@@ -156,7 +157,7 @@ rh_status rh_i_columns_of(const rh_i_csv *table, const rh_i_setting *setting, co
         scoped.scope = type;
     }
     found->size = 0;
-    if (status == RH_OK && rh_i_csv_matches(table, &scoped))
+    if (status == RH_OK && applies(table, &scoped))
         status = find_list(table, setting->value, found);
     free(type);
     return status;

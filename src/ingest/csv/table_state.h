@@ -87,9 +87,6 @@ struct rh_i_csv {
     rh_i_sample sample;
 };
 
-/* Whether a setting applies to a table: it has no scope, or that is its type or its file. */
-bool rh_i_csv_matches(const rh_i_csv *table, const rh_i_setting *setting);
-
 /* The value of the most specific setting of an option that applies, or NULL. */
 const char *rh_i_csv_setting(const rh_i_csv *table, rh_i_option option);
 

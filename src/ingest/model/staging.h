@@ -42,7 +42,7 @@ typedef struct rh_i_input_item {
     bool has_tokens;       /* ids hold tokens (see tokens.h), and not just integers. */
     bool has_header;       /* It came from a table that has one. */
     bool may_hold_ends;    /* A table of an edge attribute, whose ends nothing has named. */
-    int64_t blank_rows[2]; /* See blank_rows.h; above and below values. */
+    int64_t blank_rows[2]; /* See rh_i_blank_rows_add(); above and below values. */
     rh_i_spelling spellings[2];
     int64_t extents[2]; /* The least count of nodes at each end of edges. */
     int64_t count;

@@ -1,5 +1,3 @@
-#include "ingest/resolve/assemble.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +6,8 @@
 #include "array/views.h"
 #include "base/dtype.h"
 #include "format/schema.h"
-#include "ingest/resolve/blank_rows.h"
-#include "ingest/resolve/edge_join.h"
 #include "ingest/resolve/id_usage.h"
-#include "ingest/resolve/join.h"
+#include "ingest/resolve/resolve.h"
 
 #define NO_EDGES "the input has no edges: name an array edge_index, or give --edges"
 

@@ -1,4 +1,4 @@
-#include "ingest/resolve/blank_rows.h"
+#include "ingest/resolve/resolve.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,7 +29,8 @@ static rh_status pad(rh_i_array **values, double value, int64_t rows, bool is_be
     head.read = read_constant;
     constant *blanks = rh_i_array_create(&head, sizeof *blanks);
     rh_i_array *padded = (rh_i_array *)blanks;
-    rh_status status = blanks ? rh_dtype_convert(RH_FLOAT64, &value, 1, head.dtype, &blanks->bits) : RH_ERR_NOMEM;
+    rh_status status =
+        blanks ? rh_dtype_convert(RH_FLOAT64, &value, 1, head.dtype, &blanks->bits) : RH_ERR_NOMEM;
     if (status == RH_OK)
         status = is_before ? rh_i_view_append(&padded, *values) : rh_i_view_append(values, padded);
     if (status == RH_OK && is_before)
@@ -51,7 +52,8 @@ static rh_status add_rows(const rh_i_staging *staging, rh_i_input_item *item, co
     return status;
 }
 
-static rh_status raise_count(void *user, rh_i_array *array, int64_t first, size_t count, const int64_t *ids)
+static rh_status raise_count(void *user, rh_i_array *array, int64_t first, size_t count,
+                             const int64_t *ids)
 {
     (void)array, (void)first;
     int64_t *largest = user;
@@ -79,7 +81,8 @@ rh_status rh_i_blank_rows_add(const rh_i_staging *staging, rh_i_input_item *item
     int64_t blanks = item->blank_rows[0] + item->blank_rows[1];
     int64_t lacking = count - item->values->rows;
     int64_t kept[2] = {0, 0};
-    rh_status status = count < 0 && item->role == RH_I_ROLE_NODE_ATTR ? guess(staging, item, kept) : RH_OK;
+    rh_status status =
+        count < 0 && item->role == RH_I_ROLE_NODE_ATTR ? guess(staging, item, kept) : RH_OK;
     if (count >= 0 && lacking > 0 && lacking >= item->blank_rows[0] && lacking <= blanks) {
         kept[0] = item->blank_rows[0];
         kept[1] = lacking - kept[0];
@@ -93,6 +96,8 @@ rh_status rh_i_blank_rows_add(const rh_i_staging *staging, rh_i_input_item *item
     return rh_i_task_notice(staging->task,
                             "%s%s: of %" PRId64 " empty row%s at its start and end, %" PRId64
                             " count as missing values, so '%s' has %" PRId64 " rows%s",
-                            is_guess ? "warning: " : "", rh_i_array_label(item->values), blanks, blanks == 1 ? "" : "s",
-                            kept[0] + kept[1], item->name, item->values->rows, is_guess ? "; --node-count says how many it should have" : "");
+                            is_guess ? "warning: " : "", rh_i_array_label(item->values), blanks,
+                            blanks == 1 ? "" : "s", kept[0] + kept[1], item->name,
+                            item->values->rows,
+                            is_guess ? "; --node-count says how many it should have" : "");
 }

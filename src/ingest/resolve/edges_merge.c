@@ -8,7 +8,7 @@
 #include "array/repeat.h"
 #include "array/spill.h"
 #include "ingest/model/dictionary.h"
-#include "ingest/resolve/edges.h"
+#include "ingest/resolve/resolve.h"
 #include "util/random.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "array/repeat.h"
 #include "array/spill.h"
 #include "array/views.h"
-#include "ingest/resolve/edges.h"
+#include "ingest/resolve/resolve.h"
 
 /* Flag the edges that are not self-loops. */
 static rh_status flag_edges(const rh_i_task *task, const rh_i_input_type *type, rh_i_array **flags,

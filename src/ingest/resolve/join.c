@@ -1,4 +1,4 @@
-#include "ingest/resolve/join.h"
+#include "ingest/resolve/resolve.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,3 @@
-#include "ingest/resolve/keys.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +8,7 @@
 #include "array/views.h"
 #include "base/hash.h"
 #include "ingest/model/tokens.h"
+#include "ingest/resolve/resolve.h"
 
 enum { INTEGER_TEXT = 24, SKETCH = 1 << 12, KEY_BYTES = 60 };
 

@@ -1,0 +1,42 @@
+/* The steps that fit the staged items into their graph. */
+#ifndef RH_INGEST_RESOLVE_RESOLVE_H
+#define RH_INGEST_RESOLVE_RESOLVE_H
+
+#include "ingest/model/staging.h"
+
+/* Give each item its owner, adding types to the graph. */
+rh_status rh_i_staging_place(rh_i_staging *staging);
+
+/* Settle each type's count, check every length against it, and add the items to their owners.
+ * Ids are row numbers by now. */
+rh_status rh_i_staging_assemble(rh_i_staging *staging);
+
+/* For each node type that needs keys: number its ids, those of node tables first; set its keys
+ * and count; and put the numbers in the items. */
+rh_status rh_i_keys_number(rh_i_staging *staging);
+
+/* Rows of bare separators at the start and end of an attribute's table are missing values, or else
+ * what a spreadsheet leaves around its data. Add those that are rows to an item's values. count is
+ * that of its owner, or -1 if unknown. */
+rh_status rh_i_blank_rows_add(const rh_i_staging *staging, rh_i_input_item *item, int64_t count);
+
+/* Reorder every item that follows a node table, whose type's count is known. A repeated node is
+ * refused. So is a node that is in use and has no row, unless --fill covers all the attributes. */
+rh_status rh_i_join(const rh_i_staging *staging, rh_i_input_item *table);
+
+/* Refuse a table of an edge attribute whose first two values are the ends of the edges, which
+ * nothing had named as such. Ids are still as they were written. */
+rh_status rh_i_edge_join_check(const rh_i_staging *staging);
+
+/* Put an attribute that has ends in the order of its type's edges. Each edge needs one row and each
+ * row an edge; rows with the same ends must come in the order of the edges. */
+rh_status rh_i_edge_join(const rh_i_staging *staging, rh_i_input_item *item);
+
+/* Append the reverse of each edge but self-loops, with its attributes. Between two node types,
+ * the reverses make a new type whose relation opens with "rev_". */
+rh_status rh_i_edges_reverse(const rh_i_task *task, rh_i_input_graph *graph);
+
+/* Of edges with the same source and target, keep the first. */
+rh_status rh_i_edges_merge(const rh_i_task *task, rh_i_input_type *type);
+
+#endif
