@@ -48,5 +48,6 @@ EXTRA_DIST += \
 	bench/run \
 	bench/simulate \
 	bench/tables.py \
+	bench/training.py \
 	bench/trials.py \
 	bench/workloads.py

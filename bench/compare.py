@@ -55,7 +55,7 @@ def run_trial(trial: Trial) -> list[Figure]:
             stdin=subprocess.DEVNULL,
             stdout=out,
             stderr=log,
-            env=os.environ | h.MALLOC,
+            env=os.environ | h.MALLOC | {"RES_OPTIONS": h.torch_settings()["RES_OPTIONS"]},
             start_new_session=True,
         )
         peak = round(watch(process, not is_peer))
@@ -65,11 +65,11 @@ def run_trial(trial: Trial) -> list[Figure]:
             raise UnavailableError(out.read().strip())
         if process.returncode != 0:
             raise RuntimeError(f"{' '.join(words)}\n{log.read()}")
-        figures = [json.loads(line) for line in out]
+        figures = trial.read([json.loads(line) for line in out])
     for figure in figures:
         figure.update(row=trial.row.format(**figure), contender=trial.contender)
-        figure["end_pss_mib"] = figure["peak_pss_mib"]  # as the ranks saw it, after timing
-        figure["peak_pss_mib"] = max(figure["peak_pss_mib"], peak)
+        figure["end_pss_mib"] = figure.get("peak_pss_mib", 0)  # as the ranks saw it, after timing
+        figure["peak_pss_mib"] = max(figure["end_pss_mib"], peak)
     return figures
 
 
@@ -104,7 +104,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3, help="runs of each trial; default: 3")
     parser.add_argument("--seconds", type=float, default=2, help="a loader's window; default: 2")
     parser.add_argument("--report", action="store_true", help="run nothing; report what is kept")
-    parser.add_argument("--publish", action="store_true", help="update docs/performance.md too")
+    parser.add_argument("--publish", action="store_true", help="update the manual and README too")
     for set_by_bench_run in ("--build", "--work", "--dgl-python"):
         parser.add_argument(set_by_bench_run, type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -138,6 +138,8 @@ def main() -> None:
     print("\n\n".join(f"## {name}\n\n{table}" for name, table in made.items()))
     if args.publish:
         publish(DOCS / "performance.md", made)
+        if "epoch" in results:
+            publish(BENCH.parent / "README.md", {"epoch": tables.headline(results["epoch"])})
     picture = (DOCS if args.publish else folder) / "performance.png"
     if plot.draw(results, picture):
         print(f"\nThe plot is in {picture}")

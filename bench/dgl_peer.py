@@ -2,6 +2,7 @@
 
 lookup     DistTensor pull, 2 trainers at once, 2 servers on loopback
 loader     DistNodeDataLoader plus feature and label pulls, 2 trainers, 2 servers
+epoch      that loader feeding training steps of GraphSAGE
 single     dgl.dataloading.DataLoader on the whole graph, no communication
 graphbolt  the same job as a GraphBolt pipeline
 """
@@ -19,6 +20,7 @@ import numpy as np
 
 # isort: split
 import harness as h
+import training
 
 # dgl is imported inside the jobs, so start-up time and memory include it.
 os.environ["DGLBACKEND"] = "pytorch"
@@ -147,7 +149,8 @@ def with_features(graph: Any, source: Any) -> Iterator[tuple]:
 BATCHING = {"batch_size": h.SEEDS_PER_BATCH, "shuffle": True, "drop_last": True}
 
 
-def loader(rank: h.Rank) -> None:
+def dist_loader(rank: h.Rank) -> tuple[Any, Any, np.ndarray]:
+    """Return the DistGraph, a loader of this rank's seeds, and the workload id of each node."""
     import dgl
     import torch
 
@@ -159,8 +162,41 @@ def loader(rank: h.Rank) -> None:
         dgl.dataloading.NeighborSampler(FANOUT),
         **BATCHING,
     )
+    return graph, source, old_id
+
+
+def loader(rank: h.Rank) -> None:
+    import dgl
+
+    graph, source, old_id = dist_loader(rank)
     time_loader(rank, with_features(graph, source), old_id)
     del source
+    dgl.distributed.exit_client()
+
+
+def epoch(rank: h.Rank) -> None:
+    import dgl
+    import torch
+
+    class Sage(torch.nn.ModuleList):
+        def forward(self, blocks: list[Any], rows: Any) -> Any:
+            for layer, block in zip(self, blocks, strict=True):
+                rows = layer(block, rows)
+                rows = rows if layer is self[-1] else rows.relu()
+            return rows
+
+    def predict(model: Any, batch: tuple) -> tuple[Any, Any]:
+        nodes, seeds, blocks = batch
+        return model(blocks, graph.ndata["x"][nodes]), graph.ndata["y"][seeds]
+
+    graph, source, _ = dist_loader(rank)
+    training.join_group(rank)
+    batches = h.epochs(source)
+    for hidden in rank.args.hidden:
+        pairs = itertools.pairwise(training.widths(rank.args, hidden))
+        model = Sage(dgl.nn.SAGEConv(*pair, "mean") for pair in pairs)
+        training.report(rank, hidden, training.steps(model, batches, predict))
+    del batches, source
     dgl.distributed.exit_client()
 
 
@@ -218,14 +254,15 @@ def run_cluster(args: h.Args, label: dict[str, Any], job: h.Job) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (lookup, loader, single, graphbolt)}
+    jobs = {job.__name__: job for job in (lookup, loader, epoch, single, graphbolt)}
     parser = h.parser(__doc__, jobs)
     parser.add_argument("--graphbolt", action="store_true", help="DistDGL samples with GraphBolt")
     args = parser.parse_args()
-    ranks = h.PARTS if args.job in ("lookup", "loader") else 1
+    ranks = h.PARTS if args.job in ("lookup", "loader", "epoch") else 1
     args.threads = args.threads or h.cores_per(ranks)
     label = h.label("dgl", version("dgl"), args, ["graphbolt"])
     if ranks > 1:
+        args.gradient_port = h.free_port()
         run_cluster(args, label, jobs[args.job])
     else:
         h.run(args, label, [jobs[args.job]])

@@ -24,6 +24,7 @@ HOST = "127.0.0.1"
 PARTS = 2
 FANOUT = [15, 10, 5]  # from the seeds outwards
 SEEDS_PER_BATCH = 1024
+HIDDEN = (64, 256)  # the widths of the models that are trained
 WARM_UP_S = 1.0
 EXIT_GRACE_S = 8.0
 # Makes glibc reuse big freed blocks instead of faulting in new pages for each batch.
@@ -82,6 +83,7 @@ def parser(doc: str | None, jobs: Iterable[str]) -> argparse.ArgumentParser:
     p.add_argument("--threads", type=int, help="per process; default: cores / ranks")
     p.add_argument("--workers", type=int, default=0, help="sampler processes per rank")
     p.add_argument("--batches", type=int, nargs="+", default=[256, 4096, 65536])
+    p.add_argument("--hidden", type=int, nargs="+", default=HIDDEN, help="widths of the model")
     p.add_argument("--remote", action="store_true", help="look up only the other rank's rows")
     p.add_argument("--stock-malloc", action="store_true", help="leave glibc's allocator untuned")
     return p
@@ -92,8 +94,8 @@ def label(peer: str, version: str, args: Args, knobs: Iterable[str]) -> dict[str
     return {"peer": peer, "version": version, "settings": settings}
 
 
-def load(args: Args, name: str) -> np.ndarray:
-    return np.load(args.folder / f"{name}.npy")
+def load(args: Args, name: str, mapped: bool = False) -> np.ndarray:
+    return np.load(args.folder / f"{name}.npy", mmap_mode="r" if mapped else None)
 
 
 def tensor(args: Args, name: str) -> Any:
@@ -105,7 +107,7 @@ def tensor(args: Args, name: str) -> Any:
 def check_rows(args: Args, name: str, ids: Any, rows: Any) -> None:
     """Compare a spread of delivered rows with the workload's own file."""
     pick = np.linspace(0, len(ids) - 1, 64).astype(np.int64)
-    table = np.load(args.folder / f"{name}.npy", mmap_mode="r")
+    table = load(args, name, mapped=True)
     if not np.array_equal(table[np.asarray(ids)[pick]], np.asarray(rows)[pick]):
         raise RuntimeError(f"the peer delivered wrong rows of {name}")
 
@@ -135,6 +137,15 @@ def free_port() -> int:
 def address_of(index: int) -> str:
     """Where a rank listens: on loopback, or on its own host under tests/support/two_hosts.sh."""
     return f"{os.environ['TWO_HOSTS_DATA']}.{index + 1}" if "TWO_HOSTS" in os.environ else HOST
+
+
+def torch_settings() -> dict[str, str]:
+    """The environment that keeps PyTorch on the addresses of address_of()."""
+    return {
+        "TP_SOCKET_IFNAME": "lo",
+        "GLOO_SOCKET_IFNAME": "data" if "TWO_HOSTS" in os.environ else "lo",
+        "RES_OPTIONS": "attempts:0",  # or PyTorch asks a name server about its own address
+    }
 
 
 def enter_host(index: int) -> None:
@@ -190,12 +201,7 @@ def run(
     args: Args, label: dict[str, Any], jobs: Sequence[Job], servers: Sequence[Job] = ()
 ) -> None:
     """Run one process per job and per server, and print each figure as a JSON line."""
-    os.environ.update(
-        OMP_NUM_THREADS=str(args.threads),
-        TP_SOCKET_IFNAME="lo",
-        GLOO_SOCKET_IFNAME="lo",
-        RES_OPTIONS="attempts:0",  # or PyTorch asks a name server about its loopback address
-    )
+    os.environ.update(torch_settings(), OMP_NUM_THREADS=str(args.threads))
     os.environ.update({} if args.stock_malloc else MALLOC)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     ctx = mp.get_context("spawn")
@@ -209,7 +215,7 @@ def run(
         for group in (servers, jobs)
         for i, job in enumerate(group)
     ]
-    due = len(args.batches) if args.job == "lookup" else 1
+    due = len({"lookup": args.batches, "epoch": args.hidden}.get(args.job, [None]))
     deadline, peak, reports = start + args.timeout, 0.0, []
     try:
         for proc in procs:

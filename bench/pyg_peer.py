@@ -2,6 +2,7 @@
 
 lookup     LocalFeatureStore.lookup_features, 2 ranks at once over loopback RPC
 loader     DistNeighborLoader with features and labels, 2 ranks
+epoch      that loader feeding training steps of GraphSAGE, with trim_to_layer
 single     NeighborLoader on the whole graph, no communication
 partition  Partitioner (METIS) into 2 parts, files included
 weighted   as single, drawing by edge weight
@@ -20,6 +21,7 @@ from importlib.metadata import version
 from typing import Any
 
 import harness as h
+import training
 
 # torch is imported inside the jobs, so start-up time and memory include it.
 
@@ -151,6 +153,23 @@ def loader(rank: h.Rank) -> None:
     time_loader(rank, dist_loader(rank))
 
 
+def epoch(rank: h.Rank) -> None:
+    def predict(model: Any, batch: Any) -> tuple[Any, Any]:
+        logits = model(
+            batch.x,
+            batch.edge_index,
+            num_sampled_nodes_per_hop=batch.num_sampled_nodes,
+            num_sampled_edges_per_hop=batch.num_sampled_edges,
+        )
+        return logits[: batch.batch_size], batch.y[: batch.batch_size]
+
+    training.join_group(rank)
+    batches = h.epochs(dist_loader(rank))
+    for hidden in rank.args.hidden:
+        model = training.graph_sage(rank.args, hidden)
+        training.report(rank, hidden, training.steps(model, batches, predict))
+
+
 def node_loader(args: h.Args, data: Any, seeds: Any, **options: Any) -> Any:
     from torch_geometric.loader import NeighborLoader
     from torch_geometric.typing import WITH_PYG_LIB
@@ -218,7 +237,7 @@ def partition(rank: h.Rank) -> None:
 
 
 def main() -> None:
-    known = (lookup, loader, single, partition, weighted, temporal, hetero, link)
+    known = (lookup, loader, epoch, single, partition, weighted, temporal, hetero, link)
     jobs = {job.__name__: job for job in known}
     parser = h.parser(__doc__, jobs)
     parser.add_argument("--concurrency", type=int, default=1)
@@ -226,11 +245,11 @@ def main() -> None:
     parser.add_argument("--rpc-threads", type=int, default=2)
     parser.add_argument("--transport", choices=["stock", *TRANSPORTS], default="shm")
     args = parser.parse_args()
-    ranks = h.PARTS if args.job in ("lookup", "loader") else 1
+    ranks = h.PARTS if args.job in ("lookup", "loader", "epoch") else 1
     args.threads = args.threads or h.cores_per(ranks)
     if ranks > 1:
         h.prepare(args, "pyg-parts", write_parts)
-        args.port = h.free_port()
+        args.port, args.gradient_port = h.free_port(), h.free_port()
     knobs = ("concurrency", "async_sampling", "rpc_threads", "transport") if ranks > 1 else ()
     label = h.label("pyg", version("torch_geometric"), args, knobs)
     h.run(args, label, [jobs[args.job]] * ranks)

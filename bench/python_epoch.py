@@ -1,72 +1,78 @@
-"""Time a whole training epoch on PyG's DistNeighborLoader, with 2 ranks; prints a JSON line.
+"""Time training steps on rankhop under mpirun; prints a JSON line for each width of the model.
 
-python_loader.py trains the same model on rankhop's loader.
+epoch     Layerwise on the batches of rankhop.pyg.NeighborLoader
+products  only the matrix products of those steps, on batches of that size: the limit
 """
 
+import argparse
 import itertools
-import time
-from importlib.metadata import version
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import harness as h
-import pyg_peer
+import torch
+import training
+from python_loader import OPTIONS
 
-HIDDEN = 64
-
-
-def train_epoch(loader: Any, features: int, classes: int) -> tuple[float, int]:
-    """The seconds and steps of one epoch of GraphSAGE under DDP, after a few steps to warm up."""
-    import torch
-    import torch.distributed as dist
-    from torch_geometric.nn import GraphSAGE
-
-    model = GraphSAGE(features, HIDDEN, len(h.FANOUT), classes)
-    model = torch.nn.parallel.DistributedDataParallel(model)
-    optimizer = torch.optim.Adam(model.parameters())
-    steps = torch.tensor(len(loader))
-    dist.all_reduce(steps, dist.ReduceOp.MIN)  # PyG's ranks differ in their numbers of steps
-
-    def train(count: int) -> float:
-        dist.barrier()
-        start = time.monotonic()
-        for batch in itertools.islice(loader, count):
-            optimizer.zero_grad()
-            logits = model(
-                batch.x,
-                batch.edge_index,
-                num_sampled_nodes_per_hop=batch.num_sampled_nodes,
-                num_sampled_edges_per_hop=batch.num_sampled_edges,
-            )
-            seeds = batch.batch_size
-            torch.nn.functional.cross_entropy(logits[:seeds], batch.y[:seeds]).backward()
-            optimizer.step()
-        dist.barrier()
-        return time.monotonic() - start
-
-    train(2)
-    return train(int(steps)), int(steps)
+import rankhop
+from rankhop.pyg import Layerwise, NeighborLoader, blocks
 
 
-def epoch(rank: h.Rank) -> None:
-    import torch.distributed as dist
+def predict(model: Any, batch: Any) -> tuple[Any, Any]:
+    return model(batch), batch.y[: batch.batch_size]
 
-    args = rank.args
-    address = f"tcp://{h.HOST}:{args.gradient_port}"
-    dist.init_process_group("gloo", address, rank=rank.index, world_size=h.PARTS)
-    features, classes = h.load(args, "x").shape[1], int(h.load(args, "y").max()) + 1
-    seconds, steps = train_epoch(pyg_peer.dist_loader(rank), features, classes)
-    rank.startup_s = time.monotonic() - rank.launched - seconds
-    step_seconds = [seconds / steps] * steps
-    rank.report(h.SEEDS_PER_BATCH, step_seconds, (0, 0), epoch_s=round(seconds, 2), steps=steps)
+
+def products(targets: list[int], widths: list[int]) -> Iterator[None]:
+    """Each layer has two weights. The input features need no gradient."""
+    work = []
+    for count, (inputs, outputs) in zip(targets, itertools.pairwise(widths), strict=True):
+        x, weight = torch.randn(count, inputs), torch.randn(inputs, outputs)
+        gradient = torch.randn(count, outputs)
+        pairs = [(x, weight), (x.t(), gradient), *([(gradient, weight.t())] if work else [])]
+        work += [(left, right, left @ right) for left, right in pairs] * 2
+    while True:
+        for left, right, out in work:
+            torch.mm(left, right, out=out)
+        yield
+
+
+def work_of(args: h.Args, loader: NeighborLoader, hidden: int) -> Iterator[None]:
+    if args.job == "epoch":
+        model = Layerwise(training.graph_sage(args, hidden))
+        return training.steps(model, h.epochs(loader), predict)
+    with loader:  # Or it would go on sampling.
+        targets = [block.num_targets for block in blocks(next(iter(loader)))]
+    return products(targets, training.widths(args, hidden))
 
 
 def main() -> None:
-    args = h.parser(__doc__, ["epoch"]).parse_args()
-    args.threads = args.threads or h.cores_per(h.PARTS)
-    args.concurrency, args.async_sampling, args.rpc_threads, args.transport = 1, False, 2, "shm"
-    h.prepare(args, "pyg-parts", pyg_peer.write_parts)
-    args.port, args.gradient_port = h.free_port(), h.free_port()
-    h.run(args, h.label("pyg", version("torch_geometric"), args, ()), [epoch] * h.PARTS)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("job", choices=["epoch", "products"])
+    parser.add_argument("folder", type=Path, help="written by make_graph.py")
+    parser.add_argument("parts", type=Path, help="the same, partitioned")
+    parser.add_argument("--seconds", type=float, default=5, help="timed window per figure")
+    parser.add_argument("--hidden", type=int, nargs="+", default=h.HIDDEN)
+    parser.add_argument("--draw", default="independent")
+    args = parser.parse_args()
+    os.environ.update(h.torch_settings(), MASTER_ADDR=h.address_of(0))
+    torch.set_num_threads(1)
+
+    with rankhop.World() as world:
+        graph = rankhop.open(args.parts, world)
+        world.init_torch_distributed()
+        for hidden in args.hidden:
+            with NeighborLoader(graph, h.FANOUT, "train", draw=args.draw, **OPTIONS) as loader:
+                seconds = training.time_steps(work_of(args, loader, hidden), args.seconds)
+            figure = {"peer": "rankhop", "job": args.job, "graph": args.folder.name}
+            figure |= {"hidden": hidden, "draw": args.draw, "timed_batches": len(seconds)}
+            figure["seeds_per_s"] = round(world.size * h.SEEDS_PER_BATCH / seconds[0])
+            if world.rank == 0:
+                print(json.dumps(figure), flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 numpy   rankhop.Loader
 pyg     rankhop.pyg.NeighborLoader
-epoch   that loader feeding one epoch of the model of python_epoch.py
 """
 
 import argparse
@@ -14,7 +13,6 @@ from typing import Any
 
 import harness as h
 import numpy as np
-from python_epoch import train_epoch
 
 import rankhop
 
@@ -48,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("job", choices=["numpy", "pyg", "epoch"])
+    parser.add_argument("job", choices=["numpy", "pyg"])
     parser.add_argument("folder", type=Path, help="a partitioned workload")
     parser.add_argument("--seconds", type=float, default=5)
     args = parser.parse_args()
@@ -60,16 +58,11 @@ def main() -> None:
     with rankhop.World() as world:
         graph = rankhop.open(args.folder, world)
         loader = make_loader(graph, h.FANOUT, "train", **OPTIONS)
-        if args.job == "epoch":
-            world.init_torch_distributed()
-            classes = int(graph.lookup("y", np.arange(graph.num_nodes())).max()) + 1
-            seconds, steps = train_epoch(loader, *graph.attr("x").row_shape, classes)
-        else:
-            seconds, steps = time_steps(loader, args.seconds)
+        seconds, steps = time_steps(loader, args.seconds)
     if world.rank == 0:
         figure = {"peer": "rankhop", "job": args.job, "graph": args.folder.name, "steps": steps}
         figure["seeds_per_s"] = round(steps * world.size * h.SEEDS_PER_BATCH / seconds)
-        print(json.dumps(figure | ({"epoch_s": round(seconds, 2)} if args.job == "epoch" else {})))
+        print(json.dumps(figure))
 
 
 if __name__ == "__main__":

@@ -6,15 +6,7 @@ from statistics import median
 import hubs
 import model
 from figures import Results, Section, digits, markdown, spread
-
-# The aims, in times the baseline's speed: through the exchange, and with share=host.
-TARGETS = {
-    "lookup, 256 rows": (8, 15),
-    "lookup, 4,096 rows": (3.3, 6),
-    "lookup, 65,536 rows": (2.3, 4),
-    "loader, small": (3, 4),
-    "loader, large": (3, 4),
-}
+from harness import PARTS, SEEDS_PER_BATCH
 
 
 def cell(section: Section, row: str, contender: str) -> str:
@@ -43,25 +35,47 @@ def side_by_side(sections: Sequence[Section], contenders: Sequence[str], compare
     return markdown(header, rows)
 
 
-def ratios(sections: Sequence[Section]) -> str:
-    def against_target(section: Section, row: str, contender: str, target: float) -> list[str]:
-        met = median(section.ratios(row, contender, "DistDGL")) >= target
-        return [ratio(section, row, contender, "DistDGL"), f"{target}x{'' if met else ', missed'}"]
+def step_ms(section: Section, row: str, contender: str) -> list[float]:
+    rates = section.values(row, contender, "seeds_per_s")
+    return [1e3 * PARTS * SEEDS_PER_BATCH / rate for rate in rates]
 
-    header = ["Work", "rankhop / PyG", "rankhop / DistDGL", "Target"]
-    header += ["share=host / DistDGL", "Target", "limit / DistDGL"]
+
+def steps(section: Section, contenders: Sequence[str]) -> str:
+    """Milliseconds for a training step, and then rankhop's two draws against DistDGL."""
+    rated = ("rankhop", "LABOR")
+    header = ["Graph, hidden units", *contenders, *(f"{name} / DistDGL" for name in rated)]
     rows = (
-        [
-            row,
-            ratio(section, row, "rankhop", "PyG"),
-            *against_target(section, row, "rankhop", TARGETS[row][0]),
-            *against_target(section, row, "share=host", TARGETS[row][1]),
-            ratio(section, row, "limit", "DistDGL"),
-        ]
-        for section in sections
+        [row]
+        + [spread(step_ms(section, row, name)) for name in contenders]
+        + [ratio(section, row, name, "DistDGL") for name in rated]
         for row in section.rows
     )
     return markdown(header, rows)
+
+
+def headline(section: Section) -> str:
+    """The README's table, with medians alone."""
+    pairs = [("rankhop", "DistDGL"), ("LABOR", "DistDGL"), ("rankhop", "PyG")]
+    header = ["Graph, hidden units", "Step, ms", "Times DistDGL", "With LABOR", "Times PyG"]
+    rows = (
+        [row, digits(median(step_ms(section, row, "rankhop")))]
+        + [f"{median(section.ratios(row, *pair)):.1f}" for pair in pairs]
+        for row in section.rows
+    )
+    return markdown(header, rows)
+
+
+def ratios(sections: Sequence[Section]) -> str:
+    pairs = [
+        ("rankhop", "PyG"),
+        *((name, "DistDGL") for name in ("rankhop", "share=host", "limit")),
+    ]
+    rows = (
+        [row, *(ratio(section, row, *pair) for pair in pairs)]
+        for section in sections
+        for row in section.rows
+    )
+    return markdown(["Work", *map(" / ".join, pairs)], rows)
 
 
 def footprint(loader: Section) -> str:
@@ -107,7 +121,10 @@ def make_all(results: Results) -> dict[str, str]:
     if main:
         contenders = ("PyG", "DistDGL", "rankhop", "share=host", "bare Alltoallv", "limit")
         made |= {"ratios": ratios(main), "speeds": side_by_side(main, contenders)}
+    trainers = ("PyG", "DistDGL", "rankhop", "LABOR", "rankhop-train", "limit")
     makers = {
+        "epoch": (lambda s: steps(s, trainers), "epoch"),
+        "epoch_tcp": (lambda s: steps(s, trainers[1:4]), "epoch_tcp"),
         "footprint": (footprint, "loader"),
         "profile": (profile, "loader"),
         "single": (lambda s: side_by_side([s], ("DGL", "rankhop"), 1), "single"),

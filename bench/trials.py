@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import harness as h
 import hubs as hub_graph
+from figures import Figure
 from workloads import Workloads
 
 BENCH = Path(__file__).resolve().parent
@@ -18,6 +20,7 @@ NARROW = {"float8": "float8_e4m3fn", "qint8": "qint8"}
 SCALE_RANKS = (2, 4, 8, 16, 32, 64)
 SIMULATED_RANKS = (2, 16, 64, 256, 1024)
 SCALE_BATCH = 64
+TRAIN_STEPS = 8
 SERIAL = ("--prefetch", 0, "--threads", 1)
 
 Words = list[object]
@@ -28,6 +31,7 @@ class Trial:
     row: str  # a format for the fields of each figure
     contender: str
     command: Words
+    read: Callable[[list[Figure]], list[Figure]] = list  # the figures, from the lines printed
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,9 @@ class Setup:
         return [*shlex.split(os.environ.get("MPIEXEC", "mpiexec")), "-n", count]
 
     def window(self, job: str) -> Words:
-        """A lookup is hundreds of times shorter than a loader's step."""
-        return ["--seconds", self.seconds / (3 if job in ("lookup", "gather", "exchange") else 1)]
+        """A lookup is hundreds of times shorter than a loader's step, and training's is longer."""
+        factors = {"lookup": 1 / 3, "gather": 1 / 3, "exchange": 1 / 3, "epoch": 3}
+        return ["--seconds", self.seconds * factors.get(job, 1)]
 
     def rankhop(
         self, job: str, graph: str, *options: object, ranks: int = 2, cut: int = 0
@@ -56,6 +61,18 @@ class Setup:
     def limit(self, job: str, graph: str) -> Words:
         program = [self.build / "bench/limit", job, self.workloads.arrays(graph), "--json"]
         return [*self.ranks(2), *program, *self.window(job)]
+
+    def python(self, job: str, graph: str, *options: object) -> Words:
+        folders = self.workloads.arrays(graph), self.workloads.parts(graph)
+        program = [sys.executable, BENCH / "python_epoch.py", job, *folders]
+        return [*self.ranks(2), *program, *self.window(job), *options]
+
+    def train(self, graph: str, hidden: int) -> Words:
+        """Two short epochs, of which the first warms up."""
+        program = [self.build / "rankhop-train", self.workloads.parts(graph), "--json"]
+        batches = ["--fanout", ",".join(map(str, h.FANOUT)), "--batch-size", h.SEEDS_PER_BATCH]
+        work = ["--hidden", hidden, "--dropout", 0, "--max-steps", TRAIN_STEPS, "--epochs", 2]
+        return [*self.ranks(2), *program, *batches, *work]
 
     def peer(self, name: str, job: str, graph: str, *options: object) -> Words:
         python = self.dgl_python if name == "dgl" else sys.executable
@@ -69,6 +86,31 @@ def on_two_hosts(shaping: list[str], command: Words) -> Words:
     pin = f'exec taskset -c $((OMPI_COMM_WORLD_RANK ? {second} : {first})) "$@"'
     program = command.index("-n") + 2
     return [TWO_HOSTS, *shaping, *command[:program], "sh", "-c", pin, "sh", *command[program:]]
+
+
+def second_epoch(lines: list[Figure]) -> list[Figure]:
+    return [{"seeds_per_s": line["seeds_per_second"]} for line in lines if line.get("epoch") == 2]
+
+
+def epoch(s: Setup) -> Iterator[Trial]:
+    for graph in ("small", "large"):
+        row = f"`{graph}`, {{hidden}}"
+        yield Trial(row, "PyG", s.peer("pyg", "epoch", graph, "--threads", 1))
+        yield Trial(row, "DistDGL", s.peer("dgl", "epoch", graph, "--threads", 1))
+        yield Trial(row, "rankhop", s.python("epoch", graph))
+        yield Trial(row, "LABOR", s.python("epoch", graph, "--draw", "labor"))
+        for hidden in h.HIDDEN:
+            command = s.train(graph, hidden)
+            yield Trial(row.format(hidden=hidden), "rankhop-train", command, second_epoch)
+        yield Trial(row, "limit", s.python("products", graph))
+
+
+def epoch_tcp(s: Setup) -> Iterator[Trial]:
+    for graph in ("small", "large"):
+        row = f"`{graph}`, {{hidden}}"
+        yield Trial(row, "DistDGL", [TWO_HOSTS, *s.peer("dgl", "epoch", graph, "--threads", 1)])
+        yield Trial(row, "rankhop", on_two_hosts([], s.python("epoch", graph)))
+        yield Trial(row, "LABOR", on_two_hosts([], s.python("epoch", graph, "--draw", "labor")))
 
 
 def lookup(s: Setup) -> Iterator[Trial]:
@@ -170,6 +212,19 @@ def simulated(s: Setup) -> Iterator[Trial]:
 
 SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
     section.__name__: section
-    for section in (lookup, loader, single, kinds, hubs, network, calls, scale, costs, simulated)
+    for section in (
+        epoch,
+        epoch_tcp,
+        lookup,
+        loader,
+        single,
+        kinds,
+        hubs,
+        network,
+        calls,
+        scale,
+        costs,
+        simulated,
+    )
 }
 RUN_ONCE = ("scale", "costs", "simulated")
