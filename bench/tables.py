@@ -59,7 +59,7 @@ def headline(section: Section) -> str:
     header = ["Graph, hidden units", "Step, ms", "Times DistDGL", "With LABOR", "Times PyG"]
     rows = (
         [row, digits(median(step_ms(section, row, "rankhop")))]
-        + [f"{median(section.ratios(row, *pair)):.1f}" for pair in pairs]
+        + [f"{median(each):.1f}" if (each := section.ratios(row, *pair)) else "" for pair in pairs]
         for row in section.rows
     )
     return markdown(header, rows)

@@ -47,5 +47,6 @@ EXTRA_DIST += \
 	src/python/rankhop/pyg/_layerwise.py \
 	src/python/rankhop/pyg/_loaders.py \
 	src/python/rankhop/pyg/_models.py \
+	src/python/rankhop/pyg/_project.py \
 	src/python/rankhop/pyg/_stores.py \
 	src/python/setup.py

@@ -16,6 +16,7 @@ from torch_geometric.utils import scatter
 
 from ._aggregate import aggregate, mean_weights
 from ._blocks import Block
+from ._project import project
 
 #: For GCNConv, the weight of each edge and of each node's added loop; for GATConv, the edges'
 #: attributes. They cover the whole batch, and a block takes the first ones.
@@ -45,18 +46,24 @@ def has_kernel(conv: Any) -> bool:
     return kind in (GCNConv, GATConv) and aggregation is SumAggregation
 
 
-def run(conv: Any, x: Tensor, block: Block, values: EdgeValues, use_kernel: bool) -> Tensor:
-    """Where use_kernel is true, nothing else refers to the result of a SAGEConv or GCNConv."""
+def run(
+    conv: Any, x: Tensor, block: Block, values: EdgeValues, use_kernel: bool, with_relu: bool
+) -> Tensor:
+    """A ReLU that follows is done here, as the kernels can spare the matrix that it would take."""
     edges = None if values[0] is None else values[0][: block.num_edges]
-    if type(conv) is GCNConv:
-        loops = None if values[1] is None else values[1][: block.num_targets]
-        return (_gcn if use_kernel else _propagate_gcn)(conv, x, block, edges, loops)
-    if not use_kernel:
+    loops = None if values[1] is None else values[1][: block.num_targets]
+    if use_kernel and type(conv) is SAGEConv:
+        return _sage(conv, x, block, with_relu)
+    if use_kernel and type(conv) is GCNConv:
+        return _gcn(conv, x, block, edges, loops, with_relu)
+    if use_kernel:
+        out = _gat(conv, x, block, edges) if type(conv) is GATConv else _gin(conv, x, block)
+    elif type(conv) is GCNConv:
+        out = _propagate_gcn(conv, x, block, edges, loops)
+    else:
         attrs = {} if edges is None else {"edge_attr": edges}
-        return conv((x, x[: block.num_targets]), block.edge_index, **attrs)
-    if type(conv) is GATConv:
-        return _gat(conv, x, block, edges)
-    return (_sage if type(conv) is SAGEConv else _gin)(conv, x, block)
+        out = conv((x, x[: block.num_targets]), block.edge_index, **attrs)
+    return out.relu() if with_relu else out
 
 
 def _sum_or_mean(conv: Any, x: Tensor, block: Block) -> tuple[Tensor, Tensor]:
@@ -64,15 +71,16 @@ def _sum_or_mean(conv: Any, x: Tensor, block: Block) -> tuple[Tensor, Tensor]:
     return aggregate(x, block, mean_weights(block, x.dtype) if is_mean else None)
 
 
-def _sage(conv: SAGEConv, x: Tensor, block: Block) -> Tensor:
+def _sage(conv: SAGEConv, x: Tensor, block: Block, with_relu: bool) -> Tensor:
     if conv.project:
         sums, targets = _sum_or_mean(conv, conv.lin(x).relu(), block)[0], x[: block.num_targets]
     else:
         sums, targets = _sum_or_mean(conv, x, block)
-    out = linear(sums, conv.lin_l.weight, conv.lin_l.bias)
-    if conv.root_weight:  # Autocast passes over what works in place.
-        out.addmm_(targets.to(out.dtype), conv.lin_r.weight.to(out.dtype).t())
-    return normalize(out, dim=-1) if conv.normalize else out
+    right = conv.lin_r if conv.root_weight else None
+    out = project(sums, targets, conv.lin_l, right, with_relu and not conv.normalize)
+    if not conv.normalize:
+        return out
+    return normalize(out, dim=-1).relu() if with_relu else normalize(out, dim=-1)
 
 
 def _gin(conv: GINConv, x: Tensor, block: Block) -> Tensor:
@@ -81,13 +89,19 @@ def _gin(conv: GINConv, x: Tensor, block: Block) -> Tensor:
 
 
 def _gcn(
-    conv: GCNConv, x: Tensor, block: Block, edges: Tensor | None, loops: Tensor | None
+    conv: GCNConv,
+    x: Tensor,
+    block: Block,
+    edges: Tensor | None,
+    loops: Tensor | None,
+    with_relu: bool,
 ) -> Tensor:
     sums, targets = aggregate(x, block, edges)
     if loops is not None:
         sums = torch.addcmul(sums, loops[:, None], targets)
     out = conv.lin(sums).to(conv.lin.weight.dtype)
-    return out if conv.bias is None else out.add_(conv.bias)
+    out = out if conv.bias is None else out.add_(conv.bias)
+    return out.relu_() if with_relu else out
 
 
 def _propagate_gcn(

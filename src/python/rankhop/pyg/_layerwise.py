@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
-from torch_geometric.nn import GCNConv, SAGEConv
+from torch_geometric.nn import GCNConv
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
 from .._schema import end_types
@@ -129,15 +129,14 @@ class Layerwise(torch.nn.Module):
         """One turn of the loop in BasicGNN.forward()."""
         model = self.model
         conv, norm, act = model.convs[layer.number], model.norms[layer.number], model.act
-        x = _convs.run(conv, x, layer.block, layer.values, layer.use_kernel)
+        is_output = layer.number == model.num_layers - 1 and model.jk_mode is None
+        only_relu = not is_output and type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
+        x = _convs.run(conv, x, layer.block, layer.values, layer.use_kernel, only_relu)
         if layer.block.num_edges == 0 and torch.is_grad_enabled():
             # PyG passes over some parameters then, and DDP would wait for their gradients.
             x = x + sum(each.flatten()[:0].sum().to(x.dtype) for each in conv.parameters())
-        if layer.number == model.num_layers - 1 and model.jk_mode is None:
-            return x
-        is_ours = layer.use_kernel and type(conv) in (SAGEConv, GCNConv)
-        if is_ours and type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity:
-            return model.dropout(x.relu_())  # A new matrix of this size is costly.
+        if is_output or only_relu:
+            return x if is_output else model.dropout(x)
         if act is not None and model.act_first:
             x = act(x)
         x = norm(x)
