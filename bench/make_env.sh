@@ -4,10 +4,13 @@
 # building rankhop, or its wheel, takes.
 set -euo pipefail
 
+from_pypi=()
 case ${1:-} in
 pyg)
     packages=(python=3.11 'pytorch=2.7.1=cpu*' 'pyg-lib=0.4.0=cpu*' pytorch_geometric=2.6.1
-        pytorch_sparse h5py matplotlib-base cffi pytest pip setuptools wheel lightning pyarrow pandas)
+        pytorch_sparse h5py matplotlib-base cffi pytest pip setuptools wheel)
+    # From PyPI, so that they do not constrain PyTorch's own libraries.
+    from_pypi=(lightning pyarrow pandas)
     ;;
 dgl)
     # DGL fails to import with torchdata 0.11.
@@ -35,6 +38,7 @@ for conda in micromamba mamba conda; do
     command -v "$conda" >/dev/null || continue
     echo "== installing from conda-forge into $folder: ${packages[*]}" >&2
     "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "${packages[@]}" >&2
+    [ ${#from_pypi[@]} = 0 ] || "$folder/bin/python" -m pip install --quiet "${from_pypi[@]}" >&2
     touch "$folder/.complete"
     exit
 done
