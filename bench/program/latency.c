@@ -81,6 +81,7 @@ static void measure(job *self, const char *name, void (*call)(job *self))
                name, self->size, total / self->size * 1e6,
                rh_world_counter(self->world, RH_COUNTER_HANDSHAKES) / REPEATS,
                rh_world_counter(self->world, RH_COUNTER_ROUNDS) / REPEATS);
+    fflush(stdout);
 }
 
 /* Every value of a node's row is its id. */
@@ -119,8 +120,8 @@ __attribute__((visibility("default"))) int main(int argc, char **argv)
     build_graph(&self);
 
     measure(&self, "barrier", barrier);
-    measure(&self, "all-gather", all_gather);
     measure(&self, "8 rows", sparse_lookup);
+    measure(&self, "all-gather", all_gather);
     if (self.size <= MOST_DENSE_RANKS)
         measure(&self, "a row from each rank", dense_lookup);
 

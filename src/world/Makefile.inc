@@ -8,7 +8,6 @@ libcore_la_SOURCES += \
 	src/world/coll/handshake.h \
 	src/world/coll/join.c \
 	src/world/core/counters.c \
-	src/world/core/finalizers.c \
 	src/world/core/state.c \
 	src/world/core/state.h \
 	src/world/core/trace.c \
@@ -32,7 +31,6 @@ libcore_la_SOURCES += \
 	src/world/rpc/endpoint.c \
 	src/world/rpc/endpoint.h \
 	src/world/rpc/handlers.c \
-	src/world/rpc/handlers.h \
 	src/world/rpc/inbox.c \
 	src/world/rpc/inbox.h \
 	src/world/rpc/registry.c \

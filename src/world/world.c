@@ -8,7 +8,6 @@
 #include "world/core/trace.h"
 #include "world/report.h"
 #include "world/rpc/client.h"
-#include "world/rpc/handlers.h"
 #include "world/rpc/registry.h"
 #include "world/rpc/server.h"
 
@@ -203,7 +202,7 @@ static void check_launcher(const rh_world *world)
 static void free_contents(rh_world *world)
 {
     rh_i_finalizers_destroy(world);
-    rh_i_registry_free(world);
+    rh_i_registry_clients_left(world, true);
     rh_i_server_destroy(&world->server);
     rh_i_handlers_free(world);
     rh_i_pool_free(&world->requests);

@@ -5,7 +5,7 @@
 #include <rankhop/call.h>
 
 #include "world/exchange/request.h"
-#include "world/rpc/handlers.h"
+#include "world/rpc/registry.h"
 #include "world/rpc/server.h"
 
 static const rh_i_op_header ONE_ITEM = {.count = 1};

@@ -24,11 +24,6 @@ static size_t window_count(const rh_i_endpoint *endpoint)
     return (size_t)endpoint->world->info.storage_ranks * RH_I_REQUEST_KINDS;
 }
 
-static int slots_per_window(const rh_i_endpoint *endpoint)
-{
-    return endpoint->world->options.max_in_flight;
-}
-
 static rh_i_window *window_of(rh_i_endpoint *endpoint, int global_rank, uint32_t kind)
 {
     return &endpoint->windows[(size_t)endpoint->world->topology.ranks[global_rank].rank *
@@ -38,7 +33,8 @@ static rh_i_window *window_of(rh_i_endpoint *endpoint, int global_rank, uint32_t
 
 static void send_held(rh_i_endpoint *endpoint, rh_i_window *window)
 {
-    for (int at = 0; window->held.first && window->taken < slots_per_window(endpoint); at++) {
+    for (int at = 0; window->held.first && window->taken < endpoint->world->options.max_in_flight;
+         at++) {
         if (window->slots[at].taken)
             continue;
         rh_i_message *message = rh_i_message_queue_pop(&window->held);
@@ -67,7 +63,7 @@ static void deliver(rh_i_endpoint *endpoint, rh_i_message *reply)
 
 rh_status rh_i_client_init(rh_i_endpoint *endpoint)
 {
-    size_t width = (size_t)slots_per_window(endpoint);
+    size_t width = (size_t)endpoint->world->options.max_in_flight;
     endpoint->on_reply = deliver;
     endpoint->windows = rh_i_alloc(window_count(endpoint), sizeof *endpoint->windows);
     slot *slots =
@@ -101,28 +97,20 @@ void rh_i_client_send(rh_i_endpoint *endpoint, rh_i_message *message)
     send_held(endpoint, window);
 }
 
-static void forget_in_window(rh_i_endpoint *endpoint, rh_i_window *window,
-                             const rh_i_message_queue *reply_to)
-{
-    for (int at = 0; at < slots_per_window(endpoint); at++)
-        if (window->slots[at].reply_to == reply_to)
-            window->slots[at].reply_to = NULL;
-    rh_i_message_queue held = window->held;
-    window->held = (rh_i_message_queue){0};
-    for (rh_i_message *message; (message = rh_i_message_queue_pop(&held));) {
-        if (message->reply_to == reply_to)
-            rh_i_endpoint_recycle(endpoint, message);
-        else
-            rh_i_message_queue_push(&window->held, message);
-    }
-}
-
 void rh_i_client_forget(rh_i_endpoint *endpoint, rh_i_tag tag, rh_i_message_queue *replies)
 {
     const rh_world *world = endpoint->world;
-    for (int server = 0; server < world->info.storage_ranks; server++)
-        forget_in_window(endpoint, window_of(endpoint, world->topology.storage[server], tag),
-                         replies);
+    for (int server = 0; server < world->info.storage_ranks; server++) {
+        rh_i_window *window = window_of(endpoint, world->topology.storage[server], tag);
+        for (int at = 0; at < world->options.max_in_flight; at++)
+            if (window->slots[at].reply_to == replies)
+                window->slots[at].reply_to = NULL;
+        rh_i_message_queue held = window->held;
+        window->held = (rh_i_message_queue){0};
+        for (rh_i_message *message; (message = rh_i_message_queue_pop(&held));)
+            rh_i_message_queue_push(message->reply_to == replies ? replies : &window->held,
+                                    message);
+    }
     rh_i_endpoint_recycle_all(endpoint, replies);
 }
 

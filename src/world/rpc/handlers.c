@@ -1,9 +1,12 @@
-#include "world/rpc/handlers.h"
-
+/* The handlers that a rank has registered for remote calls. A call's request is the handler's
+ * name with its terminator, padded to a word, and then the payload. */
 #include <stdlib.h>
 #include <string.h>
 
 #include <rankhop/call.h>
+
+#include "world/core/state.h"
+#include "world/rpc/registry.h"
 
 enum { LONGEST_NAME = 255 };
 

@@ -10,7 +10,7 @@
 
 /* A service lasts until its publisher, its clients and the running answers have all finished. */
 typedef struct rh_i_service_entry {
-    char *name;            /* May be NULL. */
+    char *name;            /* NULL, or just after the entry. */
     rh_i_service *service; /* NULL if publishing failed. */
     rh_i_failure failure;
     bool withdrawn;
@@ -18,12 +18,6 @@ typedef struct rh_i_service_entry {
     int answering;
     struct rh_i_service_entry *older;
 } rh_i_service_entry;
-
-static void free_entry(rh_i_service_entry *entry)
-{
-    free(entry->name);
-    free(entry);
-}
 
 static bool is_served(const rh_i_service_entry *entry)
 {
@@ -38,18 +32,13 @@ static rh_i_service_entry *entry_numbered(const rh_world *world, uint32_t id)
     return entry;
 }
 
-static bool is_spent(const rh_i_service_entry *entry)
-{
-    return entry->withdrawn && entry->clients <= 0 && entry->answering == 0;
-}
-
 /* Unlock the world's mutex, and release every service that nobody needs. */
 static void unlock_and_release(rh_world *world)
 {
     rh_i_service_entry *spent = NULL;
     for (rh_i_service_entry **link = &world->registry; *link;) {
         rh_i_service_entry *entry = *link;
-        if (is_spent(entry)) {
+        if (entry->withdrawn && entry->clients <= 0 && entry->answering == 0) {
             *link = entry->older;
             entry->older = spent;
             spent = entry;
@@ -58,7 +47,7 @@ static void unlock_and_release(rh_world *world)
         }
     }
     pthread_mutex_unlock(&world->mutex);
-    for (rh_i_service_entry *entry; (entry = spent); free_entry(entry)) {
+    for (rh_i_service_entry *entry; (entry = spent); free(entry)) {
         spent = entry->older;
         if (entry->service && entry->service->release)
             entry->service->release(entry->service->context);
@@ -67,11 +56,11 @@ static void unlock_and_release(rh_world *world)
 
 static rh_i_service_entry *add_entry(rh_world *world, const char *name, rh_i_service *service)
 {
-    rh_i_service_entry *entry = rh_i_alloc(1, sizeof *entry);
-    if (!entry || (name && !(entry->name = rh_i_copy_text(name)))) {
-        free(entry);
+    size_t length = name ? strlen(name) : 0;
+    rh_i_service_entry *entry = rh_i_alloc(1, sizeof *entry + length + 1);
+    if (!entry)
         return NULL;
-    }
+    entry->name = name ? memcpy(entry + 1, name, length) : NULL;
     pthread_mutex_lock(&world->mutex);
     if (service)
         service->id = RH_I_FIRST_SERVICE + world->services_published;
@@ -144,20 +133,12 @@ void rh_i_registry_client_withdrew(rh_world *world, uint32_t id)
     unlock_and_release(world);
 }
 
-void rh_i_registry_clients_left(rh_world *world)
-{
-    pthread_mutex_lock(&world->mutex);
-    for (rh_i_service_entry *entry = world->registry; entry; entry = entry->older)
-        entry->clients = 0;
-    unlock_and_release(world);
-}
-
-void rh_i_registry_free(rh_world *world)
+void rh_i_registry_clients_left(rh_world *world, bool ending)
 {
     pthread_mutex_lock(&world->mutex);
     for (rh_i_service_entry *entry = world->registry; entry; entry = entry->older) {
-        entry->withdrawn = true;
         entry->clients = 0;
+        entry->withdrawn |= ending;
     }
     unlock_and_release(world);
 }

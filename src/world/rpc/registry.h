@@ -1,4 +1,4 @@
-/* The services that a rank has published, as its server sees them. */
+/* The services that a rank has published and the handlers that it has registered. */
 #ifndef RH_WORLD_REGISTRY_H
 #define RH_WORLD_REGISTRY_H
 
@@ -25,10 +25,13 @@ rh_status rh_i_registry_serve(rh_world *world, uint32_t id, rh_i_op_request requ
 
 void rh_i_registry_client_withdrew(rh_world *world, uint32_t id);
 
-/* Release the services that only clients were keeping. */
-void rh_i_registry_clients_left(rh_world *world);
+/* Release the services that only clients were keeping; if the world is ending, all entries. */
+void rh_i_registry_clients_left(rh_world *world, bool ending);
 
-/* Forget the failures, once every service is withdrawn. */
-void rh_i_registry_free(rh_world *world);
+/* RH_ERR_ARGUMENT or RH_ERR_LIMIT unless a handler could have this name. */
+rh_status rh_i_check_handler_name(const char *name);
+
+rh_i_serve_fn rh_i_handlers_run;
+void rh_i_handlers_free(rh_world *world);
 
 #endif

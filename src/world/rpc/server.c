@@ -5,7 +5,6 @@
 
 #include "world/coll/channel_state.h"
 #include "world/rpc/client.h"
-#include "world/rpc/handlers.h"
 #include "world/rpc/inbox.h"
 #include "world/rpc/registry.h"
 
@@ -251,7 +250,7 @@ rh_status rh_i_server_finish(rh_i_server *server)
                                           server->failed_client));
     if (!world->broken)
         rh_i_client_drain(world);
-    rh_i_registry_clients_left(world);
+    rh_i_registry_clients_left(world, false);
     return world->broken ? rh_i_failure_raise(&world->breakage) : RH_OK;
 }
 
