@@ -7,7 +7,8 @@
 #include "world/exchange/request.h"
 
 enum {
-    /* Of one round, for each peer: it stays in cache, and reaches a network's full bandwidth. */
+    /* Of one round within a host, for each peer, so that it stays in cache. A network needs
+     * round_bytes to stay busy, since it drains at the end of every round. */
     STREAM_BYTES = 256 << 10,
     LEAST_PINNED_BYTES = 32 << 10,
     KEPT_ROUNDS = 16,
@@ -49,8 +50,9 @@ static rh_i_op_request resources_of(const rh_request *request)
 /* How many rounds this rank would take its streamed replies in. */
 static uint32_t rounds_wanted(const rh_i_router *router)
 {
-    size_t peers = rh_i_max(router->busy_servers, 1);
-    size_t round = rh_i_min(router->world->round_bytes, peers * STREAM_BYTES);
+    size_t round = router->world->round_bytes;
+    if (router->world->info.storage_hosts == 1)
+        round = rh_i_min(round, rh_i_max(router->busy_servers, 1) * STREAM_BYTES);
     size_t rounds = rh_i_divide_up(router->streamed_bytes, rh_i_max(round, router->streamed_slack));
     return (uint32_t)rh_i_min(rounds, UINT32_MAX);
 }
