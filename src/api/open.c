@@ -11,6 +11,7 @@
 #include "format/reader.h"
 #include "store/build/staged.h"
 #include "store/graph/life.h"
+#include "world/rpc/registry.h"
 
 static const rh_graph_options defaults = {.struct_size = sizeof defaults};
 
@@ -62,7 +63,7 @@ static void use_huge_pages(const rh_graph *graph)
         bytes += (double)rh_dataset_part(graph->dataset, graph->held_parts[i])->bytes;
     if (2 * bytes > (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE))
         return;
-    int groups = graph->holders.groups;
+    int groups = graph->group_count;
     for (int i = 0; i < graph->held_count; i++) {
         int part = graph->held_parts[i];
         rh_i_arena_use_huge_pages(graph->parts[part]->arena,
@@ -90,19 +91,27 @@ static rh_status load_parts(rh_graph *graph, const rh_graph_options *options)
     return status;
 }
 
+/* On the ranks that store: agree on status, and offer the graph to clients under a name, which may
+ * be NULL. This ends the stretch that has the deadline for opening. */
+static rh_status publish(rh_world *world, rh_graph *graph, const char *name, rh_status status,
+                         rh_graph **out)
+{
+    rh_i_service none = {0};
+    status = rh_i_service_publish(world, name, graph ? &graph->service : &none, status);
+    rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_WAIT);
+    return rh_i_graph_hand_over(graph, status, out);
+}
+
 static rh_status load(rh_world *world, rh_graph *graph, const char *path,
                       const rh_graph_options *options, rh_status status, rh_graph **out)
 {
-    rh_i_channel *channel = rh_i_world_channel(world);
-    rh_i_channel_set_deadline(channel, RH_TIMEOUT_OPEN);
+    rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_OPEN);
     if (status == RH_OK)
         status = rh_dataset_open(path, &graph->dataset);
     status = agree_on_options(world, graph, options, status);
     if (status == RH_OK)
         status = load_parts(graph, options);
-    status = rh_i_graph_publish(world, graph, path, status, out);
-    rh_i_channel_set_deadline(channel, RH_TIMEOUT_WAIT);
-    return status;
+    return publish(world, graph, path, status, out);
 }
 
 rh_status rh_graph_open(rh_world *world, const char *path, const rh_graph_options *options,
@@ -144,8 +153,5 @@ rh_status rh_builder_finish(rh_builder *builder, const char *name, rh_graph **ou
     rh_graph *graph = NULL;
     rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_OPEN);
     status = out ? rh_i_graph_create_with_ops(world, &graph) : rh_i_missing(__func__, "out");
-    status = rh_i_builder_assemble(builder, graph, status);
-    status = rh_i_graph_publish(world, graph, name, status, out);
-    rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_WAIT);
-    return status;
+    return publish(world, graph, name, rh_i_builder_assemble(builder, graph, status), out);
 }

@@ -1,7 +1,7 @@
 #include "loader/share.h"
 
 #include "base/memory.h"
-#include "store/graph/holders.h"
+#include "store/graph/graph.h"
 
 /* A replica group is the parts that the same ranks hold by default. */
 typedef struct split {

@@ -197,11 +197,7 @@ static rh_status plan_every_server(void *key, rh_i_router *router)
 {
     rh_i_item_list list = {&rh_i_op_index, RH_I_NO_TYPE, .count = 1,
                            .args = {key, sizeof(rh_i_index_key)}};
-    rh_status status = RH_OK;
-    for (int server = 0; status == RH_OK && server < rh_i_route_graph(router)->server_count;
-         server++)
-        status = rh_i_route_range(router, &list, server);
-    return status;
+    return rh_i_route_servers(router, &list, 0, 1);
 }
 
 rh_status rh_i_index_require(rh_graph *graph, rh_i_channel *channel, const rh_i_index_key *key)

@@ -7,8 +7,6 @@ libcore_la_SOURCES += \
 	src/store/graph/attrs.h \
 	src/store/graph/graph.c \
 	src/store/graph/graph.h \
-	src/store/graph/holders.c \
-	src/store/graph/holders.h \
 	src/store/graph/hubs.c \
 	src/store/graph/hubs.h \
 	src/store/graph/life.c \

@@ -140,7 +140,7 @@ static rh_status put_array(rh_builder *builder, rh_i_put_label label, const rh_a
     return RH_OK;
 }
 
-static rh_status get_array(const rh_builder *builder, rh_i_put_label *label, const rh_i_put **out)
+static rh_status get_array(const rh_builder *builder, rh_i_put_label *label, rh_i_put **out)
 {
     rh_status status = complete_label(builder, label);
     if (status != RH_OK)
@@ -156,13 +156,11 @@ static rh_status get_array(const rh_builder *builder, rh_i_put_label *label, con
 
 static rh_status remove_array(rh_builder *builder, rh_i_put_label label)
 {
-    const rh_i_put *found = NULL;
-    rh_status status = get_array(builder, &label, &found);
+    rh_i_put *put = NULL;
+    rh_status status = get_array(builder, &label, &put);
     if (status != RH_OK)
         return status;
-    rh_i_put **link = rh_i_puts_link(&builder->puts, label);
-    rh_i_put *put = *link;
-    *link = put->next;
+    *rh_i_puts_link(&builder->puts, label) = put->next;
     put->next = NULL;
     rh_i_puts_free(put);
     return RH_OK;
@@ -178,7 +176,7 @@ rh_status rh_builder_put_ids(rh_builder *builder, rh_kind kind, const char *type
 rh_status rh_builder_get_ids(const rh_builder *builder, rh_kind kind, const char *type,
                              const rh_id **ids, size_t *count)
 {
-    const rh_i_put *put = NULL;
+    rh_i_put *put = NULL;
     rh_status status = get_array(builder, &(rh_i_put_label){RH_I_PUT_IDS, kind, type, ""}, &put);
     if (ids)
         *ids = put ? put->data : NULL;
@@ -212,13 +210,13 @@ rh_status rh_builder_put_attr(rh_builder *builder, rh_kind kind, const char *typ
 rh_status rh_builder_set_time_unit(rh_builder *builder, rh_kind kind, const char *type,
                                    const char *name, rh_time_unit unit)
 {
-    const rh_i_put *put = NULL;
+    rh_i_put *put = NULL;
     rh_i_put_label label = {RH_I_PUT_ATTR, kind, type, name};
     if (unit != RH_UNIT_NONE && !rh_time_unit_name(unit))
         return rh_i_fail(RH_ERR_ARGUMENT, "%d is not a unit of time", (int)unit);
     rh_status status = get_array(builder, &label, &put);
     if (status == RH_OK)
-        (*rh_i_puts_link(&builder->puts, label))->info.time_unit = unit;
+        put->info.time_unit = unit;
     return status;
 }
 
@@ -226,7 +224,7 @@ rh_status rh_builder_get_attr(const rh_builder *builder, rh_kind kind, const cha
                               const char *name, const rh_attr_info **info, const void **rows,
                               size_t *count)
 {
-    const rh_i_put *put = NULL;
+    rh_i_put *put = NULL;
     rh_status status = get_array(builder, &(rh_i_put_label){RH_I_PUT_ATTR, kind, type, name}, &put);
     if (info)
         *info = put ? &put->info : NULL;

@@ -121,13 +121,18 @@ rh_status rh_graph_held_ids(const rh_graph *graph, int part, rh_kind kind, const
 
 const int *rh_graph_holders(const rh_graph *graph, int part, int *count)
 {
-    int holder_count = 0;
-    const int *holders = NULL;
-    if (graph && is_part(graph, part))
-        holders = rh_i_holders_of(&graph->holders, part, &holder_count);
+    const rh_i_buffer *servers =
+        graph && is_part(graph, part) ? &graph->groups[part % graph->group_count].servers : NULL;
     if (count)
-        *count = holder_count;
-    return holders;
+        *count = servers ? (int)(servers->size / sizeof(int)) : 0;
+    return servers ? (const int *)servers->data : NULL;
+}
+
+int rh_i_graph_holder(const rh_graph *graph, int part, unsigned turn)
+{
+    const rh_i_buffer *servers = &graph->groups[part % graph->group_count].servers;
+    turn += (unsigned)rh_world_describe(graph->world)->rank;
+    return ((const int *)servers->data)[turn % (servers->size / sizeof(int))];
 }
 
 rh_status rh_graph_route(rh_graph *graph, int part, int *server)
@@ -136,11 +141,6 @@ rh_status rh_graph_route(rh_graph *graph, int part, int *server)
         return rh_i_missing(__func__, "a graph and a server");
     if (!is_part(graph, part))
         return no_such_part(graph, part);
-    int count = 0;
-    const int *holders = rh_i_holders_of(&graph->holders, part, &count);
-    /* Each rank starts elsewhere, so that first calls do not all reach one holder. */
-    unsigned turn = (unsigned)rh_world_describe(graph->world)->rank +
-                    atomic_fetch_add(&graph->holders.turns[part % graph->holders.groups], 1);
-    *server = holders[turn % (unsigned)count];
+    *server = rh_i_graph_holder(graph, part, graph->groups[part % graph->group_count].turn++);
     return RH_OK;
 }

@@ -2,11 +2,12 @@
 #ifndef RH_STORE_GRAPH_H
 #define RH_STORE_GRAPH_H
 
+#include <stdatomic.h>
+
 #include <rankhop/graph.h>
 
 #include "base/pool.h"
 #include "format/part.h"
-#include "store/graph/holders.h"
 #include "world/core/world.h"
 #include "world/rpc/service.h"
 
@@ -26,6 +27,19 @@ typedef struct rh_i_lazy_index {
     void (*destroy)(void *state); /* Called, if state is set, when the graph is freed. */
 } rh_i_lazy_index;
 
+/* By default parts and ranks are both dealt in turn into this many replica groups, and each rank
+ * holds the parts of its group: rank r holds part p if r % groups == p % groups. So a part's first
+ * holder is p % ranks, and the others follow at steps of groups. */
+static inline int rh_i_replica_group_count(int parts, int ranks)
+{
+    return parts < ranks ? parts : ranks;
+}
+
+typedef struct rh_i_replica_group {
+    rh_i_buffer servers; /* int, rising. */
+    atomic_uint turn;    /* For rh_graph_route(). */
+} rh_i_replica_group;
+
 struct rh_graph {
     rh_world *world;
     const rh_schema *schema;
@@ -34,7 +48,8 @@ struct rh_graph {
      * not held have only ids, offsets and sources. */
     rh_i_part **parts;
     bool *holds; /* By number: whether this rank holds the whole part. */
-    rh_i_holders holders;
+    rh_i_replica_group *groups;
+    int group_count;
     int server; /* This rank within the storage role, or -1 if it only computes. */
     int server_count;
     uint64_t digest; /* The same on every rank, and different for each graph of a world. */
@@ -80,6 +95,9 @@ static inline const char *rh_i_type_noun(const rh_type_info *type)
 {
     return type->kind == RH_NODE ? "node" : "edge";
 }
+
+/* A part's holders in turn. Each rank starts elsewhere, so that they do not all reach one. */
+int rh_i_graph_holder(const rh_graph *graph, int part, unsigned turn);
 
 /* A stored attribute, by its place in the schema. */
 const rh_attr *rh_i_graph_attr(const rh_graph *graph, int type, int index);

@@ -36,7 +36,9 @@ static void free_graph(void *context)
     free(graph->parts);
     free(graph->holds);
     free(graph->held_parts);
-    rh_i_holders_free(&graph->holders);
+    for (int group = 0; graph->groups && group < graph->group_count; group++)
+        rh_i_buffer_free(&graph->groups[group].servers);
+    free(graph->groups);
     rh_i_schema_destroy(&graph->own_schema);
     rh_dataset_close(&graph->dataset);
     free(graph);
@@ -84,17 +86,15 @@ rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
     return RH_OK;
 }
 
-static void list_held_parts(rh_graph *graph)
+static bool holds_group(const rh_graph *graph, int server, int group)
 {
-
-    for (int part = 0; part < graph->schema->part_count; part++) {
-        int count = 0;
-        const int *holders = rh_i_holders_of(&graph->holders, part, &count);
-        for (int i = 0; i < count; i++)
-            graph->holds[part] |= holders[i] == graph->server;
-        if (graph->holds[part])
-            graph->held_parts[graph->held_count++] = part;
-    }
+    if (graph->share == RH_SHARE_RANK)
+        return server % graph->group_count == group;
+    int host = rh_i_world_server_host(graph->world, server);
+    for (int dealt = group; dealt < graph->server_count; dealt += graph->group_count)
+        if (rh_i_world_server_host(graph->world, dealt) == host)
+            return true;
+    return false;
 }
 
 rh_status rh_i_graph_lay_out(rh_graph *graph, const rh_schema *schema, rh_share share)
@@ -102,15 +102,23 @@ rh_status rh_i_graph_lay_out(rh_graph *graph, const rh_schema *schema, rh_share 
     size_t parts = (size_t)schema->part_count;
     graph->schema = schema;
     graph->share = share;
+    graph->group_count = rh_i_replica_group_count(schema->part_count, graph->server_count);
+    graph->groups = rh_i_alloc((size_t)graph->group_count, sizeof *graph->groups);
     graph->parts = rh_i_alloc(parts, sizeof *graph->parts);
     graph->holds = rh_i_alloc(parts, sizeof *graph->holds);
     graph->held_parts = rh_i_alloc(parts, sizeof *graph->held_parts);
-    if (!graph->parts || !graph->holds || !graph->held_parts)
+    if (!graph->groups || !graph->parts || !graph->holds || !graph->held_parts)
         return RH_ERR_NOMEM;
-    rh_status status = rh_i_holders_init(&graph->holders, graph->world, schema->part_count, share);
-    if (status != RH_OK)
-        return status;
-    list_held_parts(graph);
+    for (int group = 0; group < graph->group_count; group++)
+        for (int server = 0; server < graph->server_count; server++)
+            if (holds_group(graph, server, group) &&
+                rh_i_buffer_append(&graph->groups[group].servers, &server, sizeof server) != RH_OK)
+                return RH_ERR_NOMEM;
+    for (int part = 0; graph->server >= 0 && part < schema->part_count; part++) {
+        graph->holds[part] = holds_group(graph, graph->server, part % graph->group_count);
+        if (graph->holds[part])
+            graph->held_parts[graph->held_count++] = part;
+    }
     return rh_i_attrs_create(graph);
 }
 
@@ -141,14 +149,6 @@ rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out
     rh_i_world_attach(graph->world, &graph->finalizer);
     *out = graph;
     return RH_OK;
-}
-
-rh_status rh_i_graph_publish(rh_world *world, rh_graph *graph, const char *name, rh_status status,
-                             rh_graph **out)
-{
-    rh_i_service none = {0};
-    status = rh_i_service_publish(world, name, graph ? &graph->service : &none, status);
-    return rh_i_graph_hand_over(graph, status, out);
 }
 
 rh_status rh_graph_close(rh_graph **graph)

@@ -15,11 +15,6 @@ rh_status rh_i_graph_lay_out(rh_graph *graph, const rh_schema *schema, rh_share 
  * returned; NULL for RH_ERR_NOMEM. */
 void *rh_i_graph_add_book(rh_graph *graph, int type);
 
-/* On the ranks that store: agree on status, and offer the graph to clients under a name, which may
- * be NULL. Then as rh_i_graph_hand_over(). */
-rh_status rh_i_graph_publish(rh_world *world, rh_graph *graph, const char *name, rh_status status,
-                             rh_graph **out);
-
 /* Set *out to the graph, or on failure free it; it may then be NULL. Returns status. */
 rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out);
 

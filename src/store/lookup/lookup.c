@@ -98,14 +98,6 @@ static void deliver(const lookup_state *state, const rh_fetch *fetch, size_t cou
                                 narrow(items), fetch->count, state->lookup.thread_pool});
 }
 
-static void fill_repeats(const lookup_state *state, const id_group *group, const rh_fetch *fetch)
-{
-    const rh_attr_info *form = &fetch->attr->info;
-    rh_i_rows_move(&(rh_i_move){form, form, group->repeat_count, fetch->rows,
-                                narrow(group->originals), fetch->rows, narrow(group->repeats),
-                                fetch->count, state->lookup.thread_pool});
-}
-
 /* List the items that another rank must serve. */
 static size_t list_remote(const rh_graph *graph, const id_group *group, uint32_t *remote)
 {
@@ -283,45 +275,37 @@ static rh_status unpack_rows(void *user, const rh_i_slice *slice, rh_i_bytes rep
         if (!rows)
             return RH_ERR_FORMAT;
         deliver(state, fetch, slice->count, rows, RH_I_IN_ORDER, slice->items);
+        const rh_attr_info *form = &fetch->attr->info;
         if (last)
-            fill_repeats(state, group, fetch);
+            rh_i_rows_move(&(rh_i_move){
+                form, form, group->repeat_count, fetch->rows, narrow(group->originals), fetch->rows,
+                narrow(group->repeats), fetch->count, state->lookup.thread_pool});
     }
     count_rows(state, group, RH_COUNTER_REMOTE_ROWS, slice->count, start);
     return RH_OK;
 }
 
-static rh_status deliver_created(const lookup_state *state, const rh_fetch *fetch,
-                                 const rh_i_slice *slice)
-{
-    rh_graph *graph = state->lookup.graph;
-    rh_i_mutable_key key = rh_i_mutable_key_of(fetch->attr);
-    void *rows = NULL;
-    rh_status status = rh_i_mutable_lock(graph, &key, slice->part, false, &rows);
-    if (status != RH_OK)
-        return status;
-    deliver(state, fetch, slice->count, rows, slice->rows, slice->items);
-    rh_i_mutable_unlock(graph);
-    return RH_OK;
-}
-
 static rh_status copy_held_rows(void *user, const rh_i_slice *slice)
 {
-    lookup_state *state = user;
-    const rh_graph *graph = state->lookup.graph;
+    const lookup_state *state = user;
+    rh_graph *graph = state->lookup.graph;
     const id_group *group = group_at(state, slice->list);
     const rh_i_part_type *held = &graph->parts[slice->part]->types[group->type->index];
-    rh_status status = RH_OK;
+    rh_i_mutable_key key = rh_i_mutable_key_of(group->fetches->attr);
+    bool created = group->op != &rh_i_op_rows;
+    void *rows = NULL;
+    rh_status status = created ? rh_i_mutable_lock(graph, &key, slice->part, false, &rows) : RH_OK;
+    if (status != RH_OK)
+        return status;
     double start = rh_i_now();
     for (const rh_fetch *fetch = group->fetches; fetch < group->fetches + group->fetch_count;
-         fetch++) {
-        if (group->op != &rh_i_op_rows)
-            status = deliver_created(state, fetch, slice);
-        else
-            deliver(state, fetch, slice->count, held->attrs[fetch->attr->index], slice->rows,
-                    slice->items);
-    }
+         fetch++)
+        deliver(state, fetch, slice->count, created ? rows : held->attrs[fetch->attr->index],
+                slice->rows, slice->items);
+    if (created)
+        rh_i_mutable_unlock(graph);
     count_rows(state, group, RH_COUNTER_LOCAL_ROWS, slice->count, start);
-    return status;
+    return RH_OK;
 }
 
 /* A created attribute, which other ranks keep than the stored ones, goes by itself. */

@@ -74,26 +74,26 @@ static void replace_attr(rh_graph *graph, const rh_i_mutable_key *key, mutable_a
     free_attr(old);
 }
 
-static rh_status take_key(const rh_graph *graph, const rh_i_op_request *request, bool has_rows,
-                          rh_i_bytes *extra, const rh_i_mutable_key **out)
+/* The key that opens a request's extra bytes; NULL for RH_ERR_FORMAT. */
+static const rh_i_mutable_key *key_of(const rh_graph *graph, const rh_i_op_request *request,
+                                      bool has_rows)
 {
-    *extra = request->extra;
-    const rh_i_mutable_key *key = *out = rh_i_bytes_take(extra, 1, sizeof *key);
-    if (!key || key->type < 0 || key->type >= graph->schema->node_type_count ||
-        key->row_bytes > RH_I_MAX_ROW_BYTES || (has_rows && key->type != request->type))
-        return rh_i_malformed("no such created attribute");
-    return RH_OK;
+    const rh_i_mutable_key *key = (const rh_i_mutable_key *)request->extra.data;
+    if (request->extra.size >= sizeof *key && key->type >= 0 &&
+        key->type < graph->schema->node_type_count && key->row_bytes <= RH_I_MAX_ROW_BYTES &&
+        (!has_rows || key->type == request->type))
+        return key;
+    (void)rh_i_malformed("no such created attribute");
+    return NULL;
 }
 
 static rh_status serve_mutable_create(rh_graph *graph, const rh_i_op_request *request,
                                       rh_i_buffer *reply)
 {
     (void)reply;
-    rh_i_bytes extra;
-    const rh_i_mutable_key *key = NULL;
-    rh_status status = take_key(graph, request, false, &extra, &key);
-    if (status != RH_OK)
-        return status;
+    const rh_i_mutable_key *key = key_of(graph, request, false);
+    if (!key)
+        return RH_ERR_FORMAT;
     int parts = graph->schema->part_count;
     mutable_attr *new = rh_i_alloc(1, sizeof *new + (size_t)parts * sizeof *new->rows);
     if (!new)
@@ -117,12 +117,10 @@ static rh_status serve_mutable_drop(rh_graph *graph, const rh_i_op_request *requ
                                     rh_i_buffer *reply)
 {
     (void)reply;
-    rh_i_bytes extra;
-    const rh_i_mutable_key *key = NULL;
-    rh_status status = take_key(graph, request, false, &extra, &key);
-    if (status == RH_OK)
+    const rh_i_mutable_key *key = key_of(graph, request, false);
+    if (key)
         replace_attr(graph, key, NULL);
-    return status;
+    return key ? RH_OK : RH_ERR_FORMAT;
 }
 
 const rh_i_op rh_i_op_mutable_drop = {serve_mutable_drop, RH_I_REACH_SERVER};
@@ -130,12 +128,10 @@ const rh_i_op rh_i_op_mutable_drop = {serve_mutable_drop, RH_I_REACH_SERVER};
 static rh_status serve_mutable_get(rh_graph *graph, const rh_i_op_request *request,
                                    rh_i_buffer *reply)
 {
-    rh_i_bytes extra;
-    const rh_i_mutable_key *key = NULL;
+    const rh_i_mutable_key *key = key_of(graph, request, true);
     void *rows = NULL;
-    rh_status status = take_key(graph, request, true, &extra, &key);
-    if (status == RH_OK)
-        status = rh_i_mutable_lock(graph, key, request->part, false, &rows);
+    rh_status status =
+        key ? rh_i_mutable_lock(graph, key, request->part, false, &rows) : RH_ERR_FORMAT;
     if (status != RH_OK)
         return status;
     double start = rh_i_now();
@@ -153,14 +149,14 @@ static rh_status serve_mutable_put(rh_graph *graph, const rh_i_op_request *reque
                                    rh_i_buffer *reply)
 {
     (void)reply;
-    rh_i_bytes extra;
-    const rh_i_mutable_key *key = NULL;
-    rh_status status = take_key(graph, request, true, &extra, &key);
-    if (status != RH_OK)
-        return status;
+    const rh_i_mutable_key *key = key_of(graph, request, true);
+    if (!key)
+        return RH_ERR_FORMAT;
+    rh_i_bytes extra = {(const char *)(key + 1), request->extra.size - sizeof *key};
     const void *given = rh_i_bytes_take(&extra, request->count, key->row_bytes);
     void *rows = NULL;
-    status = given ? rh_i_mutable_lock(graph, key, request->part, true, &rows) : RH_ERR_FORMAT;
+    rh_status status =
+        given ? rh_i_mutable_lock(graph, key, request->part, true, &rows) : RH_ERR_FORMAT;
     if (status != RH_OK)
         return status;
     rh_i_rows_copy(key->row_bytes, request->count, given, RH_I_IN_ORDER, rows, request->rows);
@@ -173,11 +169,9 @@ const rh_i_op rh_i_op_mutable_put = {serve_mutable_put, RH_I_REACH_FIRST_HOLDER}
 static rh_status serve_mutable_writes(rh_graph *graph, const rh_i_op_request *request,
                                       rh_i_buffer *reply)
 {
-    rh_i_bytes extra;
-    const rh_i_mutable_key *key = NULL;
-    rh_status status = take_key(graph, request, false, &extra, &key);
-    if (status != RH_OK)
-        return status;
+    const rh_i_mutable_key *key = key_of(graph, request, false);
+    if (!key)
+        return RH_ERR_FORMAT;
     pthread_rwlock_rdlock(&graph->mutable_lock);
     const mutable_attr *found = find_attr(graph, key);
     uint64_t writes = found ? found->writes : 0;

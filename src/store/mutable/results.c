@@ -45,11 +45,7 @@ static rh_status plan_servers(void *user, rh_i_router *router)
 {
     const attr_query *query = user;
     const rh_world_info *world = rh_world_describe(query->attr->graph->world);
-    rh_status status = RH_OK;
-    for (int server = world->rank; status == RH_OK && server < world->storage_ranks;
-         server += world->size)
-        status = rh_i_route_range(router, &query->list, server);
-    return status;
+    return rh_i_route_servers(router, &query->list, world->rank, world->size);
 }
 
 /* Have every server create or drop its rows. Collective on either transport. */
@@ -149,11 +145,7 @@ rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const
 
 static rh_status plan_every_server(void *user, rh_i_router *router)
 {
-    const attr_query *query = user;
-    rh_status status = RH_OK;
-    for (int server = 0; status == RH_OK && server < query->attr->graph->server_count; server++)
-        status = rh_i_route_range(router, &query->list, server);
-    return status;
+    return rh_i_route_servers(router, &((attr_query *)user)->list, 0, 1);
 }
 
 static rh_status add_writes(void *user, const rh_i_slice *slice, rh_i_bytes reply)

@@ -35,7 +35,7 @@ rh_graph *rh_i_route_graph(const rh_i_router *router)
     return router->exchange.service->context;
 }
 
-/* Ranks take turns among a part's holders. Only a serving thread may run a nested handler. */
+/* Only a serving thread may run a nested handler. */
 static int choose_server(const rh_i_router *router, rh_i_reach reach, int part)
 {
     const rh_graph *graph = rh_i_route_graph(router);
@@ -43,11 +43,7 @@ static int choose_server(const rh_i_router *router, rh_i_reach reach, int part)
         return router->exchange.nested ? graph->server : RH_I_SELF;
     if (reach == RH_I_REACH_SERVER || reach == RH_I_REACH_FIRST_HOLDER)
         return part % graph->server_count;
-    int count = 0;
-    const int *holders = rh_i_holders_of(&graph->holders, part, &count);
-    unsigned turn = (unsigned)rh_world_describe(graph->world)->rank +
-                    atomic_load_explicit(&graph->exchanges, memory_order_relaxed);
-    return holders[turn % (unsigned)count];
+    return rh_i_graph_holder(graph, part, graph->exchanges);
 }
 
 static rh_i_op_header header_of(const rh_i_router *router, const rh_i_item_list *list)
@@ -64,6 +60,15 @@ rh_status rh_i_route_range(rh_i_router *router, const rh_i_item_list *list, int 
     header.part = part;
     return rh_i_router_add_range(router, choose_server(router, list->op->reach, part), header,
                                  list->args);
+}
+
+rh_status rh_i_route_servers(rh_i_router *router, const rh_i_item_list *list, int first, int step)
+{
+    rh_status status = RH_OK;
+    for (int server = first; status == RH_OK && server < rh_i_route_graph(router)->server_count;
+         server += step)
+        status = rh_i_route_range(router, list, server);
+    return status;
 }
 
 /* Count each part's items. Returns whether any row needs 8 bytes. */

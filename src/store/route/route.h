@@ -39,6 +39,9 @@ rh_status rh_i_route(rh_i_router *router, const rh_i_item_list *list);
 /* The same for a list with no ids or addresses, whose items are rows 0 to count of one part. */
 rh_status rh_i_route_range(rh_i_router *router, const rh_i_item_list *list, int part);
 
+/* Add one such range for each server from first on, in steps. */
+rh_status rh_i_route_servers(rh_i_router *router, const rh_i_item_list *list, int first, int step);
+
 /* Put a reply that has size bytes for each item of a slice into an array over the whole list. */
 rh_status rh_i_reply_scatter(const rh_i_slice *slice, rh_i_bytes reply, size_t size, void *out);
 
