@@ -1,7 +1,7 @@
 /* Putting rows in order, when each row's final position is known, in bounded memory.
  *
  * Rows that fit in memory go straight to their places. Otherwise the positions are divided into
- * windows that do fit: each row is appended to its window's stretch of a temporary file, and then
+ * windows that do fit: each row is appended to its window's region of a temporary file, and then
  * each window is read, arranged and written back. */
 #ifndef RH_ARRAY_SORTER_H
 #define RH_ARRAY_SORTER_H

@@ -141,8 +141,8 @@ const rh_part_info *rh_dataset_part(const rh_dataset *dataset, int part)
                                                                       : NULL;
 }
 
-static rh_status blame(const rh_i_reader *reader, const rh_schema *schema, int type,
-                       const char *fault)
+static rh_status fail_if_damaged(const rh_i_reader *reader, const rh_schema *schema, int type,
+                                 const char *fault)
 {
     if (!fault)
         return RH_OK;
@@ -161,7 +161,8 @@ static rh_status load_book(rh_i_reader *reader, rh_dataset *dataset, int type, u
                                         &dataset->arena, &book->entries.data);
     if (status != RH_OK)
         return status;
-    return blame(reader, dataset->schema, type, rh_i_check_book(dataset->schema, type, book));
+    return fail_if_damaged(reader, dataset->schema, type,
+                           rh_i_check_book(dataset->schema, type, book));
 }
 
 rh_status rh_i_dataset_load_books(rh_dataset *dataset, unsigned flags)
@@ -249,7 +250,7 @@ rh_status rh_i_dataset_load_part(const rh_dataset *dataset, int number, unsigned
         const char *fault = rh_i_check_part_type(*out, type, dataset->books);
         if (!fault && checks_edges && type >= schema->node_type_count)
             fault = rh_i_check_edges(*out, type);
-        status = blame(&reader, schema, type, fault);
+        status = fail_if_damaged(&reader, schema, type, fault);
     }
     rh_i_reader_close(&reader);
     if (status != RH_OK)

@@ -19,7 +19,7 @@ char *rh_i_partial_name(const char *path);
 /* Lock a file that is open for writing, if its file system has locks. */
 void rh_i_partial_lock(int fd);
 
-/* Hears of a partial file or folder. It is abandoned if nobody holds its lock, and either its
+/* Visits a partial file or folder. It is abandoned if nobody holds its lock, and either its
  * process on this host has ended or it has not changed for a day. */
 typedef rh_status (*rh_i_partial_fn)(const void *user, const char *partial, bool is_abandoned);
 

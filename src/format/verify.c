@@ -15,22 +15,23 @@ typedef struct type_balance {
     uint64_t directory, set_positions, keys;
 } type_balance;
 
-typedef struct audit {
+typedef struct verify_state {
     const rh_dataset *dataset;
     type_balance *balances; /* By type. */
     int64_t cut_edges;
-} audit;
+} verify_state;
 
 static uint64_t fact(uint64_t subject, uint64_t object)
 {
     return rh_i_subkey(subject, object);
 }
 
-static const char *audit_edges(audit *tally, const rh_i_part *part, const rh_type_info *type)
+static const char *verify_edges(verify_state *totals, const rh_i_part *part,
+                                const rh_type_info *type)
 {
     const rh_i_part_type *edges = &part->types[type->index];
-    const rh_i_book *source_book = &tally->dataset->books[type->source];
-    uint64_t *balance = &tally->balances[type->index].directory;
+    const rh_i_book *source_book = &totals->dataset->books[type->source];
+    uint64_t *balance = &totals->balances[type->index].directory;
     for (int64_t row = 0; row < part->types[type->target].count; row++) {
         for (int64_t at = edges->offsets[row]; at < edges->offsets[row + 1]; at++) {
             uint64_t id = rh_i_ids_at(edges->ids, (size_t)at);
@@ -38,7 +39,7 @@ static const char *audit_edges(audit *tally, const rh_i_part *part, const rh_typ
             if (at > edges->offsets[row] && id <= rh_i_ids_at(edges->ids, (size_t)at - 1))
                 return "a node's edges are not in order of id";
             *balance += fact(id, rh_i_book_entry(&edges->directory, part->number, at));
-            tally->cut_edges += rh_i_book_find(source_book, source).part != part->number;
+            totals->cut_edges += rh_i_book_find(source_book, source).part != part->number;
             rh_i_scan_step(part, (size_t)at);
         }
     }
@@ -51,10 +52,11 @@ static const char *audit_edges(audit *tally, const rh_i_part *part, const rh_typ
     return NULL;
 }
 
-static const char *audit_nodes(audit *tally, const rh_i_part *part, const rh_type_info *type)
+static const char *verify_nodes(verify_state *totals, const rh_i_part *part,
+                                const rh_type_info *type)
 {
     const rh_i_part_type *nodes = &part->types[type->index];
-    type_balance *balance = &tally->balances[type->index];
+    type_balance *balance = &totals->balances[type->index];
     for (int set = 0; set < type->set_count; set++)
         for (size_t i = 0; i < (size_t)nodes->sets[set].count; i++)
             balance->set_positions +=
@@ -83,18 +85,18 @@ static rh_status at_fault(const rh_dataset *dataset, int part, int type, const c
     return RH_ERR_FORMAT;
 }
 
-static rh_status audit_part(audit *tally, int number)
+static rh_status verify_part(verify_state *totals, int number)
 {
-    const rh_schema *schema = tally->dataset->schema;
+    const rh_schema *schema = totals->dataset->schema;
     rh_i_part *part = NULL;
-    rh_status status =
-        rh_i_dataset_load_part(tally->dataset, number, RH_I_LOAD_MAPPED | RH_I_LOAD_CHECKED, &part);
+    rh_status status = rh_i_dataset_load_part(totals->dataset, number,
+                                              RH_I_LOAD_MAPPED | RH_I_LOAD_CHECKED, &part);
     for (int i = 0; status == RH_OK && i < schema->type_count; i++) {
         const rh_type_info *type = &schema->types[i].info;
-        const char *fault =
-            type->kind == RH_NODE ? audit_nodes(tally, part, type) : audit_edges(tally, part, type);
+        const char *fault = type->kind == RH_NODE ? verify_nodes(totals, part, type)
+                                                  : verify_edges(totals, part, type);
         if (fault)
-            status = at_fault(tally->dataset, number, i, fault);
+            status = at_fault(totals->dataset, number, i, fault);
     }
     rh_i_part_destroy(&part);
     return status;
@@ -112,17 +114,17 @@ static const char *unbalanced(const rh_i_type *type, type_balance balance)
     return balance.keys != 0 ? "the keys and their index" : NULL;
 }
 
-static rh_status settle(const audit *tally)
+static rh_status check_totals(const verify_state *totals)
 {
-    const rh_dataset *dataset = tally->dataset;
+    const rh_dataset *dataset = totals->dataset;
     for (int i = 0; i < dataset->schema->type_count; i++) {
         const rh_i_type *type = &dataset->schema->types[i];
-        const char *what = unbalanced(type, tally->balances[i]);
+        const char *what = unbalanced(type, totals->balances[i]);
         if (what)
             return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: its parts disagree on %s of '%s'",
                              dataset->path, what, type->info.name);
     }
-    if (tally->cut_edges != dataset->info.cut_edges)
+    if (totals->cut_edges != dataset->info.cut_edges)
         return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: meta.h5 gives the wrong edge cut",
                          dataset->path);
     return RH_OK;
@@ -131,16 +133,17 @@ static rh_status settle(const audit *tally)
 rh_status rh_i_dataset_verify(const rh_dataset *dataset, rh_i_verified_fn verified, void *user)
 {
     const rh_schema *schema = dataset->schema;
-    audit tally = {dataset, rh_i_alloc((size_t)schema->type_count, sizeof *tally.balances), 0};
-    rh_status status = tally.balances ? RH_OK : RH_ERR_NOMEM;
+    verify_state totals = {dataset, rh_i_alloc((size_t)schema->type_count, sizeof *totals.balances),
+                           0};
+    rh_status status = totals.balances ? RH_OK : RH_ERR_NOMEM;
     for (int part = 0; status == RH_OK && part < schema->part_count; part++) {
-        status = audit_part(&tally, part);
+        status = verify_part(&totals, part);
         if (status == RH_OK && verified)
             status = verified(user, part + 1, schema->part_count);
     }
     if (status == RH_OK)
-        status = settle(&tally);
-    free(tally.balances);
+        status = check_totals(&totals);
+    free(totals.balances);
     return status;
 }
 

@@ -26,7 +26,8 @@ typedef struct file_progress {
 
 struct rh_i_writer {
     const char *folder;
-    rh_i_origin origin;
+    const char *method;
+    int64_t cut_edges;
     int version; /* Of the format. */
     char id[RH_I_LABEL_SIZE];
     rh_i_buffer packed_schema;
@@ -45,17 +46,15 @@ static file_progress *file_of(const rh_i_writer *writer, int part)
     return &writer->files[part - RH_I_META];
 }
 
-rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, rh_i_origin origin,
-                             rh_i_writer **out)
+rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, const char *method,
+                             int64_t cut_edges, rh_i_writer **out)
 {
     rh_i_writer *writer = rh_i_alloc(1, sizeof *writer);
     *out = NULL;
     if (!writer)
         return RH_ERR_NOMEM;
-    writer->folder = folder;
-    writer->origin = origin;
-    writer->version = rh_i_schema_format_version(schema);
-    writer->part_count = schema->part_count;
+    *writer = (rh_i_writer){folder, method, cut_edges, rh_i_schema_format_version(schema),
+                            .part_count = schema->part_count};
     snprintf(writer->id, sizeof writer->id, "%016" PRIx64, rh_i_unique_bits());
     writer->files = rh_i_alloc((size_t)schema->part_count + 1, sizeof *writer->files);
     rh_status status =
@@ -108,12 +107,9 @@ static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_
                                 int64_t *offsets)
 {
     const rh_i_label labels[] = {
-        {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0},
-        {RH_I_LABEL_VERSION, NULL, writer->version},
-        {RH_I_LABEL_ID, writer->id, 0},
-        {RH_I_LABEL_PART, NULL, part},
-        {RH_I_LABEL_METHOD, writer->origin.method, 0},
-        {RH_I_LABEL_CUT, NULL, writer->origin.cut_edges},
+        {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0}, {RH_I_LABEL_VERSION, NULL, writer->version},
+        {RH_I_LABEL_ID, writer->id, 0},           {RH_I_LABEL_PART, NULL, part},
+        {RH_I_LABEL_METHOD, writer->method, 0},   {RH_I_LABEL_CUT, NULL, writer->cut_edges},
     };
     const size_t for_meta_alone = 2;
     const rh_i_skeleton skeleton = {.labels = labels,

@@ -6,15 +6,9 @@
 
 typedef struct rh_i_writer rh_i_writer;
 
-/* What meta.h5 says of how the graph was cut. */
-typedef struct rh_i_origin {
-    const char *method;
-    int64_t cut_edges;
-} rh_i_origin;
-
 /* Touches no file. folder, the schema, with its counts filled in, and method are borrowed. */
-rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, rh_i_origin origin,
-                             rh_i_writer **out);
+rh_status rh_i_writer_create(const char *folder, const rh_schema *schema, const char *method,
+                             int64_t cut_edges, rh_i_writer **out);
 void rh_i_writer_destroy(rh_i_writer **writer);
 
 /* The bytes that are to be appended. */

@@ -136,7 +136,7 @@ static rh_status sum_needs(rh_i_partition_job *job, needs *sum)
 }
 
 /* METIS, unless something stands in its way. room is the memory that it could have. */
-static rh_status settle_method(rh_i_partition_job *job, double room)
+static rh_status choose_method(rh_i_partition_job *job, double room)
 {
     if (job->method == RH_I_BY_AUTO && job->part_count == 1)
         job->method = RH_I_BY_RANGE;
@@ -189,7 +189,7 @@ rh_status rh_i_job_budget(rh_i_partition_job *job)
                     nodes * sizeof(rh_i_owner);
     double to_choose = nodes * RH_I_NEIGHBOURS_NODE_BYTES;
     if (status == RH_OK)
-        status = settle_method(job, memory - always - to_choose - LEAST_SPARE);
+        status = choose_method(job, memory - always - to_choose - LEAST_SPARE);
     if (status != RH_OK)
         return status;
     if (!rh_i_job_follows_edges(job))

@@ -15,7 +15,7 @@ typedef enum rh_i_method {
     RH_I_BY_MAP
 } rh_i_method;
 
-/* The options that concern cutting. */
+/* The options that concern partitioning. */
 typedef struct rh_i_partition_options {
     int part_count; /* 0 to take it from the map. */
     rh_i_method method;
@@ -89,8 +89,5 @@ rh_status rh_i_job_choose_owners(rh_i_partition_job *job);
 
 /* Make the schema, with what each part will hold, and count the cut edges. */
 rh_status rh_i_job_make_schema(rh_i_partition_job *job);
-
-/* Write every file into a folder. */
-rh_status rh_i_job_write(rh_i_partition_job *job, const char *folder);
 
 #endif

@@ -111,15 +111,15 @@ static rh_status scatter_entry(rh_i_part_scatter *scatter, index_entry entry, si
     }
 }
 
-/* Deal the entries, in their order and to their parts, into each of a run of arrays. */
+/* Write the entries, in their order and to their parts, into each of a run of arrays. */
 static rh_status scatter_entries(const key_table *table, rh_i_content offsets, rh_i_content last)
 {
     const int64_t count = rh_i_job_type(table->job, table->type)->count;
     rh_status status = RH_OK;
     for (rh_i_content content = offsets; status == RH_OK && content <= last; content++) {
         rh_i_part_scatter scatter;
-        status = (content == offsets ? rh_i_part_scatter_begin_offsets : rh_i_part_scatter_begin)(
-            table->job, (rh_i_slot){table->type, content, 0}, &scatter);
+        status =
+            rh_i_part_scatter_begin(table->job, (rh_i_slot){table->type, content, 0}, &scatter);
         for (int64_t i = 0; status == RH_OK && i < count; i++)
             status = scatter_entry(&scatter, table->entries[i], rh_i_id_size(rh_i_is_wide(count)));
         status = rh_i_part_scatter_end(&scatter, status);

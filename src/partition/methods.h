@@ -27,12 +27,12 @@ static inline rh_i_loads rh_i_node_loads(const rh_i_neighbours *graph, int64_t n
     return (rh_i_loads){{1, graph->degrees[node], graph->is_seed[node]}};
 }
 
-/* Hears of every node in order: its neighbours, in any number of pieces, and then its end. */
-typedef struct rh_i_sweeper {
+/* Visits every node in order: its neighbours, in any number of pieces, and then its end. */
+typedef struct rh_i_node_visitor {
     void (*piece)(void *user, int64_t node, rh_i_ids neighbours, size_t count);
     void (*end)(void *user, int64_t node);
     void *user;
-} rh_i_sweeper;
+} rh_i_node_visitor;
 
 /* The caller frees out, also after a failure. */
 rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out);
@@ -40,7 +40,7 @@ void rh_i_neighbours_free(rh_i_neighbours *graph);
 
 /* Each entry of the list counts 1 on the progress. */
 rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_progress *progress,
-                                rh_i_sweeper sweeper);
+                                rh_i_node_visitor visitor);
 
 /* Fail if the option "balance" names no set. */
 rh_status rh_i_job_check_balance(const rh_i_partition_job *job);

@@ -182,7 +182,7 @@ rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *grap
         status = rh_i_progress_start(&job->progress, "running METIS", 0);
     if (status == RH_OK)
         status = rh_i_neighbours_sweep(graph, &job->progress,
-                                       (rh_i_sweeper){copy_neighbours, end_neighbours, copy});
+                                       (rh_i_node_visitor){copy_neighbours, end_neighbours, copy});
     if (status == RH_OK) {
         copy_loads(graph, copy);
         status = run_on_thread(&job->progress, &copy);

@@ -11,14 +11,14 @@
 enum { PAIRS = 1024 };
 
 /* One pass over a type's edges, or over a set. */
-typedef struct gathering {
+typedef struct edge_pass {
     rh_i_neighbours *graph;
     int64_t first_source, first_target;
     rh_i_sorter *sorter;
     /* The hashes of the edges less those of their reverses. At 0 every edge has its reverse, and so
      * need only be listed at its target. */
     uint64_t asymmetry;
-} gathering;
+} edge_pass;
 
 /* A type's share of the seeds, or NULL. A name without a type means that set of every type. */
 static rh_i_array *seeds_of(const rh_i_partition_job *job, int type)
@@ -48,7 +48,7 @@ rh_status rh_i_job_check_balance(const rh_i_partition_job *job)
 
 static rh_status mark_seeds(void *user, const rh_i_row_block *block)
 {
-    const gathering *pass = user;
+    const edge_pass *pass = user;
     for (size_t i = 0; i < block->count; i++)
         pass->graph->is_seed[pass->first_target + ((const rh_id *)block->rows[0])[i]] = true;
     return RH_OK;
@@ -60,7 +60,7 @@ static uint64_t pair_hash(int64_t source, int64_t target)
 }
 
 __attribute__((always_inline)) static inline void
-fetch_ends_ahead(const gathering *pass, const rh_i_row_block *block, size_t i)
+fetch_ends_ahead(const edge_pass *pass, const rh_i_row_block *block, size_t i)
 {
     const int64_t *ends = pass->graph->ends;
     rh_i_fetch_ahead(ends + pass->first_source, sizeof *ends, block->rows[0], i, block->count);
@@ -69,7 +69,7 @@ fetch_ends_ahead(const gathering *pass, const rh_i_row_block *block, size_t i)
 
 static rh_status count_ends(void *user, const rh_i_row_block *block)
 {
-    gathering *pass = user;
+    edge_pass *pass = user;
     uint64_t asymmetry = 0;
     int64_t *counts = pass->graph->ends;
     uint32_t *degrees = pass->graph->degrees;
@@ -91,7 +91,7 @@ static rh_status count_ends(void *user, const rh_i_row_block *block)
 /* Each node's entry in ends moves from the start of its neighbours to their end. */
 static rh_status list_ends(void *user, const rh_i_row_block *block)
 {
-    const gathering *pass = user;
+    const edge_pass *pass = user;
     int64_t *next = pass->graph->ends;
     int64_t positions[2 * PAIRS];
     int64_t nodes[2 * PAIRS];
@@ -116,7 +116,7 @@ static rh_status list_ends(void *user, const rh_i_row_block *block)
     return status;
 }
 
-static rh_status walk_edges(rh_i_partition_job *job, rh_i_row_block_fn visit, gathering *pass)
+static rh_status walk_edges(rh_i_partition_job *job, rh_i_row_block_fn visit, edge_pass *pass)
 {
     rh_status status = RH_OK;
     for (int i = 0; status == RH_OK && i < job->input.type_count[RH_EDGE]; i++) {
@@ -128,7 +128,7 @@ static rh_status walk_edges(rh_i_partition_job *job, rh_i_row_block_fn visit, ga
     return status;
 }
 
-static rh_status weigh_nodes(rh_i_partition_job *job, gathering *pass)
+static rh_status weigh_nodes(rh_i_partition_job *job, edge_pass *pass)
 {
     rh_status status = walk_edges(job, count_ends, pass);
     for (int type = 0; status == RH_OK && type < job->input.type_count[RH_NODE]; type++) {
@@ -140,7 +140,7 @@ static rh_status weigh_nodes(rh_i_partition_job *job, gathering *pass)
     return status;
 }
 
-static rh_status list_neighbours(rh_i_partition_job *job, gathering *pass)
+static rh_status list_neighbours(rh_i_partition_job *job, edge_pass *pass)
 {
     rh_i_neighbours *graph = pass->graph;
     rh_i_array head = {.dtype = rh_i_id_dtype(rh_i_is_wide(graph->node_count))};
@@ -166,7 +166,7 @@ rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out)
     if (!out->ends || !out->degrees || !out->is_seed)
         return RH_ERR_NOMEM;
     memset(out->ends, 0, count * sizeof *out->ends);
-    gathering pass = {.graph = out};
+    edge_pass pass = {.graph = out};
     rh_status status =
         rh_i_progress_start(&job->progress, "listing neighbours", 2 * job->edge_count);
     if (status == RH_OK)
@@ -184,7 +184,7 @@ void rh_i_neighbours_free(rh_i_neighbours *graph)
 
 typedef struct sweep {
     const rh_i_neighbours *graph;
-    rh_i_sweeper sweeper;
+    rh_i_node_visitor visitor;
     int64_t node; /* The first that has not ended. */
 } sweep;
 
@@ -196,21 +196,21 @@ static rh_status sweep_block(void *user, const rh_i_row_block *block)
     for (size_t at = 0; at < block->count && state->node < graph->node_count;) {
         size_t end = (size_t)(graph->ends[state->node] - block->first);
         size_t count = rh_i_min(end, block->count) - at;
-        state->sweeper.piece(state->sweeper.user, state->node,
+        state->visitor.piece(state->visitor.user, state->node,
                              (rh_i_ids){rh_i_ids_address(list, at), list.wide}, count);
         at += count;
         if (at == end)
-            state->sweeper.end(state->sweeper.user, state->node++);
+            state->visitor.end(state->visitor.user, state->node++);
     }
     return RH_OK;
 }
 
 rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_progress *progress,
-                                rh_i_sweeper sweeper)
+                                rh_i_node_visitor visitor)
 {
-    sweep state = {graph, sweeper, 0};
+    sweep state = {graph, visitor, 0};
     rh_status status = rh_i_walk(progress, 1, graph->list, NULL, sweep_block, &state);
     while (status == RH_OK && state.node < graph->node_count)
-        sweeper.end(sweeper.user, state.node++);
+        visitor.end(visitor.user, state.node++);
     return status;
 }

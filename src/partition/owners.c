@@ -92,7 +92,7 @@ static void choose_by_range(const rh_i_partition_job *job, int type)
         owners[node] = (rh_i_owner)(node * job->part_count / count);
 }
 
-/* Deal the nodes in turn and shuffle, so that the parts' sizes differ by at most 1. */
+/* Assign the nodes in turn and shuffle, so that the parts' sizes differ by at most 1. */
 static void choose_at_random(const rh_i_partition_job *job, int type)
 {
     rh_i_owner *owners = rh_i_job_owners(job, type);

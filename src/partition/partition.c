@@ -8,6 +8,7 @@
 #include "ingest/input.h"
 #include "partition/methods.h"
 #include "partition/output.h"
+#include "partition/scatter.h"
 #include "util/launcher.h"
 #include "util/size.h"
 
@@ -218,6 +219,49 @@ static rh_status report_repeat(const rh_i_task *task, const char *out)
                             rh_i_launched_rank(), rh_i_launched_ranks(), out);
 }
 
+static rh_status for_each_file(rh_i_partition_job *job, const char *stage,
+                               rh_status (*step)(rh_i_writer *writer, int part))
+{
+    rh_status status = rh_i_progress_start(&job->progress, stage, job->part_count + 1);
+    for (int part = job->part_count - 1; status == RH_OK && part >= RH_I_META; part--) {
+        status = step(job->writer, part);
+        if (status == RH_OK)
+            status = rh_i_progress_add(&job->progress, 1);
+    }
+    return status;
+}
+
+/* In bytes. Those that are sorted count when they are read and again when they are written. */
+static int64_t work_of(const rh_i_partition_job *job)
+{
+    size_t bytes = rh_i_writer_bytes(job->writer);
+    for (int index = job->schema->node_type_count; index < job->schema->type_count; index++) {
+        const rh_i_type *type = &job->schema->types[index];
+        size_t row_bytes = rh_i_id_size(rh_i_is_wide(type->info.count)) +
+                           rh_i_id_size(rh_i_is_wide(rh_i_job_type(job, type->info.source)->count));
+        for (int i = 0; i < type->info.attr_count; i++)
+            row_bytes += type->attrs[i].row_bytes;
+        bytes += (size_t)type->info.count * row_bytes;
+    }
+    return (int64_t)bytes;
+}
+
+static rh_status write_files(rh_i_partition_job *job, const char *folder)
+{
+    rh_status status = rh_i_writer_create(folder, job->schema, rh_i_method_name(job->method),
+                                          job->cut_edges, &job->writer);
+    if (status == RH_OK)
+        status = for_each_file(job, "creating files", rh_i_writer_start);
+    if (status == RH_OK)
+        status = rh_i_progress_start(&job->progress, "writing parts", work_of(job));
+    for (int type = 0; status == RH_OK && type < job->schema->type_count; type++)
+        status = type < job->schema->node_type_count ? rh_i_job_scatter_nodes(job, type)
+                                                     : rh_i_job_scatter_edges(job, type);
+    if (status == RH_OK)
+        status = rh_i_progress_finish(&job->progress);
+    return status == RH_OK ? for_each_file(job, "syncing files", rh_i_writer_finish) : status;
+}
+
 static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, const char *folder)
 {
     rh_status status = job->dataset ? rh_i_job_reopen(run, job->dataset) : RH_OK;
@@ -232,7 +276,7 @@ static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, con
     if (status == RH_OK)
         status = rh_i_job_make_schema(run);
     if (status == RH_OK)
-        status = rh_i_job_write(run, folder);
+        status = write_files(run, folder);
     rh_i_writer_destroy(&run->writer);
     rh_i_schema_destroy(&run->schema);
     rh_i_input_graph_free(&run->input);

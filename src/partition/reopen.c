@@ -10,22 +10,22 @@
 #include "format/dataset.h"
 #include "partition/job.h"
 
-typedef struct reopening {
+typedef struct dataset_input {
     rh_i_partition_job *job;
     rh_dataset *dataset;
     rh_i_part **parts;
     size_t memory; /* For sorting. */
-} reopening;
+} dataset_input;
 
 /* Some rows of an array of one part. RH_I_OFFSETS stands for the edges' targets. */
-typedef struct stretch {
+typedef struct part_rows {
     const rh_i_part *part;
     rh_i_slot slot;
     size_t first, count;
     size_t row_bytes;
-} stretch;
+} part_rows;
 
-static void spell_out_targets(const stretch *rows, char *out)
+static void expand_targets(const part_rows *rows, char *out)
 {
     const int64_t *offsets = rows->part->types[rows->slot.type].offsets;
     const rh_i_part_type *nodes =
@@ -46,13 +46,13 @@ static void spell_out_targets(const stretch *rows, char *out)
 }
 
 /* The rows, where they lie or else written out in scratch. */
-static const void *rows_of(const stretch *rows, char *scratch)
+static const void *rows_of(const part_rows *rows, char *scratch)
 {
     const rh_i_part_type *held = &rows->part->types[rows->slot.type];
     switch (rows->slot.content) {
     case RH_I_SOURCES: return rh_i_ids_address(held->sources, rows->first);
     case RH_I_SET_IDS: return rh_i_ids_address(held->sets[rows->slot.member].ids, rows->first);
-    case RH_I_OFFSETS: spell_out_targets(rows, scratch); return scratch;
+    case RH_I_OFFSETS: expand_targets(rows, scratch); return scratch;
     case RH_I_KEY_TEXT:
         for (size_t i = 0; i < rows->count; i++)
             strncpy(scratch + i * rows->row_bytes,
@@ -62,7 +62,7 @@ static const void *rows_of(const stretch *rows, char *scratch)
     }
 }
 
-static rh_status sort_part(const reopening *from, stretch rows, rh_i_sorter *sorter)
+static rh_status sort_part(const dataset_input *from, part_rows rows, rh_i_sorter *sorter)
 {
     const rh_i_part_type *held = &rows.part->types[rows.slot.type];
     bool is_set = rows.slot.content == RH_I_SET_IDS;
@@ -88,10 +88,10 @@ static rh_status sort_part(const reopening *from, stretch rows, rh_i_sorter *sor
     return status;
 }
 
-static rh_status restore(const reopening *from, rh_i_slot slot, const rh_i_array *head,
+static rh_status restore(const dataset_input *from, rh_i_slot slot, const rh_i_array *head,
                          rh_i_array **out)
 {
-    stretch rows = {.slot = slot, .row_bytes = rh_dtype_size(head->dtype)};
+    part_rows rows = {.slot = slot, .row_bytes = rh_dtype_size(head->dtype)};
     for (int i = 0; i < head->ndim; i++)
         rows.row_bytes *= (size_t)head->shape[i];
     rh_i_sorter *sorter = NULL;
@@ -104,8 +104,8 @@ static rh_status restore(const reopening *from, rh_i_slot slot, const rh_i_array
     return rh_i_sorter_end(sorter, status, out);
 }
 
-static rh_status restore_ids(const reopening *from, rh_i_slot slot, int64_t count, int node_type,
-                             rh_i_array **out)
+static rh_status restore_ids(const dataset_input *from, rh_i_slot slot, int64_t count,
+                             int node_type, rh_i_array **out)
 {
     const rh_type_info *nodes = &from->dataset->schema->types[node_type].info;
     const rh_i_array head = {.dtype = rh_i_id_dtype(rh_i_is_wide(nodes->count)), .rows = count};
@@ -113,7 +113,7 @@ static rh_status restore_ids(const reopening *from, rh_i_slot slot, int64_t coun
     return status == RH_OK ? rh_i_view_ids(out, nodes->name, nodes->count) : status;
 }
 
-static rh_status restore_keys(const reopening *from, const rh_type_info *type, rh_i_array **out)
+static rh_status restore_keys(const dataset_input *from, const rh_type_info *type, rh_i_array **out)
 {
     rh_i_array head = {.dtype = RH_UINT8, .rows = type->count, .ndim = 1, .shape = {1}};
     for (int part = 0; part < from->dataset->schema->part_count; part++) {
@@ -129,7 +129,7 @@ static rh_status restore_keys(const reopening *from, const rh_type_info *type, r
     return status;
 }
 
-static rh_status restore_attr(const reopening *from, const rh_attr_info *attr, int index,
+static rh_status restore_attr(const dataset_input *from, const rh_attr_info *attr, int index,
                               rh_i_named_list *list)
 {
     rh_i_array head = {.dtype = attr->dtype,
@@ -150,7 +150,7 @@ static rh_status restore_attr(const reopening *from, const rh_attr_info *attr, i
                            : status;
 }
 
-static rh_status restore_set(const reopening *from, const rh_set_info *set, int index,
+static rh_status restore_set(const dataset_input *from, const rh_set_info *set, int index,
                              rh_i_named_list *list)
 {
     int type = set->type->index;
@@ -163,7 +163,7 @@ static rh_status restore_set(const reopening *from, const rh_set_info *set, int 
     return status;
 }
 
-static rh_status restore_type(const reopening *from, const rh_i_type *stored)
+static rh_status restore_type(const dataset_input *from, const rh_i_type *stored)
 {
     const rh_type_info *info = &stored->info;
     rh_i_input_type *type = NULL;
@@ -192,7 +192,7 @@ static rh_status report_verified(void *task, int parts_done, int part_count)
 }
 
 /* The copies are about as large as the data set, and so is the output. */
-static rh_status prepare(reopening *from, int64_t bytes)
+static rh_status prepare(dataset_input *from, int64_t bytes)
 {
     rh_dataset *dataset = from->dataset;
     rh_i_task *task = &from->job->task;
@@ -216,7 +216,7 @@ static rh_status prepare(reopening *from, int64_t bytes)
 
 rh_status rh_i_job_reopen(rh_i_partition_job *job, const char *path)
 {
-    reopening from = {job, .memory = job->task.memory / 2};
+    dataset_input from = {job, .memory = job->task.memory / 2};
     rh_status status = rh_dataset_open(path, &from.dataset);
     if (status != RH_OK)
         return status;

@@ -15,11 +15,11 @@ enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8, GATHERED = 256 };
 
 /* The share of its neighbours that a node may lose for the sake of balance, in each pass of
  * refinement. Passes end once the loads are even, so the cheapest moves are the ones made. */
-static const double sacrifices[] = {0, 0, 0.1, 0.25, 0.5, 1, 1, 1, 1};
+static const double allowed_losses[] = {0, 0, 0.1, 0.25, 0.5, 1, 1, 1, 1};
 
 #define WORTH_A_NOTICE 1.05
 
-typedef struct placing {
+typedef struct stream_state {
     const rh_i_neighbours *graph;
     rh_i_owner *owners;
     int part_count;
@@ -29,16 +29,16 @@ typedef struct placing {
     rh_i_loads total, least, most;
     double per_mean[RH_I_LOAD_KINDS], per_most[RH_I_LOAD_KINDS];
 
-    /* The node in hand. */
+    /* The node being placed. */
     int64_t *links; /* Its neighbours, by part. */
     int64_t link_count;
     int *candidates; /* The parts with any. */
     int candidate_count;
 
     bool is_first_pass; /* Later nodes have no part yet. */
-    double sacrifice;
+    double allowed_loss;
     int64_t moves;
-} placing;
+} stream_state;
 
 static void add_loads(rh_i_loads *to, rh_i_loads loads, int sign)
 {
@@ -47,7 +47,7 @@ static void add_loads(rh_i_loads *to, rh_i_loads loads, int sign)
 }
 
 /* A node heavier than a part's share lifts the upper bound and lowers the other parts' mean. */
-static void set_bounds(placing *state)
+static void set_bounds(stream_state *state)
 {
     rh_i_loads heaviest = {{0}};
     for (int64_t node = 0; node < state->graph->node_count; node++) {
@@ -71,7 +71,7 @@ static void set_bounds(placing *state)
 
 static void count_links(void *user, int64_t node, rh_i_ids neighbours, size_t count)
 {
-    placing *state = user;
+    stream_state *state = user;
     const rh_i_owner *owners = state->owners;
     const uint64_t placed = (uint64_t)(state->is_first_pass ? node : state->graph->node_count);
     int64_t *links = state->links;
@@ -96,7 +96,7 @@ static void count_links(void *user, int64_t node, rh_i_ids neighbours, size_t co
 }
 
 /* Looking at every part would be slow when they are many, so a node sees a few others by chance. */
-static void add_candidates(placing *state)
+static void add_candidates(stream_state *state)
 {
     int part = (int)rh_i_random_below(&state->random, (uint64_t)state->part_count);
     for (int i = 0; i < EXTRA_CANDIDATES && i < state->part_count; i++) {
@@ -106,7 +106,7 @@ static void add_candidates(placing *state)
     }
 }
 
-static void forget_links(placing *state)
+static void forget_links(stream_state *state)
 {
     for (int i = 0; i < state->candidate_count; i++)
         state->links[state->candidates[i]] = 0;
@@ -115,7 +115,7 @@ static void forget_links(placing *state)
 }
 
 /* With a node added, the fullest of the loads that it adds to: 1 is the upper bound. */
-static double fullness(const placing *state, int part, rh_i_loads node)
+static double fullness(const stream_state *state, int part, rh_i_loads node)
 {
     double fullest = 0;
     for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++) {
@@ -128,7 +128,7 @@ static double fullness(const placing *state, int part, rh_i_loads node)
 
 static void place_node(void *user, int64_t node)
 {
-    placing *state = user;
+    stream_state *state = user;
     rh_i_loads loads = rh_i_node_loads(state->graph, node);
     int best = 0;
     double best_score = -INFINITY;
@@ -150,7 +150,7 @@ static void place_node(void *user, int64_t node)
 
 /* How far a part's loads lie outside their bounds. Being a sum of squares, it lets a heavy node
  * leave for a part that is full of light ones, some of which then move back. */
-static double strain(const placing *state, rh_i_loads loads)
+static double imbalance(const stream_state *state, rh_i_loads loads)
 {
     double sum = 0;
     for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++) {
@@ -162,40 +162,40 @@ static double strain(const placing *state, rh_i_loads loads)
     return sum;
 }
 
-static double added_strain(const placing *state, int part, rh_i_loads node, int sign)
+static double added_imbalance(const stream_state *state, int part, rh_i_loads node, int sign)
 {
     rh_i_loads changed = state->loads[part];
     add_loads(&changed, node, sign);
-    return strain(state, changed) - strain(state, state->loads[part]);
+    return imbalance(state, changed) - imbalance(state, state->loads[part]);
 }
 
 static void refine_node(void *user, int64_t node)
 {
-    placing *state = user;
+    stream_state *state = user;
     rh_i_loads loads = rh_i_node_loads(state->graph, node);
-    const int home = state->owners[node];
-    const double relief = -added_strain(state, home, loads, -1);
-    const double affordable = state->sacrifice * (double)state->link_count;
-    int best = home;
+    const int current = state->owners[node];
+    const double removed = -added_imbalance(state, current, loads, -1);
+    const double affordable = state->allowed_loss * (double)state->link_count;
+    int best = current;
     add_candidates(state);
     for (int i = 0; i < state->candidate_count; i++) {
         int part = state->candidates[i];
-        int64_t gain = state->links[part] - state->links[home];
-        if (part == home || (double)-gain > affordable ||
-            (best != home && state->links[part] <= state->links[best]))
+        int64_t gain = state->links[part] - state->links[current];
+        if (part == current || (double)-gain > affordable ||
+            (best != current && state->links[part] <= state->links[best]))
             continue;
-        double burden = added_strain(state, part, loads, 1);
-        if (burden < relief || (burden == relief && gain > 0))
+        double added = added_imbalance(state, part, loads, 1);
+        if (added < removed || (added == removed && gain > 0))
             best = part;
     }
     state->owners[node] = (rh_i_owner)best;
-    state->moves += best != home;
-    add_loads(&state->loads[home], loads, -1);
+    state->moves += best != current;
+    add_loads(&state->loads[current], loads, -1);
     add_loads(&state->loads[best], loads, 1);
     forget_links(state);
 }
 
-static rh_status stream(placing *state, rh_i_progress *progress)
+static rh_status stream(stream_state *state, rh_i_progress *progress)
 {
     rh_status status =
         rh_i_progress_start(progress, "choosing owners", STREAM_PASSES * state->graph->list->rows);
@@ -203,38 +203,38 @@ static rh_status stream(placing *state, rh_i_progress *progress)
         state->is_first_pass = pass == 0;
         memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
         status = rh_i_neighbours_sweep(state->graph, progress,
-                                       (rh_i_sweeper){count_links, place_node, state});
+                                       (rh_i_node_visitor){count_links, place_node, state});
     }
     return status;
 }
 
-static bool is_even(const placing *state)
+static bool is_even(const stream_state *state)
 {
     for (int part = 0; part < state->part_count; part++)
-        if (strain(state, state->loads[part]) > 0)
+        if (imbalance(state, state->loads[part]) > 0)
             return false;
     return true;
 }
 
-static rh_status refine(placing *state, rh_i_progress *progress)
+static rh_status refine(stream_state *state, rh_i_progress *progress)
 {
     memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
     for (int64_t node = 0; node < state->graph->node_count; node++)
         add_loads(&state->loads[state->owners[node]], rh_i_node_loads(state->graph, node), 1);
     state->is_first_pass = false;
     rh_status status = rh_i_progress_start(progress, "balancing parts", 0);
-    for (size_t pass = 0; status == RH_OK && pass < RH_I_COUNT_OF(sacrifices); pass++) {
-        state->sacrifice = sacrifices[pass];
+    for (size_t pass = 0; status == RH_OK && pass < RH_I_COUNT_OF(allowed_losses); pass++) {
+        state->allowed_loss = allowed_losses[pass];
         state->moves = 0;
         status = rh_i_neighbours_sweep(state->graph, progress,
-                                       (rh_i_sweeper){count_links, refine_node, state});
+                                       (rh_i_node_visitor){count_links, refine_node, state});
         if (is_even(state) && (pass > 0 || state->moves == 0))
             break;
     }
     return status;
 }
 
-static rh_status report_imbalance(const placing *state, const rh_i_task *task)
+static rh_status report_imbalance(const stream_state *state, const rh_i_task *task)
 {
     static const char *const names[] = {"nodes", "edges", "seeds"};
     rh_status status = RH_OK;
@@ -257,10 +257,10 @@ rh_status rh_i_job_choose_by_edges(rh_i_partition_job *job)
     rh_i_neighbours graph;
     size_t parts = (size_t)job->part_count;
     rh_status status = rh_i_neighbours_gather(job, &graph);
-    placing state = {.graph = &graph,
-                     .owners = job->owners,
-                     .part_count = job->part_count,
-                     .random = {rh_i_subkey(job->options->random_seed, 0)}};
+    stream_state state = {.graph = &graph,
+                          .owners = job->owners,
+                          .part_count = job->part_count,
+                          .random = {rh_i_subkey(job->options->random_seed, 0)}};
     if (status == RH_OK) {
         state.loads = rh_i_alloc(parts, sizeof *state.loads);
         state.links = rh_i_alloc(parts, sizeof *state.links);

@@ -12,7 +12,8 @@ typedef struct rh_i_part_scatter {
     int64_t *sums;              /* By part, from 0, for the caller to count with. */
 } rh_i_part_scatter;
 
-/* The bytes written count on the progress. The caller ends out, also after a failure. */
+/* An array of offsets starts with 0 in every part. The bytes written count as progress. The caller
+ * ends out, also after a failure. */
 rh_status rh_i_part_scatter_begin(rh_i_partition_job *job, rh_i_slot slot, rh_i_part_scatter *out);
 rh_status rh_i_part_scatter_end(rh_i_part_scatter *scatter, rh_status status);
 
@@ -25,10 +26,6 @@ static inline rh_status rh_i_part_scatter_number(rh_i_part_scatter *scatter, siz
                                       sizeof(uint32_t));
     return rh_i_bucket_writer_put(&scatter->buckets, part, &number, sizeof number);
 }
-
-/* Begin an array of offsets, which starts with 0 in every part. */
-rh_status rh_i_part_scatter_begin_offsets(rh_i_partition_job *job, rh_i_slot slot,
-                                          rh_i_part_scatter *out);
 
 /* Append the offset that lies length past the last. */
 static inline rh_status rh_i_part_scatter_length(rh_i_part_scatter *scatter, size_t part,

@@ -49,7 +49,7 @@ static rh_status scatter_offsets(const edge_order *order)
     rh_i_part_scatter scatter;
     memset(order->next, 0, (size_t)order->target_count * sizeof *order->next);
     rh_status status =
-        rh_i_part_scatter_begin_offsets(job, (rh_i_slot){order->type, RH_I_OFFSETS, 0}, &scatter);
+        rh_i_part_scatter_begin(job, (rh_i_slot){order->type, RH_I_OFFSETS, 0}, &scatter);
     if (status == RH_OK)
         status =
             rh_i_walk(&job->progress, 0, order->edges->targets, NULL, count_degrees, order->next);

@@ -1,4 +1,4 @@
-/* Nodes are stored by rising id, so each array is dealt out in one pass. */
+/* Nodes are stored by rising id, so each array is scattered in one pass. */
 #include "partition/keys.h"
 #include "partition/scatter.h"
 

@@ -101,7 +101,7 @@ static void put_dataset(hid_t file, const char *name, hid_t type, int ndim, hid_
     H5Sclose(space);
 }
 
-static void write_foreign(const char *path)
+static void write_h5_input(const char *path)
 {
     hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_userblock(creation, 1024);
@@ -120,15 +120,15 @@ static void write_foreign(const char *path)
     H5Fclose(file);
 }
 
-START_TEST(foreign_datasets_are_read_along_either_axis)
+START_TEST(input_datasets_are_read_along_either_axis)
 {
     static const rh_dtype dtypes[] = {RH_INT16, RH_FLOAT64, RH_DTYPE_NONE, RH_INT16, RH_FLOAT64};
     rh_i_h5_input *file = NULL;
     int16_t block[5];
     double scalar = -1;
-    write_foreign(test_path("foreign.h5"));
-    ck_assert(rh_i_is_hdf5(test_path("foreign.h5")) && !rh_i_is_hdf5(test_path(".")));
-    assert_ok(rh_i_h5_input_open(test_path("foreign.h5"), &file));
+    write_h5_input(test_path("input.h5"));
+    ck_assert(rh_i_is_hdf5(test_path("input.h5")) && !rh_i_is_hdf5(test_path(".")));
+    assert_ok(rh_i_h5_input_open(test_path("input.h5"), &file));
     for (size_t i = 0; i < 5; i++)
         ck_assert_int_eq(rh_i_h5_input_at(file, i)->dtype, dtypes[i]);
     ck_assert(!rh_i_h5_input_at(file, 5) &&
@@ -154,7 +154,7 @@ static void add(TCase *tests)
     tcase_add_loop_test(tests, every_element_type_is_saved_as_hdf5, RH_BOOL, RH_FLOAT64 + 1);
     tcase_add_loop_test(tests, npy_has_the_header_of_version_1, 0, 4);
     tcase_add_test(tests, an_unfinished_file_replaces_nothing);
-    tcase_add_test(tests, foreign_datasets_are_read_along_either_axis);
+    tcase_add_test(tests, input_datasets_are_read_along_either_axis);
 }
 
 int main(int argc, char **argv)

@@ -1,4 +1,4 @@
-/* Damaged, foreign and forged files give an error that names them, or the right data. */
+/* Damaged, unrelated and forged files give an error that names them, or the right data. */
 #include <hdf5.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,7 +126,7 @@ static void assert_refused(rh_status status, const char *text)
     assert_fails(try_verifying(), status, text);
 }
 
-START_TEST(missing_foreign_and_mixed_files)
+START_TEST(missing_unrelated_and_mixed_files)
 {
     ck_assert_int_eq(rename(file(2), test_path("kept.h5")), 0);
     assert_refused(RH_ERR_IO, "part-00001.h5: No such file");
@@ -283,7 +283,7 @@ static void add(TCase *tests)
 {
     tcase_add_checked_fixture(tests, write_graph, free_graph);
     tcase_add_test(tests, truncations_and_flips);
-    tcase_add_test(tests, missing_foreign_and_mixed_files);
+    tcase_add_test(tests, missing_unrelated_and_mixed_files);
     tcase_add_loop_test(tests, a_newer_version_is_refused_by_name, 0, 3);
     tcase_add_loop_test(tests, forged_arrays_are_caught, 0, RH_I_COUNT_OF(forgeries));
     tcase_add_test(tests, a_wrong_edge_cut_is_caught);

@@ -157,23 +157,23 @@ START_TEST(links_are_followed_and_empty_folders_filled)
 END_TEST
 
 /* What to do at one report of a job, counted from 0. */
-typedef struct trap {
+typedef struct interruption {
     int countdown;
-    bool (*spring)(void);
-} trap;
+    bool (*action)(void);
+} interruption;
 
 static bool count_down(void *user, const rh_partition_event *event)
 {
-    trap *armed = user;
+    interruption *planned = user;
     (void)event;
-    return armed->countdown-- != 0 || armed->spring();
+    return planned->countdown-- != 0 || planned->action();
 }
 
-static rh_status write_with_trap(int report, bool (*spring)(void))
+static rh_status write_interrupted(int report, bool (*action)(void))
 {
     rh_partition *job = plain_graph_job(new_graph);
     assert_ok(set_options(job, "force parts=2 method=stream"));
-    rh_status status = rh_partition_run(job, out, count_down, &(trap){report, spring});
+    rh_status status = rh_partition_run(job, out, count_down, &(interruption){report, action});
     rh_partition_destroy(&job);
     return status;
 }
@@ -186,7 +186,7 @@ static bool cancel(void)
 START_TEST(cancelling_at_any_report)
 {
     int report = 0;
-    for (rh_status status; (status = write_with_trap(report, cancel)) != RH_OK; report++) {
+    for (rh_status status; (status = write_interrupted(report, cancel)) != RH_OK; report++) {
         assert_fails(status, RH_ERR_CANCELLED, "cancelled while");
         assert_only(old_graph);
     }
@@ -206,7 +206,7 @@ START_TEST(a_killed_job_is_cleared_away_by_the_next)
         int how = 0;
         pid_t child = fork();
         if (child == 0)
-            _exit((int)write_with_trap(report, die));
+            _exit((int)write_interrupted(report, die));
         ck_assert(waitpid(child, &how, 0) == child && WIFSIGNALED(how));
         assert_holds(out, old_graph);
         ck_assert_int_eq(count_entries(parent), 2);
@@ -223,7 +223,7 @@ static bool run_a_rival(void)
 
 START_TEST(a_running_job_is_left_alone_by_another)
 {
-    assert_ok(write_with_trap(50, run_a_rival));
+    assert_ok(write_interrupted(50, run_a_rival));
     assert_only(new_graph);
 }
 END_TEST
@@ -243,7 +243,7 @@ START_TEST(the_disk_fills_at_any_moment)
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     for (int report = 0; report < 80; report += 3) {
-        rh_status status = write_with_trap(report, fill_the_disk);
+        rh_status status = write_interrupted(report, fill_the_disk);
         setrlimit(RLIMIT_FSIZE, &usual);
         assert_fails(status, RH_ERR_IO, "File too large");
         assert_only(old_graph);
