@@ -64,9 +64,8 @@ static rh_status start_hdf5(rh_i_export *file)
                                .ndim = attr->ndim,
                                .shape = attr->shape,
                                .row_bytes = attr->row_bytes};
-    const rh_i_skeleton skeleton = {.arrays = &array, .array_count = 1};
     rh_status status =
-        name ? rh_i_skeleton_write(&skeleton, file->partial, &file->offset) : RH_ERR_NOMEM;
+        name ? rh_i_skeleton_write(file->partial, NULL, 0, &array, 1, &file->offset) : RH_ERR_NOMEM;
     free(name);
     return status;
 }

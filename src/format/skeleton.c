@@ -88,17 +88,6 @@ static bool place_array(hid_t file, const rh_i_stored *array, int64_t *offset)
     return placed;
 }
 
-static bool lay_out(const rh_i_skeleton *skeleton, hid_t file, int64_t *offsets)
-{
-    bool good = true;
-    rh_i_h5_limit_cache(file);
-    for (size_t i = 0; good && i < skeleton->label_count; i++)
-        good = write_label(file, &skeleton->labels[i]);
-    for (size_t i = 0; good && i < skeleton->array_count; i++)
-        good = place_array(file, &skeleton->arrays[i], &offsets[i]);
-    return good;
-}
-
 /* Only the metadata of HDF5 1.10 and later has checksums throughout. */
 static rh_status create_file(const char *path, size_t front_bytes, hid_t *file)
 {
@@ -109,16 +98,19 @@ static rh_status create_file(const char *path, size_t front_bytes, hid_t *file)
         H5Pset_small_data_block_size(access, 0) >= 0)
         *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     rh_status status = *file >= 0 ? RH_OK : rh_i_h5_fail(RH_ERR_IO, "cannot create %s", path);
+    if (status == RH_OK)
+        rh_i_h5_limit_cache(*file);
     rh_i_h5_close(access);
     return status;
 }
 
-rh_status rh_i_skeleton_write(const rh_i_skeleton *skeleton, const char *path, int64_t *offsets)
+rh_status rh_i_skeleton_write(const char *path, const rh_i_label *labels, size_t label_count,
+                              const rh_i_stored *arrays, size_t array_count, int64_t *offsets)
 {
-    size_t front_bytes = metadata_bytes(skeleton->arrays, skeleton->array_count);
+    size_t front_bytes = metadata_bytes(arrays, array_count);
     size_t bytes = 2 * front_bytes;
-    for (size_t i = 0; i < skeleton->array_count; i++)
-        bytes += rh_i_stored_bytes(&skeleton->arrays[i]);
+    for (size_t i = 0; i < array_count; i++)
+        bytes += rh_i_stored_bytes(&arrays[i]);
     hid_t file = H5I_INVALID_HID;
     rh_i_h5_printer printer = rh_i_h5_mute();
     rh_status status = reserve(path, front_bytes, bytes);
@@ -126,7 +118,12 @@ rh_status rh_i_skeleton_write(const rh_i_skeleton *skeleton, const char *path, i
         status = create_file(path, front_bytes, &file);
     if (status == RH_OK) /* Creating gave the room back. */
         status = reserve(path, front_bytes, front_bytes);
-    if (status == RH_OK && !lay_out(skeleton, file, offsets))
+    bool good = status == RH_OK;
+    for (size_t i = 0; good && i < label_count; i++)
+        good = write_label(file, &labels[i]);
+    for (size_t i = 0; good && i < array_count; i++)
+        good = place_array(file, &arrays[i], &offsets[i]);
+    if (status == RH_OK && !good)
         status = rh_i_h5_fail(RH_ERR_IO, "cannot lay out %s", path);
     if (file >= 0 && H5Fclose(file) < 0 && status == RH_OK)
         status = rh_i_h5_fail(RH_ERR_IO, "cannot write %s", path);

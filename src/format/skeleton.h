@@ -14,15 +14,9 @@ typedef struct rh_i_label {
     int64_t number;
 } rh_i_label;
 
-typedef struct rh_i_skeleton {
-    const rh_i_label *labels;
-    size_t label_count;
-    const rh_i_stored *arrays;
-    size_t array_count;
-} rh_i_skeleton;
-
 /* Create the file, and give each array's offset in it, a multiple of 64. After a failure the caller
  * removes the file. */
-rh_status rh_i_skeleton_write(const rh_i_skeleton *skeleton, const char *path, int64_t *offsets);
+rh_status rh_i_skeleton_write(const char *path, const rh_i_label *labels, size_t label_count,
+                              const rh_i_stored *arrays, size_t array_count, int64_t *offsets);
 
 #endif

@@ -98,6 +98,12 @@ size_t rh_i_writer_bytes(const rh_i_writer *writer)
     return bytes - writer->packed_schema.size;
 }
 
+const rh_i_stored *rh_i_writer_array(const rh_i_writer *writer, rh_i_slot slot)
+{
+    const rh_i_manifest *manifest = slot.content == RH_I_BOOK ? &writer->meta : &writer->parts;
+    return &manifest->arrays[rh_i_manifest_find(manifest, slot)];
+}
+
 size_t rh_i_writer_part_memory(size_t arrays)
 {
     return arrays * sizeof(array_progress) + OPEN_ARRAYS * HASH_STATE_BYTES;
@@ -112,12 +118,9 @@ static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_
         {RH_I_LABEL_METHOD, writer->method, 0},   {RH_I_LABEL_CUT, NULL, writer->cut_edges},
     };
     const size_t for_meta_alone = 2;
-    const rh_i_skeleton skeleton = {.labels = labels,
-                                    .label_count = RH_I_COUNT_OF(labels) -
-                                                   (part == RH_I_META ? 0 : for_meta_alone),
-                                    .arrays = arrays,
-                                    .array_count = manifest_of(writer, part)->count + 1};
-    return rh_i_skeleton_write(&skeleton, file_of(writer, part)->path, offsets);
+    size_t label_count = RH_I_COUNT_OF(labels) - (part == RH_I_META ? 0 : for_meta_alone);
+    return rh_i_skeleton_write(file_of(writer, part)->path, labels, label_count, arrays,
+                               manifest_of(writer, part)->count + 1, offsets);
 }
 
 rh_status rh_i_writer_start(rh_i_writer *writer, int part)

@@ -14,6 +14,9 @@ void rh_i_writer_destroy(rh_i_writer **writer);
 /* The bytes that are to be appended. */
 size_t rh_i_writer_bytes(const rh_i_writer *writer);
 
+/* The element type and row size of an array. */
+const rh_i_stored *rh_i_writer_array(const rh_i_writer *writer, rh_i_slot slot);
+
 /* About how much memory a writer takes for each part, when types have so many arrays in all. */
 size_t rh_i_writer_part_memory(size_t arrays);
 

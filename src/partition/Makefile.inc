@@ -2,7 +2,6 @@ libcore_la_SOURCES += \
 	src/partition/budget.c \
 	src/partition/job.h \
 	src/partition/keys.c \
-	src/partition/keys.h \
 	src/partition/methods.h \
 	src/partition/metis.c \
 	src/partition/neighbours.c \

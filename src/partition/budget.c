@@ -8,7 +8,6 @@
 
 #include "array/sorter.h"
 #include "array/spill.h"
-#include "partition/keys.h"
 #include "partition/methods.h"
 
 enum {

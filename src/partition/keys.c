@@ -1,5 +1,5 @@
-#include "partition/keys.h"
-
+/* Keys are stored twice: beside their nodes, and in an index that is split among the parts by their
+ * hashes. */
 #include <stdlib.h>
 
 #include "format/part.h"
@@ -98,7 +98,7 @@ static rh_status keep_key(void *user, rh_id node, const char *key, size_t size)
     return RH_OK;
 }
 
-static rh_status scatter_entry(rh_i_part_scatter *scatter, index_entry entry, size_t id_size)
+static rh_status scatter_entry(rh_i_part_scatter *scatter, index_entry entry)
 {
     size_t part = (rh_i_owner)entry.node_and_part;
     size_t size = strlen(entry.key) + 1;
@@ -106,7 +106,7 @@ static rh_status scatter_entry(rh_i_part_scatter *scatter, index_entry entry, si
     case RH_I_KEY_TEXT:
     case RH_I_INDEX_TEXT: return rh_i_bucket_writer_put(&scatter->buckets, part, entry.key, size);
     case RH_I_INDEX_IDS:
-        return rh_i_part_scatter_number(scatter, part, entry.node_and_part >> PART_BITS, id_size);
+        return rh_i_part_scatter_number(scatter, part, entry.node_and_part >> PART_BITS);
     default: return rh_i_part_scatter_length(scatter, part, (int64_t)size);
     }
 }
@@ -121,7 +121,7 @@ static rh_status scatter_entries(const key_table *table, rh_i_content offsets, r
         status =
             rh_i_part_scatter_begin(table->job, (rh_i_slot){table->type, content, 0}, &scatter);
         for (int64_t i = 0; status == RH_OK && i < count; i++)
-            status = scatter_entry(&scatter, table->entries[i], rh_i_id_size(rh_i_is_wide(count)));
+            status = scatter_entry(&scatter, table->entries[i]);
         status = rh_i_part_scatter_end(&scatter, status);
     }
     return status;

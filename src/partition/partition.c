@@ -237,8 +237,9 @@ static int64_t work_of(const rh_i_partition_job *job)
     size_t bytes = rh_i_writer_bytes(job->writer);
     for (int index = job->schema->node_type_count; index < job->schema->type_count; index++) {
         const rh_i_type *type = &job->schema->types[index];
-        size_t row_bytes = rh_i_id_size(rh_i_is_wide(type->info.count)) +
-                           rh_i_id_size(rh_i_is_wide(rh_i_job_type(job, type->info.source)->count));
+        size_t row_bytes =
+            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_IDS, 0})->row_bytes +
+            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_SOURCES, 0})->row_bytes;
         for (int i = 0; i < type->info.attr_count; i++)
             row_bytes += type->attrs[i].row_bytes;
         bytes += (size_t)type->info.count * row_bytes;

@@ -15,7 +15,8 @@ static rh_status flush(void *user, size_t bucket, const void *data, size_t bytes
 rh_status rh_i_part_scatter_begin(rh_i_partition_job *job, rh_i_slot slot, rh_i_part_scatter *out)
 {
     size_t parts = (size_t)job->part_count;
-    *out = (rh_i_part_scatter){job, slot, .sums = rh_i_alloc(parts, sizeof *out->sums)};
+    *out = (rh_i_part_scatter){job, slot, rh_i_writer_array(job->writer, slot)->row_bytes,
+                               .sums = rh_i_alloc(parts, sizeof *out->sums)};
     if (!out->sums)
         return RH_ERR_NOMEM;
     rh_status status = rh_i_bucket_writer_begin(slot.content == RH_I_BOOK ? 1 : parts,

@@ -8,6 +8,7 @@
 typedef struct rh_i_part_scatter {
     rh_i_partition_job *job;
     rh_i_slot slot;
+    size_t row_bytes;
     rh_i_bucket_writer buckets; /* One for each part, or just one for an array of meta.h5. */
     int64_t *sums;              /* By part, from 0, for the caller to count with. */
 } rh_i_part_scatter;
@@ -17,11 +18,11 @@ typedef struct rh_i_part_scatter {
 rh_status rh_i_part_scatter_begin(rh_i_partition_job *job, rh_i_slot slot, rh_i_part_scatter *out);
 rh_status rh_i_part_scatter_end(rh_i_part_scatter *scatter, rh_status status);
 
-/* Append a number of 4 or 8 bytes to a part's array. */
+/* Append a number to a part's array, in the 4 or 8 bytes that it has there. */
 static inline rh_status rh_i_part_scatter_number(rh_i_part_scatter *scatter, size_t part,
-                                                 uint64_t number, size_t bytes)
+                                                 uint64_t number)
 {
-    if (bytes == sizeof(uint32_t))
+    if (scatter->row_bytes == sizeof(uint32_t))
         return rh_i_bucket_writer_put(&scatter->buckets, part, &(uint32_t){(uint32_t)number},
                                       sizeof(uint32_t));
     return rh_i_bucket_writer_put(&scatter->buckets, part, &number, sizeof number);
@@ -32,7 +33,7 @@ static inline rh_status rh_i_part_scatter_length(rh_i_part_scatter *scatter, siz
                                                  int64_t length)
 {
     scatter->sums[part] += length;
-    return rh_i_part_scatter_number(scatter, part, (uint64_t)scatter->sums[part], sizeof(int64_t));
+    return rh_i_part_scatter_number(scatter, part, (uint64_t)scatter->sums[part]);
 }
 
 /* Everything of one type. */

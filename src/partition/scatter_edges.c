@@ -78,7 +78,6 @@ static rh_status list_places(void *user, const rh_i_row_block *block)
     edge_pass *pass = user;
     const edge_order *order = pass->order;
     const int64_t slice = rh_i_directory_slice(order->job->schema, order->type);
-    const size_t bytes = rh_i_id_size(pass->directory.entries.wide);
     const rh_id *targets = block->rows[0];
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < block->count; i++) {
@@ -88,7 +87,7 @@ static rh_status list_places(void *user, const rh_i_row_block *block)
         int64_t position = order->next[targets[i]]++ - order->part_starts[part];
         pass->part += block->first + (int64_t)i == (pass->part + 1) * slice;
         status = rh_i_part_scatter_number(&pass->scatter, (size_t)pass->part,
-                                          rh_i_book_entry(&pass->directory, part, position), bytes);
+                                          rh_i_book_entry(&pass->directory, part, position));
     }
     return status;
 }
@@ -135,14 +134,13 @@ static rh_status write_sorted(void *user, const rh_i_row_block *block)
     return status;
 }
 
-/* Store rows with the element type dtype, which for ids may be narrower than their own. */
-static rh_status scatter_sorted(const edge_order *order, rh_i_slot slot, rh_i_array *rows,
-                                rh_dtype dtype)
+/* Ids may be stored in a narrower type than they come in. */
+static rh_status scatter_sorted(const edge_order *order, rh_i_slot slot, rh_i_array *rows)
 {
     rh_i_partition_job *job = order->job;
     rh_i_array head = rh_i_array_like(rows);
-    head.dtype = dtype;
-    size_t stored_bytes = rh_i_array_width(rows) * rh_dtype_size(dtype);
+    head.dtype = rh_i_writer_array(job->writer, slot)->dtype;
+    size_t stored_bytes = rh_i_array_width(rows) * rh_dtype_size(head.dtype);
     edge_pass pass = {order, slot, .row_bytes = rows->row_bytes};
     rh_i_array *sorted = NULL;
     rewind_order(order);
@@ -162,20 +160,16 @@ static rh_status scatter_sorted(const edge_order *order, rh_i_slot slot, rh_i_ar
 static rh_status scatter_arrays(const edge_order *order, rh_i_array *ids)
 {
     const rh_i_input_type *edges = order->edges;
-    int64_t source_count = rh_i_job_type(order->job, edges->source)->count;
     rh_status status = scatter_offsets(order);
     if (status == RH_OK)
         status = scatter_directory(order);
     if (status == RH_OK)
-        status = scatter_sorted(order, (rh_i_slot){order->type, RH_I_SOURCES, 0}, edges->sources,
-                                rh_i_id_dtype(rh_i_is_wide(source_count)));
+        status = scatter_sorted(order, (rh_i_slot){order->type, RH_I_SOURCES, 0}, edges->sources);
     if (status == RH_OK)
-        status = scatter_sorted(order, (rh_i_slot){order->type, RH_I_IDS, 0}, ids,
-                                rh_i_id_dtype(rh_i_is_wide(edges->count)));
-    for (int i = 0; status == RH_OK && i < edges->attrs.count; i++) {
-        rh_i_array *rows = edges->attrs.items[i].array;
-        status = scatter_sorted(order, (rh_i_slot){order->type, RH_I_ATTR, i}, rows, rows->dtype);
-    }
+        status = scatter_sorted(order, (rh_i_slot){order->type, RH_I_IDS, 0}, ids);
+    for (int i = 0; status == RH_OK && i < edges->attrs.count; i++)
+        status = scatter_sorted(order, (rh_i_slot){order->type, RH_I_ATTR, i},
+                                edges->attrs.items[i].array);
     return status;
 }
 

@@ -1,5 +1,5 @@
 /* The schema of the output, with what each part will hold. */
-#include "partition/keys.h"
+#include "partition/job.h"
 
 static rh_status describe_attr(rh_schema *schema, int type, const rh_i_named *item)
 {

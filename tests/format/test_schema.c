@@ -186,8 +186,7 @@ START_TEST(a_part_with_edges_past_2_to_the_32_is_laid_out)
                          1),
         rh_i_stored_list("after", RH_INT8, 1)};
     int64_t offsets[2];
-    assert_ok(rh_i_skeleton_write(&(rh_i_skeleton){.arrays = arrays, .array_count = 2},
-                                  test_path("sparse.h5"), offsets));
+    assert_ok(rh_i_skeleton_write(test_path("sparse.h5"), NULL, 0, arrays, 2, offsets));
     ck_assert(offsets[0] % 64 == 0 && offsets[1] == offsets[0] + 8 * edges);
     rh_i_manifest_free(&manifest);
     rh_i_schema_destroy(&schema);
