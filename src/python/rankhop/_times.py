@@ -26,18 +26,18 @@ def to_counts(values: ArrayLike) -> tuple[Array, int]:
         raise ValueError("a timedelta64 needs a unit, as in np.timedelta64(7, 'D')")
     unit = name if name in _UNITS else "ns"
     counts = array.astype(f"{array.dtype.kind}8[{unit}]", copy=False)
-    if name != "generic" and counts is not array:
-        if not np.array_equal(counts.astype(array.dtype).view(np.int64), array.view(np.int64)):
-            raise ValueError(f"these times of {array.dtype} cannot be counted exactly in '{unit}'")
+    again = counts.astype(array.dtype, copy=False)
+    if name != "generic" and not np.array_equal(again.view(np.int64), array.view(np.int64)):
+        raise ValueError(f"these times of {array.dtype} cannot be counted exactly in '{unit}'")
     return counts.view(np.int64), _UNITS[unit]
 
 
 def to_times(values: ArrayLike) -> Array:
     """As to_array(), but Python's and pandas's dates and durations become NumPy's."""
     array = to_array(values)
-    if array.dtype == object and array.size:
-        if all(isinstance(each, date | timedelta) for each in array.flat):
-            return np.array([_to_numpy(each) for each in array.flat]).reshape(array.shape)
+    has_objects = array.dtype == object and array.size > 0
+    if has_objects and all(isinstance(each, date | timedelta) for each in array.flat):
+        return np.array([_to_numpy(each) for each in array.flat]).reshape(array.shape)
     return array
 
 

@@ -14,7 +14,8 @@ import numpy as np
 import rankhop
 
 folder, action, thread = sys.argv[1:]
-actions = {"default": signal.SIG_DFL, "exit": lambda *_: sys.exit(3), "note": lambda *_: print("noted")}
+actions = {"default": signal.SIG_DFL, "exit": lambda *_: sys.exit(3)}
+actions["note"] = lambda *_: print("noted")
 signal.signal(signal.SIGTERM, actions[action])
 
 def metis_runs():

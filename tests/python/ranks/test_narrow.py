@@ -72,13 +72,13 @@ def test_lookups_widen_to_any_floating_type(world, narrow, load, shared):
 def test_batches_carry_them_and_draw_by_them(world, narrow, cache_bytes):
     attrs = {"x": None, "cube": "float16", "edge_weight": None}
     options = {"attrs": attrs, "weight_attr": "edge_weight", "cache_bytes": cache_bytes}
-    with rankhop.open(narrow[0], world) as graph:
-        with rankhop.Loader(graph, [3, 3], batch_size=5, **options) as loader:
-            for batch in loader:
-                assert_array_equal(batch.x, narrow[1]["x"][batch.n_id])
-                assert_array_equal(batch.cube, narrow[1]["cube"][batch.n_id].astype("float16"))
-                assert_array_equal(batch.edge_weight, narrow[1]["edge_weight"][batch.e_id])
-                assert batch.edge_weight.all()
+    graph = rankhop.open(narrow[0], world)
+    with graph, rankhop.Loader(graph, [3, 3], batch_size=5, **options) as loader:
+        for batch in loader:
+            assert_array_equal(batch.x, narrow[1]["x"][batch.n_id])
+            assert_array_equal(batch.cube, narrow[1]["cube"][batch.n_id].astype("float16"))
+            assert_array_equal(batch.edge_weight, narrow[1]["edge_weight"][batch.e_id])
+            assert batch.edge_weight.all()
 
 
 def test_partitioning_again_keeps_the_values(world, write, narrow):

@@ -103,7 +103,7 @@ def test_types_with_different_units_work_together(mixed):
     assert batch["user"].seed_time.astype("M8[ms]") == np.datetime64("2020-01-03")
     with rankhop.Loader(mixed, [-1], times="due", batch_size=1, **options) as loader:
         assert {len(each["item"].n_id) for each in loader} <= {0, 2}
-    with pytest.raises(ValueError, match="user.time counts 'D' and item.time counts 'ms'"):
+    with pytest.raises(ValueError, match=r"user.time counts 'D' and item.time counts 'ms'"):
         sampler.sample([0], times=[18263])
     with pytest.raises(ValueError, match="time_window must have a unit"):
         rankhop.Sampler(mixed, [1], time_window=3, **options)
@@ -127,7 +127,7 @@ def test_the_builder_takes_dates(world):
 
 def test_what_cannot_be_converted_is_refused(world, write):
     with rankhop.open(write("plain times", star([1, 2])), world) as graph:
-        with pytest.raises(ValueError, match="holds plain numbers.*--time-unit"):
+        with pytest.raises(ValueError, match=r"holds plain numbers.*--time-unit"):
             seen(graph, [np.datetime64("2000")])
         with pytest.raises(ValueError, match="holds plain numbers"):
             seen(graph, [1], time_window=DAY)
@@ -150,9 +150,9 @@ def test_nat_is_a_missing_time(world, write, shared, tmp_path):
     if world.rank == 0:
         np.savez(shared / "nat.npz", **arrays)
     for source in (arrays, shared / "nat.npz"):
-        with rankhop.open(write("nat", source, force=True), world) as graph:
-            with pytest.raises(ValueError, match="of node__to__node 1 is NaT; --fill"):
-                seen(graph, [9])
+        graph = rankhop.open(write("nat", source, force=True), world)
+        with graph, pytest.raises(ValueError, match="of node__to__node 1 is NaT; --fill"):
+            seen(graph, [9])
         for options, wanted in [
             ({"fill": {"edge_time": 7}}, [5, 7]),
             ({"cast": {"edge_time": "float64"}}, [5, np.nan]),
