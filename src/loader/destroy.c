@@ -11,7 +11,7 @@
 static bool may_leave_alone(const rh_loader *loader)
 {
     return loader->solo ||
-           (rh_world_describe(loader->world)->independent && rh_i_prefetch_is_done(loader->queue));
+           (!rh_i_channel_is_collective(loader->channel) && rh_i_prefetch_is_done(loader->queue));
 }
 
 static void free_threads_and_channels(rh_loader *loader)
