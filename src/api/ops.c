@@ -1,8 +1,7 @@
 #include "api/ops.h"
 
-#include "loader/seed_scan.h"
-#include "sample/degrees.h"
-#include "sample/draw_request.h"
+#include "loader/seed_list.h"
+#include "sample/state.h"
 #include "store/graph/life.h"
 #include "store/mutable/mutable_attr.h"
 

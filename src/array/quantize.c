@@ -8,7 +8,7 @@
 
 #include "array/views.h"
 #include "array/walk.h"
-#include "base/narrow.h"
+#include "base/dtype.h"
 
 /* Either direction: one of head and its base is narrow, and the other floating. */
 typedef struct scaled_view {

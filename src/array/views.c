@@ -7,7 +7,6 @@
 
 #include "array/task.h"
 #include "base/dtype.h"
-#include "base/narrow.h"
 #include "base/time_unit.h"
 
 typedef struct view view;

@@ -5,12 +5,10 @@ libcore_la_SOURCES += \
 	src/base/dtype.c \
 	src/base/dtype.h \
 	src/base/half.c \
-	src/base/half.h \
 	src/base/hash.h \
 	src/base/memory.c \
 	src/base/memory.h \
 	src/base/narrow.c \
-	src/base/narrow.h \
 	src/base/options.c \
 	src/base/options.h \
 	src/base/pool.c \

@@ -3,9 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/half.h"
 #include "base/memory.h"
-#include "base/narrow.h"
 
 static const struct {
     const char *name;

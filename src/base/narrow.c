@@ -1,4 +1,3 @@
-#include "base/narrow.h"
 
 #include <float.h>
 #include <math.h>
@@ -7,7 +6,7 @@
 #include <immintrin.h>
 #endif
 
-#include "base/half.h"
+#include "base/dtype.h"
 #include "base/memory.h"
 
 enum { SIGN = 0x80, FLOAT8_NAN = 0x7f, LANES = 8, CHUNK = 256 };

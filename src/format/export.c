@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/dtype.h"
-#include "base/half.h"
 #include "format/disk.h"
 #include "format/h5.h"
 #include "format/partial.h"

@@ -5,8 +5,6 @@ libcore_la_SOURCES += \
 	src/loader/create.c \
 	src/loader/destroy.c \
 	src/loader/epoch.c \
-	src/loader/inclusion.c \
-	src/loader/inclusion.h \
 	src/loader/loader.h \
 	src/loader/prefetch.c \
 	src/loader/prefetch.h \
@@ -16,9 +14,4 @@ libcore_la_SOURCES += \
 	src/loader/schedule.h \
 	src/loader/seed_list.c \
 	src/loader/seed_list.h \
-	src/loader/seed_scan.c \
-	src/loader/seed_scan.h \
-	src/loader/seed_spec.c \
-	src/loader/seed_spec.h \
-	src/loader/share.c \
-	src/loader/share.h
+	src/loader/seed_scan.c

@@ -90,9 +90,8 @@ static rh_status create_sampler(rh_loader *loader, rh_graph *graph,
 {
     rh_sampler_options sampling;
     rh_status status = rh_i_seed_spec_sampling(graph, options, &sampling);
-    status = rh_i_sampler_create(graph, &sampling, loader->channel, status, &loader->sampler);
-    if (status == RH_OK && options->allocator)
-        rh_i_sampler_set_allocator(loader->sampler, options->allocator);
+    status = rh_i_sampler_create(graph, &sampling, options->allocator, loader->channel, status,
+                                 &loader->sampler);
     return rh_i_agree_after_exchange(loader->channel, RH_I_CREATING, status);
 }
 

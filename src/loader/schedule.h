@@ -2,7 +2,21 @@
 #ifndef RH_LOADER_SCHEDULE_H
 #define RH_LOADER_SCHEDULE_H
 
+#include <stddef.h>
+
 #include <rankhop/base.h>
+
+/* In local dealing, of a part's count seeds, a rank takes those from first up to end. */
+typedef struct rh_i_share {
+    size_t count;
+    size_t first;
+    size_t end;
+} rh_i_share;
+
+/* Set each part's first and end from the counts, and return how many seeds that makes.
+ * The ranks' totals differ by at most one. Each fills its quota from the parts that it would hold
+ * by default, and then, in rank order, from what other ranks have left over. */
+size_t rh_i_share_deal(rh_i_share *shares, int parts, int rank, int ranks);
 
 enum { RH_I_SHUFFLE_ROUNDS = 8 };
 
@@ -57,11 +71,5 @@ bool rh_i_schedule_can_stop(const rh_i_schedule *schedule, uint64_t batches);
 rh_i_epoch rh_i_schedule_epoch(const rh_i_schedule *schedule, uint64_t number, uint64_t skipped);
 rh_i_seed_slice rh_i_schedule_slice(const rh_i_schedule *schedule, const rh_i_epoch *epoch,
                                     int64_t step);
-
-/* The row of the seed list that comes at a place in the epoch's order. */
-static inline size_t rh_i_epoch_row(const rh_i_epoch *epoch, size_t place)
-{
-    return epoch->shuffled ? rh_i_shuffle_at(&epoch->shuffle, place) : place;
-}
 
 #endif

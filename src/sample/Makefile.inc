@@ -2,51 +2,27 @@ libcore_la_SOURCES += \
 	src/sample/adjacency.h \
 	src/sample/batch.c \
 	src/sample/batch.h \
-	src/sample/batch_pool.c \
-	src/sample/batch_pool.h \
-	src/sample/bidirectional.c \
-	src/sample/csc_index.c \
-	src/sample/csc_index.h \
 	src/sample/degrees.c \
-	src/sample/degrees.h \
 	src/sample/draw.c \
 	src/sample/draw.h \
-	src/sample/draw_request.c \
-	src/sample/draw_request.h \
 	src/sample/filter.c \
-	src/sample/filter.h \
 	src/sample/hop.c \
 	src/sample/id_map.c \
 	src/sample/id_map.h \
 	src/sample/index.c \
 	src/sample/index.h \
 	src/sample/labor.c \
-	src/sample/labor.h \
-	src/sample/links.c \
 	src/sample/merge.c \
 	src/sample/negatives.c \
 	src/sample/negatives.h \
-	src/sample/node_sampler.c \
-	src/sample/node_sampler.h \
-	src/sample/omitted.c \
-	src/sample/omitted.h \
 	src/sample/pick.c \
 	src/sample/pick.h \
 	src/sample/plan.c \
 	src/sample/plan.h \
-	src/sample/retry.c \
-	src/sample/retry.h \
-	src/sample/reverses.c \
 	src/sample/sampler.c \
 	src/sample/sampler.h \
 	src/sample/seeds.c \
-	src/sample/seeds.h \
-	src/sample/settings.c \
 	src/sample/state.c \
 	src/sample/state.h \
-	src/sample/time_units.c \
-	src/sample/time_units.h \
 	src/sample/times.c \
-	src/sample/times.h \
-	src/sample/weighted.c \
-	src/sample/weighted.h
+	src/sample/times.h

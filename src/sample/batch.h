@@ -31,6 +31,9 @@ static inline int64_t *rh_i_int64s(const rh_i_buffer *buffer)
     return (int64_t *)buffer->data;
 }
 
+/* Batches, and arrays detached from them, come from their sampler's pool and go back to it, so that
+ * steady work allocates nothing large. The pool lasts until the sampler and all of those are gone.
+ */
 typedef struct rh_i_batch_pool rh_i_batch_pool;
 
 /* What all the batches of a sampler have in common. */
@@ -55,5 +58,27 @@ struct rh_batch {
     rh_i_batch_pool *pool;
     size_t last_detached; /* A slot of the pool's. */
 };
+
+/* The pool borrows nothing from the plan. allocator, which may be NULL, is for the arrays that can
+ * be detached. */
+rh_status rh_i_batch_pool_create(const rh_i_plan *plan, const rh_allocator *allocator,
+                                 rh_i_batch_pool **out);
+void rh_i_batch_pool_close(rh_i_batch_pool **pool);
+
+/* An empty batch. */
+rh_status rh_i_batch_pool_take(rh_i_batch_pool *pool, rh_batch **out);
+
+/* The nodes of one type whose stored rows a loader's caller keeps, and that batches therefore leave
+ * out. Zeroed means none. */
+typedef struct rh_i_omitted {
+    rh_i_buffer ids; /* Ascending. */
+    uint64_t *bits;  /* One for each node of the type. */
+} rh_i_omitted;
+
+/* Set the bits from the ids. */
+rh_status rh_i_omitted_index(rh_i_omitted *omitted, int64_t node_count);
+
+/* List the other nodes of a batch's type, in its fetched and fetched_ids. */
+rh_status rh_i_omitted_filter(const rh_i_omitted *omitted, rh_i_batch_type *type);
 
 #endif

@@ -1,5 +1,6 @@
-/* A request is an index key. Its reply is an rh_degree for each row. */
-#include "sample/degrees.h"
+/* The whole graph's in-degrees of a batch's nodes. Holders add them up once, as a side index.
+ * A request is an index key. Its reply is an rh_degree for each row. */
+#include "sample/state.h"
 
 #include "store/graph/rows.h"
 

@@ -6,8 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "sample/labor.h"
-#include "sample/weighted.h"
+#include "sample/pick.h"
 
 enum {
     CHUNK_NODES = 1024,

@@ -4,7 +4,7 @@
 #define RH_SAMPLE_DRAW_H
 
 #include "base/thread_pool.h"
-#include "sample/filter.h"
+#include "sample/adjacency.h"
 #include "sample/times.h"
 
 /* It travels in requests as it is, so any value of a field is harmless. */

@@ -1,4 +1,4 @@
-#include "sample/filter.h"
+#include "sample/adjacency.h"
 
 #include <string.h>
 

@@ -34,4 +34,19 @@ rh_status rh_i_index_require(rh_graph *graph, rh_i_channel *channel, const rh_i_
 rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part,
                           rh_i_csc_index *out);
 
+/* One value of a stored attribute for each node or edge of a part; attr is NULL for none. */
+typedef struct rh_i_scalars {
+    const rh_attr_info *attr;
+    const void *values;
+} rh_i_scalars;
+
+static inline bool rh_i_is_scalar(const rh_attr_info *attr)
+{
+    return attr->row_bytes == rh_dtype_size(attr->dtype);
+}
+
+/* A weight, raised to RH_I_LEAST_WEIGHT unless it is zero. RH_ERR_ARGUMENT, naming the node or
+ * edge, if it is negative or not finite. */
+rh_status rh_i_read_weight(rh_i_scalars weights, size_t index, rh_id id, double *out);
+
 #endif

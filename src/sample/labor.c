@@ -1,4 +1,4 @@
-#include "sample/labor.h"
+#include "sample/pick.h"
 
 #include <string.h>
 

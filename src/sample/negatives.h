@@ -2,22 +2,43 @@
 #ifndef RH_SAMPLE_NEGATIVES_H
 #define RH_SAMPLE_NEGATIVES_H
 
-#include "sample/node_sampler.h"
 #include "sample/plan.h"
-#include "sample/retry.h"
+#include "store/lookup/lookup.h"
+#include "store/route/route.h"
+#include "world/coll/channel.h"
 
-enum {
-    RH_I_STRICT_TRIES = 1 << 15, /* For a pair that is no edge. After these the batch fails. */
-    RH_I_TIMELY_TRIES = 1 << 12  /* For a node no later than its seed. After these any will do. */
-};
+/* Drawing nodes of one type from the whole graph, uniformly or in proportion to an attribute.
+ * A rank keeps only the total weight of each block of ids, and fetches the blocks it draws. */
+typedef struct rh_i_node_sampler {
+    const rh_type_info *type;
+    const rh_attr *weight; /* May be NULL. */
+    rh_i_buffer sums;      /* double: running totals of the blocks. */
+    rh_i_buffer ids, rows;
+} rh_i_node_sampler;
 
-/* The key of a batch's negatives is the subkey of this number, as a hop's is of the hop's. */
-#define RH_I_NEGATIVE_STREAM UINT64_MAX
+typedef struct rh_i_attempt {
+    uint32_t slot;
+    uint32_t number; /* From 0 in each slot. */
+} rh_i_attempt;
+
+/* Rejection sampling in rounds, for tests that need an exchange. Each slot settles on its first
+ * attempt that passes, or else on its last, however the attempts are spread over rounds.
+ * Zeroed before its first start. */
+typedef struct rh_i_retry {
+    size_t count; /* The attempts of this round. */
+    const rh_i_attempt *attempts;
+    bool *passed; /* For each; true until the caller says otherwise. */
+    size_t settled_count;
+    const size_t *settled; /* The attempts that the round's slots settled on. */
+
+    uint32_t limit;
+    rh_i_buffer waiting; /* The next attempt of each open slot. */
+    rh_i_buffer round;
+} rh_i_retry;
 
 typedef struct rh_i_negatives {
     const rh_i_plan *plan;
-    rh_i_node_sampler
-        samplers[2]; /* For sources and for targets; alike ends use only the second. */
+    rh_i_node_sampler samplers[2]; /* By end; alike ends use only the target's. */
     rh_i_retry pairs, nodes;
     rh_i_buffer ends, keys, drawn, times;
 } rh_i_negatives;

@@ -6,7 +6,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
+#include "sample/adjacency.h"
 #include "util/random.h"
 
 /* Lighter weights are raised to this, which keeps the arithmetic within range. */
@@ -58,5 +60,40 @@ static inline size_t rh_i_pick_by_sums(rh_i_random *random, const double *sums, 
         first += half & (0 - (size_t)(sums[first + half - 1] <= mark));
     return first;
 }
+
+/* Picking among one node's candidates in proportion to their weights. */
+typedef struct rh_i_weighted {
+    const rh_i_csc_index *csc;
+    size_t row_first; /* The target's first entry, where its running totals start. */
+    rh_i_candidates found;
+    double *spare;    /* Room for a number for each candidate. */
+    uint64_t scanned; /* Grows by the weights read in scans. */
+    bool summed;      /* Private, and false at first: spare has the candidates' running totals. */
+} rh_i_weighted;
+
+/* Write the numbers of k > 0 candidates, in the order drawn. Without replacement, each pick is in
+ * proportion to its weight among those left, and k is less than the candidates. */
+void rh_i_pick_weighted(rh_i_weighted *node, rh_i_random random, size_t k, bool replace,
+                        uint64_t *picks);
+
+/* LABOR-0 with a fixed fan-out (Balin and Catalyurek, NeurIPS 2023). Every source has one random
+ * number in a hop, and a node takes the k in-edges whose sources have the least. Each node gets a
+ * uniform subset, and nodes that share neighbours tend to take the same ones.
+ * Batches depend on this bit for bit. It uses integers alone, so vector width changes nothing. */
+enum {
+    /* A node with more candidates draws independently, so that no visit reads more than this. */
+    RH_I_LABOR_CANDIDATES = 1024,
+    RH_I_LABOR_LANES = 8
+};
+
+/* The 32 bits that stand for a source; its id, where that fits. */
+static inline uint32_t rh_i_labor_source(uint64_t id)
+{
+    return (uint32_t)id + (uint32_t)(id >> 32) * UINT32_C(0x9e3779b9);
+}
+
+/* Write the places of the k sources with the least numbers, least first, for
+ * k < n <= RH_I_LABOR_CANDIDATES. sources can be read up to a multiple of RH_I_LABOR_LANES. */
+void rh_i_pick_labor(uint64_t key, const uint32_t *sources, size_t n, size_t k, uint64_t *picks);
 
 #endif

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "sample/batch_pool.h"
-#include "sample/degrees.h"
-#include "sample/seeds.h"
-#include "sample/time_units.h"
+#include "sample/batch.h"
+#include "sample/state.h"
+#include "sample/times.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
 enum { MAX_DEFAULT_THREADS = 8 };
@@ -35,7 +34,8 @@ static int thread_count(const rh_i_plan *plan)
     return (int)rh_i_min((size_t)rh_i_world_cores(world), MAX_DEFAULT_THREADS);
 }
 
-static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_sampler **out)
+static rh_status set_up(rh_graph *graph, const rh_sampler_options *options,
+                        const rh_allocator *allocator, rh_sampler **out)
 {
     rh_sampler *sampler = *out = rh_i_alloc(1, sizeof *sampler);
     if (!sampler)
@@ -44,7 +44,7 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options, rh_s
     sampler->graph = graph;
     rh_status status = rh_i_plan_make(graph, options, &sampler->plan);
     if (status == RH_OK)
-        status = rh_i_batch_pool_create(&sampler->plan, &sampler->pool);
+        status = rh_i_batch_pool_create(&sampler->plan, allocator, &sampler->pool);
     if (status != RH_OK)
         return status;
     sampler->omitted = rh_i_alloc((size_t)graph->schema->node_type_count, sizeof *sampler->omitted);
@@ -70,11 +70,12 @@ static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
 }
 
 rh_status rh_i_sampler_create(rh_graph *graph, const rh_sampler_options *options,
-                              rh_i_channel *channel, rh_status status, rh_sampler **out)
+                              const rh_allocator *allocator, rh_i_channel *channel,
+                              rh_status status, rh_sampler **out)
 {
     rh_sampler *sampler = NULL;
     if (status == RH_OK)
-        status = set_up(graph, options, &sampler);
+        status = set_up(graph, options, allocator, &sampler);
     if (rh_i_channel_is_collective(channel))
         status = rh_i_agree_on(channel, "rh_sampler_create",
                                status == RH_OK ? sampler->plan.settings.data : "", status);
@@ -103,8 +104,8 @@ rh_status rh_sampler_create(rh_graph *graph, const rh_sampler_options *options, 
     rh_status status = rh_i_world_check(graph->world);
     if (!out)
         status = rh_i_fail(RH_ERR_ARGUMENT, "rh_sampler_create: out is NULL");
-    status =
-        rh_i_sampler_create(graph, options, rh_i_world_channel(graph->world), status, &sampler);
+    status = rh_i_sampler_create(graph, options, NULL, rh_i_world_channel(graph->world), status,
+                                 &sampler);
     if (status != RH_OK)
         return status;
     sampler->finalizer = (rh_i_finalizer){.destroy = end_with_world, .object = sampler};
@@ -122,8 +123,10 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_i_negatives_free(&self->negatives);
     rh_i_sample_state_free(&self->state);
     rh_i_thread_pool_destroy(&self->copiers);
-    for (int type = 0; self->omitted && type < self->graph->schema->node_type_count; type++)
-        rh_i_omitted_free(&self->omitted[type]);
+    for (int type = 0; self->omitted && type < self->graph->schema->node_type_count; type++) {
+        rh_i_buffer_free(&self->omitted[type].ids);
+        free(self->omitted[type].bits);
+    }
     free(self->omitted);
     rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
@@ -135,11 +138,6 @@ void rh_sampler_destroy(rh_sampler **sampler)
 const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler)
 {
     return &sampler->plan;
-}
-
-void rh_i_sampler_set_allocator(rh_sampler *sampler, const rh_allocator *allocator)
-{
-    rh_i_batch_pool_set_allocator(sampler->pool, allocator);
 }
 
 rh_i_omitted *rh_i_sampler_omitted(rh_sampler *sampler)

@@ -6,21 +6,20 @@
 #include <rankhop/sampler.h>
 
 #include "sample/batch.h"
-#include "sample/omitted.h"
 #include "sample/plan.h"
 #include "world/coll/channel.h"
 
 struct rh_i_cache;
 
-/* As rh_sampler_create(), on a channel. The sampler keeps its graph alive, but does not end with
- * the world: its owner calls rh_sampler_destroy(). */
+/* As rh_sampler_create(), on a channel, and with an allocator for its batches or NULL. The sampler
+ * keeps its graph alive, but does not end with the world: its owner calls rh_sampler_destroy(). */
 rh_status rh_i_sampler_create(rh_graph *graph, const rh_sampler_options *options,
-                              rh_i_channel *channel, rh_status status, rh_sampler **out);
+                              const rh_allocator *allocator, rh_i_channel *channel,
+                              rh_status status, rh_sampler **out);
 
 const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler);
 
-/* These two change a sampler before its first batch. The list is by node type, and starts empty. */
-void rh_i_sampler_set_allocator(rh_sampler *sampler, const rh_allocator *allocator);
+/* By node type. The list starts empty, and may be changed before the first batch. */
 rh_i_omitted *rh_i_sampler_omitted(rh_sampler *sampler);
 
 /* Whether the first stage involves other ranks; the same on all that share its channel. If not, its

@@ -3,8 +3,22 @@
 #define RH_SAMPLE_STATE_H
 
 #include "sample/batch.h"
-#include "sample/draw_request.h"
 #include "sample/id_map.h"
+#include "sample/index.h"
+#include "sample/negatives.h"
+
+/* A request for draws, as it travels: this header, the excluded pairs, the members, each node's
+ * time range if there are times, and its tree if disjoint. The reply is that of rh_i_draw_edges().
+ */
+typedef struct rh_i_draw_header {
+    rh_i_draw_rule rule;
+    rh_i_index_key index;
+    uint32_t excluded_count;
+    uint32_t member_count;
+} rh_i_draw_header;
+
+/* Any rank with the structure can draw, but only a holder has the attributes for an index. */
+extern const rh_i_op rh_i_op_draw, rh_i_op_draw_indexed;
 
 /* The edges that one node drew of one type. */
 typedef struct rh_i_drawn {
@@ -83,7 +97,20 @@ rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop
 /* Add what was drawn to the batch, and advance the frontiers. Local. */
 rh_status rh_i_hop_merge(rh_i_sample_state *state, int hop);
 
-/* Add the reverses of the batch's edges, and merge repeats. Local. */
-rh_status rh_i_make_bidirectional(rh_i_sample_state *state);
+/* Have the holders build the indexes, if the plan asks for degrees. */
+rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_channel *channel);
+
+/* Fill in the degrees of every edge type, in one exchange, which shares status. */
+rh_status rh_i_degrees_fetch(const rh_i_plan *plan, rh_i_channel *channel, rh_status status,
+                             rh_batch *batch);
+
+extern const rh_i_op rh_i_op_degree_sums;
+
+/* Whether rh_i_init_seeds() may take exchanges: for nodes' times, or to weigh or test negatives. */
+bool rh_i_seeds_need_exchange(const rh_i_plan *plan);
+
+/* Set up an empty batch for its first hop, from seeds that rh_i_seeds_read() has passed. */
+rh_status rh_i_init_seeds(rh_i_sample_state *state, rh_i_negatives *negatives,
+                          rh_i_channel *channel, const rh_seeds *seeds);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/buffer.h"
 #include "base/dtype.h"
-#include "base/half.h"
 #include "base/options.h"
 #include "support/harness.h"
 

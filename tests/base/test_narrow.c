@@ -3,9 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/half.h"
+#include "base/dtype.h"
 #include "base/memory.h"
-#include "base/narrow.h"
 #include "support/harness.h"
 #include "util/random.h"
 

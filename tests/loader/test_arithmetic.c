@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "loader/schedule.h"
-#include "loader/share.h"
 #include "support/harness.h"
 #include "util/random.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "loader/rig.h"
-#include "loader/seed_scan.h"
+#include "loader/seed_list.h"
 #include "util/random.h"
 
 typedef enum origin {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "api/ops.h"
-#include "sample/draw_request.h"
 #include "sample/reference.h"
+#include "sample/state.h"
 
 static recipe r;
 static plain_graph *plain;

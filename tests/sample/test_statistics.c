@@ -1,9 +1,9 @@
 /* Chi-square tests of what is drawn. Keys are fixed, so no outcome is left to chance. */
 #include <math.h>
 
-#include "util/random.h"
-#include "sample/labor.h"
+#include "sample/pick.h"
 #include "sample/recipe.h"
+#include "util/random.h"
 
 /* Each of the first STARS nodes has an edge from each of the SPOKES after them. Every node has a
  * score, and the last has an edge from WIDE others. */
@@ -134,7 +134,9 @@ static void check_labor(rh_graph *graph)
         rh_batch *batch = NULL;
         assert_ok(rh_sample(sampler, &r.seeds, key, &batch));
         const rh_id *e_id = edges_of(batch, NULL)->e_id;
-        t.observed[nodes_of(batch, NULL)->count == 8 + 2 ? 1 << e_id[0] % SPOKES | 1 << e_id[1] % SPOKES : 0]++;
+        t.observed[nodes_of(batch, NULL)->count == 8 + 2
+                       ? 1 << e_id[0] % SPOKES | 1 << e_id[1] % SPOKES
+                       : 0]++;
         rh_batch_release(&batch);
     }
     assert_fits(&t, "labor");
@@ -274,7 +276,7 @@ static void check_all(rh_graph *graph, void *user)
 {
     (void)user;
     check_subsets(graph);
-check_labor(graph);
+    check_labor(graph);
     check_independence(graph);
     check_epochs(graph);
     check_wide_node(graph);
@@ -334,8 +336,9 @@ START_TEST(labor_is_uniform_on_regular_ids)
 }
 END_TEST
 
-static void add_tests(TCase *tests) {
-tcase_add_loop_test(tests, labor_is_uniform_on_regular_ids, 0, 6);
+static void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, labor_is_uniform_on_regular_ids, 0, 6);
     tcase_add_test(tests, draws_follow_their_distributions);
 }
 

@@ -1,7 +1,7 @@
 /* Lookups and queries on three ranks: their corner cases, and what they refuse. */
 #include <stdio.h>
 
-#include "base/half.h"
+#include "base/dtype.h"
 #include "store/compare.h"
 
 enum { NODES = 90, EDGES = 300, PARTS = 3 };

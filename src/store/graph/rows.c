@@ -6,7 +6,6 @@
 #endif
 
 #include "base/dtype.h"
-#include "base/narrow.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
