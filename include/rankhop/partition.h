@@ -29,6 +29,14 @@ typedef struct rh_partition_event {
 /** Called often, on the thread that runs the job. Returning false cancels it. */
 typedef bool (*rh_partition_fn)(void *user, const rh_partition_event *event);
 
+/** A stream of record batches, as Arrow's C stream interface defines it. */
+struct ArrowArrayStream;
+
+/** Opens a Parquet or Arrow file as a stream, which the job then releases. Called on the thread
+ * that runs the job. Returns NULL, or else the cause of a failure, which the job copies at once. */
+typedef const char *(*rh_partition_open_fn)(void *user, const char *path,
+                                            struct ArrowArrayStream *out);
+
 /** Make a job with no input and the default options, and free one. */
 RH_API rh_status rh_partition_create(rh_partition **out);
 RH_API void rh_partition_destroy(rh_partition **job);
@@ -53,6 +61,16 @@ RH_API rh_status rh_partition_add_array(rh_partition *job, const char *name, rh_
 /** Add an array of times as rh_partition_add_array() does, and record their unit. */
 RH_API rh_status rh_partition_add_times(rh_partition *job, const char *name, rh_time_unit unit,
                                         int ndim, const int64_t *shape, const int64_t *times);
+
+/** Add a table of typed columns, whose name then stands for a file in one option, such as "edges".
+ *  @param[in,out] stream Moved into the job, unless this fails. It is read once, a batch at a time,
+ *                        and its arrays are trusted to be valid. */
+RH_API rh_status rh_partition_add_table(rh_partition *job, const char *name,
+                                        struct ArrowArrayStream *stream);
+
+/** Say how to open Parquet and Arrow files, which are otherwise refused. */
+RH_API rh_status rh_partition_set_opener(rh_partition *job, rh_partition_open_fn open_table,
+                                         void *user);
 
 /** Give the part of each node of a type, as the option "map" does from a file.
  *  @param[in] parts count values; borrowed until the job is destroyed. */

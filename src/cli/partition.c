@@ -22,6 +22,9 @@ typedef struct partitioning {
     size_t notices_length;
 } partitioning;
 
+/* The wheel runs this program inside Python, and sets this first. */
+RH_API rh_partition_open_fn rankhop_open_table;
+
 static const cli_option own_options[] = {
     {"out", "DIR", cli_parse_text, offsetof(partitioning, out), "the folder to write"},
     {"quiet", NULL, cli_parse_switch, offsetof(partitioning, quiet), "show no progress"},
@@ -142,6 +145,8 @@ int cli_partition(int argc, char **argv)
 {
     partitioning run = {0};
     rh_status status = rh_partition_create(&run.job);
+    if (status == RH_OK)
+        status = rh_partition_set_opener(run.job, rankhop_open_table, NULL);
     if (status == RH_OK)
         status = read_command_line(&run, argc, argv);
     if (status == RH_OK)

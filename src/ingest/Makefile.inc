@@ -1,4 +1,7 @@
 libcore_la_SOURCES += \
+	src/ingest/arrow/abi.h \
+	src/ingest/arrow/column.c \
+	src/ingest/arrow/column.h \
 	src/ingest/csv/cells.c \
 	src/ingest/csv/cells.h \
 	src/ingest/csv/check_edges.c \
@@ -12,6 +15,8 @@ libcore_la_SOURCES += \
 	src/ingest/csv/sample.h \
 	src/ingest/csv/table.c \
 	src/ingest/csv/table.h \
+	src/ingest/csv/table_arrow.c \
+	src/ingest/csv/table_batch.c \
 	src/ingest/csv/table_finish.c \
 	src/ingest/csv/table_plan.c \
 	src/ingest/csv/table_rows.c \
@@ -32,6 +37,8 @@ libcore_la_SOURCES += \
 	src/ingest/formats/npz.c \
 	src/ingest/formats/ogb.c \
 	src/ingest/formats/ogb.h \
+	src/ingest/formats/raw.c \
+	src/ingest/formats/raw.h \
 	src/ingest/formats/sparse.c \
 	src/ingest/formats/sparse.h \
 	src/ingest/formats/sparse_market.c \
@@ -49,6 +56,7 @@ libcore_la_SOURCES += \
 	src/ingest/model/tokens.h \
 	src/ingest/resolve/assemble.c \
 	src/ingest/resolve/blank_rows.c \
+	src/ingest/resolve/dangling.c \
 	src/ingest/resolve/edge_join.c \
 	src/ingest/resolve/edges_merge.c \
 	src/ingest/resolve/edges_reverse.c \

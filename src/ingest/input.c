@@ -7,6 +7,7 @@
 #include "array/views.h"
 #include "base/dtype.h"
 #include "base/time_unit.h"
+#include "ingest/arrow/abi.h"
 #include "ingest/formats/files.h"
 #include "ingest/resolve/id_usage.h"
 #include "ingest/resolve/resolve.h"
@@ -21,7 +22,9 @@ static rh_status list_shards(rh_i_staging *staging, size_t index, rh_i_paths *pa
         if (setting == first || (first->option == RH_I_EDGES && setting->option == RH_I_EDGES &&
                                  rh_i_same_text(setting->scope, first->scope))) {
             staging->used[i] = true;
-            status = rh_i_paths_add_shards(paths, setting->value);
+            status = rh_i_input_table(staging->input, setting->value)
+                         ? rh_i_paths_add(paths, rh_i_copy_text(setting->value))
+                         : rh_i_paths_add_shards(paths, setting->value);
         }
     return status;
 }
@@ -134,8 +137,19 @@ static rh_status check_used(const rh_i_staging *staging, rh_i_option first, rh_i
                              setting->value,
                              last == RH_I_FILL       ? "attribute"
                              : last == RH_I_FIRST_ID ? "ids that are row numbers, and not keys,"
+                             : setting->option == RH_I_RAW       ? "file"
                              : setting->option == RH_I_OGB_SPLIT ? "OGB folder"
                                                                  : "table or column");
+    return RH_OK;
+}
+
+static rh_status check_tables_read(const rh_i_input *input)
+{
+    const rh_i_setting *setting = NULL;
+    for (size_t i = 0; (setting = rh_i_setting_at(input, i)); i++)
+        if (setting->stream && setting->stream->release)
+            return rh_i_fail(RH_ERR_ARGUMENT, "no option, such as --edges, names the table '%s'",
+                             setting->scope);
     return RH_OK;
 }
 
@@ -155,11 +169,15 @@ static rh_status complete(rh_i_staging *staging)
 {
     rh_status status = check_used(staging, RH_I_SOURCE, RH_I_OGB_SPLIT);
     if (status == RH_OK)
+        status = check_tables_read(staging->input);
+    if (status == RH_OK)
         status = rh_i_staging_place(staging);
     if (status == RH_OK)
         status = rh_i_edge_join_check(staging);
     if (status == RH_OK)
         status = rh_i_keys_number(staging);
+    if (status == RH_OK)
+        status = rh_i_dangling_drop(staging);
     if (status == RH_OK)
         status = rh_i_id_usage_shift(staging);
     if (status == RH_OK)

@@ -10,7 +10,7 @@ typedef struct rh_i_input rh_i_input;
 rh_status rh_i_input_create(rh_i_input **out);
 void rh_i_input_destroy(rh_i_input **input);
 
-/* These five are as their namesakes in rankhop/partition.h, for the options that concern input.
+/* These are as their namesakes in rankhop/partition.h, for the options that concern input.
  * They read no file. */
 const rh_partition_option *rh_i_input_option_at(int index);
 rh_status rh_i_input_set(rh_i_input *input, const char *option, const char *value);
@@ -21,6 +21,9 @@ rh_status rh_i_input_add_times(rh_i_input *input, const char *name, rh_time_unit
                                const int64_t *shape, const int64_t *times);
 rh_status rh_i_input_add_map(rh_i_input *input, const char *type, const int64_t *parts,
                              size_t count);
+rh_status rh_i_input_add_table(rh_i_input *input, const char *name,
+                               struct ArrowArrayStream *stream);
+void rh_i_input_set_opener(rh_i_input *input, rh_partition_open_fn open_table, void *user);
 
 bool rh_i_input_has_map(const rh_i_input *input);
 

@@ -186,6 +186,20 @@ rh_status rh_partition_add_times(rh_partition *job, const char *name, rh_time_un
                        : no_job();
 }
 
+rh_status rh_partition_add_table(rh_partition *job, const char *name,
+                                 struct ArrowArrayStream *stream)
+{
+    return job && name ? rh_i_input_add_table(job->input, name, stream) : no_job();
+}
+
+rh_status rh_partition_set_opener(rh_partition *job, rh_partition_open_fn open_table, void *user)
+{
+    if (!job)
+        return no_job();
+    rh_i_input_set_opener(job->input, open_table, user);
+    return RH_OK;
+}
+
 rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_t *parts,
                                size_t count)
 {

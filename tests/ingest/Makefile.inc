@@ -3,6 +3,7 @@ tests_ingest_libreading_la_SOURCES = tests/ingest/reading.c tests/ingest/reading
 
 ingest_tests = \
 	tests/ingest/test_arrays \
+	tests/ingest/test_arrow \
 	tests/ingest/test_limits \
 	tests/ingest/test_spellings \
 	tests/ingest/test_tables \
@@ -10,6 +11,9 @@ ingest_tests = \
 check_PROGRAMS += $(ingest_tests)
 TESTS += $(ingest_tests) tests/ingest/test_real.sh
 tests_ingest_test_arrays_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
+tests_ingest_test_arrow_SOURCES = tests/ingest/test_arrow.c tests/ingest/streams.c \
+	tests/ingest/streams.h
+tests_ingest_test_arrow_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
 tests_ingest_test_limits_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
 tests_ingest_test_spellings_LDADD = tests/ingest/libreading.la $(TEST_LIBS)
 tests_ingest_test_tables_LDADD = tests/ingest/libreading.la $(TEST_LIBS)

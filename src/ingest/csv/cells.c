@@ -45,8 +45,8 @@ static void locate_row(rh_i_array *array, int64_t row, rh_i_location *place)
             high = middle;
         }
     }
-    snprintf(place->text, sizeof place->text, "%s, line %" PRId64, cells->files.data + found.file,
-             found.line + row - found.row);
+    snprintf(place->text, sizeof place->text, "%s, %s %" PRId64, cells->files.data + found.file,
+             cells->row_name, found.line + row - found.row);
 }
 
 rh_status rh_i_cells_create(const rh_i_task *task, const char *label, size_t width,
@@ -60,6 +60,7 @@ rh_status rh_i_cells_create(const rh_i_task *task, const char *label, size_t wid
         return RH_ERR_NOMEM;
     cells->values.task = cells->marks.task = task;
     cells->width = width;
+    cells->row_name = "line";
     /* An odd count keeps the columns out of each other's cache sets. */
     cells->group_rows = RH_I_BLOCK_BYTES / sizeof(rh_i_cell) / rh_i_max(width, 1) | 1;
     cells->group = rh_i_alloc(cells->group_rows * width, sizeof(rh_i_cell));
@@ -80,7 +81,7 @@ static rh_status spill_group(rh_i_cells *cells)
                              cells->group_rows * cells->width * sizeof(rh_i_cell));
 }
 
-rh_status rh_i_cells_end_row(rh_i_cells *cells, int64_t line)
+rh_status rh_i_cells_end_rows(rh_i_cells *cells, int64_t line, size_t count)
 {
     if (line != cells->next_line) {
         mark jump = {cells->head.rows, line, (int64_t)cells->file};
@@ -88,9 +89,10 @@ rh_status rh_i_cells_end_row(rh_i_cells *cells, int64_t line)
         if (status != RH_OK)
             return status;
     }
-    cells->next_line = line + 1;
-    cells->head.rows++;
-    return ++cells->filled == cells->group_rows ? spill_group(cells) : RH_OK;
+    cells->next_line = line + (int64_t)count;
+    cells->head.rows += (int64_t)count;
+    cells->filled += count;
+    return cells->filled == cells->group_rows ? spill_group(cells) : RH_OK;
 }
 
 rh_status rh_i_cells_finish(rh_i_cells *cells)

@@ -26,6 +26,7 @@ typedef struct rh_i_cells {
     rh_i_buffer files; /* Their names, each with its terminator. */
     size_t file;       /* Where the name of the current one starts. */
     int64_t next_line;
+    const char *row_name; /* What messages count in a file: "line" at first. */
 } rh_i_cells;
 
 /* How the cells of one column become values. */
@@ -47,7 +48,8 @@ static inline rh_i_cell *rh_i_cells_row(const rh_i_cells *cells, size_t start, s
     return cells->group + start * cells->group_rows + cells->filled * width;
 }
 
-rh_status rh_i_cells_end_row(rh_i_cells *cells, int64_t line);
+/* count rows, from a line on, are complete. They must fit in the group. */
+rh_status rh_i_cells_end_rows(rh_i_cells *cells, int64_t line, size_t count);
 
 /* No rows follow, and arrays may be made. */
 rh_status rh_i_cells_finish(rh_i_cells *cells);

@@ -26,14 +26,8 @@ bool rh_i_opens_with_total(const rh_i_record *row)
     return false;
 }
 
-static rh_status take_cell(rh_i_text *text, int column, rh_i_sample *sample)
+void rh_i_sample_put(rh_i_sample *sample, int column, rh_i_bytes clean)
 {
-    rh_i_bytes clean = {"", 0};
-    if ((size_t)column < text->record.count) {
-        rh_status status = rh_i_text_clean(text, &text->record.fields[column], &clean);
-        if (status != RH_OK)
-            return status;
-    }
     rh_i_value value = rh_i_value_read(clean, &(rh_i_style){0});
     bool is_number = value.kind == RH_I_NUMBER;
     sample->cells[sample->rows * sample->columns + column] =
@@ -48,7 +42,6 @@ static rh_status take_cell(rh_i_text *text, int column, rh_i_sample *sample)
         snprintf(sample->shown[sample->rows][column], RH_I_SHOWN_CELL, "%.*s%s", RH_I_SHOW(start),
                  start.size < clean.size ? "..." : "");
     }
-    return RH_OK;
 }
 
 static rh_status take_row(rh_i_text *text, rh_i_sample *sample)
@@ -66,20 +59,31 @@ static rh_status take_row(rh_i_text *text, rh_i_sample *sample)
     for (size_t i = 0; i < row->count; i++)
         sample->is_integer &= row->fields[i].integer >= 0 || row->fields[i].text.size == 0;
     rh_status status = RH_OK;
-    for (int column = 0; status == RH_OK && column < sample->columns; column++)
-        status = take_cell(text, column, sample);
+    for (int column = 0; status == RH_OK && column < sample->columns; column++) {
+        rh_i_bytes clean = {"", 0};
+        if (column < width)
+            status = rh_i_text_clean(text, &row->fields[column], &clean);
+        if (status == RH_OK)
+            rh_i_sample_put(sample, column, clean);
+    }
     sample->rows++;
     return status;
 }
 
-rh_status rh_i_sample_take(rh_i_text *text, int columns, rh_i_sample *sample)
+rh_status rh_i_sample_begin(int columns, rh_i_sample *sample, int *most_rows)
 {
     sample->columns = columns < RH_I_SAMPLE_COLUMNS ? columns : RH_I_SAMPLE_COLUMNS;
     sample->is_integer = true;
-    int most_rows = SAMPLE_CELLS / sample->columns;
+    *most_rows = SAMPLE_CELLS / sample->columns;
     sample->cells = rh_i_alloc(SAMPLE_CELLS, sizeof *sample->cells);
-    sample->sorted = rh_i_alloc(2 * (size_t)most_rows, sizeof *sample->sorted);
-    rh_status status = sample->cells && sample->sorted ? RH_OK : RH_ERR_NOMEM;
+    sample->sorted = rh_i_alloc(2 * (size_t)*most_rows, sizeof *sample->sorted);
+    return sample->cells && sample->sorted ? RH_OK : RH_ERR_NOMEM;
+}
+
+rh_status rh_i_sample_take(rh_i_text *text, int columns, rh_i_sample *sample)
+{
+    int most_rows = 0;
+    rh_status status = rh_i_sample_begin(columns, sample, &most_rows);
     const rh_i_record *row = &text->record;
     rh_i_position start = text->next;
     text->is_sampling = true;

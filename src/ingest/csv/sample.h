@@ -39,6 +39,11 @@ typedef struct rh_i_column_stats {
 rh_status rh_i_sample_take(rh_i_text *text, int columns, rh_i_sample *sample);
 void rh_i_sample_free(rh_i_sample *sample);
 
+/* For rows that are not text: make room for *most_rows, and set a cell of the row after the last.
+ */
+rh_status rh_i_sample_begin(int columns, rh_i_sample *sample, int *most_rows);
+void rh_i_sample_put(rh_i_sample *sample, int column, rh_i_bytes clean);
+
 static inline rh_i_sample_cell rh_i_sample_at(const rh_i_sample *sample, int row, int column)
 {
     return sample->cells[row * sample->columns + column];

@@ -16,7 +16,8 @@ rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_
     table->staging = staging;
     table->spec = spec;
     table->ids[0] = table->ids[1] = table->relation = RH_I_NO_COLUMN;
-    table->has_keys = rh_i_staging_setting(staging, RH_I_KEYS, NULL) != NULL;
+    table->has_keys = rh_i_staging_has_keys(staging);
+    table->drops_dangling = spec->role == RH_I_ROLE_EDGES && rh_i_staging_drops_dangling(staging);
     return spec->role <= RH_I_ROLE_EDGE_ATTR && spec->type
                ? rh_i_edge_type_ends(spec->type, table->ends)
                : RH_OK;
@@ -108,49 +109,19 @@ static rh_status find_dialect(const rh_i_csv *table, rh_i_text *text, size_t *st
 /* Take the layout of the first shard that has one. */
 static rh_status take_layout(rh_i_csv *table, rh_i_text *text, size_t start, rh_i_dialect *dialect)
 {
-    table->dialect = *dialect;
-    *dialect = (rh_i_dialect){0};
+    if (rh_i_csv_make_columns(table, dialect) != RH_OK)
+        return RH_ERR_NOMEM;
     if (table->spec->is_bare)
         table->dialect.needed = table->dialect.count;
     table->separator = text->separator;
     table->encoding = text->encoding;
     table->blank_rows[0] = table->dialect.blank_rows;
-    table->columns = rh_i_alloc((size_t)table->dialect.count, sizeof *table->columns);
-    if (!table->columns)
-        return RH_ERR_NOMEM;
-    for (int c = 0; c < table->dialect.count; c++)
-        table->columns[c] = (rh_i_csv_column){
-            .name = table->dialect.names ? table->dialect.names[c] : "", .first_real = INT64_MAX};
     rh_status status = rh_i_csv_survey(table, text);
     if (status == RH_OK && !table->spec->is_bare)
         status = rh_i_sample_take(text, table->dialect.count, &table->sample);
     rh_i_bytes file = {text->window + start, text->size - start};
     rh_i_bytes rows = {text->window + text->next.offset, text->size - text->next.offset};
     return status == RH_OK ? rh_i_csv_plan(table, file, rows) : status;
-}
-
-/* Where both shards have a header, a field goes to the column of its name. */
-static rh_status match_columns(const rh_i_csv *table, const rh_i_dialect *dialect, int *order)
-{
-    const rh_i_dialect *first = &table->dialect;
-    if (dialect->names && dialect->needed != first->needed)
-        return rh_i_fail(RH_ERR_FORMAT, "it has %d columns, and %s has %d", dialect->needed,
-                         table->label, first->needed);
-    for (int c = 0; c < first->count; c++)
-        order[c] = c;
-    for (int c = 0; dialect->names && first->names && c < first->needed; c++) {
-        int found = c;
-        while (found < first->needed &&
-               !rh_i_same_heading(first->names[order[found]], dialect->names[c]))
-            found++;
-        if (found == first->needed)
-            return rh_i_fail(RH_ERR_FORMAT, "its column '%s' is not in %s", dialect->names[c],
-                             table->label);
-        int column = order[found];
-        order[found] = order[c];
-        order[c] = column;
-    }
-    return RH_OK;
 }
 
 /* Made-up keys, such as node1 and node2, are also the usual names of their columns. */
@@ -177,8 +148,9 @@ static rh_status read_rows(rh_i_csv *table, rh_i_text *text, const rh_i_dialect 
 {
     const char *label = text->stream->label;
     int *order = rh_i_alloc((size_t)table->dialect.count, sizeof *order);
-    rh_status status =
-        order ? rh_i_error_prefix(match_columns(table, dialect, order), label) : RH_ERR_NOMEM;
+    rh_status status = order
+                           ? rh_i_error_prefix(rh_i_csv_match_columns(table, dialect, order), label)
+                           : RH_ERR_NOMEM;
     if (status == RH_OK)
         status = rh_i_cells_begin_file(table->cells, label);
     if (status == RH_OK)
@@ -225,15 +197,12 @@ static rh_status read_shard(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dial
 
 rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream)
 {
-    if (!table->columns) {
-        free(table->label);
-        table->label = rh_i_copy_text(stream->label);
-    }
-    if (!table->label)
-        return RH_ERR_NOMEM;
+    rh_status status = rh_i_csv_begin_shard(table, stream->label, false);
+    if (status != RH_OK)
+        return status;
     rh_i_text text;
     rh_i_dialect dialect = {0};
-    rh_status status = rh_i_text_open_as(stream, rh_i_csv_setting(table, RH_I_ENCODING), &text);
+    status = rh_i_text_open_as(stream, rh_i_csv_setting(table, RH_I_ENCODING), &text);
     if (status == RH_OK)
         status = read_shard(table, &text, &dialect);
     if (status == RH_OK && text.legacy_line)

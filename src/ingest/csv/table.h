@@ -1,4 +1,5 @@
-/* Tables of text: edge lists, node tables, and the rows of an attribute, set or map. */
+/* Tables, of text or of Arrow columns: edge lists, node tables, and the rows of an attribute, set
+ * or map. */
 #ifndef RH_INGEST_CSV_TABLE_H
 #define RH_INGEST_CSV_TABLE_H
 
@@ -13,6 +14,9 @@ void rh_i_csv_destroy(rh_i_csv **table);
 
 /* Read one more shard. Each has a layout of its own; headers may differ in order. */
 rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream);
+
+/* The same for a shard of typed columns. The caller releases the stream. */
+rh_status rh_i_csv_read_arrow(rh_i_csv *table, const char *label, struct ArrowArrayStream *stream);
 
 /* Add the items to the staging area, and say what was assumed. */
 rh_status rh_i_csv_finish(rh_i_csv *table);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "array/views.h"
+#include "base/dtype.h"
 #include "ingest/csv/table_state.h"
 
 /* Text with more distinct values than this, in most of its rows, is names and not labels. */
@@ -67,6 +68,9 @@ static rh_i_csv_column merge_columns(const rh_i_csv *table, const rh_i_column_gr
         all.first_real = column->first_real < all.first_real ? column->first_real : all.first_real;
         all.missing += i == column->at ? column->missing : 0;
         all.is_rounded |= column->is_rounded;
+        all.passes_int64 |= column->passes_int64;
+        if (column->type.dtype != all.type.dtype || column->type.unit != all.type.unit)
+            all.type = (rh_i_arrow_type){0};
         all.inexact_line = all.inexact_line ? all.inexact_line : column->inexact_line;
     }
     return all;
@@ -82,12 +86,47 @@ static rh_status report_losses(const rh_i_csv *table, const rh_i_input_item *ite
                                   table->label, item->name, all->missing, plural(all->missing),
                                   all->use == RH_I_USE_CLASSES ? "class -1"
                                   : is_filled                  ? "--fill says"
+                                  : all->type.unit             ? "NaT (see --fill)"
                                                                : "NaN (see --fill)");
     if (status == RH_OK && all->is_rounded)
         status =
             rh_i_task_notice(task, "%s: float64 holds the times of '%s' to the microsecond only",
                              table->label, item->name);
     return status;
+}
+
+static rh_status check_exact(const rh_i_csv *table, const rh_i_input_item *item,
+                             const rh_i_csv_column *all, bool is_real, double fill)
+{
+    if (all->has_no_value)
+        return rh_i_fail(RH_ERR_LIMIT, "%s: '%s' cannot hold both missing values and %" PRId64,
+                         table->label, item->name, RH_I_NO_VALUE);
+    if (all->passes_int64 && (is_real || all->type.dtype != RH_UINT64 || fill < 0))
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s: '%s' has integers that only uint64 holds, so all its columns must be "
+                         "of that type, and nulls need a --fill that is too",
+                         table->label, item->name);
+    if (is_real && all->inexact_line)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s, %s %" PRId64 ": float64 would change an integer of '%s', which "
+                         "also has %s",
+                         table->label, table->cells->row_name, all->inexact_line, item->name,
+                         all->first_real < INT64_MAX ? "fractions; see --skip-columns"
+                                                     : "missing values; --fill keeps it int64");
+    return RH_OK;
+}
+
+/* A typed column keeps its type, unless that has no value for its nulls. */
+static rh_status restore_type(const rh_i_csv *table, const rh_i_csv_column *all,
+                              rh_i_array **values)
+{
+    rh_dtype dtype = all->kind == RH_I_TRUTH ? RH_BOOL : all->type.dtype;
+    if (all->type.unit || (all->kind == RH_I_TIME && !table->is_typed)) {
+        (*values)->time_unit = table->is_typed ? all->type.unit : RH_UNIT_SECONDS;
+        return RH_OK;
+    }
+    bool fits = dtype != RH_DTYPE_NONE && (all->missing == 0 || rh_i_dtype_is_float(dtype));
+    return fits && dtype != (*values)->dtype ? rh_i_view_cast(values, dtype, NULL) : RH_OK;
 }
 
 /* Integers with gaps stay integers only if --fill gives one for the gaps. */
@@ -98,28 +137,22 @@ static rh_status make_values(rh_i_csv *table, const rh_i_column_group *group,
     double fill = NAN;
     bool is_filled = rh_i_staging_fill(table->staging, item->type, item->name, &fill);
     bool is_whole = is_filled && fabs(fill) < (double)RH_I_EXACT_LIMIT && fill == floor(fill);
-    bool is_real = all.use != RH_I_USE_CLASSES &&
-                   (all.first_real < INT64_MAX || (all.missing > 0 && !is_whole));
-    if (all.has_no_value)
-        return rh_i_fail(RH_ERR_LIMIT, "%s: '%s' cannot hold both missing values and %" PRId64,
-                         table->label, item->name, RH_I_NO_VALUE);
-    if (is_real && all.inexact_line)
-        return rh_i_fail(RH_ERR_FORMAT,
-                         "%s, line %" PRId64 ": float64 would change an integer of '%s', which "
-                         "also has %s",
-                         table->label, all.inexact_line, item->name,
-                         all.first_real < INT64_MAX ? "fractions; see --skip-columns"
-                                                    : "missing values; --fill keeps it int64");
-    for (size_t i = 0; is_whole && all.use != RH_I_USE_CLASSES && i < group->width; i++)
-        formats[i].absent = (int64_t)fill;
-    rh_status status = rh_i_cells_array(table->cells, all.start, group->width, group->is_vector,
-                                        is_real ? RH_FLOAT64 : RH_INT64, formats, &item->values);
+    bool has_values = all.use != RH_I_USE_CLASSES;
+    bool is_real = has_values &&
+                   (all.first_real < INT64_MAX || (all.missing > 0 && !is_whole && !all.type.unit));
+    for (size_t i = 0; has_values && i < group->width; i++)
+        formats[i].absent = is_whole ? (int64_t)fill : INT64_MIN;
+    rh_status status = check_exact(table, item, &all, is_real, fill);
+    if (status == RH_OK)
+        status = rh_i_cells_array(table->cells, all.start, group->width, group->is_vector,
+                                  is_real            ? RH_FLOAT64
+                                  : all.passes_int64 ? RH_UINT64
+                                                     : RH_INT64,
+                                  formats, &item->values);
     if (status == RH_OK && all.classes)
         status = sort_classes(all.classes, item);
-    if (status == RH_OK && all.kind == RH_I_TIME && !all.classes)
-        item->values->time_unit = RH_UNIT_SECONDS;
-    if (status == RH_OK && all.kind == RH_I_TRUTH && all.missing == 0)
-        status = rh_i_view_cast(&item->values, RH_BOOL, NULL);
+    if (status == RH_OK && has_values)
+        status = restore_type(table, &all, &item->values);
     return status == RH_OK ? report_losses(table, item, &all, is_filled) : status;
 }
 
@@ -127,7 +160,8 @@ static rh_status describe_attr(const rh_i_csv *table, const rh_i_column_group *g
                                const rh_i_input_item *item, rh_i_buffer *uses)
 {
     const rh_i_csv_column *first = &table->columns[table->members[group->first]];
-    const char *note = first->kind == RH_I_TIME   ? ", seconds since 1970 UTC"
+    const char *note = first->kind == RH_I_TIME
+                           ? table->is_typed ? ", times" : ", seconds since 1970 UTC"
                        : first->style.mark == ',' ? ", decimal commas"
                                                   : "";
     if (uses->size > LISTED_BYTES)
@@ -243,11 +277,11 @@ static rh_status report_layout(const rh_i_csv *table)
     int64_t rows = table->cells->head.rows;
     rh_i_buffer line = {0};
     rh_status status = rh_i_buffer_print(&line, "%" PRId64 " row%s", rows, plural(rows));
-    if (status == RH_OK && table->dialect.count > 1)
+    if (status == RH_OK && !table->is_typed && table->dialect.count > 1)
         status = rh_i_buffer_print(&line, ", %s-separated", rh_i_separator_name(table->separator));
     if (status == RH_OK && table->encoding)
         status = rh_i_buffer_print(&line, ", %s", table->encoding);
-    if (status == RH_OK)
+    if (status == RH_OK && !table->is_typed)
         status = table->dialect.names ? rh_i_buffer_print(&line, ", header on line %" PRId64,
                                                           table->dialect.header_line)
                                       : rh_i_buffer_print(&line, ", no header (see --header)");

@@ -364,8 +364,9 @@ rh_status rh_i_csv_plan(rh_i_csv *table, rh_i_bytes file, rh_i_bytes rows)
     static const rh_i_option lists[] = {RH_I_SKIP_COLUMNS, RH_I_TEXT_COLUMNS, RH_I_LIST_COLUMNS};
     const char *label = table->label;
     bool is_judged = !table->spec->is_bare;
-    rh_status status =
-        is_judged && is_of_edges(table) ? rh_i_csv_check_format(table, file, rows) : RH_OK;
+    rh_status status = is_judged && !table->is_typed && is_of_edges(table)
+                           ? rh_i_csv_check_format(table, file, rows)
+                           : RH_OK;
     if (status == RH_OK)
         status =
             rh_i_error_prefix(is_of_edges(table) ? choose_ends(table) : choose_id(table), label);

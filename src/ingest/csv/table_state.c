@@ -6,6 +6,55 @@
 
 #include "ingest/text/paths.h"
 
+rh_status rh_i_csv_begin_shard(rh_i_csv *table, const char *label, bool is_typed)
+{
+    if (table->columns && is_typed != table->is_typed)
+        return rh_i_fail(RH_ERR_FORMAT, "%s: shards must all be text, or all be Parquet or Arrow",
+                         label);
+    table->is_typed = is_typed;
+    if (!table->columns) {
+        free(table->label);
+        table->label = rh_i_copy_text(label);
+    }
+    return table->label ? RH_OK : RH_ERR_NOMEM;
+}
+
+rh_status rh_i_csv_make_columns(rh_i_csv *table, rh_i_dialect *dialect)
+{
+    table->dialect = *dialect;
+    *dialect = (rh_i_dialect){0};
+    table->columns = rh_i_alloc((size_t)table->dialect.count, sizeof *table->columns);
+    if (!table->columns)
+        return RH_ERR_NOMEM;
+    for (int c = 0; c < table->dialect.count; c++)
+        table->columns[c] = (rh_i_csv_column){
+            .name = table->dialect.names ? table->dialect.names[c] : "", .first_real = INT64_MAX};
+    return RH_OK;
+}
+
+rh_status rh_i_csv_match_columns(const rh_i_csv *table, const rh_i_dialect *dialect, int *order)
+{
+    const rh_i_dialect *first = &table->dialect;
+    if (dialect->names && dialect->needed != first->needed)
+        return rh_i_fail(RH_ERR_FORMAT, "it has %d columns, and %s has %d", dialect->needed,
+                         table->label, first->needed);
+    for (int c = 0; c < first->count; c++)
+        order[c] = c;
+    for (int c = 0; dialect->names && first->names && c < first->needed; c++) {
+        int found = c;
+        while (found < first->needed &&
+               !rh_i_same_heading(first->names[order[found]], dialect->names[c]))
+            found++;
+        if (found == first->needed)
+            return rh_i_fail(RH_ERR_FORMAT, "its column '%s' is not in %s", dialect->names[c],
+                             table->label);
+        int column = order[found];
+        order[found] = order[c];
+        order[c] = column;
+    }
+    return RH_OK;
+}
+
 static bool is_file_of(const rh_i_csv *table, const char *scope)
 {
     return rh_i_same_text(scope, table->label) ||

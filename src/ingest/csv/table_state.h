@@ -2,6 +2,7 @@
 #ifndef RH_INGEST_CSV_TABLE_STATE_H
 #define RH_INGEST_CSV_TABLE_STATE_H
 
+#include "ingest/arrow/column.h"
 #include "ingest/csv/cells.h"
 #include "ingest/csv/dialect.h"
 #include "ingest/csv/headings.h"
@@ -11,6 +12,10 @@
 #include "ingest/text/number_list.h"
 
 enum { RH_I_MAX_CLASSES = 1 << 16 };
+
+#define RH_I_CLASS_LIMITS                                                                          \
+    "passes a limit for labels: 65536 classes, named by 255 bytes of text, in an eighth of "       \
+    "--memory"
 
 typedef enum rh_i_use {
     RH_I_USE_UNDECIDED,
@@ -32,6 +37,7 @@ typedef struct rh_i_csv_column {
     const char *dropped;  /* Why it is not used, where that needs saying. */
     rh_i_value_kind kind; /* RH_I_MISSING until it has a value. */
     rh_i_style style;
+    rh_i_arrow_type type;   /* Zeroed in a table of text. */
     bool is_wanted;         /* The user asked for it, so it may not be dropped. */
     bool is_numeric;        /* Ids that are nearly all whole numbers. */
     int64_t counts, others; /* Sampled ids that are whole numbers, and that are not. */
@@ -42,6 +48,7 @@ typedef struct rh_i_csv_column {
     int64_t missing;      /* How many values are. */
     int64_t inexact_line; /* Of the first integer that a float64 would change, or 0. */
     bool is_rounded;
+    bool passes_int64;    /* One of its integers fits only a uint64, whose bits the cell has. */
     bool has_no_value;    /* One of its integers is RH_I_NO_VALUE. */
     bool has_padded_keys; /* Some quoted ones have blanks at their ends. */
     rh_i_spelling spelling;
@@ -81,11 +88,31 @@ struct rh_i_csv {
     size_t class_bytes;
     rh_i_word_queue words;
     bool has_keys;
+    bool is_typed;       /* Its shards are Arrow streams. */
+    bool drops_dangling; /* It holds edges, whose ids may be null. */
     rh_i_cells *cells;
     rh_i_skip_counts skipped;
     int64_t blank_rows[2]; /* Above and below the rows of a table that has no ids. */
     rh_i_sample sample;
 };
+
+/* A batch of a typed shard. */
+typedef struct rh_i_arrow_rows {
+    const char *label;
+    const struct ArrowArray *batch;
+    const rh_i_arrow_type *types; /* Of each field. */
+    const int *order;             /* The column of each field. */
+    int64_t number;               /* Of its first row in the shard, from 1. */
+} rh_i_arrow_rows;
+
+/* Note that a shard follows. All must be typed, or all be text. */
+rh_status rh_i_csv_begin_shard(rh_i_csv *table, const char *label, bool is_typed);
+
+/* Make the columns of the first shard that has any. The table takes over dialect. */
+rh_status rh_i_csv_make_columns(rh_i_csv *table, rh_i_dialect *dialect);
+
+/* Find the column of each of a shard's fields: that of its name, where both shards have names. */
+rh_status rh_i_csv_match_columns(const rh_i_csv *table, const rh_i_dialect *dialect, int *order);
 
 /* The value of the most specific setting of an option that applies, or NULL. */
 const char *rh_i_csv_setting(const rh_i_csv *table, rh_i_option option);
@@ -131,6 +158,24 @@ rh_status rh_i_csv_survey(rh_i_csv *table, rh_i_text *text);
 
 /* Turn the fields of text's record into a row of cells. order gives the column of each field. */
 rh_status rh_i_csv_store_row(rh_i_csv *table, rh_i_text *text, const int *order);
+
+/* The same for a batch. */
+rh_status rh_i_csv_store_batch(rh_i_csv *table, const rh_i_arrow_rows *rows);
+
+/* Store the class of a name, or none if that is empty. Past RH_I_CLASS_LIMITS the column is dropped
+ * or, if it is wanted, the result is RH_ERR_LIMIT with no message. */
+rh_status rh_i_csv_store_class(rh_i_csv *table, rh_i_csv_column *column, rh_i_bytes name,
+                               rh_i_cell *cell);
+
+/* Note what would keep an integer from being stored beside missing values or fractions. */
+static inline void rh_i_column_note_integer(rh_i_csv_column *column, int64_t integer, int64_t line)
+{
+    if (integer <= RH_I_EXACT_LIMIT && integer >= -RH_I_EXACT_LIMIT)
+        return;
+    column->has_no_value |= integer == RH_I_NO_VALUE;
+    if (!column->inexact_line && (long double)(double)integer != (long double)integer)
+        column->inexact_line = line;
+}
 
 /* Fail with a field of text's record, its column and a cause. */
 rh_status rh_i_csv_fail_field(const rh_i_csv *table, rh_i_text *text, const rh_i_csv_column *column,

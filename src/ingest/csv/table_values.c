@@ -64,6 +64,10 @@ static rh_status store_id(rh_i_csv *table, rh_i_text *text, rh_i_csv_column *col
         return status;
     column->has_padded_keys |= id.size != trimmed;
     rh_i_location place;
+    if (id.size == 0 && table->drops_dangling) {
+        cell->integer = RH_I_NULL_TOKEN;
+        return RH_OK;
+    }
     if (id.size == 0)
         return rh_i_text_fail(text, RH_ERR_FORMAT, "the id in %s is empty",
                               rh_i_column_describe(table, column, &place));
@@ -83,35 +87,42 @@ static rh_status store_id(rh_i_csv *table, rh_i_text *text, rh_i_csv_column *col
     return status;
 }
 
-static rh_status store_class(rh_i_csv *table, rh_i_text *text, rh_i_csv_column *column,
-                             const rh_i_field *field, rh_i_cell *cell)
+rh_status rh_i_csv_store_class(rh_i_csv *table, rh_i_csv_column *column, rh_i_bytes name,
+                               rh_i_cell *cell)
 {
-    rh_i_bytes name;
-    rh_status status = rh_i_text_clean(text, field, &name);
     cell->integer = RH_I_NO_VALUE;
-    if (status != RH_OK || name.size == 0) {
+    if (name.size == 0) {
         column->missing++;
-        return status;
+        return RH_OK;
     }
     if (!column->classes && !(column->classes = rh_i_alloc(1, sizeof *column->classes)))
         return RH_ERR_NOMEM;
     table->class_bytes -= rh_i_dictionary_peak(column->classes);
-    status = rh_i_dictionary_add(column->classes, name.data, name.size, &cell->integer);
+    rh_status status = rh_i_dictionary_add(column->classes, name.data, name.size, &cell->integer);
     table->class_bytes += rh_i_dictionary_peak(column->classes);
     if (status != RH_OK || (column->classes->count <= RH_I_MAX_CLASSES &&
                             name.size <= MAX_CLASS_NAME && !memchr(name.data, 0, name.size) &&
                             table->class_bytes <= table->staging->task->memory / CLASS_SHARE))
         return status;
     if (column->is_wanted)
-        return rh_i_csv_fail_field(
-            table, text, column, field,
-            "passes a limit for labels: 65536 classes, named by 255 bytes of text, "
-            "in an eighth of --memory");
+        return RH_ERR_LIMIT;
     table->class_bytes -= rh_i_dictionary_peak(column->classes);
     rh_i_dictionary_free(column->classes);
     column->use = RH_I_USE_NONE;
     column->dropped = "its texts are too many or too long to be labels";
     return RH_OK;
+}
+
+static rh_status store_class(rh_i_csv *table, rh_i_text *text, rh_i_csv_column *column,
+                             const rh_i_field *field, rh_i_cell *cell)
+{
+    rh_i_bytes name;
+    rh_status status = rh_i_text_clean(text, field, &name);
+    if (status == RH_OK)
+        status = rh_i_csv_store_class(table, column, name, cell);
+    return status == RH_ERR_LIMIT
+               ? rh_i_csv_fail_field(table, text, column, field, RH_I_CLASS_LIMITS)
+               : status;
 }
 
 static void store_value(rh_i_csv *table, rh_i_text *text, rh_i_csv_column *column,
@@ -125,12 +136,9 @@ static void store_value(rh_i_csv *table, rh_i_text *text, rh_i_csv_column *colum
     bool is_missing = value->kind == RH_I_MISSING;
     column->missing += is_missing;
     column->is_rounded |= value->is_rounded;
-    column->has_no_value |= !value->is_real && value->integer == RH_I_NO_VALUE;
     column->real_sum += is_missing ? 0 : value->is_real ? value->real : (double)value->integer;
-    if (!value->is_real &&
-        (value->integer > RH_I_EXACT_LIMIT || value->integer < -RH_I_EXACT_LIMIT) &&
-        !column->inexact_line && (long double)(double)value->integer != (long double)value->integer)
-        column->inexact_line = text->record.line;
+    if (!value->is_real)
+        rh_i_column_note_integer(column, value->integer, text->record.line);
     if (row < column->first_real)
         cell->integer = is_missing ? RH_I_NO_VALUE : value->integer;
     else
@@ -239,5 +247,5 @@ rh_status rh_i_csv_store_row(rh_i_csv *table, rh_i_text *text, const int *order)
     }
     bool ends_group = table->cells->filled + 1 == table->cells->group_rows;
     rh_status status = ends_group ? rh_i_token_flush(table->staging, &table->words) : RH_OK;
-    return status == RH_OK ? rh_i_cells_end_row(table->cells, row->line) : status;
+    return status == RH_OK ? rh_i_cells_end_rows(table->cells, row->line, 1) : status;
 }

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "array/views.h"
+#include "ingest/arrow/abi.h"
 #include "ingest/csv/table.h"
 #include "ingest/formats/input_file.h"
 #include "ingest/formats/ogb.h"
+#include "ingest/text/paths.h"
 
 /* What the shards read so far have given. */
 typedef struct shard_reader {
@@ -46,18 +48,72 @@ static rh_status add_array_shard(shard_reader *shards, const rh_i_input_file *so
     return status;
 }
 
+static bool is_table(const rh_i_input_file *source)
+{
+    return source->kind == RH_I_FILE_TABLE || source->kind == RH_I_FILE_ARROW;
+}
+
+static rh_status begin_shard(shard_reader *shards, const char *label, bool as_table)
+{
+    if (as_table ? shards->has_others : shards->table != NULL)
+        return rh_i_fail(RH_ERR_FORMAT, "%s: shards must all be tables, or all be arrays", label);
+    shards->has_others = !as_table;
+    return as_table && !shards->table
+               ? rh_i_csv_create(shards->staging, shards->spec, &shards->table)
+               : RH_OK;
+}
+
+/* Read a stream, and release it. */
+static rh_status add_stream(shard_reader *shards, const char *label,
+                            struct ArrowArrayStream *stream)
+{
+    if (!stream->release)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the stream of '%s' can be read only once", label);
+    rh_status status = begin_shard(shards, label, true);
+    if (status == RH_OK)
+        status = rh_i_csv_read_arrow(shards->table, label, stream);
+    stream->release(stream);
+    return status;
+}
+
+static rh_status add_arrow_file(shard_reader *shards, const char *path)
+{
+    const rh_i_input *input = shards->staging->input;
+    struct ArrowArrayStream stream = {0};
+    if (!input->open_table)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s is Parquet or Arrow, which takes pyarrow; use the rankhop command "
+                         "that pip installs with the wheel, or rankhop.partition() in Python",
+                         path);
+    const char *cause = input->open_table(input->open_user, path, &stream);
+    if (cause || !stream.release)
+        return rh_i_fail(RH_ERR_FORMAT, "cannot read %s: %s", path, cause ? cause : "no stream");
+    return add_stream(shards, path, &stream);
+}
+
 static rh_status add_shard(shard_reader *shards, rh_i_input_file *source)
 {
-    bool is_table = source->kind == RH_I_FILE_TABLE;
-    if (is_table ? shards->has_others : shards->table != NULL)
-        return rh_i_fail(RH_ERR_FORMAT, "%s: shards must all be tables, or all be arrays",
-                         source->stream.label);
-    shards->has_others = !is_table;
-    if (!is_table)
-        return add_array_shard(shards, source);
-    rh_status status =
-        shards->table ? RH_OK : rh_i_csv_create(shards->staging, shards->spec, &shards->table);
-    return status == RH_OK ? rh_i_csv_read(shards->table, &source->stream) : status;
+    if (source->kind == RH_I_FILE_ARROW)
+        return add_arrow_file(shards, source->path);
+    rh_status status = begin_shard(shards, source->stream.label, is_table(source));
+    if (status != RH_OK)
+        return status;
+    return is_table(source) ? rh_i_csv_read(shards->table, &source->stream)
+                            : add_array_shard(shards, source);
+}
+
+/* What --raw says of a file, by its path or else by its name; or NULL. */
+static const rh_i_setting *raw_layout(const rh_i_staging *staging, const char *path)
+{
+    const rh_i_setting *raw = rh_i_staging_setting(staging, RH_I_RAW, path);
+    return raw ? raw : rh_i_staging_setting(staging, RH_I_RAW, rh_i_base_name(path));
+}
+
+static rh_status open_file(const rh_i_staging *staging, const char *path, rh_i_input_file *source)
+{
+    const rh_i_setting *raw = raw_layout(staging, path);
+    return raw ? rh_i_input_file_open_raw(staging->task, path, raw->value, source)
+               : rh_i_input_file_open(staging->task, path, source);
 }
 
 static rh_status finish(shard_reader *shards, rh_status status)
@@ -79,8 +135,13 @@ rh_status rh_i_files_read(rh_i_staging *staging, const rh_i_file_spec *spec, cha
     shard_reader shards = {.staging = staging, .spec = spec};
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < count; i++) {
+        struct ArrowArrayStream *stream = rh_i_input_table(staging->input, paths[i]);
+        if (stream) {
+            status = add_stream(&shards, paths[i], stream);
+            continue;
+        }
         rh_i_input_file source;
-        status = rh_i_input_file_open(staging->task, paths[i], &source);
+        status = open_file(staging, paths[i], &source);
         if (status == RH_OK)
             status = add_shard(&shards, &source);
         rh_i_input_file_close(&source);
@@ -113,13 +174,13 @@ static rh_status add_source(rh_i_staging *staging, rh_i_input_file *source, shar
 {
     const rh_i_named_list *arrays = &source->arrays;
     shard_reader shards = {.staging = staging, .spec = &edges};
-    if (tables && source->kind == RH_I_FILE_TABLE)
+    if (tables && is_table(source))
         return add_shard(tables, source);
     if (tables && (source->kind != RH_I_FILE_ARRAYS || source->member))
         return finish(&shards, add_shard(&shards, source));
     if (source->kind == RH_I_FILE_MATRIX)
         return add_named_matrix(staging, source);
-    if (source->kind == RH_I_FILE_TABLE)
+    if (is_table(source))
         return rh_i_fail(RH_ERR_FORMAT, "%s is truncated, or not what its name says", source->path);
     rh_status status = RH_OK;
     for (int i = 0; status == RH_OK && i < arrays->count; i++)
@@ -130,7 +191,7 @@ static rh_status add_source(rh_i_staging *staging, rh_i_input_file *source, shar
 static rh_status read_file(rh_i_staging *staging, const char *path, shard_reader *tables)
 {
     rh_i_input_file source;
-    rh_status status = rh_i_input_file_open(staging->task, path, &source);
+    rh_status status = open_file(staging, path, &source);
     if (status == RH_OK)
         status = add_source(staging, &source, tables);
     rh_i_input_file_close(&source);

@@ -7,6 +7,7 @@
 #include "format/h5_input.h"
 #include "ingest/formats/hdf5_arrays.h"
 #include "ingest/formats/npy.h"
+#include "ingest/formats/raw.h"
 #include "ingest/text/paths.h"
 
 #define MAGIC(text)                                                                                \
@@ -18,8 +19,6 @@ static const struct {
     rh_i_bytes magic;
     const char *cause;
 } refusals[] = {
-    {MAGIC("PAR1\x15"), "is Parquet; pipe it in as CSV, and give - for the file"},
-    {MAGIC("ARROW1\0"), "is Arrow; pipe it in as CSV, and give - for the file"},
     {MAGIC("BZh91AY"), "is packed with bzip2; pipe it through bzcat, and give - for the file"},
     {MAGIC("\xfd\x37zXZ"), "is packed with xz; pipe it through xzcat, and give - for the file"},
     {MAGIC("\x28\xb5\x2f\xfd"),
@@ -47,6 +46,14 @@ static bool is_market(const rh_i_stream *stream)
     return strcasestr(plain, "%MatrixMarket") != NULL;
 }
 
+/* Parquet, Arrow's file format, and its stream format. */
+static bool is_arrow(const rh_i_stream *stream)
+{
+    return opens_with(stream, (rh_i_bytes)MAGIC("PAR1\x15")) ||
+           opens_with(stream, (rh_i_bytes)MAGIC("ARROW1\0")) ||
+           opens_with(stream, (rh_i_bytes)MAGIC("\xff\xff\xff\xff"));
+}
+
 static rh_status read_stream(void *stream, void *out, size_t size, size_t *got)
 {
     return rh_i_stream_read(stream, out, size, got);
@@ -69,6 +76,8 @@ static rh_status open_npy(const rh_i_task *task, rh_i_input_file *source)
         status = rh_i_named_add(&source->arrays, source->stem, array);
     rh_i_array_release(&array);
     rh_i_array_release(&bytes);
+    if (status == RH_ERR_FORMAT && !opens_with(stream, (rh_i_bytes)MAGIC(RH_I_NPY_MAGIC)))
+        return rh_i_fail(status, "%s; --raw reads an array that has no header", rh_last_error());
     return status == RH_ERR_UNSUPPORTED ? RH_ERR_FORMAT : status;
 }
 
@@ -143,6 +152,14 @@ static rh_status open_by_content(const rh_i_task *task, rh_i_input_file *source)
         rh_status status = rh_i_hdf5_arrays_open(task, source->path, &source->arrays);
         return status == RH_OK ? drop_unreadable(task, source) : status;
     }
+    if (is_arrow(stream)) {
+        source->kind = RH_I_FILE_ARROW;
+        return stream->is_plain_file
+                   ? RH_OK
+                   : rh_i_fail(RH_ERR_FORMAT,
+                               "%s is Parquet or Arrow, so it must be a file, and not gzipped",
+                               stream->label);
+    }
     source->kind = is_market(stream) ? RH_I_FILE_MATRIX : RH_I_FILE_TABLE;
     return is_market(stream) ? rh_i_market_read(&source->stream, &source->matrix) : RH_OK;
 }
@@ -179,6 +196,22 @@ rh_status rh_i_input_file_open(const rh_i_task *task, const char *path, rh_i_inp
     if (status == RH_OK && source->member && source->kind != RH_I_FILE_ARRAYS)
         return rh_i_fail(RH_ERR_ARGUMENT, "%s holds no named arrays, such as '%s'", source->path,
                          source->member);
+    return status;
+}
+
+rh_status rh_i_input_file_open_raw(const rh_i_task *task, const char *path, const char *layout,
+                                   rh_i_input_file *source)
+{
+    *source = (rh_i_input_file){.kind = RH_I_FILE_ARRAYS};
+    rh_i_array *array = NULL;
+    rh_status status = name_source(path, source);
+    if (status == RH_OK)
+        status = rh_i_stream_open(task, source->path, &source->stream);
+    if (status == RH_OK)
+        status = rh_i_raw_open(&source->stream, layout, &array);
+    if (status == RH_OK)
+        status = rh_i_named_add(&source->arrays, source->stem, array);
+    rh_i_array_release(&array);
     return status;
 }
 

@@ -6,6 +6,7 @@
 
 typedef enum rh_i_input_file_kind {
     RH_I_FILE_TABLE,  /* stream is still to be read. */
+    RH_I_FILE_ARROW,  /* Parquet or Arrow, which the library does not decode. */
     RH_I_FILE_ARRAYS, /* arrays; a lone one with no name of its own takes stem. */
     RH_I_FILE_MATRIX  /* matrix. */
 } rh_i_input_file_kind;
@@ -23,6 +24,9 @@ typedef struct rh_i_input_file {
 
 /* The caller closes the source, also after a failure. */
 rh_status rh_i_input_file_open(const rh_i_task *task, const char *path, rh_i_input_file *source);
+/* The same for a file with no header, whose layout --raw gives. */
+rh_status rh_i_input_file_open_raw(const rh_i_task *task, const char *path, const char *layout,
+                                   rh_i_input_file *source);
 void rh_i_input_file_close(rh_i_input_file *source);
 
 /* The one array that a source other than a table stands for: its member if it names one, or else

@@ -6,6 +6,7 @@
 
 #include "array/stored.h"
 #include "base/dtype.h"
+#include "ingest/arrow/abi.h"
 #include "ingest/text/value.h"
 
 enum { MAX_DIGITS = 18 };
@@ -22,6 +23,9 @@ static const rh_partition_option options[RH_I_PATH] = {
     [RH_I_MAP] = {"map", "[TYPE=]FILE", "the part of each node, in place of a method"},
     [RH_I_NODE_COUNT] = {"node-count", "[TYPE=]N", "the number of nodes, where nothing else tells"},
     [RH_I_KEYS] = {"keys", NULL, "number the ids densely, and keep them as keys"},
+    [RH_I_DANGLING] = {"dangling", "error|drop",
+                       "as --keys, and what becomes of an edge whose end is null, or has no row "
+                       "in its table of nodes"},
     [RH_I_FIRST_ID] = {"first-id", "[TYPE=]N",
                        "the id of the first node, such as 1, in tables and arrays"},
     [RH_I_UNDIRECTED] = {"undirected", NULL, "append the reverse of each edge, self-loops aside"},
@@ -60,6 +64,9 @@ static const rh_partition_option options[RH_I_PATH] = {
                         "what divides a table's columns"},
     [RH_I_DECIMAL] = {"decimal", "[TABLE=]point|comma", "the decimal mark of a table's numbers"},
     [RH_I_DATE_ORDER] = {"date-order", "[TABLE=]dmy|mdy", "how to read a date such as 01/02/2024"},
+    [RH_I_RAW] = {"raw", "FILE=DTYPE:SHAPE",
+                  "read a file with no header as an array, such as float32:100x8; the first "
+                  "extent may be -1"},
     [RH_I_OGB_SPLIT] = {"ogb-split", "NAME", "which folder under an OGB data set's split/ to take"},
 };
 
@@ -74,6 +81,9 @@ static void free_setting(rh_i_setting setting)
     free(setting.scope);
     free(setting.value);
     rh_i_array_release(&setting.array);
+    if (setting.stream)
+        RH_I_ARROW_RELEASE(setting.stream);
+    free(setting.stream);
 }
 
 void rh_i_input_destroy(rh_i_input **input)
@@ -185,6 +195,8 @@ static rh_status split(const rh_partition_option *option, const char *text, rh_i
     if (sign && !needs_scope && strcmp(form, "FILE") == 0 &&
         (memchr(text, '/', (size_t)(sign - text)) || access(text, F_OK) == 0))
         sign = NULL;
+    if (setting->option == RH_I_RAW)
+        sign = strrchr(text, '=');
     const char *value = sign ? sign + 1 : text;
     if (sign == text || (needs_scope && !sign) || !check_value(form, value))
         return rh_i_fail(RH_ERR_ARGUMENT, "--%s takes %s, not '%s'", option->name, option->value,
@@ -272,4 +284,36 @@ rh_status rh_i_input_add_map(rh_i_input *input, const char *type, const int64_t 
 {
     rh_i_storage storage = {.dtype = RH_INT64, .ndim = 1, .shape = {(int64_t)count}};
     return add_memory(input, RH_I_MAP, type, &storage, parts);
+}
+
+struct ArrowArrayStream *rh_i_input_table(const rh_i_input *input, const char *name)
+{
+    const rh_i_setting *setting = NULL;
+    for (size_t i = 0; (setting = rh_i_setting_at(input, i)); i++)
+        if (setting->option == RH_I_TABLE && strcmp(setting->scope, name) == 0)
+            return setting->stream;
+    return NULL;
+}
+
+rh_status rh_i_input_add_table(rh_i_input *input, const char *name, struct ArrowArrayStream *stream)
+{
+    if (!stream || !stream->release)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the stream of the table '%s' is NULL or released", name);
+    if (rh_i_input_table(input, name))
+        return rh_i_fail(RH_ERR_ARGUMENT, "the table '%s' is given twice", name);
+    rh_i_setting setting = {.option = RH_I_TABLE,
+                            .scope = rh_i_copy_text(name),
+                            .stream = rh_i_alloc(1, sizeof *stream)};
+    rh_status status = add(input, setting.scope && setting.stream ? RH_OK : RH_ERR_NOMEM, setting);
+    if (status == RH_OK) {
+        *rh_i_input_table(input, name) = *stream;
+        stream->release = NULL;
+    }
+    return status;
+}
+
+void rh_i_input_set_opener(rh_i_input *input, rh_partition_open_fn open_table, void *user)
+{
+    input->open_table = open_table;
+    input->open_user = user;
 }

@@ -14,6 +14,7 @@ typedef enum rh_i_option {
     RH_I_MAP,
     RH_I_NODE_COUNT,
     RH_I_KEYS,
+    RH_I_DANGLING,
     RH_I_FIRST_ID,
     RH_I_UNDIRECTED,
     RH_I_MERGE_EDGES,
@@ -37,21 +38,26 @@ typedef enum rh_i_option {
     RH_I_SEPARATOR,
     RH_I_DECIMAL,
     RH_I_DATE_ORDER,
+    RH_I_RAW,
     RH_I_OGB_SPLIT,
     /* These come from calls, and have no names. */
     RH_I_PATH,
-    RH_I_ARRAY
+    RH_I_ARRAY,
+    RH_I_TABLE
 } rh_i_option;
 
 typedef struct rh_i_setting {
     rh_i_option option;
-    char *scope;       /* What stood before '=', or NULL. */
-    char *value;       /* NULL for a switch, or for an array from memory. */
-    rh_i_array *array; /* From memory. */
+    char *scope;                     /* What stood before '=', or NULL. */
+    char *value;                     /* NULL for a switch, or for an array from memory. */
+    rh_i_array *array;               /* From memory. */
+    struct ArrowArrayStream *stream; /* Of a table from memory; released once it is read. */
 } rh_i_setting;
 
 struct rh_i_input {
     rh_i_buffer settings;
+    rh_partition_open_fn open_table; /* May be NULL. */
+    void *open_user;
 };
 
 /* The settings in the order given, or NULL past the end. */
@@ -59,6 +65,9 @@ const rh_i_setting *rh_i_setting_at(const rh_i_input *input, size_t index);
 
 /* Whether an option is given, with any scope. */
 bool rh_i_input_has(const rh_i_input *input, rh_i_option option);
+
+/* The stream of the table from memory that has this name, or NULL. */
+struct ArrowArrayStream *rh_i_input_table(const rh_i_input *input, const char *name);
 
 const char *rh_i_option_name(rh_i_option option);
 

@@ -69,6 +69,18 @@ const rh_i_setting *rh_i_staging_setting(const rh_i_staging *staging, rh_i_optio
     return found;
 }
 
+bool rh_i_staging_has_keys(const rh_i_staging *staging)
+{
+    return rh_i_input_has(staging->input, RH_I_KEYS) ||
+           rh_i_input_has(staging->input, RH_I_DANGLING);
+}
+
+bool rh_i_staging_drops_dangling(const rh_i_staging *staging)
+{
+    const rh_i_setting *setting = rh_i_staging_setting(staging, RH_I_DANGLING, NULL);
+    return setting && strcmp(setting->value, "drop") == 0;
+}
+
 const char *rh_i_staging_attr_setting(const rh_i_staging *staging, rh_i_option option,
                                       const char *type, const char *name)
 {

@@ -40,6 +40,7 @@ typedef struct rh_i_input_item {
         given_as; /* Of a node table: that role, or that of the attribute or map with its ids. */
     bool is_named_idx;     /* A set only because its array is called NAME_idx. */
     bool has_tokens;       /* ids hold tokens (see tokens.h), and not just integers. */
+    bool has_dangling;     /* Of edges: some ids are -1, as --dangling drop found no node. */
     bool has_header;       /* It came from a table that has one. */
     bool may_hold_ends;    /* A table of an edge attribute, whose ends nothing has named. */
     int64_t blank_rows[2]; /* See rh_i_blank_rows_add(); above and below values. */
@@ -74,6 +75,10 @@ rh_i_array *rh_i_staging_take_values(rh_i_staging *staging);
 /* The last setting of an option with that scope, which may be NULL; or NULL. */
 const rh_i_setting *rh_i_staging_setting(const rh_i_staging *staging, rh_i_option option,
                                          const char *scope);
+
+/* Whether --keys is given, or --dangling, which implies it; and whether that says drop. */
+bool rh_i_staging_has_keys(const rh_i_staging *staging);
+bool rh_i_staging_drops_dangling(const rh_i_staging *staging);
 
 /* The value of an option for an attribute, set as TYPE.NAME or else as NAME; or NULL. */
 const char *rh_i_staging_attr_setting(const rh_i_staging *staging, rh_i_option option,

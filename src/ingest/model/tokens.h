@@ -8,6 +8,9 @@
 
 enum { RH_I_MAX_KEY = 4096 };
 
+/* Stands for a null end of an edge, under --dangling drop. */
+#define RH_I_NULL_TOKEN INT64_MIN
+
 /* Words that wait for their tokens, since looking up many at once is faster. Zeroed means empty. */
 typedef struct rh_i_word_queue {
     size_t count;

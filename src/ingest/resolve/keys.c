@@ -21,6 +21,8 @@ typedef struct numbering {
     rh_i_word_queue queue;
     int64_t listed_count; /* Of the keys that tables of nodes gave. */
     bool is_closed;       /* The keys are those of an existing data set. */
+    bool is_listed;       /* --dangling lets no edge add a key to those of the tables. */
+    bool drops_dangling;
 } numbering;
 
 /* One array of ids on its way to becoming row numbers. */
@@ -178,7 +180,14 @@ static void look_ahead(const numbering *keys, const rh_i_cursor *cursor)
         rh_i_dictionary_warm(&keys->tokens, others, count);
 }
 
-static rh_status translate_row(numbering *keys, const rh_i_input_item *item, translation *ids,
+static bool may_add_key(const numbering *keys, const rh_i_input_item *item, int64_t token)
+{
+    if (item->role == RH_I_ROLE_EDGES)
+        return !keys->is_closed && !keys->is_listed && token != RH_I_NULL_TOKEN;
+    return !keys->is_closed && item->role != RH_I_ROLE_SET && item->role != RH_I_ROLE_EDGE_ATTR;
+}
+
+static rh_status translate_row(numbering *keys, rh_i_input_item *item, translation *ids,
                                int64_t row)
 {
     int64_t token = 0;
@@ -187,17 +196,18 @@ static rh_status translate_row(numbering *keys, const rh_i_input_item *item, tra
     if (status == RH_OK && row % RH_I_WARM_ENTRIES == 0)
         look_ahead(keys, &ids->cursor);
     if (status == RH_OK)
-        status = number_token(keys, token,
-                              !keys->is_closed && item->role != RH_I_ROLE_SET &&
-                                  item->role != RH_I_ROLE_EDGE_ATTR,
-                              &number);
-    if (status == RH_OK && number < 0) {
+        status = number_token(keys, token, may_add_key(keys, item, token), &number);
+    if (number < 0 && keys->drops_dangling && item->role == RH_I_ROLE_EDGES) {
+        item->has_dangling = true;
+    } else if (status == RH_OK && number < 0) {
         char room[INTEGER_TEXT];
         rh_i_location place;
         rh_i_bytes key = token_text(keys->staging, token, room);
-        return rh_i_fail(RH_ERR_NOT_FOUND, "%s: '%.*s' is not a key of '%s'",
+        return rh_i_fail(RH_ERR_NOT_FOUND, "%s: '%.*s' is not a key of '%s'%s",
                          rh_i_array_locate(ids->cursor.array, row, &place), (int)key.size, key.data,
-                         keys->type->name);
+                         keys->type->name,
+                         item->role == RH_I_ROLE_EDGES ? "; --dangling drop leaves such edges out"
+                                                       : "");
     }
     return status == RH_OK ? rh_i_spill_append(&ids->spill, &number, sizeof number) : status;
 }
@@ -390,6 +400,9 @@ static rh_status number_type(numbering *keys)
         return RH_ERR_NOMEM;
     memset(keys->word_numbers, 0, (size_t)keys->word_count * sizeof *keys->word_numbers);
     keys->is_closed = type->keys != NULL;
+    keys->is_listed =
+        rh_i_input_has(keys->staging->input, RH_I_DANGLING) && find_table(keys, TABLE_PHASE);
+    keys->drops_dangling = rh_i_staging_drops_dangling(keys->staging);
     rh_status status = keys->is_closed ? load_keys(keys) : RH_OK;
     rh_i_input_item *item = NULL;
     for (int phase = 0; phase < PHASES; phase++) {
@@ -406,7 +419,7 @@ static rh_status number_type(numbering *keys)
 
 static rh_status needs_keys(const numbering *keys, bool *needs)
 {
-    bool is_asked = keys->type->keys || rh_i_staging_setting(keys->staging, RH_I_KEYS, NULL);
+    bool is_asked = keys->type->keys || rh_i_staging_has_keys(keys->staging);
     const rh_i_array *padded = NULL;
     const rh_i_input_item *item = NULL;
     for (size_t i = 0; (item = rh_i_staging_at(keys->staging, i)); i++)

@@ -15,6 +15,9 @@ rh_status rh_i_staging_assemble(rh_i_staging *staging);
  * and count; and put the numbers in the items. */
 rh_status rh_i_keys_number(rh_i_staging *staging);
 
+/* Leave out the edges for which numbering found no node, with their attributes. */
+rh_status rh_i_dangling_drop(const rh_i_staging *staging);
+
 /* Rows of bare separators at the start and end of an attribute's table are missing values, or else
  * what a spreadsheet leaves around its data. Add those that are rows to an item's values. count is
  * that of its owner, or -1 if unknown. */
