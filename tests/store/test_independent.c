@@ -248,13 +248,19 @@ static void count_index_builds(rh_graph *graph, void *plain)
     options.disjoint = true;
     options.hops = 1;
     options.fanout = &(int64_t){1};
-    rh_sampler *sampler = NULL;
-    assert_ok(rh_world_barrier(graph->world, RH_DEFAULT_TIMEOUT));
-    assert_ok(rh_sampler_create(graph, &options, &sampler));
-    assert_ok(rh_world_barrier(graph->world, RH_DEFAULT_TIMEOUT));
+    /* The second sampler finds the index, and so counts what any sampler looks up besides. */
+    int64_t rows[2];
+    for (int time = 0; time < 2; time++) {
+        rh_sampler *sampler = NULL;
+        rh_world_reset_counters(graph->world);
+        assert_ok(rh_world_barrier(graph->world, RH_DEFAULT_TIMEOUT));
+        assert_ok(rh_sampler_create(graph, &options, &sampler));
+        assert_ok(rh_world_barrier(graph->world, RH_DEFAULT_TIMEOUT));
+        rows[time] = (int64_t)rh_world_counter(graph->world, RH_COUNTER_LOCAL_ROWS);
+        rh_sampler_destroy(&sampler);
+    }
     ck_assert_int_gt(both_held, 0);
-    ck_assert_int_eq((int64_t)rh_world_counter(graph->world, RH_COUNTER_LOCAL_ROWS), both_held);
-    rh_sampler_destroy(&sampler);
+    ck_assert_int_eq(rows[0] - rows[1], both_held);
 }
 
 START_TEST(serving_threads_build_an_index_once)
