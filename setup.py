@@ -18,7 +18,17 @@ from setuptools import Distribution, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).resolve().parent
-SOURCES = "Makefile.am configure.ac bench docs include m4 packaging src tests".split()
+SOURCES = [
+    "Makefile.am",
+    "configure.ac",
+    "bench",
+    "docs",
+    "include",
+    "m4",
+    "packaging",
+    "src",
+    "tests",
+]
 LEFT_BY_BUILDS = shutil.ignore_patterns("*.o", "*.lo", ".libs", ".deps", ".dirstamp", "work")
 CANNOT_BUILD = """
 rankhop's C library could not be built; the cause is above. From source it needs a C compiler,

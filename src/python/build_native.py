@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from cffi import FFI
 
@@ -54,7 +55,7 @@ def declarations(header: Path, folder: Path, seen: set[Path]) -> str:
     return before + numbers + re.sub(r"[^;]*\bMPI_\w+[^;]*;", "", text)
 
 
-def bind(source: Path, headers: Path, **how_to_build: list[str]) -> FFI:
+def bind(source: Path, headers: Path, **how_to_build: Any) -> FFI:
     builder = FFI()
     builder.cdef(declarations(source / "glue.h", headers, set()) + EXTRA)
     builder.set_source("rankhop._native", '#include "glue.h"', **how_to_build)

@@ -72,7 +72,9 @@ def _find_mpi() -> tuple[str, str]:
             else f"{path} has an unknown ABI, for which rankhop must be built from source"
         )
     wanted = ", or ".join(_TITLES[abi] for abi in abis)
-    reason = f" ({_LAUNCHERS[launched[0]]} shows that its launcher started this)" if launched else ""
+    reason = (
+        f" ({_LAUNCHERS[launched[0]]} shows that its launcher started this)" if launched else ""
+    )
     found = "".join(f"{problem}. " for problem in problems)
     raise ImportError(f"rankhop needs {wanted}{reason}, and found none. {found}{_CURES}")
 
