@@ -21,6 +21,12 @@ diff -U0 <(declared) <(exported)
 
 echo "calls that print, exit, fork or take signals:"
 if nm -D --undefined-only "$library" | sed 's/@.*//' |
-    grep -E ' (stdout|stderr|(__)?v?printf(_chk)?|puts|perror|_?exit|fork|system|signal|sigaction)$'; then
+    grep -E ' (stdout|stderr|(__)?v?printf(_chk)?|puts|perror|_?exit|fork|system|signal)$'; then
     grep -q -e --coverage "$RANKHOP_BUILD/Makefile" # gcov's runtime does all of that.
+fi
+
+echo "calls of sigaction, but those that undo what METIS does:"
+if nm --print-file-name --undefined-only "$RANKHOP_BUILD/.libs/libcore.a" | grep ' sigaction$' |
+    grep -v 'metis\.o:'; then
+    exit 1
 fi

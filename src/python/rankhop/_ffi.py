@@ -17,7 +17,8 @@ _HOW_TO_INSTALL = """Install the C library from rankhop's source, then build thi
     PKG_CONFIG_PATH=$HOME/.local/lib/pkgconfig pip install --no-cache-dir ./src/python"""
 
 # A wheel has an extension for each MPI, in a folder of its own.
-if not importlib.util.find_spec("rankhop._native") and importlib.util.find_spec("_rankhop_wheel"):
+_has_own = "rankhop._native" in sys.modules or importlib.util.find_spec("rankhop._native")
+if not _has_own and importlib.util.find_spec("_rankhop_wheel"):
     sys.modules["rankhop"].__path__.append(str(importlib.import_module("_rankhop_wheel").load()))
 
 try:
