@@ -238,9 +238,49 @@ START_TEST(two_threads_creating_attributes_leave_the_ranks_alike)
 }
 END_TEST
 
+/* More names than the graph's table has buckets, half of them with a dot and the same ending. */
+static void find_many_names(rh_graph *graph, void *unused)
+{
+    (void)unused;
+    enum { NAMES = 600 };
+    const rh_attr *made[NAMES], *found = NULL;
+    char name[64];
+    for (int at = 0; at < NAMES; at++) {
+        snprintf(name, sizeof name, "f%d%s", at, at % 2 ? ".x" : "");
+        assert_ok(rh_graph_create_attr(graph, NULL, name, RH_INT8, 0, NULL, &made[at]));
+        if (at % 3 == 0) {
+            assert_ok(rh_attr_drop(made[at]));
+            assert_fails(rh_graph_find_attr(graph, name, &found), RH_ERR_NOT_FOUND, name);
+            assert_ok(rh_graph_create_attr(graph, NULL, name, RH_INT8, 0, NULL, &made[at]));
+        }
+    }
+    for (int at = 0; at < NAMES; at++) {
+        const rh_attr_info *info = rh_attr_describe(made[at]);
+        assert_ok(rh_graph_node_attr(graph, NULL, info->name, &found));
+        ck_assert_ptr_eq(found, made[at]);
+        assert_ok(rh_graph_find_attr(graph, info->name, &found));
+        ck_assert_ptr_eq(found, made[at]);
+        snprintf(name, sizeof name, "%s.%s", info->type->name, info->name);
+        assert_ok(rh_graph_find_attr(graph, name, &found));
+        ck_assert_ptr_eq(found, made[at]);
+    }
+    assert_ok(rh_graph_find_attr(graph, "x", &found));
+    ck_assert_str_eq(rh_attr_describe(found)->name, "x");
+}
+
+START_TEST(each_of_many_attributes_is_found_by_its_names)
+{
+    plain_graph *small = plain_graph_create(PLAIN_RANDOM, 20, 20, 1);
+    plain_graph_write(small, test_path("named"), 3, "random");
+    test_on_graph(&(test_setup){0}, test_path("named"), find_many_names, NULL);
+    plain_graph_destroy(small);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     tcase_add_test(tests, two_threads_creating_attributes_leave_the_ranks_alike);
+    tcase_add_test(tests, each_of_many_attributes_is_found_by_its_names);
     tcase_add_loop_test(tests, rows_put_by_any_rank_are_read_by_all, 0, 2);
     tcase_add_test(tests, any_attribute_is_saved_in_id_order);
     tcase_add_test(tests, mistakes_are_refused_and_change_nothing);

@@ -6,7 +6,7 @@
 #include "base/dtype.h"
 #include "base/hash.h"
 
-enum { FLOAT_TYPES = RH_FLOAT64 - RH_FLOAT16 + 1 };
+enum { FLOAT_TYPES = RH_FLOAT64 - RH_FLOAT16 + 1, SPARE_BUCKETS = 256 };
 
 /* One attribute, in every type that it can be delivered in. */
 typedef struct rh_i_attr_views {
@@ -14,8 +14,9 @@ typedef struct rh_i_attr_views {
     rh_attr as[FLOAT_TYPES];
     atomic_bool alive;
     atomic_uint_least64_t puts;
-    /* All of a graph's attributes form a list that only grows, so readers need no lock. */
-    struct rh_i_attr_views *_Atomic next;
+    /* All of a graph's attributes form a list, and so do those of a bucket. Both only grow, so
+     * readers need no lock. */
+    struct rh_i_attr_views *_Atomic next, *_Atomic next_in_bucket;
     char *name; /* A created attribute's own. */
     int64_t shape[RH_MAX_ROW_DIMS];
 } views;
@@ -25,7 +26,17 @@ struct rh_i_attrs {
     views *last;
     views **stored; /* By type, and then by index. */
     int type_count;
+    size_t bucket_count;
+    views *_Atomic buckets[]; /* A hash table of the names. */
 };
+
+/* Only what follows the last dot is hashed, so that NAME and TYPE.NAME lead to one bucket. */
+static views *_Atomic *bucket_of(const rh_graph *graph, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    uint64_t hash = rh_i_hash_text(0, dot ? dot + 1 : name);
+    return &graph->attrs->buckets[hash % graph->attrs->bucket_count];
+}
 
 static uint64_t tag_of(const rh_attr_info *info)
 {
@@ -48,15 +59,24 @@ static void enlist(rh_graph *graph, views *new, const rh_attr_info *info, int in
     new->alive = index >= 0;
     graph->attrs->last->next = new;
     graph->attrs->last = new;
+    views *_Atomic *end = bucket_of(graph, info->name);
+    while (*end)
+        end = &(*end)->next_in_bucket;
+    *end = new;
 }
 
 rh_status rh_i_attrs_create(rh_graph *graph)
 {
     const rh_schema *schema = graph->schema;
-    struct rh_i_attrs *attrs = graph->attrs = rh_i_alloc(1, sizeof *attrs);
+    size_t buckets = SPARE_BUCKETS;
+    for (int type = 0; type < schema->type_count; type++)
+        buckets += (size_t)schema->types[type].info.attr_count;
+    struct rh_i_attrs *attrs = graph->attrs =
+        rh_i_alloc(1, sizeof *attrs + buckets * sizeof *attrs->buckets);
     if (!attrs || !(attrs->stored = rh_i_alloc((size_t)schema->type_count, sizeof(views *))))
         return RH_ERR_NOMEM;
     attrs->type_count = schema->type_count;
+    attrs->bucket_count = buckets;
     attrs->last = &attrs->head;
     for (int type = 0; type < schema->type_count; type++) {
         int count = schema->types[type].info.attr_count;
@@ -90,25 +110,22 @@ const rh_attr *rh_i_graph_attr(const rh_graph *graph, int type, int index)
     return &graph->attrs->stored[type][index].stored;
 }
 
-/* The attribute after one, or for NULL the first, leaving out those that were dropped. It comes in
- * the type that it is delivered in by default. */
-static const rh_attr *next_attr(const rh_graph *graph, const rh_attr *attr)
+/* An attribute in the type that it is delivered in by default. */
+static const rh_attr *default_view(const views *attr)
 {
-    const views *each = (attr ? attr->views : &graph->attrs->head)->next;
-    while (each && !each->alive)
-        each = each->next;
-    if (each && rh_i_dtype_is_narrow(each->stored.info.dtype))
-        return &each->as[RH_FLOAT32 - RH_FLOAT16];
-    return each ? &each->stored : NULL;
+    return rh_i_dtype_is_narrow(attr->stored.info.dtype) ? &attr->as[RH_FLOAT32 - RH_FLOAT16]
+                                                         : &attr->stored;
 }
 
 static const rh_attr *attr_of_type(const rh_graph *graph, const rh_type_info *type,
                                    const char *name)
 {
-    const rh_attr *attr = next_attr(graph, NULL);
-    while (attr && (attr->info.type != type || strcmp(attr->info.name, name) != 0))
-        attr = next_attr(graph, attr);
-    return attr;
+    for (const views *each = *bucket_of(graph, name); each; each = each->next_in_bucket) {
+        const rh_attr_info *info = &each->stored.info;
+        if (each->alive && info->type == type && strcmp(info->name, name) == 0)
+            return default_view(each);
+    }
+    return NULL;
 }
 
 rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_attr **out)
@@ -164,9 +181,9 @@ static rh_status list_attrs(const rh_graph *graph, const rh_type_info *type, con
 {
     bool with_types = !type && (name || graph->schema->type_count > 2);
     const char *separator = " ";
-    for (const rh_attr *attr = NULL; (attr = next_attr(graph, attr));) {
-        const rh_attr_info *info = &attr->info;
-        if ((type && info->type != type) || (name && strcmp(info->name, name) != 0))
+    for (const views *each = graph->attrs->head.next; each; each = each->next) {
+        const rh_attr_info *info = &each->stored.info;
+        if (!each->alive || (type && info->type != type) || (name && strcmp(info->name, name) != 0))
             continue;
         rh_i_set_error("%s%s%s%s%s", rh_last_error(), separator, with_types ? info->type->name : "",
                        with_types ? "." : "", info->name);
@@ -210,7 +227,10 @@ rh_status rh_graph_find_attr(rh_graph *graph, const char *name, const rh_attr **
         return rh_i_missing(__func__, "a graph, a name and out");
     const rh_attr *found = NULL;
     int matches = 0;
-    for (const rh_attr *attr = NULL; (attr = next_attr(graph, attr));) {
+    for (const views *each = *bucket_of(graph, name); each; each = each->next_in_bucket) {
+        if (!each->alive)
+            continue;
+        const rh_attr *attr = default_view(each);
         if (rh_i_is_full_name(name, attr->info.type, attr->info.name)) {
             *out = attr;
             return RH_OK;
