@@ -41,6 +41,7 @@ EXTRA_DIST += \
 	bench/make_env.sh \
 	bench/make_graph.py \
 	bench/model.py \
+	bench/parquet.py \
 	bench/plot.py \
 	bench/pyg_peer.py \
 	bench/python_epoch.py \

@@ -1,4 +1,5 @@
 EXTRA_DIST += \
+	src/examples/churn.py \
 	src/examples/link_prediction.py \
 	src/examples/movielens.py \
 	src/examples/node_classification.py \
@@ -11,6 +12,7 @@ EXTRA_DIST += \
 	src/python/pyproject.toml \
 	src/python/rankhop/__init__.py \
 	src/python/rankhop/_arrays.py \
+	src/python/rankhop/_arrow.py \
 	src/python/rankhop/_batch.py \
 	src/python/rankhop/_blocks.py \
 	src/python/rankhop/_builder.py \
@@ -28,6 +30,7 @@ EXTRA_DIST += \
 	src/python/rankhop/_runtime.py \
 	src/python/rankhop/_sampler.py \
 	src/python/rankhop/_schema.py \
+	src/python/rankhop/_tables.py \
 	src/python/rankhop/_times.py \
 	src/python/rankhop/_torch_file.py \
 	src/python/rankhop/_torch_group.py \

@@ -24,6 +24,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_layerwise.py \
 	tests/python/pyg/test_sampling.py \
+	tests/python/pyg/test_tables.py \
 	tests/python/pyg/test_training.py \
 	tests/python/pytest.ini \
 	tests/python/ranks/conftest.py \

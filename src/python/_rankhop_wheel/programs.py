@@ -1,4 +1,4 @@
-"""The wheel's commands. Each is a shared object that runs in this process, on the MPI loaded here."""
+"""The wheel's commands. Each is a shared object that runs in this process, on its MPI."""
 
 import ctypes
 import os
@@ -25,8 +25,27 @@ def _run(program: ctypes.CDLL) -> int:
     return int(program.rankhop_program(len(words), argv))
 
 
+_cause = ctypes.create_string_buffer(1024)
+
+
+@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+def _open_table(_user: int, path: bytes, stream: int) -> int | None:
+    """An rh_partition_open_fn. Only a job that meets such a file pays for importing pyarrow."""
+    try:
+        from rankhop._arrow import export_file
+
+        cause = export_file(os.fsdecode(path), stream)
+    except Exception as error:
+        cause = str(error)
+    _cause.value = os.fsencode(cause or "")[: len(_cause) - 1]
+    return None if cause is None else ctypes.addressof(_cause)
+
+
 def rankhop() -> int:
-    return _run(_program("rankhop"))
+    program = _program("rankhop")
+    opener = ctypes.c_void_p.in_dll(program, "rankhop_open_table")
+    opener.value = ctypes.cast(_open_table, ctypes.c_void_p).value
+    return _run(program)
 
 
 def train() -> int:

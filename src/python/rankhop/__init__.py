@@ -19,6 +19,7 @@ from ._loader import Loader
 from ._partition import partition
 from ._sampler import Sampler
 from ._schema import Attr
+from ._tables import Table, partition_tables
 from ._world import Summary, World
 
 __version__ = _library_version
@@ -33,6 +34,7 @@ __all__ = [
     "Loader",
     "Sampler",
     "Summary",
+    "Table",
     "World",
     "bfloat16",
     "blocks",
@@ -40,4 +42,5 @@ __all__ = [
     "import_pyg",
     "open",
     "partition",
+    "partition_tables",
 ]

@@ -106,6 +106,11 @@ class _Raised(threading.local):
 _raised = _Raised()
 
 
+def raise_later(error: BaseException) -> None:
+    """Have check() raise what was caught below a C call."""
+    _raised.error = error
+
+
 def callback(on_error: object) -> Callable[[Callable[..., Any]], Any]:
     """Define a function that C calls. If it raises, C sees on_error, and check() raises it."""
 

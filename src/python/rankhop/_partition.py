@@ -33,6 +33,23 @@ def on_partition_event(_user: CData, event: CData) -> bool:
     return True
 
 
+@callback(on_error=ffi.NULL)
+def on_open_table(user: CData, path: CData, stream: CData) -> CData:
+    from ._arrow import export_file
+
+    borrowed = ffi.from_handle(user)
+    borrowed.append(c_text(export_file(text(path), _number(stream))))
+    return borrowed[-1]
+
+
+def _number(pointer: CData) -> int:
+    return int(ffi.cast("uintptr_t", pointer))
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "__arrow_c_stream__")
+
+
 def partition(
     data: Any,
     out: Path,
@@ -47,14 +64,34 @@ def partition(
     are; a path; or None where the options name the files. owners gives each node's part, by type
     if there are several. The options are those of `rankhop partition`, such as method="stream"
     or force=True. A list repeats one, and so does a dict, as in cast={"x": "float16"}.
+    Where an option takes a table, as in edges=frame or nodes={"user": "users/*.parquet"}, that may
+    be Parquet, Arrow, or any object with __arrow_c_stream__; those take pyarrow.
     """
-    borrowed = []
+    if is_frame(data):
+        raise TypeError("say what a data frame holds: partition(None, out, parts, edges=frame)")
+    run_job(data, out, {"parts": parts, **options}, owners, {}, [])
+
+
+def run_job(
+    data: Any,
+    out: Path,
+    options: dict[str, Any],
+    owners: ArrayLike | Mapping[str, ArrayLike] | None,
+    streams: dict[str, Any],
+    settings: list[tuple[str, str]],
+) -> None:
+    """streams has a schema and batches for each table that the settings name."""
+    borrowed: list[CData] = []
+    user = ffi.new_handle(borrowed)
     with ffi.gc(
         address(output("rh_partition *", lib.rh_partition_create)), lib.rh_partition_destroy
     ) as cell:
         job = cell[0]
-        for name, value in _settings({"parts": parts, **options}):
+        for name, value in [*settings, *_settings(options, streams)]:
             check(lib.rh_partition_set(job, c_text(name), c_text(value)))
+        check(lib.rh_partition_set_opener(job, lib.on_open_table, user))
+        for name, stream in streams.items():
+            _add_table(job, name, *stream)
         if isinstance(data, str | os.PathLike):
             check(lib.rh_partition_add_path(job, c_text(data)))
         for name, values in _named_arrays(data):
@@ -77,7 +114,26 @@ def partition(
         check(lib.rh_partition_run(job, c_text(out), lib.on_partition_event, ffi.NULL))
 
 
-def _settings(options: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+def _add_table(job: CData, name: str, schema: Any, batches: Any) -> None:
+    from ._arrow import export
+
+    stream = ffi.new("void *[5]")  # The size of an ArrowArrayStream, which Arrow fixes.
+    export(schema, batches, _number(stream))
+    check(lib.rh_partition_add_table(job, c_text(name), ffi.cast("void *", stream)))
+
+
+def _settings(options: dict[str, Any], streams: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+    """Each data frame among the values is added to streams, and its name there takes its place."""
+
+    def word(keyword: str, value: Any) -> str:
+        if not is_frame(value):
+            return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+        from ._arrow import read_frame
+
+        label = f"<{keyword}, frame {len(streams) + 1}>"
+        streams[label] = read_frame(value)
+        return label
+
     switches = {text(each.name) for each in listed(lib.rh_partition_option_at) if not each.value}
     for keyword, given in options.items():
         name = keyword.replace("_", "-")
@@ -87,14 +143,11 @@ def _settings(options: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
             if given:
                 yield name, None
         elif isinstance(given, Mapping):
-            yield from ((name, f"{type_name(key)}={_word(each)}") for key, each in given.items())
+            for key, each in given.items():
+                yield name, f"{type_name(key)}={word(keyword, each)}"
         elif given is not None:
             for each in given if isinstance(given, list | tuple) else [given]:
-                yield name, _word(each)
-
-
-def _word(value: Any) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+                yield name, word(keyword, each)
 
 
 def _named_arrays(data: Any) -> Iterator[tuple[str, ArrayLike]]:
