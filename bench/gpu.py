@@ -40,15 +40,15 @@ def store(data: Data, world: rankhop.World, folder: Path, dtype: str) -> rankhop
     return rankhop.open(folder / dtype, world)
 
 
-def check_batches(graph: rankhop.Graph, device: torch.device, cache: int) -> None:
+def check_batches(graph: rankhop.Graph, device: torch.device, delivery: dict[str, Any]) -> None:
     """The device is kept behind the host, so that memory which is reused too soon would show."""
-    options = {"input_nodes": "train", "batch_size": 256, "shuffle": True}
-    ours = NeighborLoader(graph, FANOUT, **options, device=device, device_cache_bytes=cache)
+    options = {"input_nodes": "train", "batch_size": 256}
+    ours = NeighborLoader(graph, FANOUT, **options, **delivery)
     work, kept = torch.ones(2048, 2048, device=device), []
     for batch in itertools.islice(ours, 40):
         for _ in range(20 * (device.type != "cpu")):
             work @ work
-        kept.append(batch.clone())
+        kept.append(batch.to(device, non_blocking=True).clone())
     for batch, expected in zip(kept, NeighborLoader(graph, FANOUT, **options), strict=False):
         assert batch.x.device == batch.edge_index.device == device
         assert_close(batch.cpu().to_dict(), expected.to_dict(), rtol=0, atol=0)
@@ -76,8 +76,9 @@ def check(world: rankhop.World, folder: Path, device: torch.device) -> None:
     for dtype in ("float32", *NARROW):
         with store(data, world, folder, dtype) as graph:
             for cache in (0, 2**18):
-                check_batches(graph, device, cache)
+                check_batches(graph, device, {"device": device, "device_cache_bytes": cache})
             if dtype == "float32":
+                check_batches(graph, device, {"pin_memory": device.type != "cpu"})
                 check_models(data, graph, device)
     print("Batches equal the host's, and Layerwise and infer equal the plain models.", flush=True)
 

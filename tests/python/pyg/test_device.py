@@ -168,6 +168,21 @@ def test_buffers_come_from_torch_once_and_go_back(homogeneous):
     assert set(_device._lent) == before
 
 
+def test_pin_memory_gives_no_buffer_that_the_library_reuses(homogeneous, monkeypatch):
+    def pin_memory(tensor):
+        """As torch does, it copies only what is not pinned."""
+        return tensor if tensor.data_ptr() in _device._lent else tensor.clone()
+
+    expected = [batch.x for batch in NeighborLoader(homogeneous[1], [], batch_size=1)]
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", pin_memory)
+    monkeypatch.setattr(_device, "_find", lambda _name: torch.device("cpu"))
+    with NeighborLoader(homogeneous[1], [], batch_size=1, pin_memory=True) as loader:
+        for batch, rows in zip(loader, expected, strict=True):
+            assert batch.x.data_ptr() not in _device._lent
+            assert_close(batch.x, rows)
+
+
 def test_running_ahead_changes_no_position_and_brings_no_error_sooner(world, homogeneous):
     graph = homogeneous[1]
     ahead, plain = (NeighborLoader(graph, [2], batch_size=7, device=d) for d in ("cpu", None))

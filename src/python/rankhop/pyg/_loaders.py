@@ -162,9 +162,7 @@ class _PyGLoader(Loader):
                 self._feeder.fill_cache(graph, self._plan, pointer)
 
     def _memory_fields(self) -> dict[str, Any]:
-        if self._feeder is not None:
-            return self._feeder.prepare(self.graph, self._plan)
-        return {"allocator": Device("cuda").allocator} if self._pin_memory else {}
+        return self._feeder.prepare(self.graph, self._plan) if self._feeder else {}
 
     @property
     def dataset(self) -> range:
@@ -230,6 +228,7 @@ class _PyGLoader(Loader):
         data = batch._data()
         if self.transform is not None:
             data = self.transform(data)
+        # A copy, since the library would reuse its own buffer under the caller's non_blocking copy.
         return data.pin_memory() if self._pin_memory else data
 
 
