@@ -8,7 +8,7 @@ import torch
 from torch_geometric.data import HeteroData
 
 from .. import _blocks
-from ._convert import pyg_type
+from ._convert import pyg_type, store_of
 
 
 class Block(_blocks.Block[torch.Tensor]):
@@ -44,13 +44,26 @@ def sampled(batch: Any) -> dict[str, Any]:
     return notes
 
 
+def _stamp(tensor: torch.Tensor) -> tuple[int, int] | None:
+    """What changes when a tensor is written to or copied. Under inference_mode, nothing does."""
+    return None if tensor.is_inference() else (tensor.data_ptr(), tensor._version)
+
+
+def note_delivered(batch: Any) -> None:
+    """Let blocks know the edges as unedited without their checksum, which waits for a device."""
+    edges = {name: store_of(batch, name).edge_index for name in batch._rankhop["layouts"]}
+    batch._rankhop["delivered"] = {name: (each, _stamp(each)) for name, each in edges.items()}
+
+
 def blocks_of_type(batch: Any, name: str) -> list[Block]:
     layout = sampled(batch)["layouts"][name]
     store = batch
     if isinstance(batch, HeteroData):
         store = batch[pyg_type(name)] if pyg_type(name) in batch.edge_types else None
     edge_index: Any = getattr(store, "edge_index", None)
-    _blocks.check_unedited(edge_index, layout, name)
+    delivered, stamp = sampled(batch).get("delivered", {}).get(name, (None, None))
+    if stamp is None or edge_index is not delivered or _stamp(edge_index) != stamp:
+        _blocks.check_unedited(edge_index, layout, name)
     row_ptr = layout[0].to(edge_index.device)
     return [Block(*fields) for fields in _blocks.layers(edge_index, row_ptr, layout)]
 

@@ -35,9 +35,9 @@ def has_hooks(module: torch.nn.Module) -> bool:
 def has_kernel(conv: Any) -> bool:
     """Whether its weights can be used directly, without calling it or its linear maps."""
     kind, aggregation = type(conv), type(conv.aggr_module)
-    if has_hooks(conv) or conv.explain:
+    if has_hooks(conv) or has_hooks(conv.aggr_module) or conv.explain:
         return False
-    if kind in (SAGEConv, GATConv):
+    if kind in (SAGEConv, GCNConv, GATConv):
         maps = [each for each in conv.children() if each is not conv.aggr_module]
         if any(type(each) is not Linear or has_hooks(each) for each in maps):
             return False

@@ -13,6 +13,7 @@ from .._ffi import CData, c_text, check, ffi, lib, output
 from .._graph import Graph
 from .._plan import Plan
 from .._schema import Attr, is_edge_type
+from ._blocks import note_delivered
 from ._convert import store_of, to_data, to_tensor
 from ._device import Device
 
@@ -124,6 +125,7 @@ class Feeder:
                         rows = _merge(self._cached_rows[type, name], rows, *places[type])
                     narrow = self._narrow.get((type, name))
                     store_of(data, type)[name] = narrow.widen(rows) if narrow else rows
+        note_delivered(data)
         tensors = [
             each for store in data.stores for each in store.values() if torch.is_tensor(each)
         ]

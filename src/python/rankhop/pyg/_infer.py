@@ -73,6 +73,11 @@ class _Inference:
     ) -> None:
         self.layerwise, self.model, self.graph = layerwise, layerwise.model, graph
         check_norms(self.model, training=False)
+        if layerwise._had_rows and layerwise._x == "x":
+            raise ValueError(
+                "the model was last given rows in place of batch.x, but infer reads an attribute; "
+                "name it, as in infer(Layerwise(layerwise.model, x='name'), graph)"
+            )
         parameter = next(self.model.parameters())
         self.device, self.dtype = parameter.device, parameter.dtype
         if edge_type is None and len(graph.edge_types) > 1:

@@ -48,6 +48,8 @@ class Layerwise(torch.nn.Module):
         self._x, self._edge_weight, self._edge_attr = x, edge_weight, edge_attr
         #: Whether the last batch had weights, so that infer() does as training did.
         self._had_weights: bool | None = None
+        #: Whether the last batch came with rows of the caller's, which infer() cannot make.
+        self._had_rows = False
 
     def forward(self, batch: Any, x: Tensor | None = None) -> Tensor:
         """The rows of the seeds; for links, of their ends, which edge_label_index points to.
@@ -70,6 +72,7 @@ class Layerwise(torch.nn.Module):
                 f"Layerwise needs one edge type, from a node type to itself, but the batch has "
                 f"{', '.join(names)}; write the model's loop over blocks(batch)"
             )
+        check_model(self.model)  # It may have been changed since.
         check_norms(self.model)
         blocks = blocks_of_type(batch, names[0])
         if len(blocks) != self.model.num_layers:
@@ -78,6 +81,7 @@ class Layerwise(torch.nn.Module):
                 "hops; give num_neighbors a number for each layer"
             )
         self._had_weights = self._edge_weight in _stores(batch, names[0])[1]
+        self._had_rows = x is not None
         return self._inputs(batch, names[0], self._x if x is None else x, dict(enumerate(blocks)))
 
     def _inputs(
@@ -131,6 +135,7 @@ class Layerwise(torch.nn.Module):
         conv, norm, act = model.convs[layer.number], model.norms[layer.number], model.act
         is_output = layer.number == model.num_layers - 1 and model.jk_mode is None
         only_relu = not is_output and type(act) is torch.nn.ReLU and type(norm) is torch.nn.Identity
+        only_relu = only_relu and not (_convs.has_hooks(act) or _convs.has_hooks(norm))
         x = _convs.run(conv, x, layer.block, layer.values, layer.use_kernel, only_relu)
         if layer.block.num_edges == 0 and torch.is_grad_enabled():
             # PyG passes over some parameters then, and DDP would wait for their gradients.

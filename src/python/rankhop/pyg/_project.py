@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn.functional import linear
 
 _CHUNK_VALUES = 2**18  # Of the output, for each thread.
@@ -60,10 +59,13 @@ class _Project(torch.autograd.Function):
         return out
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         sums, targets, left, right, out = ctx.saved_tensors
         needed = ctx.needs_input_grad
+        if torch.is_grad_enabled():  # With create_graph, this is differentiated in its turn.
+            rows = gradient if out is None else gradient * (out > 0)
+            of_weights = rows.t() @ sums, rows.t() @ targets
+            return rows @ left, rows @ right, *of_weights, rows.sum(0) if needed[4] else None, None
         inputs = [_empty(len(x), x.shape[1] * needed[i]) for i, x in enumerate((sums, targets))]
         weights, bias = [torch.zeros_like(left), torch.zeros_like(right)], left.new_zeros(len(left))
         matrices = (gradient, gradient if out is None else out, sums, targets, *inputs)
