@@ -32,7 +32,8 @@ typedef enum rh_counter {
 typedef struct rh_summary {
     int counter_count;
     /** The rank, within the role, that the others wait for: the one that itself waited least.
-     *  Waits outside the library count only if they are passed to rh_world_add_stage(). */
+     *  Waits outside the library count only if they are passed to rh_world_add_stage().
+     *  Where others could change the answer, rank 0 logs a warning, once. */
     int slowest_rank;
     const char *slowest_host;
     const double *sum; /**< Indexed by rh_counter. */

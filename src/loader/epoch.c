@@ -81,6 +81,7 @@ rh_status rh_i_loader_pause(rh_loader *loader)
     set_background(loader, false);
     rh_batch_release(&loader->held);
     loader->started = false;
+    loader->taken_at = 0;
     return status;
 }
 
@@ -177,10 +178,13 @@ static rh_status take(rh_loader *loader, rh_batch **out)
     /* A look at the first batch alone does not count as an epoch. */
     if (loader->record && loader->step == 1 && *loader->record != ~loader->layout)
         *loader->record = loader->layout;
+    double start = rh_i_now();
+    if (loader->taken_at > 0)
+        rh_i_count_between_batches(loader->world, start - loader->taken_at);
+    loader->taken_at = 0;
     if (loader->step == rh_loader_steps(loader))
         return RH_OK;
 
-    double start = rh_i_now();
     rh_status status = rh_i_refresh_check(&loader->refresh, loader->step + (loader->held != NULL));
     if (status == RH_OK && !loader->held)
         status = rh_i_prefetch_take(loader->queue, &loader->held);
@@ -194,6 +198,7 @@ static rh_status take(rh_loader *loader, rh_batch **out)
     *out = loader->held;
     loader->held = NULL;
     loader->step++;
+    loader->taken_at = start + waited;
     return RH_OK;
 }
 

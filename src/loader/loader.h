@@ -38,8 +38,9 @@ struct rh_loader {
     /* The epoch changes only while the queue is paused. */
     bool started;
     rh_i_epoch epoch;
-    int64_t step;   /* The one that the caller takes next. */
-    rh_batch *held; /* That step's batch, if it has left the queue and could not be refreshed. */
+    int64_t step;    /* The one that the caller takes next. */
+    rh_batch *held;  /* That step's batch, if it has left the queue and could not be refreshed. */
+    double taken_at; /* When the caller got its last batch of this epoch, or 0. */
     rh_i_refresh refresh;
 
     rh_i_finalizer finalizer;

@@ -11,7 +11,33 @@
 
 typedef struct tally {
     double values[RH_I_COUNTER_COUNT];
+    double unreported_seconds;
 } tally;
+
+/* Time between batches is too little to matter below this share of the time spent getting them. */
+static const double NEGLIGIBLE_SHARE = 0.05;
+
+/* A rank that waited least in the library may have spent all its time between batches in an
+ * all-reduce. Processor time cannot tell, since MPI and CUDA spin while they wait. */
+static void warn_of_hidden_waits(rh_world *world, const tally *tallies, int slowest)
+{
+    const double *values = tallies[slowest].values;
+    double hidden = tallies[slowest].unreported_seconds;
+    bool is_doubtful = false;
+    for (int rank = 0; rank < world->info.size; rank++)
+        is_doubtful |= rank != slowest && values[RH_COUNTER_PEER_WAIT_SECONDS] + hidden >
+                                              tallies[rank].values[RH_COUNTER_PEER_WAIT_SECONDS];
+    if (!is_doubtful || hidden <= NEGLIGIBLE_SHARE * values[RH_COUNTER_TRAINER_WAIT_SECONDS] ||
+        world->has_warned_of_waits)
+        return;
+    world->has_warned_of_waits = true;
+    rh_i_log(world, RH_LOG_WARNING,
+             "the summary cannot tell which rank is slowest, so do not rely on slowest_rank: rank "
+             "%d waited least, but spent %.3g s between batches, where a gradient all-reduce may "
+             "have kept it waiting. Put that in `with world.stage(name, waits=True)`; in C, pass "
+             "its seconds to rh_world_add_stage",
+             slowest, hidden);
+}
 
 static void summarize(rh_world *world, const tally *tallies)
 {
@@ -28,6 +54,8 @@ static void summarize(rh_world *world, const tally *tallies)
             tallies[slowest].values[RH_COUNTER_PEER_WAIT_SECONDS])
             slowest = rank;
     }
+    if (world->info.rank == 0)
+        warn_of_hidden_waits(world, tallies, slowest);
     world->summary = (rh_summary){
         .counter_count = RH_I_COUNTER_COUNT,
         .slowest_rank = slowest,
@@ -43,7 +71,7 @@ rh_status rh_world_summarize(rh_world *world, const rh_summary **out)
     rh_status status = rh_i_world_check(world);
     if (status != RH_OK)
         return status;
-    tally own;
+    tally own = {.unreported_seconds = rh_i_unreported_seconds(world)};
     for (int counter = 0; counter < RH_I_COUNTER_COUNT; counter++)
         own.values[counter] = rh_world_counter(world, (rh_counter)counter);
     tally *tallies = rh_i_alloc((size_t)world->info.size, sizeof *tallies);

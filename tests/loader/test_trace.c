@@ -124,12 +124,50 @@ START_TEST(a_slow_trainer_is_named_though_an_all_reduce_keeps_the_ranks_in_step)
 }
 END_TEST
 
+static void count_doubts(void *user, rh_log_level level, const char *message)
+{
+    *(int *)user += level == RH_LOG_WARNING && strstr(message, "slowest_rank");
+}
+
+START_TEST(the_summary_says_when_a_wait_that_it_cannot_see_may_matter)
+{
+    bool reports = _i;
+    int warnings = 0;
+    rh_world_options options;
+    rh_world_options_init(&options, sizeof options);
+    options.log = count_doubts;
+    options.user = &warnings;
+    plain_graph *plain = plain_graph_create(PLAIN_RANDOM, 200, 1500, 1);
+    rh_world *world = NULL;
+    rh_graph *graph = NULL;
+    assert_ok(rh_world_create(MPI_COMM_WORLD, &options, &world));
+    assert_ok(rh_graph_open(world, write_plain(plain, 3), NULL, &graph));
+    rig self;
+    rig_init(&self, graph);
+    rh_loader *loader = rig_start(&self, 0);
+    rh_world_reset_counters(world);
+    for (int step = 0; step < 3 && rig_take(&self, loader, 1, NULL); step++) {
+        usleep(test_rank() == 1 ? 250000 : 0);
+        double start = rh_i_now();
+        test_barrier();
+        rh_world_add_stage(world, "all-reduce", rh_i_now() - start, reports);
+    }
+    const rh_summary *summary = NULL;
+    for (int again = 0; again < 2; again++)
+        assert_ok(rh_world_summarize(world, &summary));
+    ck_assert_int_eq(warnings, !reports && test_rank() == 0);
+    assert_ok(rh_world_destroy(&world));
+    plain_graph_destroy(plain);
+}
+END_TEST
+
 static void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, one_file_has_what_every_rank_counted, 0, 2);
     tcase_add_test(tests, a_bad_trace_fails_on_every_rank);
     tcase_add_loop_test(tests, a_slow_trainer_is_named_though_an_all_reduce_keeps_the_ranks_in_step,
                         0, 3);
+    tcase_add_loop_test(tests, the_summary_says_when_a_wait_that_it_cannot_see_may_matter, 0, 2);
 }
 
 int main(int argc, char **argv)

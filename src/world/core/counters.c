@@ -48,12 +48,24 @@ void rh_i_count_seconds(rh_world *world, rh_counter counter, double seconds)
         rh_i_trace_span(world, span_names[counter], rh_i_now() - seconds, false);
 }
 
+void rh_i_count_between_batches(rh_world *world, double seconds)
+{
+    world->between_batches += (uint64_t)(seconds * NANOSECONDS);
+}
+
+double rh_i_unreported_seconds(const rh_world *world)
+{
+    return world->reports_waits ? 0 : (double)world->between_batches / NANOSECONDS;
+}
+
 void rh_world_add_stage(rh_world *world, const char *name, double seconds, bool waited)
 {
     if (!world || !(seconds > 0 && seconds < LONGEST_STAGE_SECONDS))
         return;
-    if (waited)
+    if (waited) {
         rh_i_count(world, RH_COUNTER_PEER_WAIT_SECONDS, (uint64_t)(seconds * NANOSECONDS));
+        world->reports_waits = true;
+    }
     if (world->trace && name)
         rh_i_trace_span(world, name, rh_i_now() - seconds, true);
 }
@@ -68,6 +80,9 @@ double rh_world_counter(const rh_world *world, rh_counter counter)
 
 void rh_world_reset_counters(rh_world *world)
 {
-    for (int counter = 0; world && counter < RH_I_COUNTER_COUNT; counter++)
+    if (!world)
+        return;
+    for (int counter = 0; counter < RH_I_COUNTER_COUNT; counter++)
         world->counters[counter] = 0;
+    world->between_batches = 0;
 }

@@ -73,6 +73,9 @@ struct rh_world {
     struct rh_i_named_handler *handlers;
 
     atomic_uint_least64_t counters[RH_I_COUNTER_COUNT];
+    atomic_uint_least64_t between_batches; /* The caller's nanoseconds, which may hide waits. */
+    atomic_bool reports_waits;             /* The caller has passed one to rh_world_add_stage(). */
+    bool has_warned_of_waits;
     struct rh_i_trace *trace; /* NULL unless the world is traced. */
     rh_summary summary;
     double sums[RH_I_COUNTER_COUNT], maxima[RH_I_COUNTER_COUNT];

@@ -40,6 +40,11 @@ void rh_i_log(const rh_world *world, rh_log_level level, const char *format, ...
 void rh_i_count(rh_world *world, rh_counter counter, uint64_t amount);
 void rh_i_count_seconds(rh_world *world, rh_counter counter, double seconds);
 
+/* The time from one batch to the caller's request for the next, and its total in seconds. The total
+ * is 0 for a caller that reports its own waits. */
+void rh_i_count_between_batches(rh_world *world, double seconds);
+double rh_i_unreported_seconds(const rh_world *world);
+
 /* Wait on a condition, with its mutex held, until ready(user), under RH_TIMEOUT_WAIT and the
  * world's interrupt. The condition uses the default clock. what completes "waiting for ...".
  * If collective, giving up breaks the world, which ends the waits of background channels.
