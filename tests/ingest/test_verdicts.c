@@ -115,6 +115,41 @@ static const reading_case shapes[] = {
     {"a", .files = {"% asym unweighted\n1 2\n"}, "node 3" EDGES "1>2", "?--first-id 1"},
 };
 
+/* A few rows that have a pattern by chance, and other shapes that are as small. */
+static const reading_case small_tables[] = {
+    {"a", .files = {"ann 1 5\nbob 1 1\ncy 2 2\n"},
+     "node 5 [ann 1 bob cy 2]" EDGES "0>1 2>1 3>4 column3:int64=5 1 2"},
+    {"a", .files = {"1 t1 3\n3 t1 1\n2 t2 2\n"},
+     "node 5 [1 t1 3 2 t2]" EDGES "0>1 2>1 3>4 column3:int64=3 1 2"},
+    {"a", .files = {"3 2 view\n2 1 view\n2 3 buy\n"}, "node 4" EDGES "3>2 2>1 2>3"},
+    {"a", .files = {"0 1 1 1\n1 2 1 2\n"}, PATH " column3:int64=1 1 column4:int64=1 2"},
+    {"a", .files = {"0 1 5 900\n1 2 4 901\n"}, PATH " column3:int64=5 4 column4:int64=900 901"},
+    {"a", .files = {"0 1 2\n1 2 0\n2 0 1\n"}, PATH " 2>0 column3:int64=2 0 1",
+     "?an adjacency list"},
+    {"a", .files = {"0 1 4\n1 2 3\n2 3 1\n3 4 2\n4 0 2\n"},
+     "node 5" EDGES "0>1 1>2 2>3 3>4 4>0 column3:int64=4 3 1 2 2"},
+    {"a", .files = {"id,friend,f1,f2\n0,1,5,6\n1,2,6,7\n"}, PATH " f1:int64=5 6 f2:int64=6 7"},
+    {"a", .files = {"1.1 2.1\n1.2 2.1\n"}, "node 3 [1.1 2.1 1.2]" EDGES "0>1 2>1", "?holds values"},
+
+    {"a", .files = {"0 -- 1\n2 -- 3\n"}, "!--target 3"},
+    {"a", .files = {"0 - 1\n1 - 2\n2 - 3\n"}, "!--target 3"},
+    {"a", .files = {"1 likes 2\n3 likes 4\n"},
+     "node 3 [1 likes 3]" EDGES "0>1 2>1 column3:int64=2 4", "?triples of head"},
+    {"a", .files = {"ann likes tea\nann hates pie\nbob likes jam\n"},
+     "node 4 [ann likes hates bob]" EDGES "0>1 0>2 3>1", "?triples of head"},
+    {"a", .files = {"e 1 2\ne 2 3\n"}, "!--source 2 --target 3"},
+    {"a", .files = {"t,i,j\n20,1,2\n40,2,3\n"}, "!--source 2 --target 3"},
+    {"a", .files = {"0,1,2,3\n" SQUARE}, "!dense adjacency matrix"},
+    {"a", .files = {"0,1,2\n0,1,0\n1,0,1\n0,1,0\n"}, "!dense adjacency matrix"},
+    {"a --skip-columns 4", .files = {"1,2,0,0\n0,1,3,0\n0,0,1,4\n2,0,0,1\n"},
+     "node 3" EDGES "1>2 0>1 0>0 2>0 column3:int64=0 3 1 0", "?dense adjacency matrix"},
+    {"--nodes a",
+     .files =
+         {"id,x\n0,\"tensor([0.5, 1.])\"\n1,\"array([2., 3.], dtype=float32)\"\n2,\"c(4, 5)\"\n"
+          "3,\"[np.float32(6.5), np.int64(7)]\"\n"},
+     "node 4 x:float64=0.5,1 2,3 4,5 6.5,7"},
+};
+
 static const reading_case formats[] = {
     {"a", .files = {"c a graph\np edge 3 2\ne 1 2\ne 2 3\n"}, "!it is DIMACS"},
     {"a", .files = {"a 1 2 5\na 2 3 6\na 3 1 7\n"}, "!it is DIMACS"},
@@ -293,6 +328,7 @@ static const reading_case rows[] = {
 TEST_EACH(reads_triples, triples)
 TEST_EACH(finds_the_ends_or_refuses, ends)
 TEST_EACH(knows_other_shapes, shapes)
+TEST_EACH(judges_small_tables, small_tables)
 TEST_EACH(names_other_formats, formats)
 TEST_EACH(counts_ids_from_the_first, first_ids)
 TEST_EACH(reads_cells_as_meant, cells)
@@ -361,6 +397,7 @@ static void add_tests(TCase *tests)
     tcase_add_loop_test(tests, reads_triples, 0, RH_I_COUNT_OF(triples));
     tcase_add_loop_test(tests, finds_the_ends_or_refuses, 0, RH_I_COUNT_OF(ends));
     tcase_add_loop_test(tests, knows_other_shapes, 0, RH_I_COUNT_OF(shapes));
+    tcase_add_loop_test(tests, judges_small_tables, 0, RH_I_COUNT_OF(small_tables));
     tcase_add_loop_test(tests, names_other_formats, 0, RH_I_COUNT_OF(formats));
     tcase_add_loop_test(tests, counts_ids_from_the_first, 0, RH_I_COUNT_OF(first_ids));
     tcase_add_loop_test(tests, reads_cells_as_meant, 0, RH_I_COUNT_OF(cells));

@@ -56,6 +56,7 @@ static rh_i_certainty as_matrix(const edge_table *edges)
     bool is_binary = true;
     bool is_symmetric = true;
     bool has_zero_diagonal = true;
+    int zeros = 0;
     for (int row = 0; row < known; row++) {
         has_labels = has_labels && (row >= RH_I_SHOWN_ROWS ||
                                     strcmp(sample->shown[row][0], edges->names[row + 1]) == 0);
@@ -65,19 +66,40 @@ static rh_i_certainty as_matrix(const edge_table *edges)
             if (isnan(value) && rh_i_sample_at(sample, row, start + c).hash)
                 return RH_I_SURE;
             is_binary &= value == 0 || value == 1;
+            zeros += value == 0;
             is_symmetric &= value == rh_i_sample_number(sample, c, start + row);
         }
     }
     if (has_labels || (size > 2 && (is_binary || (is_symmetric && has_zero_diagonal))) ||
         (size > 3 && (is_symmetric || has_zero_diagonal)) || size > WIDE)
         return RH_I_WRONG;
-    return size > 2 && has_zero_diagonal ? RH_I_DOUBTFUL : RH_I_SURE;
+    bool is_sparse = size > 3 && zeros * 2 >= known * known;
+    bool is_signed = is_symmetric && edges->sources.min < 0;
+    return size > 2 && (has_zero_diagonal || is_sparse || is_signed) ? RH_I_DOUBTFUL : RH_I_SURE;
+}
+
+/* pandas writes the numbers of the columns above a matrix, and they pass for its first row. */
+static bool is_numbered_matrix(const edge_table *edges)
+{
+    const rh_i_sample *sample = edges->sample;
+    if (edges->names || !sample->is_whole || sample->columns < 3 ||
+        sample->rows != sample->columns + 1)
+        return false;
+    bool is_binary = true;
+    bool has_zero_diagonal = sample->columns > 3;
+    for (int c = 0; c < sample->columns; c++) {
+        if (rh_i_sample_number(sample, 0, c) != c)
+            return false;
+        is_binary &= rh_i_sample_stats(sample, c, 1).max <= 1;
+        has_zero_diagonal &= rh_i_sample_number(sample, c + 1, c) == 0;
+    }
+    return is_binary || has_zero_diagonal;
 }
 
 static rh_status check_matrix(edge_table *edges)
 {
     const rh_i_sample *sample = edges->sample;
-    rh_i_certainty certainty = as_matrix(edges);
+    rh_i_certainty certainty = is_numbered_matrix(edges) ? RH_I_WRONG : as_matrix(edges);
     int zeros = 0;
     for (int row = 0; row < sample->rows; row++)
         zeros += rh_i_sample_number(sample, row, edges->target) == 0 && edges->third >= 0 &&
@@ -113,14 +135,20 @@ static rh_status check_transposed(edge_table *edges)
         has_number |= !isnan(value);
         largest = fmax(largest, value);
     }
+    /* Two edges with an equal value would read as a loop, and their times as outlying ids. */
+    bool has_loop = false;
+    for (int c = start + 2; c < sample->columns; c++)
+        has_loop |= rh_i_sample_number(sample, 0, c) == rh_i_sample_number(sample, 1, c);
+    bool has_outlier = largest > FEW_RELATIONS * (fmax(edges->sources.max, edges->targets.max) + 1);
     rh_i_certainty certainty = RH_I_SURE;
     if (width > WIDE && (is_natural || (sample->rows == 2 && !edges->names)))
-        certainty = RH_I_WRONG;
-    else if (sample->rows == 2 && is_natural && largest <= width)
-        certainty = width > 3                                       ? RH_I_WRONG
-                    : largest < width && edges->thirds.distinct > 1 ? RH_I_DOUBTFUL
-                                                                    : RH_I_SURE;
-    else if (sample->rows == 2 && width > 3 && (is_natural || !has_number))
+        certainty = sample->rows == 2 || width > MANY_IDS ? RH_I_WRONG : RH_I_DOUBTFUL;
+    else if (sample->rows > 2 ||
+             (has_number && ((has_outlier && start == 0) || (has_loop && width < 5))))
+        certainty = RH_I_SURE;
+    else if (is_natural && largest <= width)
+        certainty = width > 3 ? RH_I_WRONG : largest < width ? RH_I_DOUBTFUL : RH_I_SURE;
+    else if (width > 3 && (is_natural || !has_number))
         certainty = RH_I_DOUBTFUL;
     return rh_i_verdict(
         edges->table, certainty,
@@ -156,7 +184,11 @@ static rh_status check_triples(edge_table *edges)
     bool is_sure = (edges->names && (rh_i_names_relation(edges->names[edges->target]) ||
                                      rh_i_names_triple(edges->names, sample->columns))) ||
                    (rh_i_stem_length(edges->table->label, ".sif") && sample->columns == 3);
-    rh_i_certainty certainty = RH_I_SURE;
+    const char *middle = sample->shown[0][edges->target];
+    bool is_arrow = relations == 1 && *middle && !middle[strspn(middle, "<-=>")];
+    /* Items, as in a few rows of user, item and rating, mostly have digits in their keys. */
+    bool may_be_item = strpbrk(middle, "0123456789") && tails < RH_I_MANY_ROWS;
+    rh_i_certainty certainty = is_arrow ? RH_I_WRONG : RH_I_SURE;
     if (are_words(edges, edges->target) && is_alike &&
         rh_i_sample_shared(sample, edges->source, edges->target) * FEW_RELATIONS <= relations &&
         rh_i_sample_shared(sample, edges->target, edges->third) * FEW_RELATIONS <= relations) {
@@ -168,12 +200,15 @@ static rh_status check_triples(edge_table *edges)
             is_sure |=
                 is_padded || (edges->has_one_type && shared > 0 && has_few && tails >= MANY_IDS &&
                               edges->thirds.max * 2 > edges->sources.max);
-        if (is_text ? shared > 0
-                    : edges->has_one_type && shared * 3 >= tails * 2 && relations <= tails)
+        bool are_ids = !is_text && edges->has_one_type && !may_be_item && edges->thirds.max < 1e9;
+        if (is_arrow ||
+            (is_text ? shared > 0 : are_ids && shared * 3 >= tails * 2 && relations <= tails))
             certainty = RH_I_WRONG;
-        else if (is_text ? relations < heads &&
+        else if (is_text ? relations <= heads &&
                                (has_few || (sample->rows < RH_I_MANY_ROWS && relations < tails))
-                         : edges->has_one_type && shared > 0)
+                         : are_ids && (shared > 0 || has_few ||
+                                       (sample->rows < RH_I_MANY_ROWS && relations < tails &&
+                                        relations < heads)))
             certainty = RH_I_DOUBTFUL;
     } else if (is_alike && !is_text && edges->has_one_type && shared > 0 && has_few &&
                tails >= RH_I_MANY_ROWS && relations * FEW_RELATIONS <= heads &&
@@ -219,7 +254,8 @@ static rh_i_certainty as_measurements(const edge_table *edges, rh_i_column_stats
         (are_codes && edges->sample->columns < 4 &&
          rh_i_sample_shared(edges->sample, edges->source, edges->target) > 0))
         return RH_I_SURE;
-    return stats.min >= 100 ? RH_I_DOUBTFUL : RH_I_WRONG;
+    return stats.min >= 100 || (are_codes && edges->sample->columns == 2) ? RH_I_DOUBTFUL
+                                                                          : RH_I_WRONG;
 }
 
 static rh_status check_kinds(edge_table *edges)
@@ -257,7 +293,8 @@ static rh_status check_names(edge_table *edges)
         for (int b = a + 1; b < edges->sample->columns; b++) {
             bool is_ldbc = rh_i_stem_length(names[a], ".id") && rh_i_stem_length(names[b], ".id");
             if ((a == edges->source && b == edges->target) ||
-                !(is_ldbc || rh_i_are_paired(names[a], names[b])))
+                !(is_ldbc || rh_i_are_paired(names[a], names[b]) ||
+                  (strcmp(names[a], "i") == 0 && strcmp(names[b], "j") == 0)))
                 continue;
             bool is_first = a <= edges->target || is_ldbc || rh_i_find_id(names, 1, NULL) == 0;
             if (is_ldbc && a == edges->source)
@@ -265,7 +302,8 @@ static rh_status check_names(edge_table *edges)
             bool are_ids = rh_i_ends_in_id(names[a]) || rh_i_names_direction(names[a]);
             bool are_ends = edges->has_one_type &&
                             rh_i_sample_shared(edges->sample, edges->source, edges->target) > 0;
-            if (is_first && a == edges->target && !are_ids && are_ends && !edges->sources.counts_up)
+            if (!is_ldbc && !are_ids && are_ends &&
+                (a > edges->target || (a == edges->target && !edges->sources.counts_up)))
                 continue;
             return rh_i_verdict(edges->table,
                                 is_first               ? RH_I_WRONG
@@ -336,13 +374,16 @@ static rh_status check_numbered_rows(edge_table *edges)
         return RH_OK;
     int mutual = 0;
     int listed = 0;
+    bool is_path = true; /* Or a ring: each row but the last leads to the next. */
+    for (int row = 0; row + 1 < sample->rows; row++)
+        is_path &= rh_i_sample_number(sample, row, edges->target) == edges->sources.min + row + 1;
     bool is_varied = edges->thirds.distinct * FEW_RELATIONS > edges->targets.distinct &&
                      edges->thirds.distinct > 1;
     if (!edges->names && is_varied && lists_neighbours(edges, &mutual, &listed)) {
-        bool is_clear = sample->is_whole &&
+        bool is_clear = sample->is_whole && sample->rows > 3 &&
                         (mutual == listed || (sample->columns > 3 && !edges->targets.counts_up));
         if (is_clear ||
-            (sample->is_whole && (sample->rows >= RH_I_MANY_ROWS || !edges->targets.counts_up)))
+            (sample->is_whole && (sample->rows >= RH_I_MANY_ROWS || !is_path || mutual == listed)))
             return rh_i_verdict(
                 edges->table, is_clear ? RH_I_WRONG : RH_I_DOUBTFUL,
                 "it looks like an adjacency list, with a row of neighbours for each "
@@ -350,7 +391,7 @@ static rh_status check_numbered_rows(edge_table *edges)
                 "line, or pass --source 2 --target 3. " AS_EDGES);
     }
     int shared = rh_i_sample_shared(sample, edges->target, edges->third);
-    bool is_alike = are_naturals(edges->targets) && are_naturals(edges->thirds) &&
+    bool is_alike = are_naturals(edges->targets) && are_naturals(edges->thirds) && !is_path &&
                     !edges->targets.counts_up && !edges->thirds.counts_up &&
                     edges->thirds.distinct > 2 && edges->thirds.max <= 2 * edges->targets.max &&
                     edges->targets.max <= 2 * edges->thirds.max && shared > 0;
@@ -375,15 +416,18 @@ static rh_status check_later_ends(edge_table *edges)
     bool are_text = are_words(edges, edges->target) && are_words(edges, edges->third);
     bool is_alike = shared * FEW_RELATIONS >= edges->targets.distinct &&
                     shared * FEW_RELATIONS >= edges->thirds.distinct;
-    bool is_clear =
-        are_text || edges->sources.min >= 1e9 ||
-        (are_words(edges, edges->source) && edges->sources.distinct == 1 && sample->rows > 2 &&
-         sample->columns == 3 && strlen(sample->shown[0][edges->source]) == 1);
+    int kinds = edges->sources.distinct;
+    bool are_kinds = are_words(edges, edges->source) && kinds <= edges->targets.distinct;
+    bool is_time = edges->sources.numbers > 0 && edges->sources.min >= 1e9;
+    bool is_clear = are_text || is_time ||
+                    (are_kinds && shared >= RH_I_MANY_ROWS && kinds * FEW_RELATIONS <= shared) ||
+                    (are_kinds && kinds == 1 && sample->columns == 3 &&
+                     strlen(sample->shown[0][edges->source]) == 1);
     return rh_i_verdict(edges->table,
-                        shared == 0 || !is_alike                                  ? RH_I_SURE
-                        : is_clear                                                ? RH_I_WRONG
-                        : shared >= RH_I_MANY_ROWS && edges->sources.distinct > 1 ? RH_I_DOUBTFUL
-                                                                                  : RH_I_SURE,
+                        shared == 0 || !is_alike                               ? RH_I_SURE
+                        : is_clear                                             ? RH_I_WRONG
+                        : are_kinds || (shared >= RH_I_MANY_ROWS && kinds > 1) ? RH_I_DOUBTFUL
+                                                                               : RH_I_SURE,
                         "columns %d and %d have ids in common, and column %d has none of them, so "
                         "the ends look like --source %d --target %d. " AS_EDGES,
                         edges->target + 1, edges->third + 1, edges->source + 1, edges->target + 1,

@@ -143,7 +143,8 @@ rh_status rh_i_csv_check_count_line(const rh_i_csv *table, int64_t rows)
     if (!(nodes >= least && nodes > 1) || (!are_words && nodes > 2 * least) ||
         (is_matrix && !(rh_i_sample_number(sample, 0, 1) >= targets.max + from_zero)) ||
         (stated != edges && (stated * 2 != edges || stated <= nodes)) ||
-        (sample->columns == 3 && !is_matrix && rh_i_sample_number(sample, 0, 2) > 111))
+        (sample->columns == 3 && !is_matrix && rh_i_sample_at(sample, 0, 2).hash &&
+         !(rh_i_sample_number(sample, 0, 2) <= 111)))
         return RH_OK;
     /* A path or a tree that is listed from its last node opens with such a row too. */
     bool may_be_edge = !is_matrix && !are_words && stated < nodes;

@@ -17,9 +17,38 @@ rh_i_bytes rh_i_strip(rh_i_bytes text)
     return text;
 }
 
+static bool is_call(rh_i_bytes text, const char *start)
+{
+    size_t size = strlen(start);
+    return text.size > size && text.data[text.size - 1] == ')' &&
+           memcmp(text.data, start, size) == 0;
+}
+
+/* The list in what PyTorch, NumPy and R print: tensor([1, 2]), array([1, 2], dtype=int8), c(1, 2).
+ */
+static rh_i_bytes past_constructor(rh_i_bytes text)
+{
+    if (is_call(text, "c("))
+        return (rh_i_bytes){text.data + 1, text.size - 1};
+    if (!is_call(text, "tensor([") && !is_call(text, "array(["))
+        return text;
+    const char *open = memchr(text.data, '[', text.size);
+    size_t size = text.size - (size_t)(open - text.data);
+    while (size > 0 && open[size - 1] != ']')
+        size--;
+    return size > 0 ? (rh_i_bytes){open, size} : text;
+}
+
+/* The number in np.float32(0.5), as NumPy 2 prints the items of a list. */
+static rh_i_bytes past_scalar_type(rh_i_bytes item)
+{
+    const char *open = is_call(item, "np.") ? memchr(item.data, '(', item.size) : NULL;
+    return open ? (rh_i_bytes){open + 1, item.size - (size_t)(open - item.data) - 2} : item;
+}
+
 rh_i_number_list rh_i_number_list_open(rh_i_bytes text)
 {
-    rh_i_number_list list = {.rest = rh_i_strip(text), .divider = ' '};
+    rh_i_number_list list = {.rest = past_constructor(rh_i_strip(text)), .divider = ' '};
     for (const char *pair = "[](){}"; *pair && !list.has_brackets && list.rest.size > 1;
          pair += 2) {
         list.has_brackets =
@@ -42,7 +71,7 @@ bool rh_i_number_list_next(rh_i_number_list *list, rh_i_bytes *item)
     while (size < list->rest.size &&
            (list->divider == ' ' ? !is_space(text[size]) : text[size] != list->divider))
         size++;
-    *item = rh_i_strip((rh_i_bytes){text, size});
+    *item = past_scalar_type(rh_i_strip((rh_i_bytes){text, size}));
     size += size < list->rest.size;
     list->rest = rh_i_strip((rh_i_bytes){text + size, list->rest.size - size});
     return true;
