@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
+#include "base/hash.h"
 
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 60)
 
@@ -178,6 +179,40 @@ rh_status rh_i_attr_check(const rh_attr_info *attr, size_t *row_bytes)
     return RH_OK;
 }
 
+/* A type's attributes have room for the next power of two. In the same block follows a hash table
+ * of their names, with twice as many slots, each 0 or an index plus 1. Returns the slot that has a
+ * name, or else the one for it. The type has at least one attribute. */
+static int *name_slot(const rh_i_type *type, const char *name)
+{
+    size_t room = 1;
+    while (room < (size_t)type->info.attr_count)
+        room *= 2;
+    int *slots = (int *)(type->attrs + room);
+    size_t mask = 2 * room - 1, at = rh_i_hash_text(0, name) & mask;
+    while (slots[at] && strcmp(type->attrs[slots[at] - 1].name, name) != 0)
+        at = (at + 1) & mask;
+    return &slots[at];
+}
+
+static bool append_attr(rh_i_type *type, const rh_attr_info *attr)
+{
+    size_t count = (size_t)type->info.attr_count;
+    bool full = (count & (count - 1)) == 0;
+    if (full) {
+        rh_attr_info *longer = rh_i_alloc(rh_i_max(2 * count, 1), sizeof *longer + 2 * sizeof(int));
+        if (!longer)
+            return false;
+        if (count > 0)
+            memcpy(longer, type->attrs, count * sizeof *longer);
+        free(type->attrs);
+        type->attrs = longer;
+    }
+    type->attrs[type->info.attr_count++] = *attr;
+    for (size_t i = full ? 0 : count; i <= count; i++)
+        *name_slot(type, type->attrs[i].name) = (int)i + 1;
+    return true;
+}
+
 static rh_status check_new_attr(const rh_i_type *type, const rh_attr_info *attr, size_t *row_bytes)
 {
     rh_status status = rh_i_attr_check(attr, row_bytes);
@@ -187,10 +222,9 @@ static rh_status check_new_attr(const rh_i_type *type, const rh_attr_info *attr,
         return status;
     if (*row_bytes > 0 && (uint64_t)type->info.count > MAX_ARRAY_BYTES / *row_bytes)
         return rh_i_fail(RH_ERR_LIMIT, "'%s' passes the limit of 2^60 bytes", attr->name);
-    for (int i = 0; i < type->info.attr_count; i++)
-        if (strcmp(type->attrs[i].name, attr->name) == 0)
-            return rh_i_fail(RH_ERR_EXISTS, "'%s' has the attribute '%s' twice", type->info.name,
-                             attr->name);
+    if (type->info.attr_count > 0 && *name_slot(type, attr->name))
+        return rh_i_fail(RH_ERR_EXISTS, "'%s' has the attribute '%s' twice", type->info.name,
+                         attr->name);
     return RH_OK;
 }
 
@@ -226,16 +260,10 @@ rh_status rh_i_schema_add_attr(rh_schema *schema, int type, const rh_attr_info *
     rh_status status = check_new_attr(owner, attr, &copy.row_bytes);
     if (status != RH_OK)
         return status;
-    rh_attr_info *attrs = rh_i_list_grow(owner->attrs, owner->info.attr_count, sizeof *attrs);
-    if (!attrs)
-        return RH_ERR_NOMEM;
-    owner->attrs = attrs;
-    if (!copy_attr(attr, &copy)) {
-        free_attr(&copy);
-        return RH_ERR_NOMEM;
-    }
-    attrs[owner->info.attr_count++] = copy;
-    return RH_OK;
+    if (copy_attr(attr, &copy) && append_attr(owner, &copy))
+        return RH_OK;
+    free_attr(&copy);
+    return RH_ERR_NOMEM;
 }
 
 static rh_status check_new_set(const rh_i_type *type, const char *name, int64_t count)

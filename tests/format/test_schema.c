@@ -1,4 +1,5 @@
 /* Schemas: their queries, their encoding, and arithmetic past 2^32. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/manifest.h"
@@ -193,10 +194,30 @@ START_TEST(a_part_with_edges_past_2_to_the_32_is_laid_out)
 }
 END_TEST
 
+START_TEST(a_repeated_attribute_is_refused_among_any_number)
+{
+    rh_schema *schema = make_schema(6, 10);
+    int before = rh_schema_type(schema, 0)->attr_count;
+    char name[32];
+    rh_attr_info attr = {name, .dtype = RH_INT8};
+    for (int count = 0; count < 70; count++) {
+        snprintf(name, sizeof name, "f%d", count);
+        assert_ok(rh_i_schema_add_attr(schema, 0, &attr));
+        for (int earlier = 0; earlier <= count; earlier++) {
+            snprintf(name, sizeof name, "f%d", earlier);
+            assert_fails(rh_i_schema_add_attr(schema, 0, &attr), RH_ERR_EXISTS, "twice");
+            ck_assert_str_eq(rh_schema_attr(schema, 0, before + earlier)->name, name);
+        }
+    }
+    rh_i_schema_destroy(&schema);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     tcase_add_test(tests, queries);
     tcase_add_test(tests, unsound_additions_are_refused);
+    tcase_add_test(tests, a_repeated_attribute_is_refused_among_any_number);
     tcase_add_test(tests, packing_survives_any_truncation_and_flip);
     tcase_add_test(tests, arrays_keep_their_paths_and_their_order);
     tcase_add_test(tests, entries_widen_just_when_they_must);
