@@ -1,5 +1,4 @@
 libcore_la_SOURCES += \
-	src/api/join.c \
 	src/api/open.c \
 	src/api/ops.c \
 	src/api/ops.h

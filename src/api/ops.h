@@ -3,7 +3,7 @@
 #ifndef RH_API_OPS_H
 #define RH_API_OPS_H
 
-#include "store/route/op.h"
+#include "store/route/route.h"
 
 extern const rh_i_op rh_i_op_description, rh_i_op_book;
 extern const rh_i_op rh_i_op_degrees, rh_i_op_neighbors, rh_i_op_ends, rh_i_op_has_edges;
@@ -12,8 +12,5 @@ extern const rh_i_op rh_i_op_index;
 
 /* A graph that can serve them and ask for them, and knows nothing yet. Local. */
 rh_status rh_i_graph_create_with_ops(rh_world *world, rh_graph **out);
-
-/* On a compute rank: learn the graph that storage serves under a name. Local. */
-rh_status rh_i_graph_join(rh_graph *graph, const char *name);
 
 #endif

@@ -1,8 +1,6 @@
 libcore_la_SOURCES += \
 	src/array/array.c \
 	src/array/array.h \
-	src/array/bucket_writer.c \
-	src/array/bucket_writer.h \
 	src/array/cursor.c \
 	src/array/cursor.h \
 	src/array/quantize.c \
@@ -22,6 +20,4 @@ libcore_la_SOURCES += \
 	src/array/task.c \
 	src/array/task.h \
 	src/array/views.c \
-	src/array/views.h \
-	src/array/walk.c \
-	src/array/walk.h
+	src/array/views.h

@@ -31,3 +31,47 @@ void rh_i_cursor_free(rh_i_cursor *cursor)
     free(cursor->block);
     cursor->block = NULL;
 }
+
+rh_status rh_i_progress_start(rh_i_progress *progress, const char *stage, int64_t total)
+{
+    *progress = (rh_i_progress){progress->task, stage, 0, total};
+    return rh_i_progress_add(progress, 0);
+}
+
+rh_status rh_i_progress_add(rh_i_progress *progress, int64_t work)
+{
+    progress->done +=
+        work < progress->total - progress->done ? work : progress->total - progress->done;
+    return rh_i_task_progress(progress->task, progress->stage, progress->done, progress->total);
+}
+
+rh_status rh_i_progress_finish(rh_i_progress *progress)
+{
+    return rh_i_progress_add(progress, progress->total);
+}
+
+rh_status rh_i_walk(rh_i_progress *progress, size_t row_work, rh_i_array *array, rh_i_array *other,
+                    rh_i_row_block_fn visit, void *user)
+{
+    size_t rows = (size_t)array->rows;
+    size_t other_bytes = other ? other->row_bytes : 0;
+    size_t widest = rh_i_max(rh_i_max(array->row_bytes, other_bytes), 1);
+    size_t step = rh_i_min(rows, rh_i_divide_up(RH_I_BLOCK_BYTES, widest));
+    rh_i_row_block block = {.rows = {rh_i_alloc_aligned(step, array->row_bytes),
+                                     rh_i_alloc_aligned(step, other_bytes)}};
+    rh_status status = block.rows[0] && block.rows[1] ? RH_OK : RH_ERR_NOMEM;
+    for (size_t first = 0; status == RH_OK && first < rows; first += step) {
+        block.first = (int64_t)first;
+        block.count = rh_i_min(step, rows - first);
+        status = rh_i_array_read(array, block.first, block.count, block.rows[0]);
+        if (status == RH_OK && other)
+            status = rh_i_array_read(other, block.first, block.count, block.rows[1]);
+        if (status == RH_OK)
+            status = visit(user, &block);
+        if (status == RH_OK)
+            status = rh_i_progress_add(progress, (int64_t)(block.count * row_work));
+    }
+    free(block.rows[0]);
+    free(block.rows[1]);
+    return status;
+}

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/cursor.h"
 #include "array/views.h"
-#include "array/walk.h"
 #include "base/dtype.h"
 
 /* Either direction: one of head and its base is narrow, and the other floating. */

@@ -1,10 +1,7 @@
 libcore_la_SOURCES += \
 	src/format/arena.c \
 	src/format/arena.h \
-	src/format/book.c \
 	src/format/book.h \
-	src/format/check.c \
-	src/format/check.h \
 	src/format/dataset.c \
 	src/format/dataset.h \
 	src/format/disk.c \
@@ -15,22 +12,15 @@ libcore_la_SOURCES += \
 	src/format/h5.h \
 	src/format/h5_input.c \
 	src/format/h5_input.h \
-	src/format/h5_sources.c \
-	src/format/h5_sources.h \
 	src/format/manifest.c \
 	src/format/manifest.h \
 	src/format/part.c \
 	src/format/part.h \
-	src/format/partial.c \
-	src/format/partial.h \
 	src/format/reader.c \
 	src/format/reader.h \
 	src/format/schema.c \
 	src/format/schema.h \
 	src/format/schema_pack.c \
-	src/format/schema_query.c \
-	src/format/skeleton.c \
-	src/format/skeleton.h \
 	src/format/verify.c \
 	src/format/writer.c \
 	src/format/writer.h

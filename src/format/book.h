@@ -70,7 +70,18 @@ static inline rh_i_place rh_i_book_find(const rh_i_book *book, rh_id index)
 
 /* The form of a node type's book or an edge type's directory, with no entries yet. It follows
  * from the parts' counts: entries have 4 bytes while the largest fits. */
-rh_i_book rh_i_book_form(const rh_schema *schema, int type);
+static inline rh_i_book rh_i_book_form(const rh_schema *schema, int type)
+{
+    rh_i_book book = {.part_bits = 0};
+    while ((1 << book.part_bits) < schema->part_count)
+        book.part_bits++;
+    int64_t most_rows = INT64_C(1) << (32 - book.part_bits);
+    if (schema->types[type].info.count <= most_rows)
+        return book;
+    for (int part = 0; part < schema->part_count && !book.entries.wide; part++)
+        book.entries.wide = rh_i_schema_counts(schema, part)[type] > most_rows;
+    return book;
+}
 
 /* Whether a place exists. Needed for the entries of a mapped directory. */
 static inline bool rh_i_place_exists(const rh_schema *schema, int type, rh_i_place place)
@@ -88,6 +99,11 @@ static inline int64_t rh_i_directory_slice(const rh_schema *schema, int type)
 }
 
 /* The entries in one part's slice; the last slices may be short or empty. */
-int64_t rh_i_directory_count(const rh_schema *schema, int type, int part);
+static inline int64_t rh_i_directory_count(const rh_schema *schema, int type, int part)
+{
+    int64_t slice = rh_i_directory_slice(schema, type);
+    int64_t left = schema->types[type].info.count - slice * part;
+    return left <= 0 ? 0 : left < slice ? left : slice;
+}
 
 #endif

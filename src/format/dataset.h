@@ -25,7 +25,7 @@ struct rh_dataset {
     rh_i_manifest meta_manifest, part_manifest;
     char id[RH_I_LABEL_SIZE];
     char method[RH_I_LABEL_SIZE];
-    struct rh_i_arena *arena;
+    rh_i_arena *arena;
 };
 
 /* Load the books. Mapped or not, every entry is checked to be a place that exists. */

@@ -10,8 +10,7 @@
 #include "base/dtype.h"
 #include "format/disk.h"
 #include "format/h5.h"
-#include "format/partial.h"
-#include "format/skeleton.h"
+#include "format/writer.h"
 #include "util/npy_header.h"
 
 enum { WIDEN_COUNT = 4096 };

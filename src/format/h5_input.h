@@ -11,8 +11,8 @@ typedef struct rh_i_h5_input_array {
     rh_dtype dtype; /* RH_DTYPE_NONE for text, compounds and other things that cannot be read. */
     int ndim;       /* If above RH_MAX_ROW_DIMS + 1, shape is unset and it cannot be read. */
     int64_t shape[RH_MAX_ROW_DIMS + 1];
-    char *
-        defect; /* NULL, or what is missing of the files that it refers to; it then has no dtype. */
+    /* NULL, or what is missing of the files that it refers to; it then has no dtype. */
+    char *defect;
 } rh_i_h5_input_array;
 
 /* Whether a file has HDF5's signature. */

@@ -2,6 +2,7 @@
 #ifndef RH_FORMAT_PART_H
 #define RH_FORMAT_PART_H
 
+#include "format/arena.h"
 #include "format/book.h"
 
 /* A part's members of a node set, by rising position. */
@@ -50,7 +51,7 @@ typedef struct rh_i_part {
      * attributes. Everything else is checked, mapped or not. */
     bool mapped;
     rh_i_part_type *types;
-    struct rh_i_arena *arena;
+    rh_i_arena *arena;
 } rh_i_part;
 
 /* A part with the counts, widths and directory forms that the schema implies, and with every array
@@ -62,6 +63,24 @@ void *rh_i_part_alloc(rh_i_part *part, size_t count, size_t size);
 
 /* The schema may already be gone. */
 void rh_i_part_destroy(rh_i_part **part);
+
+enum { RH_I_SCAN_ROWS = 1 << 18 };
+
+/* Call this at each index of a long scan through a part, so that mapped pages do not pile up. */
+static inline void rh_i_scan_step(const rh_i_part *part, size_t index)
+{
+    if (index % RH_I_SCAN_ROWS == RH_I_SCAN_ROWS - 1)
+        rh_i_arena_drop_pages(part->arena);
+}
+
+/* The row of the target whose in-edges include a stored position. */
+static inline size_t rh_i_target_row(const int64_t *offsets, size_t targets, size_t position)
+{
+    size_t row = 0;
+    for (size_t half = targets / 2; half > 0; targets -= half, half = targets / 2)
+        row += (size_t)offsets[row + half] <= position ? half : 0;
+    return row;
+}
 
 /* The part whose key_index has a key, if any has. */
 int rh_i_key_part(const char *key, int part_count);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "format/check.h"
 #include "format/dataset.h"
 #include "util/random.h"
 
@@ -21,11 +20,6 @@ typedef struct verify_state {
     int64_t cut_edges;
 } verify_state;
 
-static uint64_t fact(uint64_t subject, uint64_t object)
-{
-    return rh_i_subkey(subject, object);
-}
-
 static const char *verify_edges(verify_state *totals, const rh_i_part *part,
                                 const rh_type_info *type)
 {
@@ -38,7 +32,7 @@ static const char *verify_edges(verify_state *totals, const rh_i_part *part,
             rh_id source = (rh_id)rh_i_ids_at(edges->sources, (size_t)at);
             if (at > edges->offsets[row] && id <= rh_i_ids_at(edges->ids, (size_t)at - 1))
                 return "a node's edges are not in order of id";
-            *balance += fact(id, rh_i_book_entry(&edges->directory, part->number, at));
+            *balance += rh_i_subkey(id, rh_i_book_entry(&edges->directory, part->number, at));
             totals->cut_edges += rh_i_book_find(source_book, source).part != part->number;
             rh_i_scan_step(part, (size_t)at);
         }
@@ -46,7 +40,7 @@ static const char *verify_edges(verify_state *totals, const rh_i_part *part,
     uint64_t first = (uint64_t)(rh_i_directory_slice(part->schema, type->index) * part->number);
     size_t entries = (size_t)rh_i_directory_count(part->schema, type->index, part->number);
     for (size_t i = 0; i < entries; i++) {
-        *balance -= fact(first + i, rh_i_ids_at(edges->directory.entries, i));
+        *balance -= rh_i_subkey(first + i, rh_i_ids_at(edges->directory.entries, i));
         rh_i_scan_step(part, i);
     }
     return NULL;
@@ -60,7 +54,7 @@ static const char *verify_nodes(verify_state *totals, const rh_i_part *part,
     for (int set = 0; set < type->set_count; set++)
         for (size_t i = 0; i < (size_t)nodes->sets[set].count; i++)
             balance->set_positions +=
-                fact((uint64_t)set, rh_i_ids_at(nodes->sets[set].positions, i));
+                rh_i_subkey((uint64_t)set, rh_i_ids_at(nodes->sets[set].positions, i));
     for (int64_t row = 0; row < nodes->keys.count; row++)
         balance->keys +=
             rh_i_hash_text(rh_i_ids_at(nodes->ids, (size_t)row), rh_i_texts_at(&nodes->keys, row));
@@ -106,7 +100,7 @@ static const char *unbalanced(const rh_i_type *type, type_balance balance)
 {
     for (int set = 0; set < type->info.set_count; set++)
         for (int64_t position = 0; position < type->sets[set].count; position++)
-            balance.set_positions -= fact((uint64_t)set, (uint64_t)position);
+            balance.set_positions -= rh_i_subkey((uint64_t)set, (uint64_t)position);
     if (balance.directory != 0)
         return "the directory and the edge ids";
     if (balance.set_positions != 0)

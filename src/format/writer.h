@@ -27,4 +27,21 @@ rh_status rh_i_writer_append(rh_i_writer *writer, int part, rh_i_slot slot, cons
                              size_t bytes);
 rh_status rh_i_writer_finish(rh_i_writer *writer, int part);
 
+/* Creating an HDF5 file whose datasets are laid out but empty.
+ *
+ * Their bytes are then written straight to the file. So any number of files fill at once without
+ * staying open, and a full disk is met outside HDF5, which cannot close a file after that. */
+
+/* An attribute of the root group: text, or if that is NULL, number. */
+typedef struct rh_i_label {
+    const char *name;
+    const char *text;
+    int64_t number;
+} rh_i_label;
+
+/* Create the file, and give each array's offset in it, a multiple of 64. After a failure the caller
+ * removes the file. */
+rh_status rh_i_skeleton_write(const char *path, const rh_i_label *labels, size_t label_count,
+                              const rh_i_stored *arrays, size_t array_count, int64_t *offsets);
+
 #endif

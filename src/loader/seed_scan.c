@@ -53,24 +53,12 @@ static void write_nodes(const scan_block *self, int64_t *seed)
     }
 }
 
-/* The last of count rows whose edges start at or before a stored position. */
-static size_t row_at(const int64_t *offsets, size_t count, size_t position)
-{
-    size_t low = 0;
-    while (count > 1) {
-        size_t half = count / 2;
-        low += (size_t)offsets[low + half] <= position ? half : 0;
-        count -= half;
-    }
-    return low;
-}
-
 static rh_status write_links(const rh_graph *graph, const scan_block *self, int64_t *seed)
 {
     const rh_i_part_type *edges = &self->part->types[self->type->index];
     const rh_i_part_type *targets = &self->part->types[self->type->target];
     uint64_t source_count = (uint64_t)rh_i_graph_type(graph, self->type->source)->count;
-    size_t row = row_at(edges->offsets, (size_t)targets->count, self->first);
+    size_t row = rh_i_target_row(edges->offsets, (size_t)targets->count, self->first);
     for (size_t at = self->first; at < self->end; at++) {
         while ((size_t)edges->offsets[row + 1] <= at)
             row++;

@@ -1,7 +1,6 @@
 libcore_la_SOURCES += \
 	src/partition/budget.c \
 	src/partition/job.h \
-	src/partition/keys.c \
 	src/partition/methods.h \
 	src/partition/metis.c \
 	src/partition/neighbours.c \
@@ -13,6 +12,4 @@ libcore_la_SOURCES += \
 	src/partition/restream.c \
 	src/partition/scatter.c \
 	src/partition/scatter.h \
-	src/partition/scatter_edges.c \
-	src/partition/scatter_nodes.c \
 	src/partition/schema.c

@@ -2,7 +2,7 @@
 #ifndef RH_PARTITION_JOB_H
 #define RH_PARTITION_JOB_H
 
-#include "array/walk.h"
+#include "array/cursor.h"
 #include "format/writer.h"
 #include "ingest/model/input_graph.h"
 
@@ -98,7 +98,5 @@ rh_status rh_i_keys_measure(rh_i_progress *progress, rh_i_array *keys, int64_t *
 
 /* Fill in the schema's key sizes. */
 rh_status rh_i_keys_count(rh_i_partition_job *job, int type);
-
-rh_status rh_i_keys_scatter(rh_i_partition_job *job, int type);
 
 #endif

@@ -14,7 +14,6 @@
 
 #include "format/dataset.h"
 #include "format/disk.h"
-#include "format/partial.h"
 
 /* Other jobs may be publishing to the same path at the same moment. */
 enum { PUBLISH_ATTEMPTS = 8, ATTRIBUTE_BYTES = 4096 };

@@ -30,14 +30,7 @@ static void expand_targets(const part_rows *rows, char *out)
     const int64_t *offsets = rows->part->types[rows->slot.type].offsets;
     const rh_i_part_type *nodes =
         &rows->part->types[rows->part->schema->types[rows->slot.type].info.target];
-    size_t row = 0;
-    for (size_t end = (size_t)nodes->count; row < end;) {
-        size_t middle = row + (end - row) / 2;
-        if ((size_t)offsets[middle + 1] <= rows->first)
-            row = middle + 1;
-        else
-            end = middle;
-    }
+    size_t row = rh_i_target_row(offsets, (size_t)nodes->count, rows->first);
     for (size_t i = 0; i < rows->count; i++) {
         while ((size_t)offsets[row + 1] <= rows->first + i)
             row++;

@@ -2,39 +2,7 @@
 #ifndef RH_PARTITION_SCATTER_H
 #define RH_PARTITION_SCATTER_H
 
-#include "array/bucket_writer.h"
 #include "partition/job.h"
-
-typedef struct rh_i_part_scatter {
-    rh_i_partition_job *job;
-    rh_i_slot slot;
-    size_t row_bytes;
-    rh_i_bucket_writer buckets; /* One for each part, or just one for an array of meta.h5. */
-    int64_t *sums;              /* By part, from 0, for the caller to count with. */
-} rh_i_part_scatter;
-
-/* An array of offsets starts with 0 in every part. The bytes written count as progress. The caller
- * ends out, also after a failure. */
-rh_status rh_i_part_scatter_begin(rh_i_partition_job *job, rh_i_slot slot, rh_i_part_scatter *out);
-rh_status rh_i_part_scatter_end(rh_i_part_scatter *scatter, rh_status status);
-
-/* Append a number to a part's array, in the 4 or 8 bytes that it has there. */
-static inline rh_status rh_i_part_scatter_number(rh_i_part_scatter *scatter, size_t part,
-                                                 uint64_t number)
-{
-    if (scatter->row_bytes == sizeof(uint32_t))
-        return rh_i_bucket_writer_put(&scatter->buckets, part, &(uint32_t){(uint32_t)number},
-                                      sizeof(uint32_t));
-    return rh_i_bucket_writer_put(&scatter->buckets, part, &number, sizeof number);
-}
-
-/* Append the offset that lies length past the last. */
-static inline rh_status rh_i_part_scatter_length(rh_i_part_scatter *scatter, size_t part,
-                                                 int64_t length)
-{
-    scatter->sums[part] += length;
-    return rh_i_part_scatter_number(scatter, part, (uint64_t)scatter->sums[part]);
-}
 
 /* Everything of one type. */
 rh_status rh_i_job_scatter_nodes(rh_i_partition_job *job, int type);

@@ -4,19 +4,15 @@ libcore_la_SOURCES += \
 	src/store/build/catalog.c \
 	src/store/build/staged.h \
 	src/store/graph/attrs.c \
-	src/store/graph/attrs.h \
 	src/store/graph/graph.c \
 	src/store/graph/graph.h \
 	src/store/graph/hubs.c \
 	src/store/graph/hubs.h \
 	src/store/graph/life.c \
-	src/store/graph/life.h \
 	src/store/graph/rows.c \
 	src/store/graph/rows.h \
 	src/store/lookup/cache.c \
-	src/store/lookup/cache.h \
 	src/store/lookup/directory.c \
-	src/store/lookup/directory.h \
 	src/store/lookup/lookup.c \
 	src/store/lookup/lookup.h \
 	src/store/mutable/mutable_attr.c \
@@ -25,7 +21,5 @@ libcore_la_SOURCES += \
 	src/store/query/keys.c \
 	src/store/query/sets.c \
 	src/store/query/structure.c \
-	src/store/route/op.c \
-	src/store/route/op.h \
 	src/store/route/route.c \
 	src/store/route/route.h

@@ -5,7 +5,6 @@ libcore_la_SOURCES += \
 	src/world/coll/channel.h \
 	src/world/coll/channel_state.h \
 	src/world/coll/handshake.c \
-	src/world/coll/handshake.h \
 	src/world/coll/join.c \
 	src/world/core/counters.c \
 	src/world/core/state.c \
@@ -27,12 +26,8 @@ libcore_la_SOURCES += \
 	src/world/report.c \
 	src/world/report.h \
 	src/world/rpc/client.c \
-	src/world/rpc/client.h \
 	src/world/rpc/endpoint.c \
 	src/world/rpc/endpoint.h \
-	src/world/rpc/handlers.c \
-	src/world/rpc/inbox.c \
-	src/world/rpc/inbox.h \
 	src/world/rpc/registry.c \
 	src/world/rpc/registry.h \
 	src/world/rpc/server.c \

@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "format/disk.h"
 #include "format/export.h"
-#include "format/partial.h"
 #include "partition/jobs.h"
 
 typedef enum locks {

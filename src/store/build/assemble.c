@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "store/build/staged.h"
-#include "store/graph/life.h"
+#include "store/graph/graph.h"
 #include "store/graph/rows.h"
 
 /* One type of this rank's part, being made. */

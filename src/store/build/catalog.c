@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "store/build/staged.h"
-#include "store/route/op.h"
+#include "store/route/route.h"
 
 /* An array on the wire. Its type's name and its own follow, each with its terminator. */
 typedef struct entry {

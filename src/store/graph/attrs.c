@@ -1,4 +1,4 @@
-#include "store/graph/attrs.h"
+#include "store/graph/graph.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -27,7 +27,7 @@ typedef struct rh_i_lazy_index {
     void (*destroy)(void *state); /* Called, if state is set, when the graph is freed. */
 } rh_i_lazy_index;
 
-/* By default parts and ranks are both dealt in turn into this many replica groups, and each rank
+/* By default parts and ranks are both assigned in turn to this many replica groups, and each rank
  * holds the parts of its group: rank r holds part p if r % groups == p % groups. So a part's first
  * holder is p % ranks, and the others follow at steps of groups. */
 static inline int rh_i_replica_group_count(int parts, int ranks)
@@ -146,5 +146,42 @@ static inline rh_i_span rh_i_in_edges(const rh_i_part_type *edges, size_t row)
 /* Sources and edge ids are not checked when a part is mapped. Whoever reads one that is not below
  * its type's count returns this: RH_ERR_FORMAT, naming the file. */
 rh_status rh_i_graph_damaged(const rh_graph *graph, int part, int edge_type);
+
+/* The handles of a graph's attributes, stored and created. They last as long as the graph. */
+
+/* Set graph->attrs from its schema. */
+rh_status rh_i_attrs_create(rh_graph *graph);
+void rh_i_attrs_destroy(struct rh_i_attrs *attrs);
+
+/* The handle of an attribute to be created, which cannot be used or found until it is set alive.
+ * Reads name, type, dtype, ndim and shape. One thread at a time. */
+rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_attr **out);
+
+void rh_i_attr_set_alive(const rh_attr *attr, bool alive);
+
+/* The puts to an attribute that have succeeded on this rank. */
+atomic_uint_least64_t *rh_i_attr_puts(const rh_attr *attr);
+
+/* RH_ERR_STATE once an attribute is dropped. */
+rh_status rh_i_attr_check_alive(const rh_attr *attr);
+
+/* The attribute as it is held, whichever type attr delivers. */
+const rh_attr *rh_i_attr_as_stored(const rh_attr *attr);
+
+/* The steps by which a graph comes to be, whether from files, from storage ranks or from a
+ * builder: create it, give it a schema, fill in books and parts, and hand it over. */
+
+/* A graph that has no operations, and knows nothing yet. Local. */
+rh_status rh_i_graph_create(rh_world *world, rh_graph **out);
+
+/* Work out what follows from the schema: who holds which parts, and the attributes. Local. */
+rh_status rh_i_graph_lay_out(rh_graph *graph, const rh_schema *schema, rh_share share);
+
+/* For a graph with its own schema: a node type's book, with room for its entries, which are
+ * returned; NULL for RH_ERR_NOMEM. */
+void *rh_i_graph_add_book(rh_graph *graph, int type);
+
+/* Set *out to the graph, or on failure free it; it may then be NULL. Returns status. */
+rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out);
 
 #endif

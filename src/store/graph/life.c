@@ -1,9 +1,8 @@
-#include "store/graph/life.h"
 
 #include <stdlib.h>
 
 #include "format/dataset.h"
-#include "store/graph/attrs.h"
+#include "store/graph/graph.h"
 
 #include "util/random.h"
 #include "world/coll/channel.h"
@@ -91,8 +90,8 @@ static bool holds_group(const rh_graph *graph, int server, int group)
     if (graph->share == RH_SHARE_RANK)
         return server % graph->group_count == group;
     int host = rh_i_world_server_host(graph->world, server);
-    for (int dealt = group; dealt < graph->server_count; dealt += graph->group_count)
-        if (rh_i_world_server_host(graph->world, dealt) == host)
+    for (int holder = group; holder < graph->server_count; holder += graph->group_count)
+        if (rh_i_world_server_host(graph->world, holder) == host)
             return true;
     return false;
 }

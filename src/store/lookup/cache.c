@@ -1,8 +1,8 @@
-#include "store/lookup/cache.h"
+#include "store/lookup/lookup.h"
 
 #include <stdlib.h>
 
-#include "store/graph/attrs.h"
+#include "store/graph/graph.h"
 #include "store/route/route.h"
 
 /* The fetches that fill a cache. */

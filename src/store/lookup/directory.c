@@ -1,4 +1,5 @@
-#include "store/lookup/directory.h"
+/* Finding where edges are stored, from their ids. */
+#include "store/lookup/lookup.h"
 
 #include <stdlib.h>
 

@@ -8,10 +8,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "store/graph/attrs.h"
+#include "store/graph/graph.h"
 #include "store/graph/rows.h"
-#include "store/lookup/cache.h"
-#include "store/lookup/directory.h"
 #include "store/mutable/mutable_attr.h"
 #include "util/random.h"
 

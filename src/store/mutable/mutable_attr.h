@@ -3,7 +3,7 @@
 #ifndef RH_STORE_MUTABLE_ATTR_H
 #define RH_STORE_MUTABLE_ATTR_H
 
-#include "store/route/op.h"
+#include "store/route/route.h"
 
 /* The args of every request about a created attribute. */
 typedef struct rh_i_mutable_key {

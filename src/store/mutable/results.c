@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "format/export.h"
-#include "store/graph/attrs.h"
+#include "store/graph/graph.h"
 #include "store/graph/rows.h"
 #include "store/lookup/lookup.h"
 #include "store/mutable/mutable_attr.h"

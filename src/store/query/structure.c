@@ -6,7 +6,6 @@
 
 #include "store/graph/hubs.h"
 #include "store/graph/rows.h"
-#include "store/lookup/directory.h"
 #include "store/lookup/lookup.h"
 #include "store/route/route.h"
 
@@ -206,20 +205,6 @@ rh_status rh_graph_in_neighbors(rh_graph *graph, const char *edge_type, const rh
     return status;
 }
 
-/* The row of the target whose in-edges include a stored position. */
-static size_t target_row(const int64_t *offsets, size_t targets, int64_t position)
-{
-    size_t low = 0;
-    for (size_t high = targets; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (offsets[middle] <= position)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* Every edge's source, and then every edge's target. */
 static rh_status serve_ends(rh_graph *graph, const rh_i_op_request *request, rh_i_buffer *reply)
 {
@@ -236,7 +221,7 @@ static rh_status serve_ends(rh_graph *graph, const rh_i_op_request *request, rh_
         int64_t position = (int64_t)rh_i_ids_at(request->rows, i);
         if (!read_ids(held.edges->sources, (rh_i_span){position, 1}, sources, &ends[i]))
             return rh_i_graph_damaged(graph, request->part, held.topic.type);
-        size_t row = target_row(held.edges->offsets, (size_t)targets->count, position);
+        size_t row = rh_i_target_row(held.edges->offsets, (size_t)targets->count, (size_t)position);
         ends[request->count + i] = (rh_id)rh_i_ids_at(targets->ids, row);
     }
     return RH_OK;

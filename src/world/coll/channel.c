@@ -65,11 +65,6 @@ rh_i_channel *rh_i_world_channel(rh_world *world)
     return world->channel;
 }
 
-rh_world *rh_i_channel_world(const rh_i_channel *channel)
-{
-    return channel->alltoallv.world;
-}
-
 bool rh_i_channel_is_collective(const rh_i_channel *channel)
 {
     return !channel->alltoallv.world->info.independent;

@@ -36,8 +36,6 @@ rh_status rh_i_channel_create(rh_world *world, bool solo, rh_status status, rh_i
 /* Local. Nothing may be pending on it, unless the world is broken. */
 void rh_i_channel_destroy(rh_i_channel **channel);
 
-rh_world *rh_i_channel_world(const rh_i_channel *channel);
-
 /* Whether exchanges on this channel involve every rank and share their failures. */
 bool rh_i_channel_is_collective(const rh_i_channel *channel);
 

@@ -1,4 +1,4 @@
-#include "world/coll/handshake.h"
+#include "world/coll/alltoallv.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 
 #include "world/exchange/request.h"
-#include "world/rpc/client.h"
+#include "world/rpc/endpoint.h"
 #include "world/rpc/server.h"
 
 static rh_i_tag tag_of(const rh_request *request)

@@ -57,7 +57,7 @@ static void destroy_with_world(void *object)
 static rh_status submit(rh_i_channel *channel, const rh_i_exchange *exchange, rh_status status,
                         rh_request **out)
 {
-    rh_world *world = rh_i_channel_world(channel);
+    rh_world *world = channel->alltoallv.world;
     rh_status usable = rh_i_world_check(world);
     if (usable != RH_OK)
         return usable;

@@ -1,4 +1,4 @@
-#include "world/rpc/client.h"
+#include "world/rpc/endpoint.h"
 
 #include <stdlib.h>
 
