@@ -6,12 +6,9 @@
 
 #include "api/ops.h"
 #include "base/options.h"
-#include "format/arena.h"
 #include "format/dataset.h"
 #include "format/reader.h"
 #include "store/build/staged.h"
-#include "store/graph/graph.h"
-#include "store/route/route.h"
 #include "world/rpc/registry.h"
 
 /* A compute rank reads no file: it asks a server for the schema, and then for the books. */

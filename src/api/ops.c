@@ -2,7 +2,6 @@
 
 #include "loader/seed_list.h"
 #include "sample/state.h"
-#include "store/graph/graph.h"
 #include "store/mutable/mutable_attr.h"
 
 static const rh_i_op *const ops[] = {

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "array/cursor.h"
-#include "base/memory.h"
 
 /* Takes the next bytes of a bucket. */
 typedef rh_status (*rh_i_flush_fn)(void *user, size_t bucket, const void *data, size_t bytes);

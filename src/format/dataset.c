@@ -5,9 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/arena.h"
 #include "format/disk.h"
-#include "format/part.h"
 #include "format/reader.h"
 
 /* Checking that loaded arrays are safe to follow, whoever wrote them. Each gives NULL, or a few

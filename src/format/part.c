@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "format/arena.h"
 
 void *rh_i_part_alloc(rh_i_part *part, size_t count, size_t size)
 {

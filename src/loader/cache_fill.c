@@ -7,9 +7,7 @@
 #include <rankhop/query.h>
 
 #include "loader/agree.h"
-#include "loader/seed_list.h"
 #include "sample/sampler.h"
-#include "store/graph/graph.h"
 
 /* The probability that a node is in one of this rank's batches, propagated hop by hop from its
  * seeds: the vertex inclusion probability of SALIENT++ (Kaler et al., MLSys 2023). Draws count as

@@ -8,7 +8,6 @@
 #include "loader/agree.h"
 #include "loader/cache_fill.h"
 #include "loader/loader.h"
-#include "sample/sampler.h"
 
 enum { MOST_PREFETCH = 4096, MOST_SHARDS = 4096 };
 

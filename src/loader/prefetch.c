@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "world/core/world.h"
-
 enum { STAGES = 2 };
 
 typedef struct slot {

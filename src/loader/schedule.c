@@ -1,6 +1,5 @@
 #include "loader/schedule.h"
 
-#include "base/memory.h"
 #include "store/graph/graph.h"
 #include "util/random.h"
 

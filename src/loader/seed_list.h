@@ -7,7 +7,6 @@
 #include "loader/schedule.h"
 #include "sample/plan.h"
 #include "store/route/route.h"
-#include "world/coll/channel.h"
 
 /* Where a loader's seeds come from: its options, checked and resolved against a graph. */
 typedef struct rh_i_seed_spec {

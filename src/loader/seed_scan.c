@@ -1,14 +1,11 @@
 /* Seeds that the parts hold: the members of a node set, all nodes or edges of a type, or the edges
  * under a mask. A part's candidates are read in blocks, so that no rank handles much more than
  * its share. */
-#include "loader/seed_list.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "loader/agree.h"
-#include "loader/schedule.h"
-#include "store/route/route.h"
+#include "loader/seed_list.h"
 
 /* The args of rh_i_op_seeds, whose rows are numbers of blocks. The
  * reply has, for each block, the number of its seeds and then, unless counting, the seeds. */

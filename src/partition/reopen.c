@@ -6,7 +6,6 @@
 #include "array/sorter.h"
 #include "array/spill.h"
 #include "array/views.h"
-#include "format/arena.h"
 #include "format/dataset.h"
 #include "partition/job.h"
 

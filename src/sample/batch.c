@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/schema.h"
 #include "store/graph/graph.h"
 
 const rh_batch_info *rh_batch_describe(const rh_batch *batch)

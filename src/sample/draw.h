@@ -3,7 +3,6 @@
 #ifndef RH_SAMPLE_DRAW_H
 #define RH_SAMPLE_DRAW_H
 
-#include "base/thread_pool.h"
 #include "sample/adjacency.h"
 #include "sample/times.h"
 

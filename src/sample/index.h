@@ -5,7 +5,6 @@
 
 #include "sample/draw.h"
 #include "store/lookup/lookup.h"
-#include "store/route/route.h"
 
 /* Attributes are named by their place in the schema, or -1. It travels in requests as it is. */
 typedef struct rh_i_index_key {

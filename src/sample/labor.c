@@ -1,8 +1,6 @@
-#include "sample/pick.h"
-
 #include <string.h>
 
-#include "sample/adjacency.h"
+#include "sample/pick.h"
 
 enum { LANES = RH_I_LABOR_LANES, PLACE_MASK = RH_I_LABOR_CANDIDATES - 1 };
 

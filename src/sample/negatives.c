@@ -5,11 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/dtype.h"
 #include "sample/index.h"
 #include "sample/pick.h"
-#include "sample/times.h"
-#include "util/random.h"
 
 enum {
     STRICT_TRIES = 1 << 15, /* For a pair that is no edge. After these the batch fails. */

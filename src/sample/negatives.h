@@ -4,8 +4,6 @@
 
 #include "sample/plan.h"
 #include "store/lookup/lookup.h"
-#include "store/route/route.h"
-#include "world/coll/channel.h"
 
 /* Drawing nodes of one type from the whole graph, uniformly or in proportion to an attribute.
  * A rank keeps only the total weight of each block of ids, and fetches the blocks it draws. */

@@ -8,8 +8,6 @@
 #include "base/hash.h"
 #include "base/options.h"
 #include "sample/index.h"
-#include "sample/times.h"
-#include "store/graph/graph.h"
 
 /* Whether another type can hold the reverses of this one's edges. */
 static bool runs_against(const rh_type_info *type, const rh_type_info *other)

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "sample/batch.h"
 #include "sample/state.h"
-#include "sample/times.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
 enum { MAX_DEFAULT_THREADS = 8 };

@@ -6,7 +6,6 @@
 #include <rankhop/sampler.h>
 
 #include "sample/batch.h"
-#include "sample/plan.h"
 #include "world/coll/channel.h"
 
 struct rh_i_cache;

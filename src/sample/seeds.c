@@ -5,7 +5,6 @@
 
 #include "base/options.h"
 #include "sample/state.h"
-#include "sample/times.h"
 
 /* The ends of the seeds and then of their negatives. Triplets add no sources. */
 typedef struct link_ends {

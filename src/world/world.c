@@ -7,7 +7,6 @@
 #include "world/coll/channel_state.h"
 #include "world/core/trace.h"
 #include "world/report.h"
-#include "world/rpc/endpoint.h"
 #include "world/rpc/registry.h"
 #include "world/rpc/server.h"
 

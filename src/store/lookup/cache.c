@@ -1,9 +1,6 @@
-#include "store/lookup/lookup.h"
-
 #include <stdlib.h>
 
-#include "store/graph/graph.h"
-#include "store/route/route.h"
+#include "store/lookup/lookup.h"
 
 /* The fetches that fill a cache. */
 typedef struct filling {

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "store/graph/graph.h"
 #include "store/graph/rows.h"
 #include "store/mutable/mutable_attr.h"
 #include "util/random.h"

@@ -5,10 +5,7 @@
 
 #include <rankhop/lookup.h>
 
-#include "base/thread_pool.h"
-#include "store/graph/graph.h"
 #include "store/route/route.h"
-#include "world/coll/channel.h"
 
 /* Copies of some nodes' rows. It never changes, so any thread may read it. */
 typedef struct rh_i_cache rh_i_cache;

@@ -1,15 +1,13 @@
 /* Creating, writing, dropping and saving attributes. */
-#include <rankhop/results.h>
-
 #include <stdlib.h>
+
+#include <rankhop/results.h>
 
 #include "base/hash.h"
 #include "format/export.h"
-#include "store/graph/graph.h"
 #include "store/graph/rows.h"
 #include "store/lookup/lookup.h"
 #include "store/mutable/mutable_attr.h"
-#include "store/route/route.h"
 
 /* An exchange about a created attribute. */
 typedef struct attr_query {

@@ -1,13 +1,12 @@
 /* Queries about edges: degrees, neighbours, ends and whether a pair is joined. */
-#include <rankhop/query.h>
-
 #include <stdlib.h>
 #include <string.h>
+
+#include <rankhop/query.h>
 
 #include "store/graph/hubs.h"
 #include "store/graph/rows.h"
 #include "store/lookup/lookup.h"
-#include "store/route/route.h"
 
 /* Whichever of these a query has. */
 typedef struct edge_query {

@@ -7,7 +7,6 @@
 #ifndef RH_WORLD_ALLTOALLV_H
 #define RH_WORLD_ALLTOALLV_H
 
-#include "world/core/state.h"
 #include "world/core/waiter.h"
 
 /* The handshake that opens every collective step. It tells each rank the sizes that the others

@@ -1,7 +1,6 @@
 /* Learning who is in a world. */
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"

@@ -1,7 +1,6 @@
 /* The life of a request, from beginning an exchange to waiting for it. */
 #include "world/exchange/request.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "world/core/world.h"
-
 /* Buckets are numbered from 1, and 0 is none. */
 typedef struct queue {
     size_t first;

@@ -1,5 +1,3 @@
-#include "world/rpc/endpoint.h"
-
 #include <stdlib.h>
 
 #include "world/core/waiter.h"

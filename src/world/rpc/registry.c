@@ -7,8 +7,6 @@
 #include <rankhop/call.h>
 
 #include "world/coll/channel.h"
-#include "world/core/state.h"
-#include "world/rpc/endpoint.h"
 #include "world/rpc/server.h"
 
 /* A service lasts until its publisher, its clients and the running answers have all finished. */

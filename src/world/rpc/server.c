@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "world/coll/channel_state.h"
-#include "world/rpc/endpoint.h"
 #include "world/rpc/registry.h"
 
 rh_status rh_i_inbox_init(rh_i_inbox *inbox, int clients)

@@ -3,7 +3,6 @@
 #ifndef RH_WORLD_SERVICE_H
 #define RH_WORLD_SERVICE_H
 
-#include "base/buffer.h"
 #include "base/thread_pool.h"
 #include "format/book.h"
 
