@@ -1,13 +1,10 @@
 libcore_la_SOURCES += \
-	src/format/arena.c \
-	src/format/arena.h \
 	src/format/book.h \
 	src/format/dataset.c \
 	src/format/dataset.h \
 	src/format/disk.c \
 	src/format/disk.h \
 	src/format/export.c \
-	src/format/export.h \
 	src/format/h5.c \
 	src/format/h5.h \
 	src/format/h5_input.c \

@@ -1,4 +1,3 @@
-#include "format/export.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

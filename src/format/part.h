@@ -2,8 +2,26 @@
 #ifndef RH_FORMAT_PART_H
 #define RH_FORMAT_PART_H
 
-#include "format/arena.h"
 #include "format/book.h"
+
+/* Memory and mappings that are released together. It is a list, and NULL is the empty one. */
+typedef struct rh_i_arena rh_i_arena;
+
+/* count uninitialised elements, as from rh_i_alloc_aligned(). */
+void *rh_i_arena_alloc(rh_i_arena **arena, size_t count, size_t size);
+
+/* Map the first size bytes of an open file for reading. path is for messages. */
+rh_status rh_i_arena_map(rh_i_arena **arena, int fd, size_t size, const char *path,
+                         const char **out);
+
+/* Ask for huge pages behind the mappings, where the system offers them for files. If at_once, also
+ * read the files and rearrange what is already cached, which lasts for every process. */
+void rh_i_arena_use_huge_pages(const rh_i_arena *arena, bool at_once);
+
+/* Give back the memory behind the mappings, which stay valid. */
+void rh_i_arena_drop_pages(const rh_i_arena *arena);
+
+void rh_i_arena_free(rh_i_arena **arena);
 
 /* A part's members of a node set, by rising position. */
 typedef struct rh_i_part_set {
@@ -51,15 +69,12 @@ typedef struct rh_i_part {
      * attributes. Everything else is checked, mapped or not. */
     bool mapped;
     rh_i_part_type *types;
-    rh_i_arena *arena;
+    rh_i_arena *arena; /* Owns the arrays. */
 } rh_i_part;
 
 /* A part with the counts, widths and directory forms that the schema implies, and with every array
  * NULL, to be filled from memory. */
 rh_status rh_i_part_create(const rh_schema *schema, int number, rh_i_part **out);
-
-/* An uninitialised array that is freed with the part; NULL for RH_ERR_NOMEM. */
-void *rh_i_part_alloc(rh_i_part *part, size_t count, size_t size);
 
 /* The schema may already be gone. */
 void rh_i_part_destroy(rh_i_part **part);

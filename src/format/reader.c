@@ -1,8 +1,6 @@
 #include "format/reader.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -20,16 +18,6 @@ typedef struct located {
     hid_t type;
     int64_t offset; /* Where its bytes lie, as they are wanted in memory; else -1. */
 } located;
-
-rh_status rh_i_reader_damaged(const rh_i_reader *reader, const char *format, ...)
-{
-    char cause[RH_I_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: %s", reader->path, cause);
-}
 
 static rh_status unreadable(const rh_i_reader *reader, const char *name)
 {

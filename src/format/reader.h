@@ -2,9 +2,9 @@
 #ifndef RH_FORMAT_READER_H
 #define RH_FORMAT_READER_H
 
-#include "format/arena.h"
 #include "format/h5.h"
 #include "format/manifest.h"
+#include "format/part.h"
 
 typedef struct rh_i_reader {
     char *path;
@@ -34,7 +34,9 @@ void rh_i_reader_close(rh_i_reader *reader);
 bool rh_i_reader_recognises(const char *folder, int part);
 
 /* Fail with RH_ERR_FORMAT: the file is damaged, in the way described. */
-rh_status rh_i_reader_damaged(const rh_i_reader *reader, const char *format, ...) RH_I_PRINTF(2, 3);
+#define rh_i_reader_damaged(reader, ...)                                                           \
+    (rh_i_set_error(__VA_ARGS__),                                                                  \
+     rh_i_fail(RH_ERR_FORMAT, "%s is damaged: %s", (reader)->path, rh_last_error()))
 
 /* The length of a dataset of one dimension. */
 rh_status rh_i_reader_length(const rh_i_reader *reader, const char *path, int64_t *rows);

@@ -9,17 +9,26 @@
 #include "loader/agree.h"
 #include "sample/sampler.h"
 
-/* The probability that a node is in one of this rank's batches, propagated hop by hop from its
- * seeds: the vertex inclusion probability of SALIENT++ (Kaler et al., MLSys 2023). Draws count as
- * independent and uniform, so times, weights and masks are ignored. */
-typedef struct inclusion_table {
+/* Chances are graded by the leading bits of their floats, which tells apart those that differ by
+ * a part in 500, with no sorting. Grade 0 is never worth keeping. */
+enum { GRADE_SHIFT = 14, GRADES = 1 << 16 };
+
+typedef struct choice {
+    const rh_i_plan *plan;
     size_t *first; /* Where each node type starts in chances, and then their length. */
     float *chances;
-} inclusion_table;
+    bool for_caller;  /* Who keeps rows as they are delivered, and gains from local ones too. */
+    size_t cutoff;    /* Every node above this grade is kept. */
+    size_t spare;     /* The bytes left for nodes of that grade. */
+    rh_i_buffer *ids; /* By node type. */
+} choice;
 
 /* The ids whose in-edges are asked for together. */
 enum { CHUNK_NODES = 16384 };
 
+/* The probability that a node is in one of this rank's batches, propagated hop by hop from its
+ * seeds: the vertex inclusion probability of SALIENT++ (Kaler et al., MLSys 2023). Draws count as
+ * independent and uniform, so times, weights and masks are ignored. */
 typedef struct estimator {
     const rh_i_plan *plan;
     const size_t *first;
@@ -134,8 +143,8 @@ static void end_hop(const estimator *self, size_t nodes)
 /* Collective on the channel and on the world's, and every rank gets the same status. It reads the
  * in-edges of every node that a hop can reach, and takes 12 bytes for each node of the graph.
  * Free the result in any case. */
-static rh_status inclusion_estimate(const rh_i_plan *plan, const rh_i_seed_list *list,
-                                    size_t batch_size, rh_i_channel *channel, inclusion_table *out)
+static rh_status estimate_chances(const rh_i_plan *plan, const rh_i_seed_list *list,
+                                  size_t batch_size, rh_i_channel *channel, choice *out)
 {
     int types = plan->graph->schema->node_type_count;
     size_t nodes = 0;
@@ -170,26 +179,6 @@ static rh_status inclusion_estimate(const rh_i_plan *plan, const rh_i_seed_list 
     return status;
 }
 
-static void inclusion_free(inclusion_table *inclusion)
-{
-    free(inclusion->first);
-    free(inclusion->chances);
-    *inclusion = (inclusion_table){0};
-}
-
-/* Chances are graded by the leading bits of their floats, which tells apart those that differ by
- * a part in 500, with no sorting. Grade 0 is never worth keeping. */
-enum { GRADE_SHIFT = 14, GRADES = 1 << 16 };
-
-typedef struct choice {
-    const rh_i_plan *plan;
-    inclusion_table inclusion;
-    bool for_caller;  /* Who keeps rows as they are delivered, and gains from local ones too. */
-    size_t cutoff;    /* Every node above this grade is kept. */
-    size_t spare;     /* The bytes left for nodes of that grade. */
-    rh_i_buffer *ids; /* By node type. */
-} choice;
-
 static bool is_cacheable(const rh_attr *attr)
 {
     return attr->info.type->kind == RH_NODE && attr->index >= 0 && attr->stored->row_bytes > 0;
@@ -214,8 +203,7 @@ static size_t grade_of(const choice *self, int type, rh_id node)
     if (!self->for_caller && graph->holds[rh_i_book_find(&graph->books[type], node).part])
         return 0;
     uint32_t bits = 0;
-    memcpy(&bits, &self->inclusion.chances[self->inclusion.first[type] + (size_t)node],
-           sizeof bits);
+    memcpy(&bits, &self->chances[self->first[type] + (size_t)node], sizeof bits);
     return rh_i_min(bits >> GRADE_SHIFT, GRADES - 1);
 }
 
@@ -263,7 +251,7 @@ static rh_status choose_for_caller(choice *self, size_t room, rh_i_omitted *omit
         if (status == RH_OK)
             status = rh_i_omitted_index(&omitted[type], self->plan->types[type].info->count);
         for (size_t i = 0; i < ids->size / sizeof(rh_id); i++)
-            self->inclusion.chances[self->inclusion.first[type] + (size_t)rh_i_int64s(ids)[i]] = 0;
+            self->chances[self->first[type] + (size_t)rh_i_int64s(ids)[i]] = 0;
     }
     self->for_caller = false;
     return status;
@@ -278,7 +266,8 @@ static rh_status fetch_choice(choice *self, size_t room, rh_i_channel *channel, 
     rh_status status = wanted && self->ids ? find_cutoff(self, room) : RH_ERR_NOMEM;
     for (int type = 0; type < types && status == RH_OK; type++)
         status = choose_nodes(self, type, &self->ids[type]);
-    inclusion_free(&self->inclusion);
+    free(self->chances);
+    self->chances = NULL;
 
     size_t count = 0;
     for (size_t index = 0; index < plan->attr_count && status == RH_OK; index++) {
@@ -308,8 +297,7 @@ rh_status rh_i_fill_cache(rh_sampler *sampler, const rh_i_seed_list *list,
         return RH_OK;
 
     choice self = {.plan = plan};
-    rh_status status =
-        inclusion_estimate(plan, list, options->batch_size, channel, &self.inclusion);
+    rh_status status = estimate_chances(plan, list, options->batch_size, channel, &self);
     if (status == RH_OK && options->caller_cache_bytes > 0) {
         status =
             choose_for_caller(&self, options->caller_cache_bytes, rh_i_sampler_omitted(sampler));
@@ -317,6 +305,7 @@ rh_status rh_i_fill_cache(rh_sampler *sampler, const rh_i_seed_list *list,
     }
     if (status == RH_OK && options->cache_bytes > 0)
         status = fetch_choice(&self, options->cache_bytes, channel, out);
-    inclusion_free(&self.inclusion);
+    free(self.first);
+    free(self.chances);
     return status;
 }

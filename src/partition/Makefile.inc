@@ -1,15 +1,12 @@
 libcore_la_SOURCES += \
 	src/partition/budget.c \
 	src/partition/job.h \
-	src/partition/methods.h \
 	src/partition/metis.c \
 	src/partition/neighbours.c \
 	src/partition/output.c \
-	src/partition/output.h \
 	src/partition/owners.c \
 	src/partition/partition.c \
 	src/partition/reopen.c \
 	src/partition/restream.c \
 	src/partition/scatter.c \
-	src/partition/scatter.h \
 	src/partition/schema.c

@@ -8,7 +8,7 @@
 
 #include "array/sorter.h"
 #include "array/spill.h"
-#include "partition/methods.h"
+#include "partition/job.h"
 
 enum {
     MIB = 1 << 20,

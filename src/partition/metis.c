@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "partition/methods.h"
+#include "partition/job.h"
 
 #ifdef HAVE_METIS
 #include <metis.h>

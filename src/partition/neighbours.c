@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "array/sorter.h"
-#include "partition/methods.h"
+#include "partition/job.h"
 #include "util/random.h"
 
 #define DEFAULT_SEED_SET "train"

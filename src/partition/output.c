@@ -1,4 +1,4 @@
-#include "partition/output.h"
+#include "partition/job.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Which method chooses the owners, and the methods that look at no edge. */
 #include <inttypes.h>
 
-#include "partition/methods.h"
+#include "partition/job.h"
 #include "util/random.h"
 
 const char *rh_i_method_name(rh_i_method method)

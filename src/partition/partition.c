@@ -6,9 +6,7 @@
 
 #include "format/dataset.h"
 #include "ingest/input.h"
-#include "partition/methods.h"
-#include "partition/output.h"
-#include "partition/scatter.h"
+#include "partition/job.h"
 #include "util/launcher.h"
 #include "util/size.h"
 
@@ -62,20 +60,12 @@ const rh_partition_option *rh_partition_option_at(int index)
     return index < own ? &own_options[index] : rh_i_input_option_at(index - own);
 }
 
-/* Read the digits at the front of *text, and step past them. */
-static bool take_number(const char **text, uint64_t *number)
+static bool parse_number(const char *text, uint64_t *number)
 {
     char *end = NULL;
     errno = 0;
-    *number = strtoull(*text, &end, 10);
-    bool good = isdigit((unsigned char)**text) && errno == 0;
-    *text = end;
-    return good;
-}
-
-static bool parse_number(const char *text, uint64_t *number)
-{
-    return take_number(&text, number) && !*text;
+    *number = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && errno == 0 && !*end;
 }
 
 static bool parse_size(const char *text, size_t *size)
@@ -233,50 +223,6 @@ static rh_status report_repeat(const rh_i_task *task, const char *out)
                             rh_i_launched_rank(), rh_i_launched_ranks(), out);
 }
 
-static rh_status for_each_file(rh_i_partition_job *job, const char *stage,
-                               rh_status (*step)(rh_i_writer *writer, int part))
-{
-    rh_status status = rh_i_progress_start(&job->progress, stage, job->part_count + 1);
-    for (int part = job->part_count - 1; status == RH_OK && part >= RH_I_META; part--) {
-        status = step(job->writer, part);
-        if (status == RH_OK)
-            status = rh_i_progress_add(&job->progress, 1);
-    }
-    return status;
-}
-
-/* In bytes. Those that are sorted count when they are read and again when they are written. */
-static int64_t work_of(const rh_i_partition_job *job)
-{
-    size_t bytes = rh_i_writer_bytes(job->writer);
-    for (int index = job->schema->node_type_count; index < job->schema->type_count; index++) {
-        const rh_i_type *type = &job->schema->types[index];
-        size_t row_bytes =
-            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_IDS, 0})->row_bytes +
-            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_SOURCES, 0})->row_bytes;
-        for (int i = 0; i < type->info.attr_count; i++)
-            row_bytes += type->attrs[i].row_bytes;
-        bytes += (size_t)type->info.count * row_bytes;
-    }
-    return (int64_t)bytes;
-}
-
-static rh_status write_files(rh_i_partition_job *job, const char *folder)
-{
-    rh_status status = rh_i_writer_create(folder, job->schema, rh_i_method_name(job->method),
-                                          job->cut_edges, &job->writer);
-    if (status == RH_OK)
-        status = for_each_file(job, "creating files", rh_i_writer_start);
-    if (status == RH_OK)
-        status = rh_i_progress_start(&job->progress, "writing parts", work_of(job));
-    for (int type = 0; status == RH_OK && type < job->schema->type_count; type++)
-        status = type < job->schema->node_type_count ? rh_i_job_scatter_nodes(job, type)
-                                                     : rh_i_job_scatter_edges(job, type);
-    if (status == RH_OK)
-        status = rh_i_progress_finish(&job->progress);
-    return status == RH_OK ? for_each_file(job, "syncing files", rh_i_writer_finish) : status;
-}
-
 static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, const char *folder)
 {
     rh_status status = job->dataset ? rh_i_job_reopen(run, job->dataset) : RH_OK;
@@ -291,7 +237,7 @@ static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, con
     if (status == RH_OK)
         status = rh_i_job_make_schema(run);
     if (status == RH_OK)
-        status = write_files(run, folder);
+        status = rh_i_job_write_files(run, folder);
     rh_i_writer_destroy(&run->writer);
     rh_i_schema_destroy(&run->schema);
     rh_i_input_graph_free(&run->input);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "partition/methods.h"
+#include "partition/job.h"
 #include "util/random.h"
 
 enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8, GATHERED = 256 };

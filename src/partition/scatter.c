@@ -1,4 +1,5 @@
-#include "partition/scatter.h"
+/* Filling one array of every file at once. */
+#include "partition/job.h"
 
 #include <stdlib.h>
 
@@ -286,7 +287,7 @@ static rh_status scatter_each(rh_i_partition_job *job, rh_i_slot slot, const rh_
     return status;
 }
 
-rh_status rh_i_job_scatter_nodes(rh_i_partition_job *job, int type)
+static rh_status job_scatter_nodes(rh_i_partition_job *job, int type)
 {
     const rh_i_input_type *nodes = rh_i_job_type(job, type);
     rh_status status = RH_OK;
@@ -469,7 +470,7 @@ static rh_status scatter_arrays(const edge_order *order, rh_i_array *ids)
     return status;
 }
 
-rh_status rh_i_job_scatter_edges(rh_i_partition_job *job, int type)
+static rh_status job_scatter_edges(rh_i_partition_job *job, int type)
 {
     const rh_i_input_type *edges = rh_i_job_type(job, type);
     edge_order order = {job, type, edges, rh_i_job_owners(job, edges->target),
@@ -490,4 +491,48 @@ rh_status rh_i_job_scatter_edges(rh_i_partition_job *job, int type)
     free(order.part_starts);
     free(order.part_next);
     return status;
+}
+
+static rh_status for_each_file(rh_i_partition_job *job, const char *stage,
+                               rh_status (*step)(rh_i_writer *writer, int part))
+{
+    rh_status status = rh_i_progress_start(&job->progress, stage, job->part_count + 1);
+    for (int part = job->part_count - 1; status == RH_OK && part >= RH_I_META; part--) {
+        status = step(job->writer, part);
+        if (status == RH_OK)
+            status = rh_i_progress_add(&job->progress, 1);
+    }
+    return status;
+}
+
+/* In bytes. Those that are sorted count when they are read and again when they are written. */
+static int64_t work_of(const rh_i_partition_job *job)
+{
+    size_t bytes = rh_i_writer_bytes(job->writer);
+    for (int index = job->schema->node_type_count; index < job->schema->type_count; index++) {
+        const rh_i_type *type = &job->schema->types[index];
+        size_t row_bytes =
+            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_IDS, 0})->row_bytes +
+            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_SOURCES, 0})->row_bytes;
+        for (int i = 0; i < type->info.attr_count; i++)
+            row_bytes += type->attrs[i].row_bytes;
+        bytes += (size_t)type->info.count * row_bytes;
+    }
+    return (int64_t)bytes;
+}
+
+rh_status rh_i_job_write_files(rh_i_partition_job *job, const char *folder)
+{
+    rh_status status = rh_i_writer_create(folder, job->schema, rh_i_method_name(job->method),
+                                          job->cut_edges, &job->writer);
+    if (status == RH_OK)
+        status = for_each_file(job, "creating files", rh_i_writer_start);
+    if (status == RH_OK)
+        status = rh_i_progress_start(&job->progress, "writing parts", work_of(job));
+    for (int type = 0; status == RH_OK && type < job->schema->type_count; type++)
+        status = type < job->schema->node_type_count ? job_scatter_nodes(job, type)
+                                                     : job_scatter_edges(job, type);
+    if (status == RH_OK)
+        status = rh_i_progress_finish(&job->progress);
+    return status == RH_OK ? for_each_file(job, "syncing files", rh_i_writer_finish) : status;
 }

@@ -519,11 +519,6 @@ static rh_status read_time(rh_i_plan *plan, const rh_sampler_options *options)
     return RH_OK;
 }
 
-static rh_status read_time_units(rh_i_plan *plan, const rh_sampler_options *options)
-{
-    return options->time_attr ? rh_i_plan_read_time_units(plan) : RH_OK;
-}
-
 static rh_status read_seed_type(rh_i_plan *plan, const rh_sampler_options *options)
 {
     rh_status status = rh_schema_find_type(plan->graph->schema, options->seed_kind,
@@ -545,7 +540,7 @@ static void clear_pointers(rh_sampler_options *options)
 rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan)
 {
     static rh_status (*const readers[])(rh_i_plan *, const rh_sampler_options *) = {
-        read_seed_type, read_fanouts, read_attrs, read_columns, read_time, read_time_units};
+        read_seed_type, read_fanouts, read_attrs, read_columns, read_time};
 
     rh_sampler_options given = defaults;
     rh_status status = rh_i_options_read(options, "rh_sampler_options", &given,
@@ -561,6 +556,8 @@ rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_
         status = list_types(plan);
     for (size_t i = 0; i < RH_I_COUNT_OF(readers) && status == RH_OK; i++)
         status = readers[i](plan, &given);
+    if (status == RH_OK && given.time_attr)
+        status = rh_i_plan_read_time_units(plan);
     if (status == RH_OK)
         status = plan_find_reverses(plan, given.reverse_type);
     return status == RH_OK ? plan_describe(plan) : status;

@@ -1,14 +1,12 @@
 libcore_la_SOURCES += \
 	src/store/build/assemble.c \
 	src/store/build/builder.c \
-	src/store/build/catalog.c \
 	src/store/build/staged.h \
 	src/store/graph/attrs.c \
 	src/store/graph/graph.c \
 	src/store/graph/graph.h \
 	src/store/graph/hubs.c \
 	src/store/graph/hubs.h \
-	src/store/graph/life.c \
 	src/store/graph/rows.c \
 	src/store/graph/rows.h \
 	src/store/lookup/cache.c \

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "partition/job.h"
 #include "partition/jobs.h"
-#include "partition/methods.h"
 #include "util/random.h"
 
 enum { NODES = 4800, EDGES = 48000, GROUPS = 24, SEEDS = 600 };

@@ -33,7 +33,7 @@ static rh_i_bytes bytes_of(const int64_t *values, size_t count)
 static rh_status store_ids(const assembly *making, const rh_id *ids, rh_i_ids order, size_t count,
                            rh_i_ids *out)
 {
-    void *stored = rh_i_part_alloc(making->part, count, rh_i_id_size(out->wide));
+    void *stored = rh_i_arena_alloc(&making->part->arena, count, rh_i_id_size(out->wide));
     for (size_t i = 0; stored && i < count; i++)
         rh_i_ids_put(stored, out->wide, i, (uint64_t)ids[order.data ? rh_i_ids_at(order, i) : i]);
     out->data = stored;
@@ -46,7 +46,7 @@ static rh_status store_attrs(const assembly *making, rh_i_ids order)
     for (int index = 0; index < making->type->attr_count; index++) {
         const rh_attr_info *attr =
             rh_schema_attr(making->graph->schema, making->type->index, index);
-        void *rows = rh_i_part_alloc(making->part, count, attr->row_bytes);
+        void *rows = rh_i_arena_alloc(&making->part->arena, count, attr->row_bytes);
         if (!rows)
             return RH_ERR_NOMEM;
         rh_i_rows_copy(attr->row_bytes, count, put_data(making, RH_I_PUT_ATTR, attr->name), order,
@@ -268,7 +268,7 @@ static rh_status store_edges(const assembly *making, edge_order *order)
     const rh_id *sources = put_data(making, RH_I_PUT_EDGES, "");
     const rh_id *targets = sources ? sources + count : NULL;
     making->held->offsets = order->offsets =
-        rh_i_part_alloc(making->part, target_count(making) + 2, sizeof *order->offsets);
+        rh_i_arena_alloc(&making->part->arena, target_count(making) + 2, sizeof *order->offsets);
     order->indexes = rh_i_alloc_aligned(count, sizeof *order->indexes);
     order->ids = rh_i_alloc_aligned(count, sizeof *order->ids);
     if (!order->offsets || !order->indexes || !order->ids)
@@ -330,8 +330,8 @@ static rh_status make_directory(const assembly *making, const edge_order *order)
     int type = making->type->index;
     rh_i_book *directory = &making->held->directory;
     int64_t count = rh_i_directory_count(schema, type, making->part->number);
-    void *entries =
-        rh_i_part_alloc(making->part, (size_t)count, rh_i_id_size(directory->entries.wide));
+    void *entries = rh_i_arena_alloc(&making->part->arena, (size_t)count,
+                                     rh_i_id_size(directory->entries.wide));
     directory->entries.data = entries;
     claims all = {making->type, directory, entries,
                   rh_i_directory_slice(schema, type) * making->part->number, .count = count};

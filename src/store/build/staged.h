@@ -39,14 +39,8 @@ struct rh_builder {
     rh_i_put *puts;
 };
 
-/* An array with no rows yet. form gives an attribute's dtype and shape, and is otherwise NULL. */
-rh_status rh_i_put_create(rh_i_put_label label, const rh_attr_info *form, rh_i_put **out);
-
 /* Free a list. */
 void rh_i_puts_free(rh_i_put *first);
-
-/* The link to an array, or else the NULL that ends the list. */
-rh_i_put **rh_i_puts_link(rh_i_put **first, rh_i_put_label label);
 
 /* An array of a type of the finished graph, or NULL. */
 const rh_i_put *rh_i_puts_find(rh_i_put *first, rh_i_put_kind what, const rh_type_info *type,

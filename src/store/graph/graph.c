@@ -1,9 +1,13 @@
-/* Where a graph's ids are, and who holds its parts. Nothing here communicates. */
+/* A graph's life, where its ids are, and who holds its parts. */
 #include "store/graph/graph.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "format/dataset.h"
+#include "util/random.h"
+#include "world/coll/channel.h"
+#include "world/rpc/registry.h"
 
 enum { IDS_AHEAD = 32 };
 
@@ -143,4 +147,165 @@ rh_status rh_graph_route(rh_graph *graph, int part, int *server)
         return no_such_part(graph, part);
     *server = rh_i_graph_holder(graph, part, graph->groups[part % graph->group_count].turn++);
     return RH_OK;
+}
+
+static void free_lazy_index(rh_i_lazy_index *lazy)
+{
+    if (lazy->state)
+        lazy->destroy(lazy->state);
+    pthread_mutex_destroy(&lazy->mutex);
+}
+
+static void free_graph(void *context)
+{
+    rh_graph *graph = context;
+    free_lazy_index(&graph->indexes);
+    pthread_mutex_destroy(&graph->index_build_mutex);
+    free_lazy_index(&graph->hubs);
+    free_lazy_index(&graph->edge_index);
+    free_lazy_index(&graph->mutable_attrs);
+    pthread_rwlock_destroy(&graph->mutable_lock);
+    rh_i_pool_free(&graph->lookups);
+
+    rh_i_attrs_destroy(graph->attrs);
+    for (int part = 0; graph->parts && part < graph->schema->part_count; part++)
+        rh_i_part_destroy(&graph->parts[part]);
+    for (int type = 0; graph->own_books && type < graph->schema->node_type_count; type++)
+        free((void *)graph->own_books[type].entries.data);
+    free(graph->own_books);
+    free(graph->parts);
+    free(graph->holds);
+    free(graph->held_parts);
+    for (int group = 0; graph->groups && group < graph->group_count; group++)
+        rh_i_buffer_free(&graph->groups[group].servers);
+    free(graph->groups);
+    rh_i_schema_destroy(&graph->own_schema);
+    rh_dataset_close(&graph->dataset);
+    free(graph);
+}
+
+void rh_i_graph_retain(rh_graph *graph)
+{
+    atomic_fetch_add_explicit(&graph->references, 1, memory_order_relaxed);
+}
+
+void rh_i_graph_release(rh_graph *graph)
+{
+    if (atomic_fetch_sub_explicit(&graph->references, 1, memory_order_acq_rel) > 1)
+        return;
+    if (graph->server >= 0)
+        rh_i_service_withdraw(graph->world, &graph->service);
+    else
+        free_graph(graph);
+}
+
+static void end_with_world(void *graph)
+{
+    rh_i_graph_release(graph);
+}
+
+rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
+{
+    rh_graph *graph = *out = rh_i_alloc(1, sizeof *graph);
+    if (!graph)
+        return RH_ERR_NOMEM;
+    const rh_world_info *info = rh_world_describe(world);
+    graph->world = world;
+    graph->server = info->role == RH_ROLE_COMPUTE ? -1 : info->rank;
+    graph->server_count = info->storage_ranks;
+    graph->service = (rh_i_service){.release = free_graph, .context = graph};
+    graph->finalizer = (rh_i_finalizer){.destroy = end_with_world, .object = graph};
+    atomic_init(&graph->references, 1);
+    pthread_mutex_init(&graph->indexes.mutex, NULL);
+    pthread_mutex_init(&graph->index_build_mutex, NULL);
+    pthread_mutex_init(&graph->hubs.mutex, NULL);
+    pthread_mutex_init(&graph->edge_index.mutex, NULL);
+    pthread_mutex_init(&graph->mutable_attrs.mutex, NULL);
+    pthread_rwlock_init(&graph->mutable_lock, NULL);
+    rh_i_pool_init(&graph->lookups);
+    return RH_OK;
+}
+
+static bool holds_group(const rh_graph *graph, int server, int group)
+{
+    if (graph->share == RH_SHARE_RANK)
+        return server % graph->group_count == group;
+    int host = rh_i_world_server_host(graph->world, server);
+    for (int holder = group; holder < graph->server_count; holder += graph->group_count)
+        if (rh_i_world_server_host(graph->world, holder) == host)
+            return true;
+    return false;
+}
+
+rh_status rh_i_graph_lay_out(rh_graph *graph, const rh_schema *schema, rh_share share)
+{
+    size_t parts = (size_t)schema->part_count;
+    graph->schema = schema;
+    graph->share = share;
+    graph->group_count = rh_i_replica_group_count(schema->part_count, graph->server_count);
+    graph->groups = rh_i_alloc((size_t)graph->group_count, sizeof *graph->groups);
+    graph->parts = rh_i_alloc(parts, sizeof *graph->parts);
+    graph->holds = rh_i_alloc(parts, sizeof *graph->holds);
+    graph->held_parts = rh_i_alloc(parts, sizeof *graph->held_parts);
+    if (!graph->groups || !graph->parts || !graph->holds || !graph->held_parts)
+        return RH_ERR_NOMEM;
+    for (int group = 0; group < graph->group_count; group++)
+        for (int server = 0; server < graph->server_count; server++)
+            if (holds_group(graph, server, group) &&
+                rh_i_buffer_append(&graph->groups[group].servers, &server, sizeof server) != RH_OK)
+                return RH_ERR_NOMEM;
+    for (int part = 0; graph->server >= 0 && part < schema->part_count; part++) {
+        graph->holds[part] = holds_group(graph, graph->server, part % graph->group_count);
+        if (graph->holds[part])
+            graph->held_parts[graph->held_count++] = part;
+    }
+    return rh_i_attrs_create(graph);
+}
+
+void *rh_i_graph_add_book(rh_graph *graph, int type)
+{
+    const rh_schema *schema = graph->schema;
+    if (!graph->own_books)
+        graph->own_books = rh_i_alloc((size_t)schema->node_type_count, sizeof *graph->own_books);
+    graph->books = graph->own_books;
+    if (!graph->books)
+        return NULL;
+    rh_i_book *book = &graph->own_books[type];
+    *book = rh_i_book_form(schema, type);
+    void *entries = rh_i_alloc_aligned((size_t)rh_i_graph_type(graph, type)->count,
+                                       rh_i_id_size(book->entries.wide));
+    book->entries.data = entries;
+    return entries;
+}
+
+rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out)
+{
+    if (status != RH_OK) {
+        if (graph)
+            free_graph(graph);
+        return status;
+    }
+    graph->digest = rh_i_subkey(0, graph->service.id);
+    rh_i_world_attach(graph->world, &graph->finalizer);
+    *out = graph;
+    return RH_OK;
+}
+
+rh_status rh_graph_close(rh_graph **graph)
+{
+    if (!graph || !*graph)
+        return RH_OK;
+    rh_world *world = (*graph)->world;
+    RH_I_LOCK_EXCHANGE(world);
+    rh_status status = RH_OK;
+    if (rh_world_is_active(world)) {
+        rh_i_signature signature = {"rh_graph_close", NULL, (*graph)->digest};
+        status = rh_i_exchange_agree(rh_i_world_channel(world), signature, RH_OK);
+        if (status != RH_OK && rh_world_is_active(world))
+            return status;
+    }
+    rh_i_world_detach(world, &(*graph)->finalizer);
+    rh_i_graph_release(*graph);
+    *graph = NULL;
+    return status;
 }
