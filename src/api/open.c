@@ -9,7 +9,6 @@
 #include "format/dataset.h"
 #include "format/reader.h"
 #include "store/build/staged.h"
-#include "world/rpc/registry.h"
 
 /* A compute rank reads no file: it asks a server for the schema, and then for the books. */
 

@@ -45,11 +45,6 @@ rh_status rh_i_progress_add(rh_i_progress *progress, int64_t work)
     return rh_i_task_progress(progress->task, progress->stage, progress->done, progress->total);
 }
 
-rh_status rh_i_progress_finish(rh_i_progress *progress)
-{
-    return rh_i_progress_add(progress, progress->total);
-}
-
 rh_status rh_i_walk(rh_i_progress *progress, size_t row_work, rh_i_array *array, rh_i_array *other,
                     rh_i_row_block_fn visit, void *user)
 {

@@ -53,8 +53,6 @@ typedef struct rh_i_progress {
 /* These report, and so may return RH_ERR_CANCELLED. */
 rh_status rh_i_progress_start(rh_i_progress *progress, const char *stage, int64_t total);
 rh_status rh_i_progress_add(rh_i_progress *progress, int64_t work);
-rh_status rh_i_progress_finish(rh_i_progress *progress);
-
 /* The same rows of one array or two. The visitor may change them. */
 typedef struct rh_i_row_block {
     int64_t first;

@@ -4,11 +4,9 @@ libcore_la_SOURCES += \
 	src/base/clock.h \
 	src/base/dtype.c \
 	src/base/dtype.h \
-	src/base/half.c \
 	src/base/hash.h \
 	src/base/memory.c \
 	src/base/memory.h \
-	src/base/narrow.c \
 	src/base/options.c \
 	src/base/options.h \
 	src/base/pool.c \

@@ -1,9 +1,261 @@
 #include "base/dtype.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+static uint32_t bits_of(float value)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static float float_of(uint32_t bits)
+{
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static uint32_t shift_rounding(uint32_t bits, unsigned shift)
+{
+    return (bits + (1U << (shift - 1)) - 1 + ((bits >> shift) & 1)) >> shift;
+}
+
+/* NaNs become quiet and keep their leading payload, as the vector instructions have it. */
+static float float16_value(uint32_t bits)
+{
+    uint32_t sign = (bits & 0x8000) << 16;
+    uint32_t rest = bits & 0x7fff;
+    if (rest >= 0x7c00)
+        return float_of(sign | 0x7f800000 | rest << 13 | (rest > 0x7c00 ? 0x400000 : 0));
+    if (rest < 0x400)
+        return float_of(sign | bits_of((float)rest * 0x1p-24F));
+    return float_of(sign | ((rest << 13) + (112U << 23)));
+}
+
+static uint32_t float16_magnitude(uint32_t rest)
+{
+    if (rest > 0x7f800000)
+        return 0x7e00 | ((rest >> 13) & 0x3ff);
+    if (rest >= 0x47800000)
+        return 0x7c00;
+    if (rest >= 0x38800000)
+        return shift_rounding(rest - (112U << 23), 13);
+    if (rest < 0x33000000)
+        return 0;
+    return shift_rounding((rest & 0x7fffff) | 0x800000, 126 - (rest >> 23));
+}
+
+float rh_i_half_value(rh_dtype half, uint16_t bits)
+{
+    return half == RH_BFLOAT16 ? float_of((uint32_t)bits << 16) : float16_value(bits);
+}
+
+uint16_t rh_i_half_bits(rh_dtype half, float value)
+{
+    uint32_t bits = bits_of(value);
+    uint32_t rest = bits & 0x7fffffff;
+    if (half == RH_FLOAT16)
+        return (uint16_t)(((bits >> 16) & 0x8000) | float16_magnitude(rest));
+    return (uint16_t)(rest > 0x7f800000 ? (bits >> 16) | 0x40 : shift_rounding(bits, 16));
+}
+
+#ifdef __x86_64__
+/* Returns how many elements it did. Every processor with AVX2 has F16C. */
+__attribute__((target("avx2,f16c"))) static size_t widen_by_eight(rh_dtype half, const char *values,
+                                                                  size_t count, char *floats)
+{
+    size_t done = 0;
+    for (; done + 8 <= count; done += 8) {
+        __m128i narrow = _mm_loadu_si128((const void *)(values + 2 * done));
+        __m256i wide = half == RH_FLOAT16 ? _mm256_castps_si256(_mm256_cvtph_ps(narrow))
+                                          : _mm256_slli_epi32(_mm256_cvtepu16_epi32(narrow), 16);
+        _mm256_storeu_si256((void *)(floats + 4 * done), wide);
+    }
+    return done;
+}
+
+__attribute__((target("avx2,f16c"))) static __m128i eight_bfloat16(__m256 floats)
+{
+    __m256i bits = _mm256_castps_si256(floats);
+    __m256i high = _mm256_srli_epi32(bits, 16);
+    __m256i bias =
+        _mm256_add_epi32(_mm256_and_si256(high, _mm256_set1_epi32(1)), _mm256_set1_epi32(0x7fff));
+    __m256i rounded = _mm256_srli_epi32(_mm256_add_epi32(bits, bias), 16);
+    __m256i is_nan = _mm256_castps_si256(_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q));
+    __m256i all =
+        _mm256_blendv_epi8(rounded, _mm256_or_si256(high, _mm256_set1_epi32(0x40)), is_nan);
+    return _mm_packus_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
+}
+
+__attribute__((target("avx2,f16c"))) static size_t
+narrow_by_eight(rh_dtype half, const char *floats, size_t count, char *out)
+{
+    size_t done = 0;
+    for (; done + 8 <= count; done += 8) {
+        __m256 wide = _mm256_loadu_ps((const void *)(floats + 4 * done));
+        __m128i narrow = half == RH_FLOAT16 ? _mm256_cvtps_ph(wide, _MM_FROUND_TO_NEAREST_INT)
+                                            : eight_bfloat16(wide);
+        _mm_storeu_si128((void *)(out + 2 * done), narrow);
+    }
+    return done;
+}
+#endif
+
+void rh_i_half_widen(rh_dtype half, const void *values, size_t count, void *floats)
+{
+    size_t done = 0;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        done = widen_by_eight(half, values, count, floats);
+#endif
+    for (; done < count; done++) {
+        uint16_t bits = 0;
+        memcpy(&bits, (const char *)values + 2 * done, sizeof bits);
+        float value = rh_i_half_value(half, bits);
+        memcpy((char *)floats + 4 * done, &value, sizeof value);
+    }
+}
+
+void rh_i_half_narrow(rh_dtype half, const void *floats, size_t count, void *out)
+{
+    size_t done = 0;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        done = narrow_by_eight(half, floats, count, out);
+#endif
+    for (size_t i = done; i < count; i++) {
+        float value = 0;
+        memcpy(&value, (const char *)floats + 4 * i, sizeof value);
+        uint16_t bits = rh_i_half_bits(half, value);
+        memcpy((char *)out + 2 * i, &bits, sizeof bits);
+    }
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include "base/dtype.h"
+#include "base/memory.h"
+
+enum { SIGN = 0x80, FLOAT8_NAN = 0x7f, LANES = 8, CHUNK = 256 };
+
+/* Shifted into place, the bits of a float8 are those of a float16 that is 256 times smaller. */
+static float float8_value(uint8_t bits)
+{
+    unsigned rest = bits & FLOAT8_NAN;
+    float size =
+        rest == FLOAT8_NAN ? NAN : 256 * rh_i_half_value(RH_FLOAT16, (uint16_t)(rest << 7));
+    return bits & SIGN ? -size : size;
+}
+
+bool rh_i_float8_bits(float value, uint8_t *bits)
+{
+    float size = fabsf(value);
+    uint32_t rest = 0;
+    memcpy(&rest, &size, sizeof rest);
+    if (!(size <= RH_I_FLOAT8_LIMIT))
+        rest = FLOAT8_NAN;
+    else if (size < 0x1p-6F)
+        rest = (uint32_t)lrintf(size / RH_I_FLOAT8_LEAST);
+    else
+        rest = (rest - (120U << 23) + 0x7ffff + ((rest >> 20) & 1)) >> 20;
+    *bits = (uint8_t)((signbit(value) ? SIGN : 0) | rest);
+    return !(size > RH_I_FLOAT8_LIMIT);
+}
+
+/* A scale is never subnormal, since a program may have set the processor to take those for 0. */
+float rh_i_qint8_scale(float greatest)
+{
+    float scale = greatest > 0 ? fmaxf(greatest / RH_I_QINT8_MOST, FLT_MIN) : 1;
+    return isinf(scale * RH_I_QINT8_MOST) ? nextafterf(scale, 0) : scale;
+}
+
+int8_t rh_i_qint8_code(double value, float scale)
+{
+    return (int8_t)(isnan(value) ? RH_I_QINT8_NAN : lrint(value / scale));
+}
+
+#ifdef __x86_64__
+#define VECTOR_CODE __attribute__((target("avx2,f16c")))
+
+VECTOR_CODE static __m256 eight_float8(__m128i bytes)
+{
+    __m128i shifted = _mm_slli_epi16(_mm_cvtepi8_epi16(bytes), 7); /* The sign is there twice. */
+    __m128i rest = _mm_and_si128(shifted, _mm_set1_epi16(FLOAT8_NAN << 7));
+    __m128i is_nan = _mm_cmpeq_epi16(rest, _mm_set1_epi16(FLOAT8_NAN << 7));
+    __m128i size = _mm_blendv_epi8(rest, _mm_set1_epi16(0x7e00), is_nan);
+    __m128i half = _mm_or_si128(size, _mm_and_si128(shifted, _mm_set1_epi16(INT16_MIN)));
+    return _mm256_mul_ps(_mm256_cvtph_ps(half), _mm256_set1_ps(256));
+}
+
+VECTOR_CODE static __m256 eight_qint8(__m128i bytes, const float *scales)
+{
+    __m256i codes = _mm256_cvtepi8_epi32(bytes);
+    __m256i is_nan = _mm256_cmpeq_epi32(codes, _mm256_set1_epi32(RH_I_QINT8_NAN));
+    __m256 values = _mm256_mul_ps(_mm256_cvtepi32_ps(codes), _mm256_loadu_ps(scales));
+    return _mm256_blendv_ps(values, _mm256_set1_ps(NAN), _mm256_castsi256_ps(is_nan));
+}
+
+/* count is at least LANES. The last step may overlap the one before. */
+VECTOR_CODE static void widen_by_eight(const float *scales, const uint8_t *values, size_t count,
+                                       char *floats)
+{
+    for (size_t next = 0; next < count; next += LANES) {
+        size_t at = rh_i_min(next, count - LANES);
+        __m128i bytes = _mm_loadl_epi64((const void *)(values + at));
+        _mm256_storeu_ps((void *)(floats + at * sizeof(float)),
+                         scales ? eight_qint8(bytes, scales + at) : eight_float8(bytes));
+    }
+}
+#endif
+
+/* scales is NULL for float8. */
+static void to_float32(const float *scales, const uint8_t *values, size_t count, char *floats)
+{
+#ifdef __x86_64__
+    if (count >= LANES && __builtin_cpu_supports("avx2")) {
+        widen_by_eight(scales, values, count, floats);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < count; i++) {
+        int8_t code = (int8_t)values[i];
+        float value = !scales                  ? float8_value(values[i])
+                      : code == RH_I_QINT8_NAN ? NAN
+                                               : (float)code * scales[i];
+        memcpy(floats + i * sizeof value, &value, sizeof value);
+    }
+}
+
+void rh_i_narrow_widen(rh_dtype from, const float *scales, const void *values, size_t count,
+                       rh_dtype to, void *out)
+{
+    bool is_scaled = from == RH_QINT8;
+    if (to == RH_FLOAT32) {
+        to_float32(is_scaled ? scales : NULL, values, count, out);
+        return;
+    }
+    for (size_t done = 0; done < count; done += CHUNK) {
+        float floats[CHUNK];
+        size_t step = rh_i_min(count - done, CHUNK);
+        to_float32(is_scaled ? scales + done : NULL, (const uint8_t *)values + done, step,
+                   (char *)floats);
+        if (to != RH_FLOAT64)
+            rh_i_half_narrow(to, floats, step, (char *)out + done * sizeof(uint16_t));
+        for (size_t i = 0; to == RH_FLOAT64 && i < step; i++)
+            memcpy((char *)out + (done + i) * sizeof(double), &(double){floats[i]}, sizeof(double));
+    }
+}
 
 static const struct {
     const char *name;
@@ -75,7 +327,7 @@ long double rh_i_dtype_value(rh_dtype dtype, const void *values, size_t index)
     case RH_UINT64: return (long double)item.u64;
     case RH_FLOAT32: return item.f32;
     case RH_FLOAT64: return item.f64;
-    case RH_FLOAT8_E4M3FN: return rh_i_float8_value(item.u8);
+    case RH_FLOAT8_E4M3FN: return float8_value(item.u8);
     case RH_QINT8: return item.i8 == RH_I_QINT8_NAN ? NAN : (float)item.i8;
     default: return rh_i_half_value(dtype, item.u16);
     }

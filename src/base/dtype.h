@@ -40,8 +40,6 @@ enum { RH_I_QINT8_MOST = 127, RH_I_QINT8_NAN = -128 };
 #define RH_I_FLOAT8_LEAST 0x1p-9F
 #define RH_I_FLOAT8_LIMIT 464.0F
 
-float rh_i_float8_value(uint8_t bits);
-
 /* False for a value that is infinite, or beyond that limit. */
 bool rh_i_float8_bits(float value, uint8_t *bits);
 

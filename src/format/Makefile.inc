@@ -1,5 +1,4 @@
 libcore_la_SOURCES += \
-	src/format/book.h \
 	src/format/dataset.c \
 	src/format/dataset.h \
 	src/format/disk.c \

@@ -5,7 +5,6 @@
 #include <rankhop/dataset.h>
 
 #include "format/manifest.h"
-#include "format/part.h"
 
 enum { RH_I_NEWEST_FORMAT = 2, RH_I_LABEL_SIZE = 32 };
 

@@ -3,7 +3,7 @@
 #ifndef RH_FORMAT_MANIFEST_H
 #define RH_FORMAT_MANIFEST_H
 
-#include "format/book.h"
+#include "format/part.h"
 
 /* Stands for meta.h5 where a part's number is wanted. */
 enum { RH_I_META = -1 };

@@ -4,7 +4,6 @@
 
 #include "format/h5.h"
 #include "format/manifest.h"
-#include "format/part.h"
 
 typedef struct rh_i_reader {
     char *path;

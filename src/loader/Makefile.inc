@@ -1,7 +1,6 @@
 libcore_la_SOURCES += \
 	src/loader/agree.h \
 	src/loader/cache_fill.c \
-	src/loader/cache_fill.h \
 	src/loader/create.c \
 	src/loader/destroy.c \
 	src/loader/epoch.c \
@@ -11,7 +10,6 @@ libcore_la_SOURCES += \
 	src/loader/refresh.c \
 	src/loader/refresh.h \
 	src/loader/schedule.c \
-	src/loader/schedule.h \
 	src/loader/seed_list.c \
 	src/loader/seed_list.h \
 	src/loader/seed_scan.c

@@ -1,4 +1,5 @@
-#include "loader/cache_fill.h"
+/* Choosing the rows that a loader keeps, and those that its caller does. */
+#include "loader/seed_list.h"
 
 #include <math.h>
 #include <stdlib.h>

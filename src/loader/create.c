@@ -6,7 +6,6 @@
 #include "base/hash.h"
 #include "base/options.h"
 #include "loader/agree.h"
-#include "loader/cache_fill.h"
 #include "loader/loader.h"
 
 enum { MOST_PREFETCH = 4096, MOST_SHARDS = 4096 };

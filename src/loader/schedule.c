@@ -1,6 +1,4 @@
-#include "loader/schedule.h"
-
-#include "store/graph/graph.h"
+#include "loader/seed_list.h"
 #include "util/random.h"
 
 /* A replica group is the parts that the same ranks hold by default. */

@@ -220,7 +220,7 @@ rh_status rh_i_job_reopen(rh_i_partition_job *job, const char *path)
     for (int type = 0; status == RH_OK && type < schema->type_count; type++)
         status = restore_type(&from, &schema->types[type]);
     if (status == RH_OK)
-        status = rh_i_progress_finish(&job->progress);
+        status = rh_i_progress_add(&job->progress, job->progress.total);
     for (int part = 0; from.parts && part < schema->part_count; part++)
         rh_i_part_destroy(&from.parts[part]);
     free(from.parts);

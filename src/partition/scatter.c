@@ -1,11 +1,9 @@
 /* Filling one array of every file at once. */
-#include "partition/job.h"
-
 #include <stdlib.h>
 
 #include "array/repeat.h"
 #include "array/sorter.h"
-#include "format/part.h"
+#include "partition/job.h"
 
 typedef struct part_scatter {
     rh_i_partition_job *job;
@@ -533,6 +531,6 @@ rh_status rh_i_job_write_files(rh_i_partition_job *job, const char *folder)
         status = type < job->schema->node_type_count ? job_scatter_nodes(job, type)
                                                      : job_scatter_edges(job, type);
     if (status == RH_OK)
-        status = rh_i_progress_finish(&job->progress);
+        status = rh_i_progress_add(&job->progress, job->progress.total);
     return status == RH_OK ? for_each_file(job, "syncing files", rh_i_writer_finish) : status;
 }

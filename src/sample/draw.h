@@ -3,8 +3,119 @@
 #ifndef RH_SAMPLE_DRAW_H
 #define RH_SAMPLE_DRAW_H
 
-#include "sample/adjacency.h"
+#include <rankhop/batch.h>
+
 #include "sample/times.h"
+
+/* The in-edges of one type in one part, as plain arrays that draws read. */
+
+#define RH_I_ALWAYS_INLINE inline __attribute__((always_inline))
+
+/* The edges that can be drawn, as entries grouped by target. Without an index, an entry is a stored
+ * position. The arrays by entry are NULL where they do not apply. */
+typedef struct rh_i_csc_index {
+    const int64_t *offsets; /* By the target's row. */
+    rh_i_ids records;       /* With all their fields, so that a draw reads one cache line. */
+    uint64_t *time_keys;    /* Rising for each target. */
+    double *weights;        /* Positive. */
+    double *sums;           /* Running totals of each target's weights. */
+    rh_degree *degrees;     /* By the target's row. An index of degrees has nothing else. */
+} rh_i_csc_index;
+
+/* The numbers in an edge's record. */
+enum { RH_I_SOURCE, RH_I_EDGE_ID, RH_I_POSITION, RH_I_FIELDS };
+
+typedef struct rh_i_adjacency {
+    rh_graph *graph; /* Keeps the order of hubs. */
+    rh_i_csc_index csc;
+    rh_i_ids targets;    /* By row. */
+    rh_i_ids sources;    /* By stored position. */
+    rh_i_ids edge_ids;   /* Likewise. */
+    size_t stored_count; /* The length of those two. */
+    uint64_t source_count;
+    uint64_t edge_count;
+} rh_i_adjacency;
+
+typedef struct rh_i_entry_range {
+    size_t first;
+    size_t count;
+} rh_i_entry_range;
+
+static inline rh_i_entry_range rh_i_entries_of(const rh_i_adjacency *edges, size_t row)
+{
+    const int64_t *offsets = edges->csc.offsets + row;
+    return (rh_i_entry_range){(size_t)offsets[0], (size_t)(offsets[1] - offsets[0])};
+}
+
+static RH_I_ALWAYS_INLINE uint64_t rh_i_entry_field(const rh_i_adjacency *edges, size_t entry,
+                                                    int field)
+{
+    if (edges->csc.records.data)
+        return rh_i_ids_at(edges->csc.records, entry * RH_I_FIELDS + (size_t)field);
+    if (field == RH_I_POSITION)
+        return entry;
+    return rh_i_ids_at(field == RH_I_SOURCE ? edges->sources : edges->edge_ids, entry);
+}
+
+static RH_I_ALWAYS_INLINE const void *rh_i_source_address(const rh_i_adjacency *edges, size_t entry)
+{
+    return edges->csc.records.data ? rh_i_ids_address(edges->csc.records, entry * RH_I_FIELDS)
+                                   : rh_i_ids_address(edges->sources, entry);
+}
+
+/* The entries that a node may draw: those of a range, less some that are skipped. They are numbered
+ * from 0 in their order. */
+typedef struct rh_i_candidates {
+    size_t first;
+    size_t count;            /* Without those skipped. */
+    const uint64_t *skipped; /* Rising entries. */
+    size_t skipped_count;
+    /* With weights: running totals of those skipped, before each and after the last. */
+    const double *skipped_sums;
+} rh_i_candidates;
+
+static RH_I_ALWAYS_INLINE size_t rh_i_candidate_entry(const rh_i_candidates *found, size_t number)
+{
+    size_t entry = found->first + number;
+    size_t passed = 0;
+    for (size_t count = found->skipped_count; count > 0; count /= 2) {
+        size_t middle = passed + count / 2;
+        passed += (count - count / 2) & (0 - (size_t)(found->skipped[middle] - middle <= entry));
+    }
+    return entry + passed;
+}
+
+/* A source that goes with a group, which is a target or a tree. */
+typedef struct rh_i_source_pair {
+    uint64_t group;
+    uint64_t source;
+} rh_i_source_pair;
+
+/* Sorted by group and then by source. */
+typedef struct rh_i_source_pairs {
+    const rh_i_source_pair *at;
+    size_t count;
+} rh_i_source_pairs;
+
+/* Sort a buffer of pairs. */
+rh_status rh_i_pairs_sort(rh_i_buffer *pairs);
+
+/* The pairs of one group. */
+rh_i_source_pairs rh_i_pairs_of(rh_i_source_pairs all, uint64_t group);
+
+/* Which of a node's entries come from given sources: those that a batch excludes, or those that an
+ * induced subgraph keeps. At a hub the cost follows the sources sought, and not the degree. */
+typedef struct rh_i_filter {
+    size_t row;
+    rh_i_entry_range range;   /* Within the row. */
+    rh_i_source_pairs sought; /* Of one group. */
+    rh_i_source_pairs unless; /* Likewise. */
+} rh_i_filter;
+
+/* Append to out, as rising uint64_t, the entries in range whose sources are sought and not among
+ * unless. Adds the edges read to *scanned. */
+rh_status rh_i_filter_entries(const rh_i_adjacency *edges, const rh_i_filter *filter,
+                              rh_i_buffer *out, uint64_t *scanned);
 
 /* It travels in requests as it is, so any value of a field is harmless. */
 typedef struct rh_i_draw_rule {

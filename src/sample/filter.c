@@ -1,8 +1,6 @@
-#include "sample/adjacency.h"
-
 #include <string.h>
 
-#include "store/graph/hubs.h"
+#include "sample/draw.h"
 
 enum {
     SEARCH_COST = 16, /* One search of a hub, in edges scanned. */

@@ -2,7 +2,6 @@
  * its own lie. */
 #include "base/clock.h"
 #include "sample/state.h"
-#include "store/graph/hubs.h"
 #include "util/random.h"
 
 static rh_status find_edges(rh_graph *graph, const rh_i_op_request *request,

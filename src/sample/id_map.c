@@ -1,4 +1,4 @@
-#include "sample/id_map.h"
+#include "sample/state.h"
 
 #include <string.h>
 

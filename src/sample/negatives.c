@@ -1,12 +1,10 @@
 /* Two rejection loops, one inside the other: for a pair that is no edge, and for each of its ends a
  * node that exists by the seed's time. Either is a single round where its test does not apply. */
-#include "sample/negatives.h"
-
 #include <math.h>
 #include <string.h>
 
-#include "sample/index.h"
 #include "sample/pick.h"
+#include "sample/state.h"
 
 enum {
     STRICT_TRIES = 1 << 15, /* For a pair that is no edge. After these the batch fails. */

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "sample/adjacency.h"
+#include "sample/draw.h"
 #include "util/random.h"
 
 /* Lighter weights are raised to this, which keeps the arithmetic within range. */

@@ -3,9 +3,86 @@
 #define RH_SAMPLE_STATE_H
 
 #include "sample/batch.h"
-#include "sample/id_map.h"
 #include "sample/index.h"
-#include "sample/negatives.h"
+
+/* Numbering a batch's nodes of one type in order of first appearance. The table is sized by the
+ * batch: hashed, or indexed by id once that is no larger. */
+
+/* The most nodes of one type in a batch. */
+#define RH_I_MAX_BATCH_NODES ((size_t)INT32_MAX)
+
+/* Zeroed before its first start. */
+typedef struct rh_i_id_map {
+    rh_i_buffer *ids;   /* rh_id for each node so far. */
+    rh_i_buffer *trees; /* int64_t for each, if trees are disjoint; else NULL. */
+    size_t id_count;    /* Ids are below this. */
+    size_t room;        /* The nodes that the table has room for. */
+    size_t expected;    /* The room that the last batch needed. */
+    size_t needed;      /* Likewise for this one, so far. */
+    size_t slots;       /* Of the hashed table; 0 for one indexed by id. */
+    rh_i_buffer table;
+} rh_i_id_map;
+
+/* Begin a batch, whose lists are borrowed. Until the first add, the caller may append nodes to
+ * them; where one repeats, its first row is its number. */
+void rh_i_id_map_start(rh_i_id_map *id_map, int64_t id_count, rh_i_buffer *ids, rh_i_buffer *trees);
+
+/* Replace each id, which must be in range, by its node's number, appending new nodes to the lists.
+ * trees has an entry for each id if trees are disjoint. */
+rh_status rh_i_id_map_add(rh_i_id_map *id_map, int64_t *ids, const int64_t *trees, size_t count);
+
+/* As above, but a node that the batch lacks becomes -1. */
+rh_status rh_i_id_map_find(rh_i_id_map *id_map, int64_t *ids, const int64_t *trees, size_t count);
+
+void rh_i_id_map_free(rh_i_id_map *id_map);
+
+/* Drawing the links that a model should reject. Negative i goes with seed i modulo the seeds. */
+
+/* Drawing nodes of one type from the whole graph, uniformly or in proportion to an attribute.
+ * A rank keeps only the total weight of each block of ids, and fetches the blocks it draws. */
+typedef struct rh_i_node_sampler {
+    const rh_type_info *type;
+    const rh_attr *weight; /* May be NULL. */
+    rh_i_buffer sums;      /* double: running totals of the blocks. */
+    rh_i_buffer ids, rows;
+} rh_i_node_sampler;
+
+typedef struct rh_i_attempt {
+    uint32_t slot;
+    uint32_t number; /* From 0 in each slot. */
+} rh_i_attempt;
+
+/* Rejection sampling in rounds, for tests that need an exchange. Each slot settles on its first
+ * attempt that passes, or else on its last, however the attempts are spread over rounds.
+ * Zeroed before its first start. */
+typedef struct rh_i_retry {
+    size_t count; /* The attempts of this round. */
+    const rh_i_attempt *attempts;
+    bool *passed; /* For each; true until the caller says otherwise. */
+    size_t settled_count;
+    const size_t *settled; /* The attempts that the round's slots settled on. */
+
+    uint32_t limit;
+    rh_i_buffer waiting; /* The next attempt of each open slot. */
+    rh_i_buffer round;
+} rh_i_retry;
+
+typedef struct rh_i_negatives {
+    const rh_i_plan *plan;
+    rh_i_node_sampler samplers[2]; /* By end; alike ends use only the target's. */
+    rh_i_retry pairs, nodes;
+    rh_i_buffer ends, keys, drawn, times;
+} rh_i_negatives;
+
+/* negatives starts zeroed, and is to be freed even on failure. */
+rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *plan,
+                                 rh_i_channel *channel);
+void rh_i_negatives_free(rh_i_negatives *negatives);
+
+/* Draw count pairs for seeds whose ids are checked. A triplet's source is its seed's. */
+rh_status rh_i_negatives_draw(rh_i_negatives *negatives, rh_i_channel *channel,
+                              const rh_seeds *seeds, uint64_t key, size_t count, rh_id *sources,
+                              rh_id *targets);
 
 /* A request for draws, as it travels: this header, the excluded pairs, the members, each node's
  * time range if there are times, and its tree if disjoint. The reply is that of rh_i_draw_edges().

@@ -4,7 +4,6 @@ libcore_la_SOURCES += \
 	src/world/coll/channel.c \
 	src/world/coll/channel.h \
 	src/world/coll/channel_state.h \
-	src/world/coll/handshake.c \
 	src/world/coll/join.c \
 	src/world/core/counters.c \
 	src/world/core/state.c \
@@ -21,17 +20,13 @@ libcore_la_SOURCES += \
 	src/world/exchange/request.c \
 	src/world/exchange/request.h \
 	src/world/exchange/router.c \
-	src/world/exchange/router.h \
 	src/world/fortran.c \
 	src/world/report.c \
 	src/world/report.h \
 	src/world/rpc/client.c \
 	src/world/rpc/endpoint.c \
 	src/world/rpc/endpoint.h \
-	src/world/rpc/registry.c \
-	src/world/rpc/registry.h \
 	src/world/rpc/server.c \
-	src/world/rpc/server.h \
 	src/world/rpc/service.c \
 	src/world/rpc/service.h \
 	src/world/world.c

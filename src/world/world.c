@@ -7,8 +7,8 @@
 #include "world/coll/channel_state.h"
 #include "world/core/trace.h"
 #include "world/report.h"
-#include "world/rpc/registry.h"
-#include "world/rpc/server.h"
+#include "world/rpc/endpoint.h"
+#include "world/rpc/service.h"
 
 enum { MOST_SERVING_THREADS = 1024, MOST_IN_FLIGHT = 4096, FIRST_ROUND_BYTES = 1 << 20 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "loader/schedule.h"
+#include "loader/seed_list.h"
 #include "support/harness.h"
 #include "util/random.h"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "sample/draw.h"
-#include "sample/id_map.h"
 #include "sample/pick.h"
+#include "sample/state.h"
 #include "support/harness.h"
 
 static bool qualifies(rh_i_time_rule rule, rh_dtype dtype, long double seed, long double time)

@@ -5,7 +5,7 @@
 #include "store/compare.h"
 #include "store/mutable/mutable_attr.h"
 #include "store/route/route.h"
-#include "world/exchange/router.h"
+#include "world/exchange/exchange.h"
 
 enum { NODES = 200, EDGES = 400 };
 

@@ -1,7 +1,7 @@
 #include "world/echo.h"
 
 #include "util/random.h"
-#include "world/exchange/router.h"
+#include "world/exchange/exchange.h"
 
 enum { PHASES = 2, ECHO_PLAIN = 0, ECHO_STREAMED };
 

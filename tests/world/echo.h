@@ -4,7 +4,7 @@
 
 #include "support/harness.h"
 #include "world/exchange/exchange.h"
-#include "world/rpc/registry.h"
+#include "world/rpc/service.h"
 
 enum { ECHO_MOST_RANKS = 8 };
 

@@ -3,7 +3,7 @@
 
 #include "world/core/state.h"
 #include "world/echo.h"
-#include "world/exchange/router.h"
+#include "world/exchange/exchange.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/lsan_interface.h>

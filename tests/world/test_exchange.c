@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "world/echo.h"
-#include "world/rpc/server.h"
+#include "world/rpc/endpoint.h"
 
 typedef enum layout { DEADLINE, BLOCKING, TINY_ROUNDS, THREADS, STORAGE, LAYOUTS } layout;
 

@@ -171,11 +171,6 @@ rh_status rh_i_attr_check_alive(const rh_attr *attr)
     return RH_OK;
 }
 
-const rh_attr *rh_i_attr_as_stored(const rh_attr *attr)
-{
-    return &attr->views->stored;
-}
-
 /* Add to this thread's message the attributes of a type and of a name; NULL is any. */
 static rh_status list_attrs(const rh_graph *graph, const rh_type_info *type, const char *name)
 {

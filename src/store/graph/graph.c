@@ -7,7 +7,6 @@
 #include "format/dataset.h"
 #include "util/random.h"
 #include "world/coll/channel.h"
-#include "world/rpc/registry.h"
 
 enum { IDS_AHEAD = 32 };
 

@@ -7,7 +7,6 @@
 #include <rankhop/graph.h>
 
 #include "base/pool.h"
-#include "format/part.h"
 #include "world/core/world.h"
 #include "world/rpc/service.h"
 
@@ -165,9 +164,6 @@ atomic_uint_least64_t *rh_i_attr_puts(const rh_attr *attr);
 /* RH_ERR_STATE once an attribute is dropped. */
 rh_status rh_i_attr_check_alive(const rh_attr *attr);
 
-/* The attribute as it is held, whichever type attr delivers. */
-const rh_attr *rh_i_attr_as_stored(const rh_attr *attr);
-
 /* The steps by which a graph comes to be, whether from files, from storage ranks or from a
  * builder: create it, give it a schema, fill in books and parts, and hand it over. */
 
@@ -183,5 +179,36 @@ void *rh_i_graph_add_book(rh_graph *graph, int type);
 
 /* Set *out to the graph, or on failure free it; it may then be NULL. Returns status. */
 rh_status rh_i_graph_hand_over(rh_graph *graph, rh_status status, rh_graph **out);
+
+/* Finding a source among one node's in-edges, which are not stored by source. A short list is
+ * scanned. A hub's is sorted the first time it is searched, and its order lasts as long as the
+ * graph: 4 bytes an edge. */
+
+/* A node with more in-edges than this is a hub. */
+enum { RH_I_HUB_EDGES = 256 };
+
+/* All of a node's in-edges, in memory that never changes and that the graph keeps. */
+typedef struct rh_i_in_list {
+    rh_i_ids sources; /* That of the edge in place i is number i * stride. */
+    size_t stride;
+    size_t count;
+    rh_i_ids order; /* Of a hub, once sorted: the places, by source and then rising. */
+} rh_i_in_list;
+
+static inline uint64_t rh_i_in_source(const rh_i_in_list *list, size_t place)
+{
+    return rh_i_ids_at(list->sources, place * list->stride);
+}
+
+/* Set a hub's order. Safe on any thread. */
+rh_status rh_i_hub_sort(rh_graph *graph, rh_i_in_list *hub);
+
+/* The index in a hub's order of its first edge from source in a place from first on, or of what
+ * would follow that edge. */
+size_t rh_i_hub_search(const rh_i_in_list *hub, uint64_t source, size_t first);
+
+/* Whether a list has an edge from source. Adds the edges read to *scanned. */
+rh_status rh_i_has_source(rh_graph *graph, rh_i_in_list list, uint64_t source, bool *found,
+                          uint64_t *scanned);
 
 #endif

@@ -1,4 +1,4 @@
-#include "store/graph/hubs.h"
+#include "store/graph/graph.h"
 
 #include <search.h>
 #include <stdlib.h>

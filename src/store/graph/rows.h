@@ -3,7 +3,7 @@
 #define RH_STORE_ROWS_H
 
 #include "base/thread_pool.h"
-#include "format/book.h"
+#include "format/part.h"
 
 /* As a list of rows: 0, 1, 2 and so on. */
 #define RH_I_IN_ORDER ((rh_i_ids){NULL, false})

@@ -42,7 +42,8 @@ static rh_status mark_nodes(rh_i_cache_type *cached, const rh_fetch *wanted, rh_
 /* Every rank lists the same attributes, even those of which it wants no row. */
 static rh_status add_fetch(filling *fill, const rh_fetch *wanted)
 {
-    const rh_attr *attr = rh_i_attr_as_stored(wanted->attr);
+    const rh_attr *attr = wanted->attr;
+    rh_attr_as(attr, attr->stored->dtype, &attr); /* As held, which cannot fail. */
     const rh_type_info *type = attr->info.type;
     if (type->kind != RH_NODE || attr->index < 0)
         return RH_OK;

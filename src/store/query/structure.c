@@ -4,7 +4,6 @@
 
 #include <rankhop/query.h>
 
-#include "store/graph/hubs.h"
 #include "store/graph/rows.h"
 #include "store/lookup/lookup.h"
 

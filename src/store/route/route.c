@@ -4,7 +4,6 @@
 
 #include "store/graph/rows.h"
 #include "util/random.h"
-#include "world/exchange/router.h"
 
 uint16_t rh_i_op_number(const rh_graph *graph, const rh_i_op *op)
 {

@@ -8,6 +8,132 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
+enum { SIZE_BITS = 40 };
+
+/* At most half of all distances have any one digit other than 0. */
+static size_t message_bytes(const rh_i_handshake *self)
+{
+    return sizeof(rh_i_reduction) + (size_t)self->size / 2 * sizeof *self->sizes;
+}
+
+static rh_i_reduction *message(const rh_i_handshake *self, size_t digit, bool received)
+{
+    return (void *)(self->messages + (2 * (digit - 1) + received) * message_bytes(self));
+}
+
+static uint64_t *sizes_of(rh_i_reduction *message)
+{
+    return (void *)(message + 1);
+}
+
+static size_t digit_count(const rh_i_handshake *self)
+{
+    return rh_i_min(rh_i_divide_up((size_t)self->size, self->distance), RH_I_RADIX);
+}
+
+static int ahead(const rh_i_handshake *self, size_t distance)
+{
+    return (int)(((size_t)self->rank + distance) % (size_t)self->size);
+}
+
+/* The handshake starts zeroed, and is to be freed even after a failure. */
+static rh_status handshake_init(rh_i_handshake *self, int rank, int size)
+{
+    self->rank = rank;
+    self->size = size;
+    self->sizes = rh_i_alloc((size_t)size, sizeof *self->sizes);
+    self->messages = rh_i_alloc(RH_I_RADIX - 1, 2 * message_bytes(self));
+    return self->sizes && self->messages ? RH_OK : RH_ERR_NOMEM;
+}
+
+static void handshake_free(rh_i_handshake *self)
+{
+    free(self->sizes);
+    free(self->messages);
+}
+
+/* After all is set to this rank's own values: add a size, below 1 TiB, for a rank. */
+static void handshake_add(rh_i_handshake *self, int rank, size_t bytes)
+{
+    uint64_t distance = (uint64_t)((rank - self->rank + self->size) % self->size);
+    self->sizes[self->all.count++] = distance << SIZE_BITS | bytes;
+}
+
+/* At the end: one of the all.count sizes for this rank, and who sends it. */
+static size_t handshake_size(const rh_i_handshake *self, uint32_t index, int *source)
+{
+    *source = ahead(self, (size_t)self->size - (self->sizes[index] >> SIZE_BITS));
+    return self->sizes[index] & ((UINT64_C(1) << SIZE_BITS) - 1);
+}
+
+/* Start the step at distance, which is 1 at first, appending its requests. Returns MPI's code. */
+static int handshake_start(rh_i_handshake *self, MPI_Comm comm, MPI_Request *requests, int *count)
+{
+    uint32_t held = self->all.count;
+    self->all.count = 0;
+    for (size_t digit = 1; digit < digit_count(self); digit++)
+        *message(self, digit, false) = self->all;
+    for (uint32_t at = 0; at < held; at++) {
+        size_t digit = (self->sizes[at] >> SIZE_BITS) / self->distance % RH_I_RADIX;
+        rh_i_reduction *to = digit ? message(self, digit, false) : &self->all;
+        (digit ? sizes_of(to) : self->sizes)[to->count++] = self->sizes[at];
+    }
+
+    int code = MPI_SUCCESS;
+    for (size_t digit = 1; digit < digit_count(self) && code == MPI_SUCCESS; digit++) {
+        const rh_i_reduction *sent = message(self, digit, false);
+        size_t distance = digit * self->distance;
+        code = MPI_Isend(sent, (int)(sizeof *sent + sent->count * sizeof *self->sizes), MPI_BYTE,
+                         ahead(self, distance), RH_I_TAG_HANDSHAKE, comm, &requests[(*count)++]);
+        if (code == MPI_SUCCESS)
+            code = MPI_Irecv(message(self, digit, true), (int)message_bytes(self), MPI_BYTE,
+                             ahead(self, (size_t)self->size - distance), RH_I_TAG_HANDSHAKE, comm,
+                             &requests[(*count)++]);
+    }
+    return code;
+}
+
+/* low is the one of the two with the lower first rank. */
+static void merge_signatures(rh_i_reduction *all, rh_i_reduction low, rh_i_reduction high)
+{
+    if (low.first.call != high.first.call || low.first.digest != high.first.digest)
+        high.other = high.first;
+    all->first = low.first;
+    all->other = low.other.rank < high.other.rank ? low.other : high.other;
+    all->same_call = low.same_call && high.same_call && low.first.call == high.first.call;
+}
+
+static void reduce(rh_i_reduction *all, const rh_i_reduction *in)
+{
+    bool lower = in->first.rank < all->first.rank;
+    merge_signatures(all, lower ? *in : *all, lower ? *all : *in);
+    if (in->failed < all->failed) {
+        all->failed = in->failed;
+        all->status = in->status;
+    }
+    all->stopping = in->stopping < all->stopping ? in->stopping : all->stopping;
+    all->room = (uint32_t)rh_i_min(all->room, in->room);
+    all->largest = (uint32_t)rh_i_max(all->largest, in->largest);
+    all->peers = (uint32_t)rh_i_max(all->peers, in->peers);
+    all->rounds = (uint32_t)rh_i_max(all->rounds, in->rounds);
+    all->more = (uint32_t)rh_i_max(all->more, in->more);
+    all->all_stop &= in->all_stop;
+    all->all_block &= in->all_block;
+}
+
+/* Merge what the step received. False if it was the last. */
+static bool handshake_merge(rh_i_handshake *self)
+{
+    for (size_t digit = 1; digit < digit_count(self); digit++) {
+        rh_i_reduction *in = message(self, digit, true);
+        reduce(&self->all, in);
+        for (uint32_t at = 0; at < in->count; at++)
+            self->sizes[self->all.count++] = sizes_of(in)[at];
+    }
+    self->distance *= RH_I_RADIX;
+    return self->distance < (size_t)self->size;
+}
+
 /* In rounds: the room that a rank keeps beyond its own need, and the most that it keeps at all. */
 enum { SPARE_ROUNDS = 4, KEPT_ROUNDS = 16, ALWAYS_KEPT_BYTES = 64 << 20 };
 
@@ -21,14 +147,14 @@ rh_status rh_i_alltoallv_init(rh_i_alltoallv *self, rh_world *world, int rank, i
     if (!self->sent || !self->layout || !self->requests || !self->statuses)
         return RH_ERR_NOMEM;
     self->received = self->sent + size;
-    return rh_i_handshake_init(&self->handshake, rank, size);
+    return handshake_init(&self->handshake, rank, size);
 }
 
 void rh_i_alltoallv_free(rh_i_alltoallv *self)
 {
     rh_i_buffer_free(&self->outgoing);
     rh_i_buffer_free(&self->incoming);
-    rh_i_handshake_free(&self->handshake);
+    handshake_free(&self->handshake);
     free(self->sent);
     free(self->layout);
     free(self->requests);
@@ -105,7 +231,7 @@ static void check_mpi(rh_i_alltoallv *self, int code, const char *function)
 
 static void start_step(rh_i_alltoallv *self)
 {
-    int code = rh_i_handshake_start(&self->handshake, self->comm, self->requests, &self->pending);
+    int code = handshake_start(&self->handshake, self->comm, self->requests, &self->pending);
     check_mpi(self, code, "MPI_Isend");
 }
 
@@ -133,7 +259,7 @@ static void start_handshake(rh_i_alltoallv *self, rh_status status)
         size_t bytes = self->sent[rank].bytes;
         if (bytes == 0)
             continue;
-        rh_i_handshake_add(&self->handshake, rank, bytes);
+        handshake_add(&self->handshake, rank, bytes);
         total += words(bytes);
         own->largest = (uint32_t)rh_i_max(own->largest, words(bytes));
         own->peers += rank != self->rank;
@@ -327,7 +453,7 @@ static size_t place_segments(rh_i_alltoallv *self)
     memset(self->received, 0, (size_t)self->size * sizeof *self->received);
     for (uint32_t at = 0; at < self->handshake.all.count; at++) {
         int source = 0;
-        size_t bytes = rh_i_handshake_size(&self->handshake, at, &source);
+        size_t bytes = handshake_size(&self->handshake, at, &source);
         self->received[source].bytes = bytes;
     }
     size_t needed = 0;
@@ -399,7 +525,7 @@ static bool advance(rh_i_alltoallv *self)
         complete(self, explained(self));
     else if (self->stage == RH_I_MOVING)
         move(self);
-    else if (rh_i_handshake_merge(&self->handshake))
+    else if (handshake_merge(&self->handshake))
         start_step(self);
     else
         end_handshake(self);

@@ -43,22 +43,6 @@ typedef struct rh_i_handshake {
     char *messages;  /* For each digit, the one sent and the one received. */
 } rh_i_handshake;
 
-/* The handshake starts zeroed, and is to be freed even after a failure. */
-rh_status rh_i_handshake_init(rh_i_handshake *self, int rank, int size);
-void rh_i_handshake_free(rh_i_handshake *self);
-
-/* After all is set to this rank's own values: add a size, below 1 TiB, for a rank. */
-void rh_i_handshake_add(rh_i_handshake *self, int rank, size_t bytes);
-
-/* Start the step at distance, which is 1 at first, appending its requests. Returns MPI's code. */
-int rh_i_handshake_start(rh_i_handshake *self, MPI_Comm comm, MPI_Request *requests, int *count);
-
-/* Merge what the step received. False if it was the last. */
-bool rh_i_handshake_merge(rh_i_handshake *self);
-
-/* At the end: one of the all.count sizes for this rank, and who sends it. */
-size_t rh_i_handshake_size(const rh_i_handshake *self, uint32_t index, int *source);
-
 typedef enum rh_i_purpose {
     RH_I_AGREE, /* No segments. What the last alltoallv received stays valid. */
     RH_I_COMPARE,

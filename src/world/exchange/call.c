@@ -5,8 +5,6 @@
 #include <rankhop/call.h>
 
 #include "world/exchange/request.h"
-#include "world/rpc/registry.h"
-#include "world/rpc/server.h"
 
 static const rh_i_op_header ONE_ITEM = {.count = 1};
 

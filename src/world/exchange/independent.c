@@ -1,7 +1,6 @@
 /* The independent transport: a chunk for a server is a message, and the next follows its reply. */
 #include "base/clock.h"
 #include "world/exchange/request.h"
-#include "world/rpc/server.h"
 
 static rh_i_tag tag_of(const rh_request *request)
 {

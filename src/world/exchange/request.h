@@ -3,7 +3,7 @@
 #define RH_WORLD_REQUEST_H
 
 #include "world/coll/channel_state.h"
-#include "world/exchange/router.h"
+#include "world/exchange/exchange.h"
 #include "world/rpc/endpoint.h"
 
 typedef struct rh_i_transport {

@@ -1,4 +1,4 @@
-#include "world/exchange/router.h"
+#include "world/exchange/exchange.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "world/core/waiter.h"
-#include "world/rpc/server.h"
+#include "world/rpc/endpoint.h"
 
 /* A place for one request in flight. Its number is the request's id, so a late reply is never taken
  * for a newer one: the slot stays taken until the reply has come. */

@@ -1,10 +1,10 @@
-#include "world/rpc/server.h"
+#include "world/rpc/endpoint.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "world/coll/channel_state.h"
-#include "world/rpc/registry.h"
+#include "world/rpc/service.h"
 
 rh_status rh_i_inbox_init(rh_i_inbox *inbox, int clients)
 {

@@ -3,8 +3,10 @@
 #ifndef RH_WORLD_SERVICE_H
 #define RH_WORLD_SERVICE_H
 
+#include <rankhop/world.h>
+
 #include "base/thread_pool.h"
-#include "format/book.h"
+#include "format/part.h"
 
 /* A request on the wire: this, the rows and the extra bytes, each padded to a word. A reply is its
  * size in a word and then its bytes, padded likewise; one that is streamed has no size. */
@@ -57,5 +59,35 @@ rh_status rh_i_op_request_take(rh_i_bytes *message, rh_i_op_request *request);
 /* Append the reply to every request of a message. request says what the handler may use. */
 rh_status rh_i_service_serve(const rh_i_service *service, rh_i_op_request request,
                              rh_i_bytes message, rh_i_buffer *reply);
+
+/* The services that a rank has published and the handlers that it has registered. */
+
+/* Publish a service under a name, which may be NULL. Collective over the ranks that store, on the
+ * world's channel, and an agreement on status. A failure is kept under the name, for compute ranks
+ * to find, and release is not called. The service is borrowed until its release. */
+rh_status rh_i_service_publish(rh_world *world, const char *name, rh_i_service *service,
+                               rh_status status);
+
+/* Say that this rank has finished with a published service. Local, and never waits. The release
+ * comes at once on the collective transport, and otherwise after the last client's. Until then
+ * an answer may say it again, which counts for nothing. */
+void rh_i_service_withdraw(rh_world *world, rh_i_service *service);
+
+/* Answer rh_i_service_find(), for a world. */
+rh_i_serve_fn rh_i_registry_find;
+
+rh_status rh_i_registry_serve(rh_world *world, uint32_t id, rh_i_op_request request,
+                              rh_i_bytes message, rh_i_buffer *reply);
+
+void rh_i_registry_client_withdrew(rh_world *world, uint32_t id);
+
+/* Release the services that only clients were keeping; if the world is ending, all entries. */
+void rh_i_registry_clients_left(rh_world *world, bool ending);
+
+/* RH_ERR_ARGUMENT or RH_ERR_LIMIT unless a handler could have this name. */
+rh_status rh_i_check_handler_name(const char *name);
+
+rh_i_serve_fn rh_i_handlers_run;
+void rh_i_handlers_free(rh_world *world);
 
 #endif
