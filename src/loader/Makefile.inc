@@ -1,14 +1,10 @@
 libcore_la_SOURCES += \
-	src/loader/agree.h \
 	src/loader/cache_fill.c \
 	src/loader/create.c \
-	src/loader/destroy.c \
 	src/loader/epoch.c \
 	src/loader/loader.h \
 	src/loader/prefetch.c \
 	src/loader/prefetch.h \
-	src/loader/refresh.c \
-	src/loader/refresh.h \
 	src/loader/schedule.c \
 	src/loader/seed_list.c \
 	src/loader/seed_list.h \

@@ -7,7 +7,6 @@
 
 #include <rankhop/query.h>
 
-#include "loader/agree.h"
 #include "sample/sampler.h"
 
 /* Chances are graded by the leading bits of their floats, which tells apart those that differ by

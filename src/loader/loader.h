@@ -5,9 +5,26 @@
 #include <pthread.h>
 
 #include "loader/prefetch.h"
-#include "loader/refresh.h"
 #include "loader/seed_list.h"
-#include "store/lookup/lookup.h"
+#include "sample/sampler.h"
+
+/* Keeping the created attributes of prefetched batches as fresh as when the batches are taken.
+ *
+ * Before each batch is taken, the writes to those attributes are counted. If there are new ones,
+ * every batch that may have been begun by then is stale, and its rows are fetched again when it is
+ * taken. That rule does not depend on how far the threads have come, so on the collective transport
+ * all ranks decide alike without a message. */
+typedef struct rh_i_refresh {
+    const rh_i_plan *plan;
+    rh_i_channel *channel; /* The caller's; NULL if no batch can be stale. */
+    int depth;             /* The most batches that are begun ahead. */
+    uint64_t writes;
+    int64_t stale_end; /* Batches before this step are stale. */
+} rh_i_refresh;
+
+/* Collective on the loader's channel and on the world's, and every rank gets the same status. */
+rh_status rh_i_refresh_init(rh_i_refresh *refresh, const rh_i_plan *plan, rh_i_channel *channel,
+                            int depth);
 
 struct rh_loader {
     rh_world *world;
@@ -53,15 +70,5 @@ rh_i_prefetch_work rh_i_loader_work(rh_loader *loader, int depth);
 /* Drop the batches that are under way or undelivered, and take the channels from the threads. A
  * peer's thread may still be waiting for this rank, until it meets rh_i_channel_stop(). */
 rh_status rh_i_loader_pause(rh_loader *loader);
-
-/* Have a complete loader end with its world. */
-void rh_i_loader_attach(rh_loader *loader);
-
-/* Free a loader, complete or not, that is paused and not attached. Local. */
-void rh_i_loader_free(rh_loader *loader);
-
-/* Destroy the loaders that every rank has abandoned, and agree on a name for the next one.
- * Collective on the world's channel, and an agreement on status. */
-rh_status rh_i_loader_reclaim(rh_world *world, rh_status status, uint64_t *name);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "loader/agree.h"
 
 rh_status rh_i_seed_spec_sampling(const rh_graph *graph, const rh_loader_options *options,
                                   rh_sampler_options *sampling)

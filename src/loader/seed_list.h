@@ -10,6 +10,17 @@
 #include "sample/plan.h"
 #include "store/lookup/lookup.h"
 
+/* A loader's ranks succeed or fail together, on either transport. */
+
+#define RH_I_CREATING ((rh_i_signature){.call = "rh_loader_create"})
+
+/* Share the outcome of an exchange, unless the transport already has. */
+static inline rh_status rh_i_agree_after_exchange(rh_i_channel *channel, rh_i_signature signature,
+                                                  rh_status status)
+{
+    return rh_i_channel_is_collective(channel) ? status : rh_i_agree(channel, signature, status);
+}
+
 /* The arithmetic of an epoch: how many steps it has, and which seeds each rank takes in each. */
 
 /* In local dealing, of a part's count seeds, a rank takes those from first up to end. */

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "loader/agree.h"
 #include "loader/seed_list.h"
 
 /* The args of rh_i_op_seeds, whose rows are numbers of blocks. The

@@ -1,17 +1,13 @@
 libcore_la_SOURCES += \
 	src/world/coll/alltoallv.c \
-	src/world/coll/alltoallv.h \
 	src/world/coll/channel.c \
 	src/world/coll/channel.h \
 	src/world/coll/channel_state.h \
 	src/world/coll/join.c \
-	src/world/core/counters.c \
 	src/world/core/state.c \
 	src/world/core/state.h \
 	src/world/core/trace.c \
-	src/world/core/trace.h \
 	src/world/core/waiter.c \
-	src/world/core/waiter.h \
 	src/world/core/world.h \
 	src/world/exchange/call.c \
 	src/world/exchange/collective.c \
@@ -21,8 +17,6 @@ libcore_la_SOURCES += \
 	src/world/exchange/request.h \
 	src/world/exchange/router.c \
 	src/world/fortran.c \
-	src/world/report.c \
-	src/world/report.h \
 	src/world/rpc/client.c \
 	src/world/rpc/endpoint.c \
 	src/world/rpc/endpoint.h \

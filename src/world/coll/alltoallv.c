@@ -1,4 +1,4 @@
-#include "world/coll/alltoallv.h"
+#include "world/coll/channel_state.h"
 
 #include <limits.h>
 #include <stdio.h>

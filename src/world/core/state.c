@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "world/core/trace.h"
-
 static _Thread_local const rh_world *handler_world;
 
 void rh_i_set_handler_world(const rh_world *world)

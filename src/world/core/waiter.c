@@ -1,4 +1,4 @@
-#include "world/core/waiter.h"
+#include "world/core/state.h"
 
 #include <math.h>
 #include <sched.h>

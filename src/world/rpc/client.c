@@ -1,6 +1,5 @@
 #include <stdlib.h>
 
-#include "world/core/waiter.h"
 #include "world/rpc/endpoint.h"
 
 /* A place for one request in flight. Its number is the request's id, so a late reply is never taken
