@@ -1,4 +1,3 @@
 libcore_la_SOURCES += \
 	src/api/open.c \
-	src/api/ops.c \
 	src/api/ops.h

@@ -8,7 +8,31 @@
 #include "base/options.h"
 #include "format/dataset.h"
 #include "format/reader.h"
+#include "loader/seed_list.h"
+#include "sample/state.h"
 #include "store/build/staged.h"
+#include "store/mutable/mutable_attr.h"
+
+static const rh_i_op *const ops[] = {
+    &rh_i_op_rows,        &rh_i_op_directory,   &rh_i_op_draw,           &rh_i_op_draw_indexed,
+    &rh_i_op_degree_sums, &rh_i_op_index,       &rh_i_op_seeds,          &rh_i_op_degrees,
+    &rh_i_op_neighbors,   &rh_i_op_ends,        &rh_i_op_has_edges,      &rh_i_op_set,
+    &rh_i_op_keys,        &rh_i_op_key_ids,     &rh_i_op_mutable_create, &rh_i_op_mutable_drop,
+    &rh_i_op_mutable_get, &rh_i_op_mutable_put, &rh_i_op_mutable_writes, &rh_i_op_description,
+    &rh_i_op_book,
+};
+
+/* A graph that can serve them and ask for them, and knows nothing yet. Local. */
+static rh_status graph_create_with_ops(rh_world *world, rh_graph **out)
+{
+    rh_status status = rh_i_graph_create(world, out);
+    if (status == RH_OK) {
+        (*out)->ops = ops;
+        (*out)->op_count = RH_I_COUNT_OF(ops);
+        (*out)->service.serve = rh_i_graph_serve;
+    }
+    return status;
+}
 
 /* A compute rank reads no file: it asks a server for the schema, and then for the books. */
 
@@ -230,7 +254,7 @@ rh_status rh_graph_open(rh_world *world, const char *path, const rh_graph_option
     rh_graph *graph = NULL;
     status = path && out ? read_options(options, &full) : rh_i_missing(__func__, "a path and out");
     if (status == RH_OK)
-        status = rh_i_graph_create_with_ops(world, &graph);
+        status = graph_create_with_ops(world, &graph);
     if (rh_world_describe(world)->role != RH_ROLE_COMPUTE)
         return load(world, graph, path, &full, status, out);
     if (status == RH_OK)
@@ -252,6 +276,6 @@ rh_status rh_builder_finish(rh_builder *builder, const char *name, rh_graph **ou
 
     rh_graph *graph = NULL;
     rh_i_channel_set_deadline(rh_i_world_channel(world), RH_TIMEOUT_OPEN);
-    status = out ? rh_i_graph_create_with_ops(world, &graph) : rh_i_missing(__func__, "out");
+    status = out ? graph_create_with_ops(world, &graph) : rh_i_missing(__func__, "out");
     return publish(world, graph, name, rh_i_builder_assemble(builder, graph, status), out);
 }

@@ -10,7 +10,4 @@ extern const rh_i_op rh_i_op_degrees, rh_i_op_neighbors, rh_i_op_ends, rh_i_op_h
 extern const rh_i_op rh_i_op_rows, rh_i_op_directory, rh_i_op_set, rh_i_op_keys, rh_i_op_key_ids;
 extern const rh_i_op rh_i_op_index;
 
-/* A graph that can serve them and ask for them, and knows nothing yet. Local. */
-rh_status rh_i_graph_create_with_ops(rh_world *world, rh_graph **out);
-
 #endif

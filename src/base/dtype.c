@@ -207,8 +207,8 @@ VECTOR_CODE static __m256 eight_qint8(__m128i bytes, const float *scales)
 }
 
 /* count is at least LANES. The last step may overlap the one before. */
-VECTOR_CODE static void widen_by_eight(const float *scales, const uint8_t *values, size_t count,
-                                       char *floats)
+VECTOR_CODE static void widen_codes_by_eight(const float *scales, const uint8_t *values,
+                                             size_t count, char *floats)
 {
     for (size_t next = 0; next < count; next += LANES) {
         size_t at = rh_i_min(next, count - LANES);
@@ -224,7 +224,7 @@ static void to_float32(const float *scales, const uint8_t *values, size_t count,
 {
 #ifdef __x86_64__
     if (count >= LANES && __builtin_cpu_supports("avx2")) {
-        widen_by_eight(scales, values, count, floats);
+        widen_codes_by_eight(scales, values, count, floats);
         return;
     }
 #endif

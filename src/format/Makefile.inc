@@ -3,7 +3,6 @@ libcore_la_SOURCES += \
 	src/format/dataset.h \
 	src/format/disk.c \
 	src/format/disk.h \
-	src/format/export.c \
 	src/format/h5.c \
 	src/format/h5.h \
 	src/format/h5_input.c \
@@ -17,6 +16,5 @@ libcore_la_SOURCES += \
 	src/format/schema.c \
 	src/format/schema.h \
 	src/format/schema_pack.c \
-	src/format/verify.c \
 	src/format/writer.c \
 	src/format/writer.h

@@ -43,8 +43,9 @@ static rh_status end(rh_loader *loader)
 }
 
 /* Free a loader, complete or not, that is paused and not attached. Local. */
-static void loader_free(rh_loader *loader)
+static void loader_free(void *object)
 {
+    rh_loader *loader = object;
     if (!loader)
         return;
     free_threads_and_channels(loader);
@@ -68,11 +69,6 @@ static void stop_with_world(void *object)
         pthread_mutex_unlock(&loader->mutex);
 }
 
-static void free_with_world(void *loader)
-{
-    loader_free(loader);
-}
-
 /* Marks the members that stand for abandoned loaders. */
 static void forget_abandoned(void *loader)
 {
@@ -83,7 +79,7 @@ static void forget_abandoned(void *loader)
 static void loader_attach(rh_loader *loader)
 {
     loader->finalizer =
-        (rh_i_finalizer){.stop = stop_with_world, .destroy = free_with_world, .object = loader};
+        (rh_i_finalizer){.stop = stop_with_world, .destroy = loader_free, .object = loader};
     loader->abandoned = (rh_i_finalizer){.destroy = forget_abandoned, .object = loader};
     rh_i_world_attach(loader->world, &loader->finalizer);
 }
@@ -304,7 +300,7 @@ static rh_status compare_lists(rh_loader *loader)
     return status;
 }
 
-static rh_status deal_seeds(rh_loader *loader, const rh_loader_options *options)
+static rh_status assign_seeds(rh_loader *loader, const rh_loader_options *options)
 {
     const rh_world_info *info = rh_world_describe(loader->world);
     rh_i_schedule *schedule = &loader->schedule;
@@ -345,20 +341,11 @@ static rh_status create_queue(rh_loader *loader, int depth)
                              depth);
 }
 
-static void init_mutex(pthread_mutex_t *mutex)
-{
-    pthread_mutexattr_t kind;
-    pthread_mutexattr_init(&kind);
-    pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);
-    pthread_mutex_init(mutex, &kind);
-    pthread_mutexattr_destroy(&kind);
-}
-
 static rh_status build(rh_loader *loader, rh_graph *graph, const rh_loader_options *options)
 {
     rh_status status = create_sampler(loader, graph, options);
     if (status == RH_OK)
-        status = deal_seeds(loader, options);
+        status = assign_seeds(loader, options);
     if (status == RH_OK && (options->cache_bytes > 0 || options->caller_cache_bytes > 0))
         status = rh_i_fill_cache(loader->sampler, &loader->list, options, loader->channel,
                                  &loader->cache);
@@ -396,7 +383,11 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
         status = loader_reclaim(graph->world, status, &name);
     if (status == RH_OK) {
         *loader = (rh_loader){.world = graph->world, .solo = options.solo, .name = name};
-        init_mutex(&loader->mutex);
+        pthread_mutexattr_t kind;
+        pthread_mutexattr_init(&kind);
+        pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);
+        pthread_mutex_init(&loader->mutex, &kind);
+        pthread_mutexattr_destroy(&kind);
         status = rh_i_channel_create(graph->world, options.solo, RH_OK, &loader->channel);
     }
     if (status == RH_OK)

@@ -8,11 +8,6 @@
 #include "loader/loader.h"
 #include "store/mutable/mutable_attr.h"
 
-static bool is_created(const rh_attr *attr)
-{
-    return attr->index < 0;
-}
-
 static rh_status find_greatest(rh_i_channel *channel, int ranks, int *value)
 {
     int *all = rh_i_alloc((size_t)ranks, sizeof *all);
@@ -30,7 +25,7 @@ rh_status rh_i_refresh_init(rh_i_refresh *refresh, const rh_i_plan *plan, rh_i_c
     *refresh = (rh_i_refresh){.plan = plan, .depth = depth};
     bool any = false;
     for (size_t index = 0; index < plan->attr_count; index++)
-        any |= is_created(plan->attrs[index]);
+        any |= plan->attrs[index]->index < 0;
     if (!any)
         return RH_OK;
 
@@ -51,7 +46,7 @@ static rh_status refresh_check(rh_i_refresh *refresh, int64_t step)
     uint64_t writes = 0;
     rh_status status = RH_OK;
     for (size_t index = 0; refresh->channel && index < plan->attr_count && status == RH_OK; index++)
-        if (is_created(plan->attrs[index]))
+        if (plan->attrs[index]->index < 0)
             status = rh_i_attr_count_writes(plan->attrs[index], refresh->channel, &writes);
     if (status == RH_OK && (step < 0 || writes != refresh->writes)) {
         refresh->writes = writes;
@@ -77,7 +72,7 @@ static rh_status refresh_batch(const rh_i_refresh *refresh, rh_batch *batch)
     rh_status status = rh_i_agree(refresh->channel, signature, RH_OK);
     for (size_t index = 0; index < plan->attr_count && status == RH_OK; index++) {
         const rh_attr *attr = plan->attrs[index];
-        if (!is_created(attr))
+        if (attr->index >= 0)
             continue;
         const rh_batch_nodes *nodes = &batch->types[attr->info.type->index].nodes;
         rh_fetch fetch = {attr, nodes->n_id, (size_t)nodes->count, rh_batch_rows(batch, index)};

@@ -214,7 +214,7 @@ static rh_status copy_list(rh_i_seed_list *list, const rh_i_seed_spec *spec, rh_
     return RH_OK;
 }
 
-static rh_status deal_list(rh_i_seed_list *list, const rh_i_seed_spec *spec, int rank, int ranks)
+static rh_status split_list(rh_i_seed_list *list, const rh_i_seed_spec *spec, int rank, int ranks)
 {
     list->count = spec->seeds.count;
     if (ranks == 1)
@@ -336,7 +336,7 @@ rh_status rh_i_seed_list_fill(rh_i_seed_list *list, const rh_i_seed_spec *spec,
     list->width = rh_i_seed_width(spec->type);
     rh_status status = RH_OK;
     if (spec->given) {
-        status = deal_list(list, spec, rank, ranks);
+        status = split_list(list, spec, rank, ranks);
     } else {
         status = rh_i_scan_seeds(spec, channel, rank, ranks, &list->seeds, &list->count);
         if (status != RH_OK)

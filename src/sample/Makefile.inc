@@ -6,10 +6,8 @@ libcore_la_SOURCES += \
 	src/sample/draw.h \
 	src/sample/filter.c \
 	src/sample/hop.c \
-	src/sample/id_map.c \
 	src/sample/index.c \
 	src/sample/index.h \
-	src/sample/labor.c \
 	src/sample/negatives.c \
 	src/sample/pick.c \
 	src/sample/pick.h \

@@ -106,11 +106,6 @@ static bool reaches_every_part(const rh_graph *graph, const rh_i_op *op)
     return true;
 }
 
-static rh_i_signature signature_of(const rh_i_plan *plan, const char *name)
-{
-    return (rh_i_signature){name, NULL, plan->digest};
-}
-
 rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel)
 {
     const rh_i_plan *plan = state->plan;
@@ -125,9 +120,11 @@ rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel)
         if (plan->types[i].info->kind == RH_EDGE && rh_i_hop_count(plan) > 0)
             state->asks_others |= !reaches_every_part(plan->graph, op_of(&key));
     }
-    return status == RH_OK ? rh_i_exchange_any(channel, signature_of(plan, "rh_sampler_create"),
-                                               &state->asks_others)
-                           : status;
+    return status == RH_OK
+               ? rh_i_exchange_any(channel,
+                                   (rh_i_signature){"rh_sampler_create", NULL, plan->digest},
+                                   &state->asks_others)
+               : status;
 }
 
 /* The mean number of nodes of a type in a tree, or in a batch that is not disjoint. */
@@ -423,8 +420,8 @@ static rh_status work(void *user, const rh_i_slice *slice)
 static rh_status run_phase(rh_i_sample_state *state, rh_i_channel *channel, const rh_i_phase *phase)
 {
     rh_graph *graph = state->plan->graph;
-    rh_i_exchange exchange =
-        rh_i_graph_exchange(graph, signature_of(state->plan, "rh_sample"), phase, 1, state);
+    rh_i_exchange exchange = rh_i_graph_exchange(
+        graph, (rh_i_signature){"rh_sample", NULL, state->plan->digest}, phase, 1, state);
     exchange.thread_pool = state->thread_pool;
     return state->asks_others ? rh_i_exchange_run(channel, &exchange, RH_OK)
                               : rh_i_exchange_run_local(graph->world, &exchange);

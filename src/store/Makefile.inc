@@ -5,7 +5,6 @@ libcore_la_SOURCES += \
 	src/store/graph/attrs.c \
 	src/store/graph/graph.c \
 	src/store/graph/graph.h \
-	src/store/graph/hubs.c \
 	src/store/graph/rows.c \
 	src/store/graph/rows.h \
 	src/store/lookup/cache.c \
@@ -14,6 +13,7 @@ libcore_la_SOURCES += \
 	src/store/lookup/lookup.h \
 	src/store/mutable/mutable_attr.c \
 	src/store/mutable/mutable_attr.h \
+	src/store/mutable/results.c \
 	src/store/query/keys.c \
 	src/store/query/sets.c \
 	src/store/query/structure.c \

@@ -17,7 +17,6 @@ libcore_la_SOURCES += \
 	src/world/exchange/request.h \
 	src/world/exchange/router.c \
 	src/world/fortran.c \
-	src/world/rpc/client.c \
 	src/world/rpc/endpoint.c \
 	src/world/rpc/endpoint.h \
 	src/world/rpc/server.c \

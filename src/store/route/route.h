@@ -7,7 +7,7 @@
 #include "world/exchange/exchange.h"
 
 /* What a graph serves. An operation is a descriptor beside its handler, and is listed in
- * src/api/ops.c, whose order numbers it on the wire. */
+ * src/api/open.c, whose order numbers it on the wire. */
 
 /* Who can serve an operation for a part. */
 typedef enum rh_i_reach {

@@ -46,12 +46,6 @@ static rh_status handshake_init(rh_i_handshake *self, int rank, int size)
     return self->sizes && self->messages ? RH_OK : RH_ERR_NOMEM;
 }
 
-static void handshake_free(rh_i_handshake *self)
-{
-    free(self->sizes);
-    free(self->messages);
-}
-
 /* After all is set to this rank's own values: add a size, below 1 TiB, for a rank. */
 static void handshake_add(rh_i_handshake *self, int rank, size_t bytes)
 {
@@ -154,7 +148,8 @@ void rh_i_alltoallv_free(rh_i_alltoallv *self)
 {
     rh_i_buffer_free(&self->outgoing);
     rh_i_buffer_free(&self->incoming);
-    handshake_free(&self->handshake);
+    free(self->handshake.sizes);
+    free(self->handshake.messages);
     free(self->sent);
     free(self->layout);
     free(self->requests);
