@@ -17,6 +17,8 @@ if [ "${1:-}" != --inside ]; then
     cp "$source_folder/tests/support/env.sh" "$root/job/tests/support"
     awk '/^```/ { inside = $0 == "```python" && !count++; next } inside' \
         "$source_folder/README.md" >"$root/job/readme.py"
+    # The job prints nothing, and would also end well on no batches.
+    echo 'assert world.size == 2 and 0 < loss < float("inf")' >>"$root/job/readme.py"
     # The mounts are private to these processes, and end with them.
     # shellcheck disable=SC2016
     exec unshare --mount --propagation private bash -ec '
