@@ -22,8 +22,8 @@ typedef enum rh_counter {
     RH_COUNTER_BYTES_SENT = 8, /**< Requests and replies; handshakes aside. */
     RH_COUNTER_BYTES_RECEIVED = 9,
     RH_COUNTER_MESSAGES = 10,   /**< Requests and replies sent. */
-    RH_COUNTER_ROUNDS = 11,     /**< Calls of MPI_Alltoallv. */
-    RH_COUNTER_HANDSHAKES = 12, /**< Calls of MPI_Ialltoall. */
+    RH_COUNTER_ROUNDS = 11,     /**< Calls of MPI_Alltoallv, or their sparse equivalent. */
+    RH_COUNTER_HANDSHAKES = 12, /**< Exchanges of sizes and errors, which open a step. */
     RH_COUNTER_BATCHES = 13,
     RH_COUNTER_SCANNED_EDGES = 14 /**< In-edges read here, to draw, test or index them. */
 } rh_counter;

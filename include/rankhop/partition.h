@@ -33,7 +33,7 @@ typedef bool (*rh_partition_fn)(void *user, const rh_partition_event *event);
 struct ArrowArrayStream;
 
 /** Opens a Parquet or Arrow file as a stream, which the job then releases. Called on the thread
- * that runs the job. Returns NULL, or else the cause of a failure, which the job copies at once. */
+ *  that runs the job. Returns NULL, or else the cause of a failure, which the job copies. */
 typedef const char *(*rh_partition_open_fn)(void *user, const char *path,
                                             struct ArrowArrayStream *out);
 

@@ -22,7 +22,7 @@ RH_API rh_status rh_attr_drop(const rh_attr *attr);
 /** Write rows of a created attribute, for any ids. If several ranks write one id, one of the rows
  *  is kept. Collective; Local where requests are independent, and then a barrier must stand
  *  between a write and any other rank's read. Taking a batch counts as a read: see
- * rh_loader_next().
+ *  rh_loader_next().
  *  @return RH_ERR_STATE for a stored attribute, which never changes. */
 RH_API rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const void *rows);
 
