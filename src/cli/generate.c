@@ -106,7 +106,7 @@ static bool write_values(generation *run, const array_file *file, FILE *stream)
     return true;
 }
 
-static cli_text draft_name(const array_file *file)
+static cli_text partial_name(const array_file *file)
 {
     cli_text name;
     snprintf(name.text, sizeof name.text, ".%s.partial", file->name);
@@ -118,10 +118,10 @@ static rh_status cannot_write(const generation *run, const array_file *file)
     return cli_fail(RH_ERR_IO, "cannot write %s/%s: %s", run->out, file->name, strerror(errno));
 }
 
-static rh_status write_draft(generation *run, const array_file *file)
+static rh_status write_partial(generation *run, const array_file *file)
 {
-    const int descriptor =
-        openat(run->folder, draft_name(file).text, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0666);
+    const int descriptor = openat(run->folder, partial_name(file).text,
+                                  O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0666);
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
     if (!stream)
         return cannot_write(run, file);
@@ -165,12 +165,12 @@ static rh_status write_files(generation *run)
     if (status == RH_OK)
         status = planted_prepare(&run->graph);
     for (int i = 0; i < FILE_COUNT && status == RH_OK; i++)
-        status = write_draft(run, &files[i]);
+        status = write_partial(run, &files[i]);
     for (int i = 0; i < FILE_COUNT; i++) {
-        const cli_text draft = draft_name(&files[i]);
-        if (status == RH_OK && renameat(run->folder, draft.text, run->folder, files[i].name) != 0)
+        const cli_text partial = partial_name(&files[i]);
+        if (status == RH_OK && renameat(run->folder, partial.text, run->folder, files[i].name) != 0)
             status = cannot_write(run, &files[i]);
-        unlinkat(run->folder, draft.text, 0);
+        unlinkat(run->folder, partial.text, 0);
     }
     cli_progress_clear(&run->progress);
     planted_free(&run->graph);

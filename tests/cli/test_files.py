@@ -231,8 +231,8 @@ def test_an_interrupted_generate_leaves_the_old_output(arrays, tmp_path):
     out = shutil.copytree(arrays, tmp_path / "arrays")
     os.mkfifo(out / ".x.npy.partial")
     process = start("generate", out, "--force")
-    with open(out / ".x.npy.partial", "rb") as draft:
+    with open(out / ".x.npy.partial", "rb") as partial:
         process.send_signal(signal.SIGINT)
-        draft.read()
+        partial.read()
     assert_interrupted(process, signal.SIGINT)
     assert contents(out) == contents(arrays)

@@ -23,7 +23,7 @@ static atomic_llong communicators;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static block blocks[MOST_BLOCKS];
-static holdings held;
+static resources held;
 static int64_t peak_bytes;
 
 void hooks_arm(hook_kind kind, int64_t spared, void (*strike)(void))
@@ -68,10 +68,10 @@ static int64_t count_entries(const char *folder)
     return count;
 }
 
-holdings hooks_holdings(void)
+resources hooks_resources(void)
 {
     pthread_mutex_lock(&mutex);
-    holdings now = held;
+    resources now = held;
     pthread_mutex_unlock(&mutex);
     now.communicators = communicators;
     now.hdf5_ids = hooks_hdf5_ids();

@@ -32,15 +32,15 @@ int64_t hooks_calls(hook_kind kind);
 bool hooks_hit(hook_kind kind, const char *name);
 
 /* What the process holds. Blocks and bytes are those that the library allocated or mapped. */
-typedef struct holdings {
+typedef struct resources {
     int64_t blocks;
     int64_t bytes;
     int64_t communicators;
     int64_t descriptors;
     int64_t hdf5_ids;
-} holdings;
+} resources;
 
-holdings hooks_holdings(void);
+resources hooks_resources(void);
 
 /* The most bytes held since the last call. */
 int64_t hooks_peak_bytes(void);

@@ -9,7 +9,7 @@
 enum { BATCHES = 100000, CYCLES = 1000, RESIDENT_SLACK = 4 << 20 };
 
 typedef struct state {
-    holdings held;
+    resources held;
     int64_t resident; /* With what MPI and HDF5 hold. */
 } state;
 
@@ -21,7 +21,7 @@ static state measure(void)
     FILE *file = fopen("/proc/self/statm", "r");
     ck_assert(file && fgets(line, sizeof line, file));
     fclose(file);
-    return (state){hooks_holdings(), strtoll(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE)};
+    return (state){hooks_resources(), strtoll(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE)};
 }
 
 static void assert_flat(const char *what, state early, int64_t slack)

@@ -113,7 +113,7 @@ static void load_every_edge(rh_graph *graph, void *user)
     self.options.seed_label_attr = "edge_label";
     rh_loader *loader = rig_start(&self, 0);
     rig_take(&self, loader, 5, NULL);
-    *(int64_t *)user = hooks_holdings().bytes;
+    *(int64_t *)user = hooks_resources().bytes;
     assert_ok(rh_loader_destroy(&loader));
 }
 
@@ -122,7 +122,7 @@ START_TEST(memory_falls_as_ranks_are_added)
     plain_graph *large = plain_graph_create(PLAIN_RANDOM, 20000, 200000, 1);
     const char *large_path = write_plain(large, 4);
     plain_graph_destroy(large);
-    int64_t before = hooks_holdings().bytes;
+    int64_t before = hooks_resources().bytes;
     int64_t most[3];
     for (int doubling = 0; doubling < 3; doubling++) {
         int64_t held = before;

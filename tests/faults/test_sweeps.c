@@ -312,7 +312,7 @@ static void open_and_play(trial *self)
 /* Returns whether the fault was reached. */
 static bool run_trial(trial *self)
 {
-    holdings before = hooks_holdings();
+    resources before = hooks_resources();
     rh_world_options options;
     rh_world_options_init(&options, sizeof options);
     options.timeout = options.open_timeout = self->layout == LAYOUT_BLOCKING ? 0 : 60;
@@ -332,7 +332,7 @@ static bool run_trial(trial *self)
     expect(self, rh_world_destroy(&self->world) == RH_OK);
 
     int outcome[] = {test_rank() == self->victim && hooks_disarm(), self->failed};
-    holdings after = hooks_holdings();
+    resources after = hooks_resources();
     expect(self, after.blocks == before.blocks);
     expect(self, after.hdf5_ids == before.hdf5_ids);
     expect(self, after.communicators == before.communicators);
