@@ -1,10 +1,12 @@
 """The commands that run as MPI jobs: lookup, sample and serve."""
 
+import json
 import os
+import subprocess
 
 import numpy as np
 import pytest
-from programs import LAUNCHER, RANKHOP, ask, complaint, partition, run
+from programs import LAUNCHER, RANKHOP, ask, command, complaint, partition, run
 
 BIG = 2**53 + 1
 ODD = 'größe "x"\\'
@@ -199,3 +201,24 @@ def test_seed_times_and_windows_may_have_units(tmp_path):
     assert "far outside" in run(RANKHOP, *words, "1578182400000,0").stderr
     for times in ("2020-02-30,2020-01-01", "2020-01-01,7", "2020-01-01,2020-01-01T12:00+01:00"):
         assert "is not a date" in complaint(RANKHOP, *words, times, status=2)
+
+
+def test_induced_trees_beside_a_hub_take_little_memory(tmp_path):
+    """Node 0 has a million in-edges, and is the one neighbour of each of 64 seeds."""
+    seeds, others = np.arange(1, 65), np.arange(1, 1_000_001)
+    edges = np.hstack([[others, 0 * others], [0 * seeds, seeds]])
+    np.save(tmp_path / "edge_index.npy", edges)
+    hub = partition(tmp_path / "edge_index.npy", tmp_path / "hub", 1)
+
+    def edges_and_peak_mib(subgraph):
+        words = ["--seeds", ",".join(map(str, seeds)), "--fanout", 1, "--disjoint", "--json"]
+        words += ["--max-batch", "16M", "--subgraph", subgraph]
+        words = command("timeout", 120, RANKHOP, "sample", hub, *words)
+        with subprocess.Popen(words, stdout=subprocess.PIPE) as job:
+            batch = json.load(job.stdout)
+            peak = os.wait4(job.pid, 0)[2].ru_maxrss / 1024
+        return len(batch["e_id"]), peak
+
+    plain, induced = edges_and_peak_mib("directional"), edges_and_peak_mib("induced")
+    assert (plain[0], induced[0]) == (64, 128)
+    assert induced[1] - plain[1] < 160

@@ -257,6 +257,24 @@ START_TEST(adam_steps_as_pytorch_does)
 }
 END_TEST
 
+int openblas_get_num_threads(void) __attribute__((weak));
+void openblas_set_num_threads(int num_threads) __attribute__((weak));
+
+/* As when ranks share a mask, in which OpenBLAS counts more cores than are this rank's. */
+START_TEST(openblas_takes_this_ranks_cores_unless_told)
+{
+    openblas_set_num_threads(4);
+    setenv("OPENBLAS_NUM_THREADS", "4", 1);
+    int threads = openblas_get_num_threads();
+    matrix_limit_threads(1);
+    ck_assert_int_eq(openblas_get_num_threads(), threads);
+    unsetenv("OPENBLAS_NUM_THREADS");
+    unsetenv("OMP_NUM_THREADS");
+    matrix_limit_threads(1);
+    ck_assert_int_eq(openblas_get_num_threads(), 1);
+}
+END_TEST
+
 static void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, gradients_match_finite_differences, 0, 6);
@@ -265,6 +283,8 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, dropout_drops_its_share);
     tcase_add_loop_test(tests, both_products_follow_the_definition, 0, 8);
     tcase_add_test(tests, adam_steps_as_pytorch_does);
+    if (openblas_set_num_threads)
+        tcase_add_test(tests, openblas_takes_this_ranks_cores_unless_told);
 }
 
 int main(int argc, char **argv)
