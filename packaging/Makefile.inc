@@ -28,6 +28,7 @@ rankhopConfig.cmake: packaging/rankhopConfig.cmake.in Makefile
 CLEANFILES += rankhopConfig.cmake
 
 EXTRA_DIST += \
+	MANIFEST.in \
 	packaging/add_licences.py \
 	packaging/make_wheel.sh \
 	packaging/rankhopConfig.cmake.in \
