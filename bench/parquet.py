@@ -65,6 +65,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--memory", default="512M")
     parser.add_argument("--repeats", type=int, default=3, help="0 only writes the files")
+    parser.add_argument("--input-only", action="store_true", help="write no data set")
     args = parser.parse_args()
     args.work.mkdir(exist_ok=True)
     stem = args.work / f"edges-{args.edges}-{args.nodes}"
@@ -77,13 +78,15 @@ def main() -> None:
         words = [f"{stem}.{kind}", str(args.work / kind), args.memory, stage]
         return json.loads(subprocess.check_output([sys.executable, "-c", JOB, *words]))
 
-    for stage in ("input", "whole job"):
+    for stage in ["input"] if args.input_only else ["input", "whole job"]:
         pairs = [(run("csv", stage), run("parquet", stage)) for _ in range(args.repeats)]
         for kind, runs in zip(("CSV", "Parquet"), zip(*pairs, strict=True), strict=True):
             seconds, peaks = zip(*runs, strict=True)
             print(f"{stage}, {kind}: {median(seconds):.2f} s, {max(peaks):.0f} MiB")
         ratios = sorted(csv[0] / parquet[0] for csv, parquet in pairs)
         print(f"{stage}, CSV / Parquet: {median(ratios):.2f} ({ratios[0]:.2f}-{ratios[-1]:.2f})")
+    if args.input_only:
+        return
     if contents(args.work / "csv") != contents(args.work / "parquet"):
         raise SystemExit("the data sets differ")
     print("the data sets are the same")
