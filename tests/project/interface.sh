@@ -11,7 +11,7 @@ headers=("$(dirname "$0")"/../../include/rankhop/*.h)
 declarations() {
     grep -hvE '^(#|extern "C"|}$)' "${headers[@]}" | tr '\n' ' ' |
         sed -E -e 's,\*/,\n,g; s,/\*[^\n]*struct is fixed[^\n]*\n,fixed ,g; s,/\*[^\n]*\n,,g' \
-            -e 's/ +/ /g; s/; (RH_API|typedef|fixed)/;\n\1/g' | sed -E 's/^ //; s/; *$//; s/RH_API //'
+            -e 's/ +/ /g; s/; (RH_API|typedef|fixed|struct)/;\n\1/g' | sed -E 's/^ //; s/; *$//; s/RH_API //'
 }
 
 # A reserved field is left out, as it is there to be replaced.
