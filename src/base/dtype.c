@@ -140,13 +140,6 @@ void rh_i_half_narrow(rh_dtype half, const void *floats, size_t count, void *out
     }
 }
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
-#include "base/dtype.h"
-#include "base/memory.h"
-
 enum { SIGN = 0x80, FLOAT8_NAN = 0x7f, LANES = 8, CHUNK = 256 };
 
 /* Shifted into place, the bits of a float8 are those of a float16 that is 256 times smaller. */

@@ -63,7 +63,7 @@ struct rh_batch {
  * be detached. */
 rh_status rh_i_batch_pool_create(const rh_i_plan *plan, const rh_allocator *allocator,
                                  rh_i_batch_pool **out);
-void rh_i_batch_pool_close(rh_i_batch_pool **pool);
+void rh_i_batch_pool_close(rh_i_batch_pool **handle);
 
 /* An empty batch. */
 rh_status rh_i_batch_pool_take(rh_i_batch_pool *pool, rh_batch **out);

@@ -10,7 +10,7 @@
 #define RH_I_LEGACY_ENCODING "CP1252"
 
 /* The bytes in the UTF-8 character that size > 0 bytes open with, or 0 if they open with none. */
-size_t rh_i_utf8_length(const char *text, size_t size);
+size_t rh_i_utf8_length(const char *bytes, size_t size);
 
 /* The length of the longest start of some bytes that is UTF-8. */
 size_t rh_i_utf8_span(const char *text, size_t size);

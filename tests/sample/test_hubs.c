@@ -69,12 +69,12 @@ static void check_exclusion(rh_graph *graph)
             add_times(true);
         r.options.weight_attr = form / 2 == 1 ? "edge_weight" : NULL;
         r.options.mask_attr = form / 2 == 2 ? "edge_mask" : NULL;
-        assert_scans(graph, 4 * VISITS, NODES / 3);
+        assert_scans(graph, 4 * VISITS, NODES / 3.0);
     }
     seed_links(4);
     add_times(true);
     r.options.temporal = RH_TEMPORAL_LAST;
-    assert_scans(graph, 4 * VISITS, NODES / 3);
+    assert_scans(graph, 4 * VISITS, NODES / 3.0);
 }
 
 static void check_labor(rh_graph *graph)
@@ -86,7 +86,7 @@ static void check_labor(rh_graph *graph)
     seed_links(4);
     add_times(true);
     r.options.draw = RH_DRAW_LABOR;
-    assert_scans(graph, NODES / 5 * VISITS, 1024 * VISITS);
+    assert_scans(graph, NODES / 5.0 * VISITS, 1024 * VISITS);
 }
 
 /* Above a fan-out of 32 the draw is defined by a key for every edge, so each visit reads them once.
@@ -101,7 +101,7 @@ static void check_weights(rh_graph *graph)
     seed_links(33);
     r.seeds.count = 4;
     r.options.weight_attr = "edge_weight";
-    assert_scans(graph, 4 * NODES / 2, 5 * NODES);
+    assert_scans(graph, 2 * NODES, 5 * NODES);
 }
 
 static void check_induced(rh_graph *graph)
@@ -117,7 +117,7 @@ static void check_induced(rh_graph *graph)
             add_times(false);
         r.options.subgraph = RH_SUBGRAPH_INDUCED;
         recipe_add_attr(&r, graph, "edge_label");
-        assert_scans(graph, VISITS, NODES / 2);
+        assert_scans(graph, VISITS, NODES / 2.0);
     }
 }
 
