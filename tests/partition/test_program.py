@@ -12,7 +12,7 @@ from programs import BUILD, RANKHOP, ask, command, run
 
 def peak_mib(*words):
     """The peak that wait() gives would count this process, which the child starts as a copy of."""
-    if b"__asan_init" in RANKHOP.read_bytes() or b"__tsan_init" in RANKHOP.read_bytes():
+    if "-fsanitize=" in (BUILD / "Makefile").read_text():
         pytest.skip("a sanitizer takes memory of its own")
     process = subprocess.Popen(command(RANKHOP, *words), stdout=subprocess.DEVNULL)
     peak = 0
