@@ -120,27 +120,45 @@ void rh_i_unlock_call(rh_world *const *world)
     pthread_mutex_unlock(&(*world)->call_mutex);
 }
 
-/* Send the same bytes to every rank, after any exchanges that were begun earlier. */
-static rh_status send_to_all(rh_i_channel *channel, rh_i_coll_args args, rh_status status,
-                             rh_i_bytes bytes, double seconds)
+/* Finish any exchanges that were begun earlier, and empty the outgoing segments. status and its
+ * message are kept, unless this fails: the call must then return at once. */
+static rh_status make_ready(rh_i_channel *channel, rh_status status, rh_i_waiter *waiter)
 {
     rh_i_alltoallv *alltoallv = &channel->alltoallv;
     rh_status usable = rh_i_world_check(alltoallv->world);
     if (usable != RH_OK)
         return status != RH_OK && alltoallv->world->broken ? status : usable;
-
-    rh_i_waiter waiter = rh_i_channel_waiter(channel, seconds);
     if (channel->oldest) {
         rh_i_failure own;
         rh_i_failure_keep(&own, status);
-        channel->flush(channel, &waiter);
+        channel->flush(channel, waiter);
         if (alltoallv->world->broken)
             return rh_i_failure_raise(&alltoallv->world->breakage);
         alltoallv->shared = false; /* What they shared belongs to other calls. */
         rh_i_failure_raise(&own);
     }
-
     rh_i_alltoallv_clear(alltoallv);
+    return RH_OK;
+}
+
+static rh_status run_alltoallv(rh_i_alltoallv *alltoallv, rh_i_coll_args args, rh_status status,
+                               rh_i_waiter *waiter)
+{
+    rh_i_alltoallv_begin(alltoallv, args, status);
+    for (status = RH_OK; status == RH_OK && alltoallv->stage != RH_I_COMPLETE;)
+        status = rh_i_alltoallv_poll(alltoallv, waiter);
+    return status == RH_OK ? alltoallv->status : status;
+}
+
+/* Send the same bytes to every rank. */
+static rh_status send_to_all(rh_i_channel *channel, rh_i_coll_args args, rh_status status,
+                             rh_i_bytes bytes, double seconds)
+{
+    rh_i_alltoallv *alltoallv = &channel->alltoallv;
+    rh_i_waiter waiter = rh_i_channel_waiter(channel, seconds);
+    rh_status ready = make_ready(channel, status, &waiter);
+    if (ready != RH_OK)
+        return ready;
     if (status == RH_OK && bytes.size > 0) {
         status = rh_i_buffer_append(&alltoallv->outgoing, bytes.data, bytes.size);
         if (status == RH_OK)
@@ -148,10 +166,7 @@ static rh_status send_to_all(rh_i_channel *channel, rh_i_coll_args args, rh_stat
         for (int rank = 1; rank < alltoallv->size; rank++)
             alltoallv->sent[rank] = alltoallv->sent[0];
     }
-    rh_i_alltoallv_begin(alltoallv, args, status);
-    for (status = RH_OK; status == RH_OK && alltoallv->stage != RH_I_COMPLETE;)
-        status = rh_i_alltoallv_poll(alltoallv, &waiter);
-    return status == RH_OK ? alltoallv->status : status;
+    return run_alltoallv(alltoallv, args, status, &waiter);
 }
 
 static rh_status shake_hands(rh_i_channel *channel, rh_i_coll_args args, rh_status status)
@@ -240,6 +255,42 @@ rh_status rh_i_all_gather_each(rh_i_channel *channel, rh_i_signature signature, 
         shared = gather_from(channel, signature, &status, first,
                              turn < size - first ? turn : size - first, own, take, user);
     return shared == RH_OK ? rh_i_agree(channel, signature, status) : shared;
+}
+
+static rh_status pack_round(rh_i_alltoallv *alltoallv, rh_i_pack_fn *pack, void *user, bool *more)
+{
+    const size_t room = rh_i_max(alltoallv->world->round_bytes / (size_t)alltoallv->size, 1);
+    rh_status status = RH_OK;
+    for (int rank = 0; status == RH_OK && rank < alltoallv->size; rank++) {
+        size_t offset = alltoallv->outgoing.size;
+        status = pack(user, rank, room, &alltoallv->outgoing, more);
+        if (status == RH_OK)
+            status = rh_i_alltoallv_seal(alltoallv, rank, offset);
+    }
+    return status;
+}
+
+rh_status rh_i_all_to_all(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                          rh_i_pack_fn *pack, rh_i_take_fn *take, void *user)
+{
+    rh_i_alltoallv *alltoallv = &channel->alltoallv;
+    do {
+        rh_i_waiter waiter = rh_i_channel_waiter(channel, RH_DEFAULT_TIMEOUT);
+        bool more = false;
+        rh_status shared = make_ready(channel, status, &waiter);
+        if (shared == RH_OK && status == RH_OK)
+            status = pack_round(alltoallv, pack, user, &more);
+        if (shared == RH_OK)
+            shared = run_alltoallv(
+                alltoallv, (rh_i_coll_args){RH_I_REQUESTS, signature, .more = more}, status, &waiter);
+        if (shared != RH_OK)
+            return shared;
+        for (int rank = 0; status == RH_OK && rank < alltoallv->size; rank++)
+            if (alltoallv->received[rank].bytes > 0)
+                status = take(user, rank, rh_i_alltoallv_segment(alltoallv, rank));
+    } while (alltoallv->more);
+    rh_i_alltoallv_trim(alltoallv);
+    return rh_i_agree(channel, signature, status);
 }
 
 static rh_status take_copy(void *buffer, int rank, rh_i_bytes bytes)

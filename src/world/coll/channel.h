@@ -81,6 +81,16 @@ typedef rh_status rh_i_take_fn(void *user, int rank, rh_i_bytes bytes);
 rh_status rh_i_all_gather_each(rh_i_channel *channel, rh_i_signature signature, rh_status status,
                                rh_i_bytes own, rh_i_take_fn *take, void *user);
 
+/* Append to out what goes to a rank in this round: about room bytes, and something if anything is
+ * left. Set *more if some is still left then; never clear it. */
+typedef rh_status rh_i_pack_fn(void *user, int rank, size_t room, rh_i_buffer *out, bool *more);
+
+/* Send every rank, this one included, bytes of its own, in rounds of about round_bytes. take gets
+ * each piece that is not empty, starting on a word: those of one round in rank order, and those of
+ * one rank in the order packed. Neither function may use the channel. Shares their outcome. */
+rh_status rh_i_all_to_all(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                          rh_i_pack_fn *pack, rh_i_take_fn *take, void *user);
+
 /* Copy root's buffer, of any size, into the buffer of every other rank. */
 rh_status rh_i_broadcast(rh_i_channel *channel, rh_i_signature signature, rh_status status,
                          int root, rh_i_buffer *buffer);
