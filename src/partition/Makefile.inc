@@ -3,7 +3,6 @@ libcore_la_SOURCES += \
 	src/partition/job.h \
 	src/partition/metis.c \
 	src/partition/neighbours.c \
-	src/partition/output.c \
 	src/partition/owners.c \
 	src/partition/partition.c \
 	src/partition/reopen.c \

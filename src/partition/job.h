@@ -90,8 +90,8 @@ rh_status rh_i_job_choose_owners(rh_i_partition_job *job);
 /* Make the schema, with what each part will hold, and count the cut edges. */
 rh_status rh_i_job_make_schema(rh_i_partition_job *job);
 
-/* Write every file of the data set into a folder. */
-rh_status rh_i_job_write_files(rh_i_partition_job *job, const char *folder);
+/* Write every file of the data set into the output's partial folder. */
+rh_status rh_i_job_write_files(rh_i_partition_job *job, const rh_i_output *output);
 
 /* The memory that sorting the index takes for each key, beside its text. */
 enum { RH_I_KEY_INDEX_BYTES = 32 };
@@ -161,22 +161,5 @@ rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *grap
 
 /* How far from the mean a part's load may be. */
 #define RH_I_SLACK 0.03
-
-/* The folder that a job writes. It is filled under another name, and takes its own all at once. */
-typedef struct rh_i_output {
-    char *path;
-    char *partial;
-    char *lock_path;
-    int lock; /* A file in the partial folder, open and locked. */
-    int mode; /* That of the folder that stood at path, or -1. */
-    bool force;
-} rh_i_output;
-
-/* Check that path may be written, clear away what killed jobs left beside it, and make the partial
- * folder. The caller ends out, also after a failure. */
-rh_status rh_i_output_begin(const rh_i_task *task, const char *path, bool force, rh_i_output *out);
-
-/* Publish the partial folder if status is RH_OK, and otherwise remove it. */
-rh_status rh_i_output_end(rh_i_output *output, rh_status status);
 
 #endif

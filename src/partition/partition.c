@@ -223,7 +223,8 @@ static rh_status report_repeat(const rh_i_task *task, const char *out)
                             rh_i_launched_rank(), rh_i_launched_ranks(), out);
 }
 
-static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, const char *folder)
+static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run,
+                           const rh_i_output *output)
 {
     rh_status status = job->dataset ? rh_i_job_reopen(run, job->dataset) : RH_OK;
     if (status == RH_OK)
@@ -237,13 +238,18 @@ static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run, con
     if (status == RH_OK)
         status = rh_i_job_make_schema(run);
     if (status == RH_OK)
-        status = rh_i_job_write_files(run, folder);
+        status = rh_i_job_write_files(run, output);
     rh_i_writer_destroy(&run->writer);
     rh_i_schema_destroy(&run->schema);
     rh_i_input_graph_free(&run->input);
     free(run->first_nodes);
     free(run->owners);
     return status;
+}
+
+static rh_status pass_notice(const void *task, const char *text)
+{
+    return rh_i_task_notice(task, "%s", text);
 }
 
 rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn callback, void *user)
@@ -260,10 +266,12 @@ rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn c
         status = report_repeat(&run.task, out);
     if (status != RH_OK)
         return status;
+    const rh_i_output_options writing = {&rh_i_dataset_folder, job->options.force, "--force",
+                                         pass_notice, &run.task};
     rh_i_output output;
-    status = rh_i_output_begin(&run.task, out, job->options.force, &output);
+    status = rh_i_output_begin(out, &writing, &output);
     run.task.spill_folder = output.partial;
     if (status == RH_OK)
-        status = run_steps(job, &run, output.partial);
+        status = run_steps(job, &run, &output);
     return rh_i_output_end(&output, status);
 }

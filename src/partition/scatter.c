@@ -519,9 +519,9 @@ static int64_t work_of(const rh_i_partition_job *job)
     return (int64_t)bytes;
 }
 
-rh_status rh_i_job_write_files(rh_i_partition_job *job, const char *folder)
+rh_status rh_i_job_write_files(rh_i_partition_job *job, const rh_i_output *output)
 {
-    rh_status status = rh_i_writer_create(folder, job->schema, rh_i_method_name(job->method),
+    rh_status status = rh_i_writer_create(output, job->schema, rh_i_method_name(job->method),
                                           job->cut_edges, &job->writer);
     if (status == RH_OK)
         status = for_each_file(job, "creating files", rh_i_writer_start);

@@ -4,6 +4,8 @@ libcore_la_SOURCES += \
 	src/world/coll/channel.h \
 	src/world/coll/channel_state.h \
 	src/world/coll/join.c \
+	src/world/coll/shared_output.c \
+	src/world/coll/shared_output.h \
 	src/world/core/state.c \
 	src/world/core/state.h \
 	src/world/core/trace.c \

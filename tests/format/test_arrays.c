@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "format/export.h"
 #include "format/h5_input.h"
-#include "format/writer.h"
 #include "partition/jobs.h"
 
 static const rh_type_info three_nodes = {.name = "node", .count = 3};

@@ -4,7 +4,7 @@
 
 #include "format/manifest.h"
 #include "format/part.h"
-#include "format/writer.h"
+#include "format/skeleton.h"
 #include "support/harness.h"
 
 #define BIG (INT64_C(1) << 32)

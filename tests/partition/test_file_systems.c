@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "format/disk.h"
-#include "format/writer.h"
+#include "format/export.h"
 #include "partition/jobs.h"
 
 typedef enum locks {

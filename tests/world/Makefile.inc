@@ -1,6 +1,6 @@
 world_tests = tests/world/test_world tests/world/test_exchange tests/world/test_call \
 	tests/world/test_deadlines tests/world/test_shortage tests/world/test_collectives \
-	tests/world/test_threads
+	tests/world/test_threads tests/world/test_shared_output
 check_PROGRAMS += $(world_tests)
 TESTS += $(world_tests) tests/world/test_timeout_flags.sh
 EXTRA_DIST += tests/world/test_timeout_flags.sh

@@ -4,7 +4,7 @@
 #include <rankhop/results.h>
 
 #include "base/hash.h"
-#include "format/writer.h"
+#include "format/export.h"
 #include "store/graph/rows.h"
 #include "store/lookup/lookup.h"
 #include "store/mutable/mutable_attr.h"

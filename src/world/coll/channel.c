@@ -281,8 +281,9 @@ rh_status rh_i_all_to_all(rh_i_channel *channel, rh_i_signature signature, rh_st
         if (shared == RH_OK && status == RH_OK)
             status = pack_round(alltoallv, pack, user, &more);
         if (shared == RH_OK)
-            shared = run_alltoallv(
-                alltoallv, (rh_i_coll_args){RH_I_REQUESTS, signature, .more = more}, status, &waiter);
+            shared =
+                run_alltoallv(alltoallv, (rh_i_coll_args){RH_I_REQUESTS, signature, .more = more},
+                              status, &waiter);
         if (shared != RH_OK)
             return shared;
         for (int rank = 0; status == RH_OK && rank < alltoallv->size; rank++)

@@ -1,4 +1,4 @@
-#include "partition/job.h"
+#include "format/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,23 +18,35 @@
 /* Other jobs may be publishing to the same path at the same moment. */
 enum { PUBLISH_ATTEMPTS = 8, ATTRIBUTE_BYTES = 4096 };
 
-/* Remove a data set's files, and the folder if that empties it. Nothing else is ever removed. */
-static void remove_dataset(const char *path)
+const rh_i_folder_kind rh_i_dataset_folder = {"data set", rh_i_is_dataset, rh_i_is_dataset_file};
+
+static rh_status give_notice(const rh_i_output *output, const char *path, const char *about_it)
+{
+    char text[RH_I_MESSAGE_SIZE];
+    snprintf(text, sizeof text, "%s %s", path, about_it);
+    return output->options.notice ? output->options.notice(output->options.user, text) : RH_OK;
+}
+
+/* Remove the files of this kind, and the folder if that empties it. Nothing else is ever removed.
+ */
+static void remove_folder(const rh_i_folder_kind *kind, const char *path)
 {
     DIR *folder = opendir(path);
     if (!folder)
         return;
     for (const char *name; (name = rh_i_disk_next_name(folder));)
-        if (rh_i_is_dataset_file(name) || strcmp(name, RH_I_LOCK_FILE) == 0)
+        if (kind->is_file(name) || strcmp(name, RH_I_LOCK_FILE) == 0)
             unlinkat(dirfd(folder), name, 0);
     closedir(folder);
     rmdir(path);
 }
 
-/* Whether a data set stands at the path, to be replaced. An empty folder is as good as none. */
+/* Whether a folder stands at the path, to be replaced. An empty one is as good as none. */
 static rh_status check_place(const rh_i_output *output, bool *replaces)
 {
     const char *path = output->path;
+    const rh_i_folder_kind *kind = output->options.kind;
+    const char *option = output->options.replace_option;
     struct stat about;
     *replaces = false;
     if (lstat(path, &about) != 0)
@@ -42,19 +54,19 @@ static rh_status check_place(const rh_i_output *output, bool *replaces)
     DIR *folder = opendir(path);
     const char *name = rh_i_disk_next_name(folder);
     *replaces = !folder || name;
-    while (name && rh_i_is_dataset_file(name))
+    while (name && kind->is_file(name))
         name = rh_i_disk_next_name(folder);
     rh_status status = RH_OK;
-    if (*replaces && !rh_i_is_dataset(path))
-        status = rh_i_fail(
-            RH_ERR_EXISTS,
-            "%s exists and is not a rankhop data set, so not even --force replaces it", path);
-    else if (*replaces && !output->force)
-        status = rh_i_fail(RH_ERR_EXISTS, "%s exists; --force replaces it", path);
+    if (*replaces && !kind->is_folder(path))
+        status =
+            rh_i_fail(RH_ERR_EXISTS, "%s exists and is not a rankhop %s, so %s%s replaces it", path,
+                      kind->noun, option ? "not even " : "nothing", option ? option : "");
+    else if (*replaces && !output->options.replace)
+        status = rh_i_fail(RH_ERR_EXISTS, "%s exists; %s replaces it", path, option);
     else if (name)
         status = rh_i_fail(RH_ERR_EXISTS,
-                           "%s holds %s, which is not part of the data set; move that away first",
-                           path, name);
+                           "%s holds %s, which is not part of the %s; move that away first", path,
+                           name, kind->noun);
     if (folder)
         closedir(folder);
     return status;
@@ -72,13 +84,14 @@ static rh_status make_parents(char *path)
     return status;
 }
 
-static rh_status remove_abandoned(const void *task, const char *partial, bool is_abandoned)
+static rh_status remove_abandoned(const void *user, const char *partial, bool is_abandoned)
 {
+    const rh_i_output *output = user;
     if (!is_abandoned)
-        return rh_i_task_notice(
-            task, "%s is left alone, as another job may be writing it; if none is, remove it",
-            partial);
-    remove_dataset(partial);
+        return give_notice(
+            output, partial,
+            "is left alone, as another job may be writing it; if none is, remove it");
+    remove_folder(output->options.kind, partial);
     return RH_OK;
 }
 
@@ -109,7 +122,7 @@ static void copy_extended_attributes(const char *from, const char *to)
 
 /* This comes before any file is written, so that none is ever open to more people than the old
  * ones were, and each has the folder's group. */
-static rh_status inherit_access(const rh_i_task *task, rh_i_output *output)
+static rh_status inherit_access(rh_i_output *output)
 {
     struct stat old;
     if (stat(output->path, &old) != 0)
@@ -120,15 +133,13 @@ static rh_status inherit_access(const rh_i_task *task, rh_i_output *output)
     output->mode =
         (int)(old.st_mode & ALLPERMS & (has_group ? ALLPERMS : ~(mode_t)(S_IRWXG | S_ISGID)));
     chmod(output->partial, (mode_t)output->mode | S_IRWXU | (has_group ? S_ISGID : 0));
-    return has_group
-               ? RH_OK
-               : rh_i_task_notice(
-                     task,
-                     "%s cannot keep a group that you are not in, so its new group gets no access",
-                     output->path);
+    if (has_group)
+        return RH_OK;
+    return give_notice(output, output->path,
+                       "cannot keep a group that you are not in, so its new group gets no access");
 }
 
-static rh_status make_partial(const rh_i_task *task, rh_i_output *output)
+static rh_status make_partial(rh_i_output *output)
 {
     char *parent = rh_i_disk_parent(output->path);
     output->partial = rh_i_partial_name(output->path);
@@ -137,7 +148,7 @@ static rh_status make_partial(const rh_i_task *task, rh_i_output *output)
     if (status == RH_OK && is_mount_point(output->path, parent))
         status = rh_i_fail(RH_ERR_IO, "%s is a mount point; name a folder inside it", output->path);
     if (status == RH_OK)
-        status = rh_i_partial_each(output->path, remove_abandoned, task);
+        status = rh_i_partial_each(output->path, remove_abandoned, output);
     free(parent);
     if (status != RH_OK)
         return status;
@@ -145,7 +156,7 @@ static rh_status make_partial(const rh_i_task *task, rh_i_output *output)
         (output->lock = open(output->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
         return rh_i_disk_fail("write", output->path);
     rh_i_partial_lock(output->lock);
-    return inherit_access(task, output);
+    return inherit_access(output);
 }
 
 /* Renaming acts on the last step of a path, which therefore must be the folder's own name. */
@@ -165,18 +176,45 @@ static char *true_name(const char *path)
     return resolved;
 }
 
-rh_status rh_i_output_begin(const rh_i_task *task, const char *path, bool force, rh_i_output *out)
+static rh_status name_output(const char *path, const rh_i_output_options *options, rh_i_output *out)
 {
-    *out = (rh_i_output){.lock = -1, .mode = -1, .force = force};
+    *out = RH_I_NO_OUTPUT;
+    out->options = *options;
     if (!*path)
         return rh_i_fail(RH_ERR_ARGUMENT, "the output's path is empty");
     out->path = true_name(path);
-    bool replaces = false;
-    rh_status status = out->path ? check_place(out, &replaces) : RH_ERR_NOMEM;
-    return status == RH_OK ? make_partial(task, out) : status;
+    return out->path ? RH_OK : RH_ERR_NOMEM;
 }
 
-/* Move the data set to path.old or, if that is taken, to a longer name. To be freed. On NFS, a
+rh_status rh_i_output_begin(const char *path, const rh_i_output_options *options, rh_i_output *out)
+{
+    bool replaces = false;
+    rh_status status = name_output(path, options, out);
+    out->id = rh_i_unique_bits();
+    if (status == RH_OK)
+        status = check_place(out, &replaces);
+    return status == RH_OK ? make_partial(out) : status;
+}
+
+rh_status rh_i_output_join(const char *path, const rh_i_output_options *options, uint64_t id,
+                           const char *suffix, rh_i_output *out)
+{
+    rh_status status = name_output(path, options, out);
+    out->id = id;
+    out->is_joined = true;
+    if (status != RH_OK)
+        return status;
+    if (!(out->partial = rh_i_format("%s%s", out->path, suffix)))
+        return RH_ERR_NOMEM;
+    if (access(out->partial, W_OK) != 0)
+        return rh_i_fail(RH_ERR_IO,
+                         "cannot write %s: %s; every rank must name the same folder, on a file "
+                         "system that all share",
+                         path, strerror(errno));
+    return RH_OK;
+}
+
+/* Move the folder to path.old or, if that is taken, to a longer name. To be freed. On NFS, a
  * folder stays for as long as this host has one of its removed files open. */
 static rh_status move_aside(const char *path, char **old)
 {
@@ -192,16 +230,17 @@ static rh_status move_aside(const char *path, char **old)
 }
 
 /* For file systems that cannot exchange folders, such as NFS and Lustre. */
-static rh_status replace_in_steps(const char *partial, const char *path)
+static rh_status replace_in_steps(const rh_i_folder_kind *kind, const char *partial,
+                                  const char *path)
 {
     char *old = NULL;
     rh_status status = move_aside(path, &old);
     if (status == RH_OK && rename(partial, path) != 0) {
         status = rh_i_disk_fail("replace", path);
-        if (rename(old, path) != 0 && rh_i_is_dataset(path)) /* Another job has replaced it. */
-            remove_dataset(old);
+        if (rename(old, path) != 0 && kind->is_folder(path)) /* Another job has replaced it. */
+            remove_folder(kind, old);
     } else if (status == RH_OK) {
-        remove_dataset(old);
+        remove_folder(kind, old);
     }
     free(old);
     return status;
@@ -228,7 +267,7 @@ static rh_status move_into_place(const rh_i_output *output)
                                                           : rh_i_disk_fail("write", output->path);
     return exchange(output->partial, output->path)
                ? RH_OK
-               : replace_in_steps(output->partial, output->path);
+               : replace_in_steps(output->options.kind, output->partial, output->path);
 }
 
 static rh_status publish(const rh_i_output *output)
@@ -254,12 +293,13 @@ rh_status rh_i_output_end(rh_i_output *output, rh_status status)
         close(output->lock);
         unlink(output->lock_path);
     }
-    if (status == RH_OK)
+    if (status == RH_OK && !output->is_joined)
         status = publish(output);
-    if (output->partial) /* After an exchange, this is the old data set. */
-        remove_dataset(output->partial);
+    if (output->partial && !output->is_joined) /* After an exchange, this is the old folder. */
+        remove_folder(output->options.kind, output->partial);
     free(output->lock_path);
     free(output->partial);
     free(output->path);
+    *output = RH_I_NO_OUTPUT;
     return status;
 }
