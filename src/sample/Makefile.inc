@@ -13,6 +13,9 @@ libcore_la_SOURCES += \
 	src/sample/pick.h \
 	src/sample/plan.c \
 	src/sample/plan.h \
+	src/sample/plan_reverses.c \
+	src/sample/plan_rules.c \
+	src/sample/plan_settings.c \
 	src/sample/sampler.c \
 	src/sample/sampler.h \
 	src/sample/seeds.c \

@@ -52,6 +52,11 @@ typedef struct rh_i_plan {
 rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan);
 void rh_i_plan_free(rh_i_plan *plan);
 
+/* Steps of rh_i_plan_make(): its first, and its last two. */
+rh_status rh_i_plan_check_options(const rh_sampler_options *options);
+rh_status rh_i_plan_find_reverses(rh_i_plan *plan, const char *reverse_type);
+rh_status rh_i_plan_describe(rh_i_plan *plan);
+
 /* Lay a caller's seeds, whose struct may be shorter, over the defaults, and check that they suit
  * the plan: targets, times, labels and their types. Values are checked when sampled. Local. */
 rh_status rh_i_seeds_read(const rh_i_plan *plan, const rh_seeds *given, rh_seeds *seeds);

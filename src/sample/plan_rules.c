@@ -1,0 +1,83 @@
+/* What a sampler's options must satisfy on any graph. */
+#include "sample/plan.h"
+
+#include <math.h>
+
+enum { MAX_THREADS = 1024 };
+
+static rh_status check_ranges(const rh_sampler_options *options)
+{
+    const struct {
+        const char *name;
+        int value;
+        int most;
+    } fields[] = {
+        {"seed_kind", (int)options->seed_kind, RH_EDGE},
+        {"subgraph", (int)options->subgraph, RH_SUBGRAPH_INDUCED},
+        {"temporal", (int)options->temporal, RH_TEMPORAL_LAST},
+        {"draw", (int)options->draw, RH_DRAW_LABOR},
+        {"negatives", (int)options->negatives, RH_NEGATIVES_TRIPLET},
+        {"threads", options->threads, MAX_THREADS},
+    };
+    for (size_t i = 0; i < RH_I_COUNT_OF(fields); i++)
+        if (fields[i].value < 0 || fields[i].value > fields[i].most)
+            return rh_i_fail(RH_ERR_ARGUMENT, "%s is %d, and must be from 0 to %d", fields[i].name,
+                             fields[i].value, fields[i].most);
+
+    double ratio = options->negative_ratio;
+    if (options->negatives != RH_NEGATIVES_NONE && !(ratio > 0 && ratio <= INT32_MAX))
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "negative_ratio is %g, and must be above 0 and below 2^31", ratio);
+    if (options->negatives == RH_NEGATIVES_TRIPLET && ratio != floor(ratio))
+        return rh_i_fail(RH_ERR_ARGUMENT, "negative_ratio is %g, but triplets need a whole number",
+                         ratio);
+    return RH_OK;
+}
+
+static rh_status check_combinations(const rh_sampler_options *options)
+{
+    bool last = options->temporal == RH_TEMPORAL_LAST;
+    bool labor = options->draw == RH_DRAW_LABOR;
+    bool links = options->seed_kind == RH_EDGE;
+    bool negatives = options->negatives != RH_NEGATIVES_NONE;
+    const struct {
+        bool broken;
+        const char *rule;
+    } rules[] = {
+        {options->hops > 0 && !options->fanout && options->type_fanout_count == 0,
+         "hops is set, but fanout is NULL"},
+        {options->type_fanout_count > 0 && !options->type_fanouts,
+         "type_fanout_count is set, but type_fanouts is NULL"},
+        {options->attr_count > 0 && !options->attrs, "attr_count is set, but attrs is NULL"},
+        {last && !options->time_attr, "the temporal strategy last needs time_attr"},
+        {last && options->weight_attr,
+         "the temporal strategy last cannot be combined with weight_attr"},
+        {last && options->replace, "the temporal strategy last cannot be combined with replace"},
+        {labor && options->replace,
+         "the draw labor takes a subset, so it cannot be combined with replace"},
+        {labor && options->weight_attr,
+         "the draw labor is uniform, so it cannot be combined with weight_attr"},
+        {labor && last,
+         "the temporal strategy last draws nothing, so it cannot be combined with the draw labor"},
+        {options->degree_weight_attr && !options->degrees, "degree_weight_attr needs degrees"},
+        {options->degrees && options->time_attr,
+         "degrees cannot be combined with time_attr, as they count edges later than the seed"},
+        {options->strict_time && !options->time_attr, "strict_time needs time_attr"},
+        {options->time_window && !options->time_attr, "time_window needs time_attr"},
+        {negatives && !links, "negatives need seeds that are links"},
+        {options->exclude_targets && !links, "exclude_targets needs seeds that are links"},
+        {options->strict_negatives && !negatives, "strict_negatives needs negatives"},
+        {options->negative_weight_attr && !negatives, "negative_weight_attr needs negatives"},
+        {options->reverse_type && !options->exclude_targets, "reverse_type needs exclude_targets"},
+    };
+    for (size_t i = 0; i < RH_I_COUNT_OF(rules); i++)
+        if (rules[i].broken)
+            return rh_i_fail(RH_ERR_ARGUMENT, "%s", rules[i].rule);
+    return RH_OK;
+}
+
+rh_status rh_i_plan_check_options(const rh_sampler_options *options)
+{
+    rh_status status = check_ranges(options);
+    return status == RH_OK ? check_combinations(options) : status;
+}
