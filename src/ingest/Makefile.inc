@@ -6,9 +6,11 @@ libcore_la_SOURCES += \
 	src/ingest/csv/cells.h \
 	src/ingest/csv/check_edges.c \
 	src/ingest/csv/check_format.c \
+	src/ingest/csv/check_shape.c \
 	src/ingest/csv/check_values.c \
 	src/ingest/csv/dialect.c \
 	src/ingest/csv/dialect.h \
+	src/ingest/csv/edge_table.h \
 	src/ingest/csv/headings.c \
 	src/ingest/csv/headings.h \
 	src/ingest/csv/sample.c \
