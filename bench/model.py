@@ -16,7 +16,7 @@ MIB = 2**20
 HOPS = len(FANOUT)
 ID_BYTES = 4
 LABEL_BYTES = 8
-STREAM_BYTES = 128 << 10  # of rows, for each peer in a round
+STREAM_BYTES = 256 << 10  # of rows, for each peer in a round within a host
 GIGABIT = 125e6 * 1448 / 1514  # bytes a second, less the headers of Ethernet, IP and TCP
 BASIS = ("barrier", 2)
 PAPERS_SEEDS = 1_207_179
@@ -38,6 +38,7 @@ class Job:
     ranks: int
     nodes: float  # in one batch
     edges: float
+    on_one_host: bool = False
 
     @property
     def remote(self) -> float:
@@ -58,7 +59,9 @@ class Job:
     @property
     def rounds(self) -> int:
         """One out and one back for each hop, one of ids, and the stream of rows."""
-        streamed = min(self.round_bytes, (self.ranks - 1) * STREAM_BYTES)
+        streamed = self.round_bytes
+        if self.on_one_host:
+            streamed = min(streamed, (self.ranks - 1) * STREAM_BYTES)
         return 2 * HOPS + 1 + math.ceil(self.remote * self.nodes * self.row_bytes / streamed)
 
     @property
@@ -81,7 +84,8 @@ class Job:
 def job_of(figure: Figure) -> Job:
     large = PRESETS["large"]
     sizes = figure["ranks"], figure["mean_nodes"], figure["mean_edges"]
-    return Job(large.nodes, large.edges, 4 * large.features + LABEL_BYTES, *sizes)
+    on_one_host = figure["contender"] in ("rankhop", "memory")
+    return Job(large.nodes, large.edges, 4 * large.features + LABEL_BYTES, *sizes, on_one_host)
 
 
 def rank_memory(figure: Figure) -> float:
