@@ -30,6 +30,10 @@ static const reading_case triples[] = {
      PATH " relation:int64=0p 1q"},
     {"a", .files = {"ann eats tea\nbob eats pie\ncy has ham\n"},
      "node 5 [ann eats bob cy has]" EDGES "0>1 2>1 3>4", "?triples of head, relation and tail"},
+    {"a", .files = {"ann likes bob\n"}, "node 2 [ann likes]" EDGES "0>1", "?triples of head"},
+    {"a", .files = {"ann likes bob\ncy knows dee\n"}, "node 4 [ann likes cy knows]" EDGES "0>1 2>3",
+     "?triples of head"},
+    {"a", .files = {"u1 i1 buys\nu2 i2 views\n"}, "node 4 [u1 i1 u2 i2]" EDGES "0>1 2>3"},
     {"a", .files = {"likes ann bob\nknows bob cy\n"}, "!the ends look like --source 2 --target 3"},
 };
 
@@ -55,6 +59,20 @@ static const reading_case ends[] = {
      PATH " id:int64=7 8"},
     {"a", .files = {"0,2,1\n1,1,2\n2,0,2\n3,2,0\n4,1,1\n"},
      "node 5" EDGES "0>2 1>1 2>0 3>2 4>1 column3:int64=1 2 2 0 1", "?column 1 numbers the rows"},
+    {"a", .files = {"idx,a,b\n0,0,1\n1,1,2\n"}, "node 2" EDGES "0>0 1>1 b:int64=1 2",
+     "?--source 2 --target 3"},
+    {"a", .files = {"step,n0,n1\n5,0,1\n5,1,2\n"}, "node 6" EDGES "5>0 5>1 n1:int64=1 2",
+     "?--source 2 --target 3"},
+    {"a", .files = {"a,b,c\n0,1,2\n1,2,1\n2,0,7\n0,2,7\n"}, PATH " 2>0 0>2 c:int64=2 1 7 7"},
+    {"a", .files = {"a,b|c\nb,c\n"}, "node 4 [a b|c b c]" EDGES "0>1 2>3", "?--split-targets"},
+    {"a", .files = {"a\t['b', 'c']\n"}, "node 2 [a ['b', 'c']]" EDGES "0>1", "?--split-targets"},
+    {"a --split-targets |", .files = {"a,b|c\nb,c\n"}, "node 3 [a b c]" EDGES "0>1 0>2 1>2"},
+    {"a --split-targets ,", .files = {"a\t['b', 'c']\nb\tc\n"},
+     "node 3 [a b c]" EDGES "0>1 0>2 1>2"},
+    {"a --split-targets ,", .files = {"a,\"[\"\"b\"\", \"\"c\"\"]\"\nb,c\n"},
+     "node 3 [a b c]" EDGES "0>1 0>2 1>2"},
+    {"a", .files = {"gi|1,gi|2\n"}, "node 2 [gi|1 gi|2]" EDGES "0>1"},
+    {"a", .files = {"ann\tFly, The\n"}, "node 2 [ann Fly, The]" EDGES "0>1"},
     {"a", .files = {"from_user,to_user\nann,bob\nbob,cy\n"}, "!first row looks like a header"},
     {"a", .files = {"Who,Whom\nann,bob\nbob,cy\n"},
      "node 5 [Who Whom ann bob cy]" EDGES "0>1 2>3 3>4", "?--header yes or no"},
@@ -85,6 +103,8 @@ static const reading_case shapes[] = {
     {"a", .files = {"0 1 2\n1 2 0\n"}, PATH " column3:int64=2 0", "?a transposed list"},
     {"a", .files = {"0 1 3\n1 0 2\n2 1 3\n3 0 2\n"}, "!an adjacency list"},
     {"a", .files = {"0 1 2 3\n1 2\n2\n3 0 1\n"}, "!adjacency list"},
+    {"a", .files = {"ann bob cy\nbob ann cy\ncy ann bob\n"}, "!column 3 names nodes too"},
+    {"a", .files = {"ann bob cy\nbob cy dee\n"}, PEOPLE, "?column 3 names nodes too"},
     {"a", .files = {"0: 1\n1: 2\n"}, "!it is an adjacency list"},
     {"a", .files = {"4 4\n2 3\n1 3\n1 2 4\n3\n"}, "!METIS or Chaco"},
     {"a", .files = {"4 6\n2 3 4\n1 3 4\n1 2 4\n1 2 3\n"}, "!METIS or Chaco"},
@@ -240,6 +260,9 @@ static const reading_case cells[] = {
     {"--nodes a", .files = {"id,x\n0,\"1,5\"\n1,\"2,25\"\n"}, "node 2 x:float64=1.5 2.25"},
     {"--nodes a --text-columns x", .files = {"id,x\n0,1 2\n"}, "node 1 x:int64=01 2"},
     {"--nodes a", .files = {"id,x\n0,0.5 1\n1,1 2 3\n"}, "!not all of one length"},
+    {"--nodes a", .files = {"id,x\n0,\"[[0.5, 1], [2, 3]]\"\n"}, "!in quotes or in other lists"},
+    {"--nodes a", .files = {"id,x\n0,\"['0.5', '1']\"\n"}, "!in quotes or in other lists"},
+    {"--nodes a", .files = {"id\tx\n0\t[[1]]\n"}, "node 1 x:int64=0[[1]]", "?in other lists"},
     {"--nodes a --list-columns x", .files = {"id,x\n0,0.5 1\n1,1 2 3\n"},
      "!line 3: '1 2 3' in column 2 (x) is not a list of 2 numbers"},
     {"a", .files = {"u,v,f\n0,1,[1 2]\n1,2,[3 4]\n"}, PATH, "--list-columns keeps them"},
@@ -310,6 +333,12 @@ static const reading_case rows[] = {
      "node 2" EDGES "0>1 0>1 w:int64=5 6"},
     {"a --edge-attr w=b", .files = {"0 1\n1 2\n", "1,2,0.5\n0,1,5\n"},
      "!--source b=1 --target b=2 joins"},
+    {"a --edge-attr w=b", .files = {"0 1\n1 2\n", "2,1,0.5\n1,0,5\n"},
+     "!--source b=2 --target b=1 joins"},
+    {"a --edge-attr w=b", .files = {"0 1\n1 2\n", "0.5,1,2\n5,0,1\n"},
+     "!--source b=2 --target b=3 joins"},
+    {"a --edge-attr w=b", .files = {"0 1\n1 0\n", "1,0,0\n0,1,0\n"},
+     "node 2" EDGES "0>1 1>0 w:int64=1,0,0 0,1,0"},
     {"a --edge-attr w=b --source b=1 --target b=2", .files = {"0 1\n1 2\n", "1,2,6\n0,1,5\n"},
      PATH " w:int64=5 6"},
     {"a --edge-attr w=b --source b=none", .files = {"0 1\n1 2\n", "u,v,w\n1,2,6\n0,1,5\n"},
@@ -391,6 +420,21 @@ START_TEST(ordinary_edge_lists_get_no_warning)
 }
 END_TEST
 
+/* A relation's number or a small time comes first, and some of those are ids of nodes too. */
+START_TEST(numbers_before_the_ends_get_a_warning)
+{
+    rh_i_random random = {rh_i_subkey(5, (uint64_t)_i)};
+    rh_i_buffer text = {0};
+    for (int i = 0; i < 600; i++)
+        rh_i_buffer_print(&text, "%d %d %d\n", _i % 2 ? pick(&random, 11) : i / 20 * 20,
+                          pick(&random, 200), pick(&random, 200));
+    put_text("a", text.data);
+    rh_i_buffer_free(&text);
+    assert_ok(read_graph("a"));
+    ck_assert_msg(strstr(notices.data, "--source 2 --target 3"), "%s", notices.data);
+}
+END_TEST
+
 static void add_tests(TCase *tests)
 {
     add_reading_fixture(tests);
@@ -405,6 +449,7 @@ static void add_tests(TCase *tests)
     tcase_add_test(tests, a_files_name_tells_its_format);
     tcase_add_test(tests, arrays_count_from_the_first_id_too);
     tcase_add_loop_test(tests, ordinary_edge_lists_get_no_warning, 0, 60);
+    tcase_add_loop_test(tests, numbers_before_the_ends_get_a_warning, 0, 6);
 }
 
 int main(int argc, char **argv)

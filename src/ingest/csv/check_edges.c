@@ -13,6 +13,11 @@ static void take_triples(rh_i_edge_table *edges)
     table->has_keys |= (edges->sample->padded & ends) != 0;
 }
 
+static bool have_one_range(rh_i_column_stats a, rh_i_column_stats b)
+{
+    return rh_i_are_naturals(a) && rh_i_are_naturals(b) && fabs(b.max - a.max) <= a.max / 10;
+}
+
 /* The middle of a triple has few values that are no nodes, and its ends have values in common. */
 static rh_status check_triples(rh_i_edge_table *edges)
 {
@@ -36,6 +41,8 @@ static rh_status check_triples(rh_i_edge_table *edges)
     bool is_arrow = relations == 1 && *middle && !middle[strspn(middle, "<-=>")];
     /* Items, as in a few rows of user, item and rating, mostly have digits in their keys. */
     bool may_be_item = strpbrk(middle, "0123456789") && tails < RH_I_MANY_ROWS;
+    bool may_be_verb = !strpbrk(middle, "0123456789") && !edges->names && edges->has_one_type &&
+                       relations <= tails;
     rh_i_certainty certainty = is_arrow ? RH_I_WRONG : RH_I_SURE;
     if (rh_i_are_words(edges, edges->target) && is_alike &&
         rh_i_sample_shared(sample, edges->source, edges->target) * RH_I_FEW_RELATIONS <=
@@ -53,8 +60,9 @@ static rh_status check_triples(rh_i_edge_table *edges)
         if (is_arrow ||
             (is_text ? shared > 0 : are_ids && shared * 3 >= tails * 2 && relations <= tails))
             certainty = RH_I_WRONG;
-        else if (is_text ? relations <= heads &&
-                               (has_few || (sample->rows < RH_I_MANY_ROWS && relations < tails))
+        else if (is_text ? may_be_verb ||
+                               (relations <= heads &&
+                                (has_few || (sample->rows < RH_I_MANY_ROWS && relations < tails)))
                          : are_ids && (shared > 0 || has_few ||
                                        (sample->rows < RH_I_MANY_ROWS && relations < tails &&
                                         relations < heads)))
@@ -63,10 +71,10 @@ static rh_status check_triples(rh_i_edge_table *edges)
                tails >= RH_I_MANY_ROWS && relations * RH_I_FEW_RELATIONS <= heads &&
                edges->targets.max * RH_I_FEW_RELATIONS <= edges->thirds.max &&
                !edges->thirds.counts_up) {
-        bool has_same_range =
-            fabs(edges->thirds.max - edges->sources.max) <= edges->sources.max / RH_I_MANY_ROWS;
         certainty =
-            has_same_range && tails >= RH_I_MANY_IDS && !edges->names ? RH_I_WRONG : RH_I_DOUBTFUL;
+            have_one_range(edges->sources, edges->thirds) && tails >= RH_I_MANY_IDS && !edges->names
+                ? RH_I_WRONG
+                : RH_I_DOUBTFUL;
     }
     if (is_sure) {
         take_triples(edges);
@@ -83,13 +91,19 @@ static rh_status check_target_lists(rh_i_edge_table *edges)
 {
     const rh_i_csv_column *columns = edges->table->columns;
     const rh_i_list_stats *lists = &columns[edges->target].lists;
-    if (edges->table->divider || lists->count == 0 || columns[edges->source].lists.count > 0 ||
-        lists->has_reals || edges->targets.naturals == edges->targets.filled ||
-        lists->count + edges->targets.naturals < edges->targets.filled)
+    const rh_i_list_stats *sources = &columns[edges->source].lists;
+    bool are_numbers = lists->count > 0 && sources->count == 0 && !lists->has_reals &&
+                       edges->targets.naturals < edges->targets.filled &&
+                       lists->count + edges->targets.naturals >= edges->targets.filled;
+    bool are_keys = lists->divided > 0 && lists->divided * 4 >= lists->cells &&
+                    sources->divided == 0 && !lists->has_reals &&
+                    rh_i_are_words(edges, edges->target);
+    if (edges->table->divider || !(are_numbers || are_keys))
         return RH_OK;
     return rh_i_verdict(
         edges->table,
-        edges->has_one_type && rh_i_are_naturals(edges->sources) ? RH_I_WRONG : RH_I_DOUBTFUL,
+        are_numbers && edges->has_one_type && rh_i_are_naturals(edges->sources) ? RH_I_WRONG
+                                                                                : RH_I_DOUBTFUL,
         "its targets look like lists, as in an adjacency list; --split-targets CHAR "
         "gives an edge for each item, and --target %d keeps each list as one node",
         edges->target + 1);
@@ -166,14 +180,32 @@ static rh_status check_names(rh_i_edge_table *edges)
     return RH_OK;
 }
 
+/* The first column has some ids of the second by chance, where the next two are more alike: in
+ * their names, as in idx,a,b, or in their ids, as after a relation's number or a time. */
+static rh_status check_likelier_ends(rh_i_edge_table *edges, int shared, int by_chance)
+{
+    char *const *names = edges->names;
+    bool are_named = names && rh_i_are_successive(names[edges->target], names[edges->third]) &&
+                     !rh_i_are_successive(names[edges->source], names[edges->target]);
+    bool are_alike = have_one_range(edges->targets, edges->thirds) && shared >= RH_I_MANY_IDS &&
+                     !edges->thirds.counts_up && by_chance * RH_I_FEW_RELATIONS <= shared &&
+                     !have_one_range(edges->targets, edges->sources);
+    return rh_i_verdict(edges->table,
+                        shared > 0 && (are_named || are_alike) ? RH_I_DOUBTFUL : RH_I_SURE,
+                        "columns %d and %d are more alike than %d and %d, so the ends may be "
+                        "--source %d --target %d. " RH_I_AS_EDGES,
+                        edges->target + 1, edges->third + 1, edges->source + 1, edges->target + 1,
+                        edges->target + 1, edges->third + 1);
+}
+
 /* The ends of edges have nodes in common, and the first column may have none of them. */
 static rh_status check_later_ends(rh_i_edge_table *edges)
 {
     const rh_i_sample *sample = edges->sample;
-    if (edges->third < 0 || !edges->has_one_type || rh_i_has_id_names(edges) ||
-        rh_i_sample_shared(sample, edges->source, edges->target) > 0)
+    if (edges->third < 0 || !edges->has_one_type || rh_i_has_id_names(edges))
         return RH_OK;
     int shared = rh_i_sample_shared(sample, edges->target, edges->third);
+    int with_first = rh_i_sample_shared(sample, edges->source, edges->target);
     bool are_text = rh_i_are_words(edges, edges->target) && rh_i_are_words(edges, edges->third);
     bool is_alike = shared * RH_I_FEW_RELATIONS >= edges->targets.distinct &&
                     shared * RH_I_FEW_RELATIONS >= edges->thirds.distinct;
@@ -185,11 +217,10 @@ static rh_status check_later_ends(rh_i_edge_table *edges)
         (are_kinds && shared >= RH_I_MANY_ROWS && kinds * RH_I_FEW_RELATIONS <= shared) ||
         (are_kinds && kinds == 1 && sample->columns == 3 &&
          strlen(sample->shown[0][edges->source]) == 1);
-    return rh_i_verdict(edges->table,
-                        shared == 0 || !is_alike                               ? RH_I_SURE
-                        : is_clear                                             ? RH_I_WRONG
-                        : are_kinds || (shared >= RH_I_MANY_ROWS && kinds > 1) ? RH_I_DOUBTFUL
-                                                                               : RH_I_SURE,
+    if (with_first > 0 || shared == 0 || !is_alike ||
+        !(is_clear || are_kinds || (shared >= RH_I_MANY_ROWS && kinds > 1)))
+        return check_likelier_ends(edges, shared, with_first);
+    return rh_i_verdict(edges->table, is_clear ? RH_I_WRONG : RH_I_DOUBTFUL,
                         "columns %d and %d have ids in common, and column %d has none of them, so "
                         "the ends look like --source %d --target %d. " RH_I_AS_EDGES,
                         edges->target + 1, edges->third + 1, edges->source + 1, edges->target + 1,
@@ -271,10 +302,16 @@ static rh_status is_listed(rh_i_csv *table, int column, bool *listed)
 /* An option that gives the third column a use settles the first three checks. */
 static rh_status check_columns(rh_i_edge_table *edges, bool is_third_listed)
 {
-    static rh_status (*const checks[])(rh_i_edge_table *) = {
-        check_triples,   rh_i_check_matrix, rh_i_check_transposed, check_target_lists,
-        check_names,     check_kinds,       rh_i_check_node_table, rh_i_check_numbered_rows,
-        check_later_ends};
+    static rh_status (*const checks[])(rh_i_edge_table *) = {check_triples,
+                                                             rh_i_check_matrix,
+                                                             rh_i_check_transposed,
+                                                             check_target_lists,
+                                                             check_names,
+                                                             check_kinds,
+                                                             rh_i_check_node_table,
+                                                             rh_i_check_numbered_rows,
+                                                             rh_i_check_listed_keys,
+                                                             check_later_ends};
     rh_status status = RH_OK;
     for (size_t i = is_third_listed ? 3 : 0;
          status == RH_OK && edges->table->relation < 0 && i < RH_I_COUNT_OF(checks); i++)

@@ -215,3 +215,24 @@ rh_status rh_i_check_numbered_rows(rh_i_edge_table *edges)
         "%d --target %d reads. " RH_I_AS_EDGES,
         edges->source + 1, edges->target + 1, edges->third + 1);
 }
+
+/* Text past the ends is dropped, which loses edges if it names more neighbours. */
+rh_status rh_i_check_listed_keys(rh_i_edge_table *edges)
+{
+    const rh_i_sample *sample = edges->sample;
+    if (edges->third < 0 || !edges->has_one_type || !rh_i_are_words(edges, edges->source) ||
+        !rh_i_are_words(edges, edges->third) || rh_i_has_id_names(edges) ||
+        rh_i_sample_shared(sample, edges->source, edges->target) == 0)
+        return RH_OK;
+    int known = rh_i_sample_shared(sample, edges->source, edges->third) +
+                rh_i_sample_shared(sample, edges->target, edges->third);
+    bool has_row_each = !edges->names && sample->rows > 2 &&
+                        edges->sources.distinct == sample->rows && known >= edges->thirds.distinct;
+    return rh_i_verdict(edges->table,
+                        has_row_each                                       ? RH_I_WRONG
+                        : known * 2 >= edges->thirds.distinct && known > 0 ? RH_I_DOUBTFUL
+                                                                           : RH_I_SURE,
+                        "column %d names nodes too, as in an adjacency list, with a row of "
+                        "neighbours for each node; write one edge on each line. " RH_I_AS_EDGES,
+                        edges->third + 1);
+}

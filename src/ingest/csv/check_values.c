@@ -95,14 +95,14 @@ static rh_status check_column(rh_i_csv *table, int c)
             "the cells of %s are taken for numbers, but may be lists; --list-columns "
             "%d makes them vectors, and --list-columns none keeps them numbers",
             name, c + 1);
-    if (column->kind != RH_I_WORDS || lists->count * 2 < lists->cells)
+    if (column->kind != RH_I_WORDS || (lists->count + lists->nested) * 2 < lists->cells)
         return RH_OK;
-    return rh_i_verdict(table,
-                        lists->has_reals && (is_wanted || lists->cells <= FEW_ROWS) ? RH_I_WRONG
-                                                                                    : RH_I_DOUBTFUL,
-                        "%s holds lists of numbers, but not all of one length, so they make no "
-                        "vectors; see --header, --skip-columns and --text-columns",
-                        name);
+    return rh_i_verdict(
+        table,
+        lists->has_reals && (is_wanted || lists->cells <= FEW_ROWS) ? RH_I_WRONG : RH_I_DOUBTFUL,
+        "%s holds lists of numbers, but %s, so they make no "
+        "vectors; see --header, --skip-columns and --text-columns",
+        name, lists->nested ? "in quotes or in other lists" : "not all of one length");
 }
 
 rh_status rh_i_csv_check_lists(rh_i_csv *table)
@@ -114,7 +114,8 @@ rh_status rh_i_csv_check_lists(rh_i_csv *table)
         return RH_OK;
     for (int c = 0; status == RH_OK && c < table->dialect.count; c++) {
         const rh_i_csv_column *column = &table->columns[c];
-        if (column->use == RH_I_USE_UNDECIDED && !column->is_wanted && column->lists.count > 0)
+        if (column->use == RH_I_USE_UNDECIDED && !column->is_wanted &&
+            column->lists.count + column->lists.nested > 0)
             status = check_column(table, c);
     }
     return status;

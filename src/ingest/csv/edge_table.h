@@ -42,5 +42,6 @@ rh_status rh_i_check_matrix(rh_i_edge_table *edges);
 rh_status rh_i_check_transposed(rh_i_edge_table *edges);
 rh_status rh_i_check_node_table(rh_i_edge_table *edges);
 rh_status rh_i_check_numbered_rows(rh_i_edge_table *edges);
+rh_status rh_i_check_listed_keys(rh_i_edge_table *edges);
 
 #endif

@@ -155,6 +155,14 @@ bool rh_i_are_paired(const char *a, const char *b)
     return false;
 }
 
+bool rh_i_are_successive(const char *a, const char *b)
+{
+    size_t at = 0;
+    while (a[at] && a[at] == b[at])
+        at++;
+    return a[at] && b[at] && b[at] == a[at] + 1 && strcmp(a + at + 1, b + at + 1) == 0;
+}
+
 bool rh_i_names_two_spaces(const char *source, const char *target)
 {
     const char *groups[2] = {strchr(source, '('), strchr(target, '(')};

@@ -32,6 +32,9 @@ bool rh_i_ends_in_id(const char *name);
 /* Whether two names differ only as those of a source and a target do, as in gene1 and gene2. */
 bool rh_i_are_paired(const char *a, const char *b);
 
+/* Whether two names differ only in one character, which is the next in b: p and q, or n0 and n1. */
+bool rh_i_are_successive(const char *a, const char *b);
+
 /* Whether the names of two ends, as LDBC and Neo4j write them, are of different types of node. */
 bool rh_i_names_two_spaces(const char *source, const char *target);
 

@@ -195,9 +195,11 @@ static void add_member(rh_i_csv *table, int column)
     group->is_vector = group->width > 1 || length > 0;
 }
 
-static rh_status apply_list(rh_i_csv *table, const rh_i_setting *setting, const char *name,
-                            const rh_i_buffer *found)
+static rh_status apply_list(void *user, size_t index, const char *name, const rh_i_buffer *found)
 {
+    rh_i_csv *table = user;
+    const rh_i_setting *setting = rh_i_setting_at(table->staging->input, index);
+    table->staging->used[index] = true;
     rh_status status = name ? begin_group(table, rh_i_copy_text(name)) : RH_OK;
     for (size_t i = 0; status == RH_OK && i < found->size / sizeof(int); i++) {
         int c = ((const int *)found->data)[i];
@@ -226,22 +228,7 @@ static rh_status apply_list(rh_i_csv *table, const rh_i_setting *setting, const 
  * when all are read. */
 static rh_status apply_lists(rh_i_csv *table, rh_i_option option)
 {
-    const rh_i_setting *setting = NULL;
-    const char *name = NULL;
-    rh_i_buffer found = {0};
-    rh_status status = RH_OK;
-    for (size_t i = 0; status == RH_OK && (setting = rh_i_setting_at(table->staging->input, i));
-         i++) {
-        if (setting->option != option)
-            continue;
-        status = rh_i_columns_of(table, setting, &name, &found);
-        if (status == RH_OK && found.size > 0) {
-            table->staging->used[i] = true;
-            status = apply_list(table, setting, name, &found);
-        }
-    }
-    rh_i_buffer_free(&found);
-    return status;
+    return rh_i_csv_each_list(table, option, apply_list, table);
 }
 
 /* Make one attribute of the free columns, or only of those that hold no text. */

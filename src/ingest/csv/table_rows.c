@@ -20,6 +20,17 @@ typedef struct parser {
     int64_t rows;         /* Of this shard. */
 } parser;
 
+/* An item of a list as Python or JSON prints it: ['ann', 'bob']. In a quoted cell, JSON's quotes
+ * are still doubled. */
+static rh_i_bytes unquote(rh_i_bytes item)
+{
+    rh_i_bytes bare = rh_i_strip(item);
+    char quote = bare.size > 0 && *bare.data == '"' ? '"' : '\'';
+    while (bare.size > 2 && *bare.data == quote && bare.data[bare.size - 1] == quote)
+        item = bare = (rh_i_bytes){bare.data + 1, bare.size - 2};
+    return item;
+}
+
 /* Store the row once for each item in its list of targets. */
 static rh_status store_list(const parser *self)
 {
@@ -31,17 +42,19 @@ static rh_status store_list(const parser *self)
         return rh_i_csv_store_row(self->table, self->text, self->order);
     rh_i_field *field = &self->text->record.fields[place];
     rh_i_number_list list = rh_i_number_list_open(field->text);
-    if (list.has_brackets && *field->text.data == '[' &&
-        !memchr(list.rest.data, '[', list.rest.size))
+    bool has_brackets = list.has_brackets && *field->text.data == '[' &&
+                        !memchr(list.rest.data, '[', list.rest.size);
+    if (has_brackets)
         field->text = list.rest;
     const char *end = field->text.data + field->text.size;
     rh_status status = RH_OK;
     table->skipped.empty_lists += field->text.size == 0;
     for (const char *at = field->text.data; status == RH_OK && at < end;) {
         const char *divider = memchr(at, table->divider, (size_t)(end - at));
-        field->text = (rh_i_bytes){at, (size_t)((divider ? divider : end) - at)};
+        rh_i_bytes item = {at, (size_t)((divider ? divider : end) - at)};
+        field->text = has_brackets ? unquote(item) : item;
         status = rh_i_csv_store_row(self->table, self->text, self->order);
-        at += field->text.size + 1;
+        at += item.size + 1;
     }
     return status;
 }

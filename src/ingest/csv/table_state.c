@@ -194,8 +194,8 @@ bool rh_i_csv_says_none(const rh_i_csv *table, rh_i_option option)
     return false;
 }
 
-rh_status rh_i_columns_of(const rh_i_csv *table, const rh_i_setting *setting, const char **name,
-                          rh_i_buffer *found)
+static rh_status columns_of(const rh_i_csv *table, const rh_i_setting *setting, const char **name,
+                            rh_i_buffer *found)
 {
     rh_i_setting scoped = *setting;
     char *type = NULL;
@@ -212,7 +212,8 @@ rh_status rh_i_columns_of(const rh_i_csv *table, const rh_i_setting *setting, co
     return status;
 }
 
-rh_status rh_i_column_is_listed(const rh_i_csv *table, rh_i_option option, int column, bool *listed)
+rh_status rh_i_csv_each_list(const rh_i_csv *table, rh_i_option option, rh_i_list_fn visit,
+                             void *user)
 {
     const rh_i_setting *setting = NULL;
     const char *name = NULL;
@@ -222,11 +223,30 @@ rh_status rh_i_column_is_listed(const rh_i_csv *table, rh_i_option option, int c
          i++) {
         if (setting->option != option)
             continue;
-        status = rh_i_columns_of(table, setting, &name, &found);
-        for (size_t c = 0; c < found.size / sizeof(int); c++)
-            *listed |= ((const int *)found.data)[c] == column;
+        status = columns_of(table, setting, &name, &found);
+        if (status == RH_OK && found.size > 0)
+            status = visit(user, i, name, &found);
     }
     rh_i_buffer_free(&found);
+    return status;
+}
+
+/* Strikes out the column that user points to, if it is there. */
+static rh_status strike_column(void *user, size_t index, const char *name, const rh_i_buffer *found)
+{
+    (void)index;
+    (void)name;
+    int *column = user;
+    for (size_t c = 0; c < found->size / sizeof(int); c++)
+        if (((const int *)found->data)[c] == *column)
+            *column = RH_I_NO_COLUMN;
+    return RH_OK;
+}
+
+rh_status rh_i_column_is_listed(const rh_i_csv *table, rh_i_option option, int column, bool *listed)
+{
+    rh_status status = rh_i_csv_each_list(table, option, strike_column, &column);
+    *listed |= column == RH_I_NO_COLUMN;
     return status;
 }
 

@@ -123,10 +123,14 @@ const char *rh_i_csv_file_setting(const rh_i_csv *table, rh_i_option option);
 /* Whether an option that takes columns is given as "none", which no column is called. */
 bool rh_i_csv_says_none(const rh_i_csv *table, rh_i_option option);
 
-/* The columns that a setting lists, as ints; none unless it applies and the table has them all.
- * *name is that of the attribute that they make, or NULL. */
-rh_status rh_i_columns_of(const rh_i_csv *table, const rh_i_setting *setting, const char **name,
-                          rh_i_buffer *found);
+/* Receives a setting's index, the name of the attribute that it makes or NULL, and its columns as
+ * ints. */
+typedef rh_status (*rh_i_list_fn)(void *user, size_t index, const char *name,
+                                  const rh_i_buffer *columns);
+
+/* Visit each setting of an option that applies, and whose columns the table has. */
+rh_status rh_i_csv_each_list(const rh_i_csv *table, rh_i_option option, rh_i_list_fn visit,
+                             void *user);
 
 /* Set *listed if any setting of an option lists a column. */
 rh_status rh_i_column_is_listed(const rh_i_csv *table, rh_i_option option, int column,

@@ -33,55 +33,93 @@ static rh_status each_pair(const rh_i_task *task, rh_i_array *sources, rh_i_arra
     return status;
 }
 
-/* The same sum comes from the same pairs in any order. */
-static rh_status add_to_sum(void *user, int64_t row, const int64_t pair[2])
+/* The same sums come from the same pairs in any order. */
+typedef struct pair_sums {
+    uint64_t forward, backward;
+    int64_t largest;
+    bool has_others; /* Some row holds no ids here. */
+} pair_sums;
+
+static rh_status add_to_sums(void *user, int64_t row, const int64_t pair[2])
 {
     (void)row;
-    *(uint64_t *)user += rh_i_hash(0, pair, 2 * sizeof *pair);
+    pair_sums *sums = user;
+    sums->forward += rh_i_hash(0, pair, 2 * sizeof *pair);
+    sums->backward += rh_i_hash(0, (int64_t[]){pair[1], pair[0]}, 2 * sizeof *pair);
+    for (int end = 0; end < 2; end++)
+        sums->largest = pair[end] > sums->largest ? pair[end] : sums->largest;
     return RH_OK;
 }
 
-/* Sets *sum to 0 at the first row that does not open with two ids. */
-static rh_status sum_leading_values(rh_i_array *values, uint64_t *sum)
+/* Sum columns c and c + 1, for each c below count, for as long as any holds ids. */
+static rh_status sum_values(rh_i_array *values, int count, pair_sums *sums, bool *has_ids)
 {
     rh_i_cursor rows = {.array = values};
+    size_t size = rh_dtype_size(values->dtype);
     rh_status status = RH_OK;
-    for (int64_t row = 0, pair[2]; status == RH_OK && row < values->rows; row++) {
+    *has_ids = true;
+    for (int64_t row = 0, pair[2]; status == RH_OK && *has_ids && row < values->rows; row++) {
         const void *cells = NULL;
         status = rh_i_cursor_next(&rows, &cells);
-        if (status == RH_OK && rh_dtype_convert(values->dtype, cells, 2, RH_INT64, pair) != RH_OK) {
-            *sum = 0;
-            break;
+        *has_ids = false;
+        for (int c = 0; status == RH_OK && c < count; c++) {
+            const char *first = (const char *)cells + (size_t)c * size;
+            if (!sums[c].has_others &&
+                rh_dtype_convert(values->dtype, first, 2, RH_INT64, pair) == RH_OK) {
+                add_to_sums(&sums[c], row, pair);
+                *has_ids = true;
+            } else {
+                sums[c].has_others = true;
+            }
         }
-        if (status == RH_OK)
-            add_to_sum(sum, row, pair);
     }
     rh_i_cursor_free(&rows);
     return status;
 }
 
-static rh_status check_attr(const rh_i_staging *staging, const rh_i_input_item *attr)
+static rh_status sum_edges(const rh_i_staging *staging, const rh_i_input_type *type,
+                           pair_sums *sums)
 {
-    uint64_t sums[2] = {0, 0};
-    rh_status status = sum_leading_values(attr->values, &sums[0]);
+    rh_status status = RH_OK;
     rh_i_input_item *item = NULL;
-    for (size_t i = 0; status == RH_OK && sums[0] && (item = rh_i_staging_at(staging, i)); i++) {
-        if (item->role != RH_I_ROLE_EDGES || item->owner != attr->owner ||
+    for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(staging, i)); i++) {
+        if (item->role != RH_I_ROLE_EDGES || item->owner != type ||
             item->ids[0]->dtype == RH_UINT64)
             continue;
         for (int end = 0; status == RH_OK && end < 2; end++)
             status = rh_i_view_cast(&item->ids[end], RH_INT64, NULL);
         if (status == RH_OK)
-            status = each_pair(staging->task, item->ids[0], item->ids[1], add_to_sum, &sums[1]);
+            status = each_pair(staging->task, item->ids[0], item->ids[1], add_to_sums, sums);
     }
-    if (status != RH_OK || !sums[0] || sums[0] != sums[1])
-        return status;
-    const char *file = rh_i_base_name(rh_i_array_label(attr->values));
-    return rh_i_fail(RH_ERR_FORMAT,
-                     "%s: its first two columns are the ends of the edges, and would be stored as "
-                     "values of '%s'; --source %s=1 --target %s=2 joins the rows on them, and "
-                     "--source %s=none keeps them",
-                     rh_i_array_label(attr->values), attr->name, file, file, file);
+    return status;
+}
+
+/* The ends may come in either order, and after a few other columns. */
+static rh_status check_attr(const rh_i_staging *staging, const rh_i_input_item *attr)
+{
+    enum { PLACES = 4 };
+    pair_sums values[PLACES] = {0};
+    pair_sums edges = {0};
+    int count = (int)rh_i_min((size_t)rh_i_array_width(attr->values) - 1, PLACES);
+    bool has_ids = false;
+    rh_status status = sum_values(attr->values, count, values, &has_ids);
+    if (status == RH_OK && has_ids)
+        status = sum_edges(staging, attr->owner, &edges);
+    /* Between nodes 0 and 1, one-hot values would pass for ends. */
+    for (int c = 0; status == RH_OK && edges.largest > 1 && c < count; c++) {
+        if (values[c].has_others ||
+            values[c].forward + values[c].backward != edges.forward + edges.backward)
+            continue;
+        bool is_swapped = values[c].forward != edges.forward && values[c].backward == edges.forward;
+        const char *file = rh_i_base_name(rh_i_array_label(attr->values));
+        status = rh_i_fail(RH_ERR_FORMAT,
+                           "%s: its columns %d and %d are the ends of the edges, and would be "
+                           "stored as values of '%s'; --source %s=%d --target %s=%d joins the rows "
+                           "on them, and --source %s=none keeps them",
+                           rh_i_array_label(attr->values), c + 1, c + 2, attr->name, file,
+                           c + 1 + is_swapped, file, c + 2 - is_swapped, file);
+    }
+    return status;
 }
 
 rh_status rh_i_edge_join_check(const rh_i_staging *staging)

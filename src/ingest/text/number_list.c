@@ -77,10 +77,38 @@ bool rh_i_number_list_next(rh_i_number_list *list, rh_i_bytes *item)
     return true;
 }
 
+/* A comma before a blank is more often prose, as in "Smith, Ann". */
+static bool is_divided(rh_i_bytes text)
+{
+    for (size_t i = 1; i + 1 < text.size; i++)
+        if (text.data[i] == '|' || text.data[i] == ';' ||
+            (text.data[i] == ',' && (text.data[i + 1] != ' ' || *text.data == '[')))
+            return true;
+    return false;
+}
+
+static bool is_nested(rh_i_number_list list)
+{
+    bool has_digit = false;
+    for (size_t i = 0; i < list.rest.size; i++) {
+        char c = list.rest.data[i];
+        has_digit |= rh_i_is_digit(c);
+        if (!rh_i_is_digit(c) && !is_space(c) && !strchr("[](){}'\",;.+-eE", c))
+            return false;
+    }
+    return has_digit && list.has_brackets && strchr("[({'\"", *list.rest.data);
+}
+
 void rh_i_list_stats_add(rh_i_list_stats *stats, rh_i_bytes text, rh_i_value_kind kind)
 {
     stats->cells += kind != RH_I_MISSING;
     rh_i_number_list list = rh_i_number_list_open(text);
+    stats->divided += is_divided(text);
+    if (is_nested(list)) {
+        stats->nested++;
+        stats->has_reals |= memchr(text.data, '.', text.size) != NULL;
+        return;
+    }
     rh_i_list_stats with = *stats;
     size_t length = 0;
     size_t numbers = 0;

@@ -15,6 +15,8 @@ typedef struct rh_i_list_stats {
     int64_t cells;   /* That are not missing. */
     int64_t count;   /* Those that are lists: in brackets, or of two items or more. */
     int64_t numbers; /* Lists that are also one number or date. */
+    int64_t divided; /* Cells with dividers between items of any kind. */
+    int64_t nested;  /* Cells whose items are numbers in quotes or in more brackets. */
     size_t length;   /* Of the first list. */
     double largest;
     bool is_ragged, has_reals;
