@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+	src/format/checks.c \
+	src/format/checks.h \
 	src/format/dataset.c \
 	src/format/dataset.h \
 	src/format/disk.c \
@@ -9,6 +11,7 @@ libcore_la_SOURCES += \
 	src/format/h5.h \
 	src/format/h5_input.c \
 	src/format/h5_input.h \
+	src/format/load.c \
 	src/format/manifest.c \
 	src/format/manifest.h \
 	src/format/output.c \
@@ -17,10 +20,13 @@ libcore_la_SOURCES += \
 	src/format/part.h \
 	src/format/reader.c \
 	src/format/reader.h \
+	src/format/revision.c \
+	src/format/revision.h \
 	src/format/schema.c \
 	src/format/schema.h \
 	src/format/schema_pack.c \
 	src/format/skeleton.c \
 	src/format/skeleton.h \
+	src/format/verify.c \
 	src/format/writer.c \
 	src/format/writer.h

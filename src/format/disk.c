@@ -16,7 +16,7 @@
 #include "util/random.h"
 
 /* Writes this large are sent to the disk at once, so that the final sync has little to wait for. */
-enum { EAGER_BYTES = 128 << 10 };
+enum { EAGER_BYTES = 128 << 10, COPY_BYTES = 1 << 20 };
 
 rh_status rh_i_disk_fail(const char *verb, const char *path)
 {
@@ -59,6 +59,42 @@ rh_status rh_i_disk_patch(const char *path, int64_t offset, const void *data, si
 #endif
     if (close(fd) != 0 && status == RH_OK)
         status = rh_i_disk_fail("write", path);
+    return status;
+}
+
+static rh_status copy_contents(int source, const char *from, const char *to)
+{
+    struct stat about;
+    if (fstat(source, &about) != 0)
+        return rh_i_disk_fail("read", from);
+    int copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, about.st_mode & ACCESSPERMS);
+    if (copy < 0)
+        return rh_i_disk_fail("write", to);
+    char *block = rh_i_alloc_aligned(COPY_BYTES, 1);
+    rh_status status = block ? RH_OK : RH_ERR_NOMEM;
+    for (int64_t at = 0; status == RH_OK && at < about.st_size; at += COPY_BYTES) {
+        size_t bytes = rh_i_min(COPY_BYTES, (size_t)(about.st_size - at));
+        status = rh_i_disk_read(source, from, at, bytes, block);
+        if (status == RH_OK)
+            status = rh_i_disk_write(copy, to, at, block, bytes);
+    }
+    free(block);
+    if (status == RH_OK && fsync(copy) != 0)
+        status = rh_i_disk_fail("write", to);
+    close(copy);
+    return status;
+}
+
+rh_status rh_i_disk_link(const char *from, const char *to, bool *is_copy)
+{
+    *is_copy = linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) != 0;
+    if (!*is_copy)
+        return RH_OK;
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    if (source < 0)
+        return rh_i_disk_fail("open", from);
+    rh_status status = copy_contents(source, from, to);
+    close(source);
     return status;
 }
 

@@ -15,6 +15,9 @@ rh_status rh_i_disk_write(int fd, const char *path, int64_t offset, const void *
 /* Write into an existing file that is not kept open. */
 rh_status rh_i_disk_patch(const char *path, int64_t offset, const void *data, size_t bytes);
 
+/* Give a file a second name or, where the file system has no such links, make a synced copy. */
+rh_status rh_i_disk_link(const char *from, const char *to, bool *is_copy);
+
 /* Make a file, or the entries of a folder, survive a power cut. */
 rh_status rh_i_disk_sync(const char *path);
 

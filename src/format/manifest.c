@@ -1,12 +1,16 @@
 #include "format/manifest.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "format/h5.h"
 
 #define META_FILE "meta.h5"
+#define PART_PATTERN "part-[0-9][0-9][0-9][0-9][0-9]"
+#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+#define ID_PATTERN FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS
 
 /* The path of each content within its type's group; a member's name goes between the two. */
 static const struct {
@@ -127,7 +131,7 @@ static rh_status start(const rh_schema *schema, size_t capacity, rh_i_manifest *
 
 rh_status rh_i_manifest_of_meta(const rh_schema *schema, rh_i_manifest *out)
 {
-    rh_status status = start(schema, (size_t)schema->node_type_count + 1, out);
+    rh_status status = start(schema, (size_t)schema->node_type_count + 2, out);
     if (status != RH_OK)
         return status;
     out->arrays[out->count++] = rh_i_stored_list(rh_i_copy_text(RH_I_SCHEMA_ARRAY), RH_UINT8, 0);
@@ -135,6 +139,26 @@ rh_status rh_i_manifest_of_meta(const rh_schema *schema, rh_i_manifest *out)
     for (int type = 0; status == RH_OK && type < schema->node_type_count; type++)
         status = add(out, (rh_i_slot){type, RH_I_BOOK, 0});
     return status;
+}
+
+rh_i_stored rh_i_stored_origins(const rh_schema *schema, size_t count)
+{
+    static const int64_t shape[] = {2};
+    return (rh_i_stored){.path = "origins",
+                         .dtype = RH_UINT64,
+                         .rows = (int64_t)count,
+                         .ndim = 1,
+                         .shape = shape,
+                         .row_bytes = sizeof(rh_i_origin),
+                         .slot = {schema->type_count, RH_I_ORIGINS, 0}};
+}
+
+rh_status rh_i_manifest_add_origins(rh_i_manifest *meta, size_t count)
+{
+    rh_i_stored array = rh_i_stored_origins(meta->schema, count);
+    array.path = rh_i_copy_text(array.path);
+    meta->arrays[meta->count++] = array;
+    return array.path ? RH_OK : RH_ERR_NOMEM;
 }
 
 rh_status rh_i_manifest_of_parts(const rh_schema *schema, rh_i_manifest *out)
@@ -181,7 +205,8 @@ size_t rh_i_manifest_find(const rh_i_manifest *manifest, rh_i_slot slot)
 rh_i_stored rh_i_manifest_at(const rh_i_manifest *manifest, size_t index, int part)
 {
     rh_i_stored array = manifest->arrays[index];
-    array.rows = rows_of(manifest, array.slot, part);
+    if (array.slot.content != RH_I_ORIGINS)
+        array.rows = rows_of(manifest, array.slot, part);
     return array;
 }
 
@@ -202,8 +227,15 @@ char *rh_i_manifest_file(const char *folder, int part)
     return rh_i_format("%s/part-%05d.h5", folder, part);
 }
 
+char *rh_i_manifest_origin_file(const char *folder, int part, uint64_t file)
+{
+    return file == RH_I_OWN_FILE
+               ? rh_i_manifest_file(folder, part)
+               : rh_i_format("%s/part-%05d-%016" PRIx64 ".h5", folder, part, file);
+}
+
 bool rh_i_is_dataset_file(const char *name)
 {
-    return strcmp(name, META_FILE) == 0 ||
-           fnmatch("part-[0-9][0-9][0-9][0-9][0-9].h5", name, 0) == 0;
+    return strcmp(name, META_FILE) == 0 || fnmatch(PART_PATTERN ".h5", name, 0) == 0 ||
+           fnmatch(PART_PATTERN "-" ID_PATTERN ".h5", name, 0) == 0;
 }

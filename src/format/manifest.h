@@ -15,6 +15,7 @@ enum { RH_I_META = -1 };
 #define RH_I_LABEL_PART "part"
 #define RH_I_LABEL_METHOD "method"
 #define RH_I_LABEL_CUT "cut_edges"
+#define RH_I_LABEL_PARTS_ID "parts_id"
 #define RH_I_FORMAT_NAME "rankhop"
 #define RH_I_CHECKSUMS "checksums"
 #define RH_I_SCHEMA_ARRAY "schema"
@@ -34,7 +35,8 @@ typedef enum rh_i_content {
     RH_I_KEY_TEXT,
     RH_I_INDEX_OFFSETS,
     RH_I_INDEX_TEXT,
-    RH_I_INDEX_IDS
+    RH_I_INDEX_IDS,
+    RH_I_ORIGINS
 } rh_i_content;
 
 typedef struct rh_i_slot {
@@ -71,6 +73,18 @@ static inline rh_dtype rh_i_id_dtype(bool wide)
     return wide ? RH_UINT64 : RH_UINT32;
 }
 
+/* Where one array of every part is. Revising a data set leaves its files as they are, and adds one
+ * for each part, with the arrays that are new. */
+typedef struct rh_i_origin {
+    uint64_t file;  /* RH_I_OWN_FILE, or the id of the revision that added the file. */
+    uint64_t index; /* Among that file's checksums. */
+} rh_i_origin;
+
+enum { RH_I_OWN_FILE = 0 };
+
+/* The last array of a revised meta.h5: an origin for each of count arrays. */
+rh_i_stored rh_i_stored_origins(const rh_schema *schema, size_t count);
+
 /* The arrays of meta.h5, or those that every part has, by rising slot. Their rows are unset. */
 typedef struct rh_i_manifest {
     const rh_schema *schema;
@@ -84,6 +98,9 @@ rh_status rh_i_manifest_of_meta(const rh_schema *schema, rh_i_manifest *out);
 rh_status rh_i_manifest_of_parts(const rh_schema *schema, rh_i_manifest *out);
 void rh_i_manifest_free(rh_i_manifest *manifest);
 
+/* Append the origins of count arrays to the manifest of meta.h5. */
+rh_status rh_i_manifest_add_origins(rh_i_manifest *meta, size_t count);
+
 /* The index of a slot that the manifest has. */
 size_t rh_i_manifest_find(const rh_i_manifest *manifest, rh_i_slot slot);
 
@@ -95,6 +112,9 @@ size_t rh_i_manifest_bytes(const rh_i_manifest *manifest, int part);
 
 /* The path of a part's file, or of meta.h5. To be freed; NULL for RH_ERR_NOMEM. */
 char *rh_i_manifest_file(const char *folder, int part);
+
+/* Likewise of the file that an origin names. */
+char *rh_i_manifest_origin_file(const char *folder, int part, uint64_t file);
 
 /* Whether a name in a folder is one that a data set's file can have. */
 bool rh_i_is_dataset_file(const char *name);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -70,6 +71,37 @@ static rh_status check_place(const rh_i_output *output, bool *replaces)
     if (folder)
         closedir(folder);
     return status;
+}
+
+/* Fail if the output has a base, and that is not the one in folder. */
+static rh_status check_base(const rh_i_output *output, const char *folder)
+{
+    if (!output->base_id)
+        return RH_OK;
+    rh_dataset *found = NULL;
+    rh_status status = rh_dataset_open(folder, &found);
+    if (status != RH_ERR_NOMEM && (!found || strcmp(found->id, output->base_id) != 0))
+        status = rh_i_fail(RH_ERR_STATE,
+                           "another job has changed %s meanwhile, so this one's changes were not "
+                           "made; run it again",
+                           output->path);
+    rh_dataset_close(&found);
+    return status;
+}
+
+/* The lock only saves the work of a job that would lose. It may not reach other hosts, so what
+ * keeps every change is the check of the folder that publishing takes away. */
+rh_status rh_i_output_set_base(rh_i_output *output, const char *id)
+{
+    if (output->is_joined)
+        return RH_OK;
+    output->base_id = id;
+    output->base_lock = open(output->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (output->base_lock >= 0 && flock(output->base_lock, LOCK_EX | LOCK_NB) != 0 &&
+        errno == EWOULDBLOCK)
+        return rh_i_fail(RH_ERR_STATE, "another job is updating %s; run this one after it",
+                         output->path);
+    return check_base(output, output->path);
 }
 
 static rh_status make_parents(char *path)
@@ -230,18 +262,20 @@ static rh_status move_aside(const char *path, char **old)
 }
 
 /* For file systems that cannot exchange folders, such as NFS and Lustre. */
-static rh_status replace_in_steps(const rh_i_folder_kind *kind, const char *partial,
-                                  const char *path)
+static rh_status replace_in_steps(const rh_i_output *output)
 {
+    const rh_i_folder_kind *kind = output->options.kind;
+    const char *path = output->path;
     char *old = NULL;
     rh_status status = move_aside(path, &old);
-    if (status == RH_OK && rename(partial, path) != 0) {
+    const bool is_aside = status == RH_OK;
+    if (is_aside)
+        status = check_base(output, old);
+    if (status == RH_OK && rename(output->partial, path) != 0)
         status = rh_i_disk_fail("replace", path);
-        if (rename(old, path) != 0 && kind->is_folder(path)) /* Another job has replaced it. */
-            remove_folder(kind, old);
-    } else if (status == RH_OK) {
+    /* If it cannot move back, another job has replaced it. */
+    if (is_aside && (status == RH_OK || (rename(old, path) != 0 && kind->is_folder(path))))
         remove_folder(kind, old);
-    }
     free(old);
     return status;
 }
@@ -260,14 +294,19 @@ static rh_status move_into_place(const rh_i_output *output)
 {
     bool replaces = false;
     rh_status status = check_place(output, &replaces); /* Again: the job may have taken hours. */
+    if (status == RH_OK)
+        status = check_base(output, output->path);
     if (status != RH_OK)
         return status;
-    if (!replaces)
+    if (!replaces && !output->base_id)
         return rename(output->partial, output->path) == 0 ? RH_OK
                                                           : rh_i_disk_fail("write", output->path);
-    return exchange(output->partial, output->path)
-               ? RH_OK
-               : replace_in_steps(output->options.kind, output->partial, output->path);
+    if (!exchange(output->partial, output->path))
+        return replace_in_steps(output);
+    status = check_base(output, output->partial);
+    if (status != RH_OK)
+        exchange(output->partial, output->path);
+    return status;
 }
 
 static rh_status publish(const rh_i_output *output)
@@ -276,7 +315,8 @@ static rh_status publish(const rh_i_output *output)
     if (status != RH_OK)
         return status;
     status = move_into_place(output);
-    for (int attempt = 1; status != RH_OK && status != RH_ERR_NOMEM && attempt < PUBLISH_ATTEMPTS;
+    for (int attempt = 1; status != RH_OK && status != RH_ERR_NOMEM && status != RH_ERR_STATE &&
+                          attempt < PUBLISH_ATTEMPTS;
          attempt++)
         status = move_into_place(output);
     if (status != RH_OK)
@@ -297,6 +337,8 @@ rh_status rh_i_output_end(rh_i_output *output, rh_status status)
         status = publish(output);
     if (output->partial && !output->is_joined) /* After an exchange, this is the old folder. */
         remove_folder(output->options.kind, output->partial);
+    if (output->base_lock >= 0)
+        close(output->base_lock);
     free(output->lock_path);
     free(output->partial);
     free(output->path);

@@ -35,10 +35,12 @@ typedef struct rh_i_output {
     int lock; /* A file in the partial folder, open and locked. */
     int mode; /* That of the folder that stood at path, or -1. */
     bool is_joined;
+    const char *base_id;
+    int base_lock; /* The folder of the base, open and locked. */
 } rh_i_output;
 
 /* An output that has not begun, and can be ended with a failure. */
-#define RH_I_NO_OUTPUT ((rh_i_output){.lock = -1, .mode = -1})
+#define RH_I_NO_OUTPUT ((rh_i_output){.lock = -1, .mode = -1, .base_lock = -1})
 
 /* Check that path may be written, clear away what killed jobs left beside it, and make the partial
  * folder. The caller ends out, also after a failure. */
@@ -48,6 +50,11 @@ rh_status rh_i_output_begin(const char *path, const rh_i_output_options *options
  * Ending out only frees it. */
 rh_status rh_i_output_join(const char *path, const rh_i_output_options *options, uint64_t id,
                            const char *suffix, rh_i_output *out);
+
+/* Say that an output that has begun is made from the data set at its path, whose id is borrowed.
+ * It then replaces that one alone. RH_ERR_STATE, now or at the end, if another job is changing the
+ * data set or has changed it. */
+rh_status rh_i_output_set_base(rh_i_output *output, const char *id);
 
 /* Publish the partial folder if status is RH_OK, and otherwise remove it. */
 rh_status rh_i_output_end(rh_i_output *output, rh_status status);

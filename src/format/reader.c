@@ -1,6 +1,7 @@
 #include "format/reader.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -167,9 +168,9 @@ static rh_status read_checksums(rh_i_reader *reader)
     return status;
 }
 
-static rh_status open_any_version(const char *folder, int part, rh_i_reader *reader)
+static rh_status open_any_version(const char *folder, int part, uint64_t file, rh_i_reader *reader)
 {
-    *reader = (rh_i_reader){.path = rh_i_manifest_file(folder, part),
+    *reader = (rh_i_reader){.path = rh_i_manifest_origin_file(folder, part, file),
                             .file = H5I_INVALID_HID,
                             .printer = rh_i_h5_mute()};
     rh_status status = reader->path ? rh_i_h5_open(reader->path, &reader->file) : RH_ERR_NOMEM;
@@ -226,14 +227,27 @@ static rh_status find_descriptor(rh_i_reader *reader)
     return RH_OK;
 }
 
-rh_status rh_i_reader_open(const char *folder, int part, const char *id, rh_i_reader *out)
+static rh_status open_file(const char *folder, int part, uint64_t file, const char *id,
+                           rh_i_reader *out)
 {
-    rh_status status = open_any_version(folder, part, out);
+    rh_status status = open_any_version(folder, part, file, out);
     if (status == RH_OK)
         status = check_labels(out, part, id);
     if (status == RH_OK)
         status = find_descriptor(out);
     return status == RH_OK ? read_checksums(out) : status;
+}
+
+rh_status rh_i_reader_open(const char *folder, int part, const char *id, rh_i_reader *out)
+{
+    return open_file(folder, part, RH_I_OWN_FILE, id, out);
+}
+
+rh_status rh_i_reader_open_added(const char *folder, int part, uint64_t id, rh_i_reader *out)
+{
+    char text[RH_I_LABEL_SIZE];
+    snprintf(text, sizeof text, "%016" PRIx64, id);
+    return open_file(folder, part, id, text, out);
 }
 
 void rh_i_reader_close(rh_i_reader *reader)
@@ -247,7 +261,7 @@ void rh_i_reader_close(rh_i_reader *reader)
 bool rh_i_reader_recognises(const char *folder, int part)
 {
     rh_i_reader reader;
-    rh_status status = open_any_version(folder, part, &reader);
+    rh_status status = open_any_version(folder, part, RH_I_OWN_FILE, &reader);
     rh_i_reader_close(&reader);
     return status == RH_OK;
 }

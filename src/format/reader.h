@@ -27,6 +27,10 @@ typedef enum rh_i_access {
 /* Open the file of a part, or of RH_I_META, and check that it is that, in a known version of the
  * format, and if id is not NULL, of that data set. The caller closes out, also after a failure. */
 rh_status rh_i_reader_open(const char *folder, int part, const char *id, rh_i_reader *out);
+
+/* Likewise the file that the revision with this id added to a part. */
+rh_status rh_i_reader_open_added(const char *folder, int part, uint64_t id, rh_i_reader *out);
+
 void rh_i_reader_close(rh_i_reader *reader);
 
 /* Whether a file says that it is part of a data set, of any version. */

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "format/dataset.h"
 #include "format/disk.h"
+#include "format/revision.h"
 #include "format/skeleton.h"
 
 enum { HASH_STATE_BYTES = 704, OPEN_ARRAYS = 3 };
@@ -34,6 +35,12 @@ struct rh_i_writer {
     rh_i_manifest meta, parts;
     int part_count;
     file_progress *files; /* meta.h5, and then the parts. */
+
+    /* Of a revision, whose manifest of parts lists only the new arrays. */
+    const rh_dataset *base;
+    uint64_t file; /* Its id as a number. */
+    rh_i_revision revision;
+    bool has_copied;
 };
 
 static const rh_i_manifest *manifest_of(const rh_i_writer *writer, int part)
@@ -53,8 +60,12 @@ rh_status rh_i_writer_create(const rh_i_output *output, const rh_schema *schema,
     *out = NULL;
     if (!writer)
         return RH_ERR_NOMEM;
-    *writer = (rh_i_writer){output->partial, method, cut_edges, rh_i_schema_format_version(schema),
-                            .part_count = schema->part_count};
+    *writer = (rh_i_writer){output->partial,
+                            method,
+                            cut_edges,
+                            rh_i_schema_format_version(schema),
+                            .part_count = schema->part_count,
+                            .file = output->id};
     snprintf(writer->id, sizeof writer->id, "%016" PRIx64, output->id);
     writer->files = rh_i_alloc((size_t)schema->part_count + 1, sizeof *writer->files);
     rh_status status =
@@ -84,10 +95,27 @@ void rh_i_writer_destroy(rh_i_writer **writer)
     }
     rh_i_manifest_free(&gone->meta);
     rh_i_manifest_free(&gone->parts);
+    rh_i_revision_free(&gone->revision);
     rh_i_buffer_free(&gone->packed_schema);
     free(gone->files);
     free(gone);
     *writer = NULL;
+}
+
+rh_status rh_i_writer_revise(rh_i_writer *writer, const rh_dataset *base, rh_i_is_new_fn is_new,
+                             const void *user)
+{
+    writer->base = base;
+    writer->version = RH_I_REVISED_FORMAT;
+    rh_status status =
+        rh_i_revision_plan(base, writer->file, is_new, user, &writer->parts, &writer->revision);
+    return status == RH_OK ? rh_i_manifest_add_origins(&writer->meta, writer->revision.array_count)
+                           : status;
+}
+
+bool rh_i_writer_has_copied(const rh_i_writer *writer)
+{
+    return writer->has_copied;
 }
 
 size_t rh_i_writer_bytes(const rh_i_writer *writer)
@@ -113,22 +141,28 @@ static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_
                                 int64_t *offsets)
 {
     const rh_i_label labels[] = {
-        {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0}, {RH_I_LABEL_VERSION, NULL, writer->version},
-        {RH_I_LABEL_ID, writer->id, 0},           {RH_I_LABEL_PART, NULL, part},
-        {RH_I_LABEL_METHOD, writer->method, 0},   {RH_I_LABEL_CUT, NULL, writer->cut_edges},
+        {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0},
+        {RH_I_LABEL_VERSION, NULL, writer->version},
+        {RH_I_LABEL_ID, writer->id, 0},
+        {RH_I_LABEL_PART, NULL, part},
+        {RH_I_LABEL_METHOD, writer->method, 0},
+        {RH_I_LABEL_CUT, NULL, writer->cut_edges},
+        {RH_I_LABEL_PARTS_ID, writer->base ? writer->base->parts_id : NULL, 0},
     };
-    const size_t for_meta_alone = 2;
-    size_t label_count = RH_I_COUNT_OF(labels) - (part == RH_I_META ? 0 : for_meta_alone);
+    const size_t of_parts = 4;
+    const size_t of_meta = RH_I_COUNT_OF(labels) - (writer->base ? 0 : 1);
+    const size_t label_count = part == RH_I_META ? of_meta : of_parts;
     return rh_i_skeleton_write(file_of(writer, part)->path, labels, label_count, arrays,
                                manifest_of(writer, part)->count + 1, offsets);
 }
 
-rh_status rh_i_writer_start(rh_i_writer *writer, int part)
+static rh_status create_file(rh_i_writer *writer, int part)
 {
     const rh_i_manifest *manifest = manifest_of(writer, part);
     size_t count = manifest->count;
     file_progress *file = file_of(writer, part);
-    file->path = rh_i_manifest_file(writer->folder, part);
+    file->path = rh_i_manifest_origin_file(
+        writer->folder, part, writer->base && part != RH_I_META ? writer->file : RH_I_OWN_FILE);
     file->arrays = rh_i_alloc(count, sizeof *file->arrays);
     rh_i_stored *arrays = rh_i_alloc(count + 1, sizeof *arrays);
     int64_t *offsets = rh_i_alloc(count + 1, sizeof *offsets);
@@ -144,10 +178,34 @@ rh_status rh_i_writer_start(rh_i_writer *writer, int part)
     }
     free(arrays);
     free(offsets);
-    if (status == RH_OK && part == RH_I_META)
-        status = rh_i_writer_append(writer, part, manifest->arrays[0].slot,
-                                    writer->packed_schema.data, writer->packed_schema.size);
     return status;
+}
+
+/* The books of a revision are those of its base. */
+static rh_status fill_meta(rh_i_writer *writer)
+{
+    rh_status status = RH_OK;
+    for (size_t i = 0; status == RH_OK && i < (writer->base ? writer->meta.count : 1); i++) {
+        const rh_i_stored array = rh_i_manifest_at(&writer->meta, i, RH_I_META);
+        const void *data = writer->packed_schema.data;
+        if (array.slot.content == RH_I_BOOK)
+            data = writer->base->books[array.slot.type].entries.data;
+        else if (array.slot.content == RH_I_ORIGINS)
+            data = writer->revision.origins;
+        status = rh_i_writer_append(writer, RH_I_META, array.slot, data, rh_i_stored_bytes(&array));
+    }
+    return status;
+}
+
+rh_status rh_i_writer_start(rh_i_writer *writer, int part)
+{
+    rh_status status = manifest_of(writer, part)->count > 0 ? create_file(writer, part) : RH_OK;
+    if (status == RH_OK && part == RH_I_META)
+        return fill_meta(writer);
+    if (status != RH_OK || !writer->base)
+        return status;
+    return rh_i_revision_link(&writer->revision, writer->base->path, writer->folder, part,
+                              &writer->has_copied);
 }
 
 static rh_status add_to_checksum(array_progress *array, const void *data, size_t bytes,
@@ -198,6 +256,8 @@ rh_status rh_i_writer_finish(rh_i_writer *writer, int part)
 {
     const rh_i_manifest *manifest = manifest_of(writer, part);
     const file_progress *file = file_of(writer, part);
+    if (manifest->count == 0)
+        return RH_OK;
     uint64_t *checksums = rh_i_alloc(manifest->count, sizeof *checksums);
     rh_status status = checksums ? RH_OK : RH_ERR_NOMEM;
     for (size_t i = 0; status == RH_OK && i < manifest->count; i++) {

@@ -4,10 +4,8 @@
 #ifndef RH_FORMAT_WRITER_H
 #define RH_FORMAT_WRITER_H
 
-#include <rankhop/schema.h>
-
-#include "format/manifest.h"
 #include "format/output.h"
+#include "format/revision.h"
 
 typedef struct rh_i_writer rh_i_writer;
 
@@ -16,6 +14,16 @@ typedef struct rh_i_writer rh_i_writer;
 rh_status rh_i_writer_create(const rh_i_output *output, const rh_schema *schema, const char *method,
                              int64_t cut_edges, rh_i_writer **out);
 void rh_i_writer_destroy(rh_i_writer **writer);
+
+/* Before any file is started: write only what is new, and keep all else of base. The two schemas
+ * may differ only in attributes and sets. Starting a part then links its files of base into the
+ * folder, and starting RH_I_META fills it. base is borrowed; for RH_I_META its books are loaded.
+ * See also rh_i_output_set_base(). */
+rh_status rh_i_writer_revise(rh_i_writer *writer, const rh_dataset *base, rh_i_is_new_fn is_new,
+                             const void *user);
+
+/* Whether some file of base had to be copied, as it could not be linked. */
+bool rh_i_writer_has_copied(const rh_i_writer *writer);
 
 /* The bytes that are to be appended, to all the files. */
 size_t rh_i_writer_bytes(const rh_i_writer *writer);
