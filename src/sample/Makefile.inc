@@ -1,13 +1,16 @@
 libcore_la_SOURCES += \
 	src/sample/batch.c \
 	src/sample/batch.h \
+	src/sample/bidirectional.c \
 	src/sample/degrees.c \
 	src/sample/draw.c \
 	src/sample/draw.h \
 	src/sample/filter.c \
 	src/sample/hop.c \
+	src/sample/id_map.c \
 	src/sample/index.c \
 	src/sample/index.h \
+	src/sample/merge.c \
 	src/sample/negatives.c \
 	src/sample/pick.c \
 	src/sample/pick.h \
@@ -21,5 +24,7 @@ libcore_la_SOURCES += \
 	src/sample/seeds.c \
 	src/sample/state.c \
 	src/sample/state.h \
+	src/sample/structure.c \
+	src/sample/structure.h \
 	src/sample/times.c \
 	src/sample/times.h

@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "sample/state.h"
+#include "sample/structure.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
 enum { MAX_DEFAULT_THREADS = 8 };
@@ -11,14 +10,12 @@ enum { MAX_DEFAULT_THREADS = 8 };
 struct rh_sampler {
     rh_graph *graph;
     rh_i_plan plan;
-    rh_i_batch_pool *pool;
     rh_i_omitted *omitted; /* By node type. */
     rh_i_finalizer finalizer;
     rh_i_thread_pool *copiers; /* The second stage's threads. */
 
     /* The first stage's alone. */
-    rh_i_sample_state state;
-    rh_i_negatives negatives;
+    rh_i_structure structure;
     rh_i_time_extent time_extent;
 };
 
@@ -41,8 +38,6 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options,
     rh_i_graph_retain(graph);
     sampler->graph = graph;
     rh_status status = rh_i_plan_make(graph, options, &sampler->plan);
-    if (status == RH_OK)
-        status = rh_i_batch_pool_create(&sampler->plan, allocator, &sampler->pool);
     if (status != RH_OK)
         return status;
     sampler->omitted = rh_i_alloc((size_t)graph->schema->node_type_count, sizeof *sampler->omitted);
@@ -50,16 +45,15 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options,
         return RH_ERR_NOMEM;
     int threads = thread_count(&sampler->plan);
     status = rh_i_thread_pool_create(threads, &sampler->copiers);
-    return status == RH_OK ? rh_i_sample_state_init(&sampler->state, &sampler->plan, threads)
-                           : status;
+    if (status == RH_OK)
+        status = rh_i_structure_init(&sampler->structure, &sampler->plan, allocator, threads);
+    return status;
 }
 
 static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
 {
     rh_i_signature signature = {"rh_sampler_create", NULL, sampler->plan.digest};
-    rh_status status = rh_i_hops_prepare(&sampler->state, channel);
-    if (status == RH_OK)
-        status = rh_i_negatives_prepare(&sampler->negatives, &sampler->plan, channel);
+    rh_status status = rh_i_structure_prepare(&sampler->structure, channel);
     if (status == RH_OK)
         status = rh_i_degrees_prepare(&sampler->plan, channel);
     if (status == RH_OK)
@@ -118,15 +112,13 @@ void rh_sampler_destroy(rh_sampler **sampler)
         return;
     rh_sampler *self = *sampler;
     rh_i_world_detach(self->graph->world, &self->finalizer);
-    rh_i_negatives_free(&self->negatives);
-    rh_i_sample_state_free(&self->state);
+    rh_i_structure_free(&self->structure);
     rh_i_thread_pool_destroy(&self->copiers);
     for (int type = 0; self->omitted && type < self->graph->schema->node_type_count; type++) {
         rh_i_buffer_free(&self->omitted[type].ids);
         free(self->omitted[type].bits);
     }
     free(self->omitted);
-    rh_i_batch_pool_close(&self->pool);
     rh_i_plan_free(&self->plan);
     rh_i_graph_release(self->graph);
     free(self);
@@ -145,60 +137,18 @@ rh_i_omitted *rh_i_sampler_omitted(rh_sampler *sampler)
 
 bool rh_i_sampler_exchanges(const rh_sampler *sampler)
 {
-    return sampler->state.asks_others || rh_i_seeds_need_exchange(&sampler->plan);
+    return rh_i_structure_exchanges(&sampler->structure);
 }
 
-static rh_status start(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *given,
-                       uint64_t key)
-{
-    rh_seeds seeds;
-    rh_status status = rh_i_seeds_read(&sampler->plan, given, &seeds);
-    if (status == RH_OK)
-        status = rh_i_batch_pool_take(sampler->pool, &sampler->state.batch);
-    if (status != RH_OK)
-        return status;
-    rh_i_time_extent_check(&sampler->time_extent, &sampler->plan, &seeds);
-    sampler->state.batch->info.key = key;
-    return rh_i_init_seeds(&sampler->state, &sampler->negatives, channel, &seeds);
-}
-
-/* The work that follows a hop's exchange, or the seeds if hop is -1. */
-static rh_status merge_hop(rh_i_sample_state *state, int hop)
-{
-    double began = rh_i_now();
-    rh_status status = rh_i_failure_raise(&state->batch->failure);
-    if (status == RH_OK && hop >= 0)
-        status = rh_i_hop_merge(state, hop);
-    if (status == RH_OK && hop + 1 == rh_i_hop_count(state->plan))
-        status = rh_i_finish_batch(state);
-    rh_i_count_seconds(state->plan->graph->world, RH_COUNTER_SAMPLE_SECONDS, rh_i_now() - began);
-    return status;
-}
-
-rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *seeds,
+rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *given,
                                 uint64_t key, rh_status status, rh_batch **out)
 {
-    rh_i_sample_state *state = &sampler->state;
-    rh_i_signature signature = {"rh_sample", NULL, sampler->plan.digest};
-    int hops = rh_i_hop_count(&sampler->plan);
-    state->batch = NULL;
+    rh_seeds seeds;
     if (status == RH_OK)
-        status = start(sampler, channel, seeds, key);
-    for (int hop = 0; hop < hops && status == RH_OK; hop++) {
-        status = rh_i_hop_draw(state, channel, hop);
-        if (status == RH_OK && hop + 1 < hops)
-            status = merge_hop(state, hop);
-    }
-    bool agreed = status == RH_OK && state->asks_others;
-    if (!agreed && rh_i_sampler_exchanges(sampler))
-        status = rh_i_exchange_agree(channel, signature, status);
-
+        status = rh_i_seeds_read(&sampler->plan, given, &seeds);
     if (status == RH_OK)
-        rh_i_failure_keep(&state->batch->failure, merge_hop(state, hops - 1));
-    else
-        rh_batch_release(&state->batch);
-    *out = state->batch;
-    return status;
+        rh_i_time_extent_check(&sampler->time_extent, &sampler->plan, &seeds);
+    return rh_i_structure_sample(&sampler->structure, channel, &seeds, key, status, out);
 }
 
 static rh_status list_fetches(const rh_i_plan *plan, rh_batch *batch, rh_i_lookup *lookup)
@@ -238,6 +188,8 @@ rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
                           .distinct = !sampler->plan.options.disjoint};
     if (status == RH_OK)
         status = rh_i_failure_raise(&batch->failure);
+    if (status == RH_OK)
+        status = rh_i_check_batch_size(&sampler->plan, batch);
     if (sampler->plan.options.degrees)
         status = rh_i_degrees_fetch(&sampler->plan, channel, status, batch);
     for (int type = 0; status == RH_OK && type < sampler->graph->schema->node_type_count; type++)

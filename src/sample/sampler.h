@@ -30,7 +30,7 @@ bool rh_i_sampler_exchanges(const rh_sampler *sampler);
  * batch has labels only if seeds->labels is not. One thread at a time.
  * A rank may fail alone after the last hop's exchange. Such a failure stays in the batch, and the
  * second stage shares it, so that no handshake is spent on it. */
-rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *seeds,
+rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, const rh_seeds *given,
                                 uint64_t key, rh_status status, rh_batch **out);
 
 /* The second stage, which every batch goes through, even with no attributes: fetch the rows, from

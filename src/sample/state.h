@@ -151,8 +151,15 @@ void rh_i_sample_state_free(rh_i_sample_state *state);
  * i belongs to seed i modulo the seeds. */
 rh_status rh_i_add_roots(rh_i_sample_state *state, int type, const rh_id *ids, size_t count);
 
-/* Give a sampled batch its public form, and check its size. Local. */
+/* Each edge type gains the reverses of its mirror's edges. Of the edges that then join the same two
+ * nodes the first stays, and those drawn come before those added. */
+rh_status rh_i_make_bidirectional(rh_i_sample_state *state);
+
+/* Give a sampled batch its public form. Local. */
 rh_status rh_i_finish_batch(rh_i_sample_state *state);
+
+/* RH_ERR_LIMIT if a finished batch, with its rows, is past max_batch_bytes. */
+rh_status rh_i_check_batch_size(const rh_i_plan *plan, const rh_batch *batch);
 
 /* The attribute that times an edge type's edges, or NULL. */
 const rh_attr *rh_i_edge_time_attr(const rh_i_plan *plan, int type);
