@@ -88,6 +88,15 @@ RH_API int64_t rh_loader_steps(const rh_loader *loader);
 RH_API rh_status rh_loader_cached_ids(const rh_loader *loader, const char *node_type,
                                       const rh_id **ids, size_t *count);
 
+/** List the batches of all later epochs, in place of those that batch_size gives, and leave any
+ *  epoch under way. Batch n has the seeds whose places among the loader's seeds are
+ *  indices[offsets[n]] up to indices[offsets[n + 1]]; all is copied. Collective. With global
+ *  dealing, every rank lists the same batches and takes them in turn. With own dealing, each lists
+ *  its own.
+ *  @return RH_ERR_ARGUMENT with local dealing, shuffle or drop_last; RH_ERR_RANGE for an index. */
+RH_API rh_status rh_loader_set_batches(rh_loader *loader, const int64_t *indices,
+                                       const int64_t *offsets, size_t count);
+
 /** Begin an epoch at a step, leaving any epoch under way. Collective; arguments must match. */
 RH_API rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step);
 

@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	src/loader/batch_list.c \
 	src/loader/cache_fill.c \
 	src/loader/create.c \
 	src/loader/epoch.c \

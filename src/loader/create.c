@@ -53,6 +53,7 @@ static void loader_free(void *object)
     rh_sampler_destroy(&loader->sampler);
     rh_i_seed_list_free(&loader->list);
     free(loader->schedule.counts);
+    rh_i_batch_list_free(&loader->schedule.listed);
     pthread_mutex_destroy(&loader->mutex);
     free(loader);
 }
@@ -382,7 +383,8 @@ rh_status rh_loader_create(rh_graph *graph, const rh_loader_options *given, rh_l
     if (!options.solo)
         status = loader_reclaim(graph->world, status, &name);
     if (status == RH_OK) {
-        *loader = (rh_loader){.world = graph->world, .solo = options.solo, .name = name};
+        *loader = (rh_loader){
+            .world = graph->world, .solo = options.solo, .dealing = options.dealing, .name = name};
         pthread_mutexattr_t kind;
         pthread_mutexattr_init(&kind);
         pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);

@@ -198,6 +198,21 @@ static void check_for_repeat(rh_loader *loader, bool from_the_start)
     loader->has_run = true;
 }
 
+/* Make a list the batches of a paused loader, and give back those that it had. */
+static rh_status swap_batches(rh_loader *loader, rh_i_batch_list *batches)
+{
+    size_t most = 0;
+    for (size_t number = 0; number < batches->count; number++)
+        most = rh_i_max(most, batches->starts[number + 1] - batches->starts[number]);
+    rh_status status = rh_i_seed_list_reserve(&loader->list, most);
+    if (status == RH_OK) {
+        rh_i_batch_list old = loader->schedule.listed;
+        loader->schedule.listed = *batches;
+        *batches = old;
+    }
+    return status;
+}
+
 /* Leave any epoch under way, and begin one after so many batches. status is that of the arguments,
  * and its message survives the wait. */
 static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint64_t batches,
@@ -286,15 +301,20 @@ rh_status rh_loader_next(rh_loader *loader, rh_batch **out)
     return status == RH_OK ? unlock(loader, take(loader, out)) : status;
 }
 
+static uint64_t layout_of(const rh_loader *loader)
+{
+    return loader->layout + loader->schedule.listed.digest;
+}
+
 rh_position rh_loader_position(const rh_loader *loader)
 {
     if (!loader)
         return (rh_position){0};
     if (loader->step > 0 && loader->step == rh_loader_steps(loader))
-        return (rh_position){loader->epoch.number + 1, 0, loader->layout};
+        return (rh_position){loader->epoch.number + 1, 0, layout_of(loader)};
     uint64_t batches = (uint64_t)loader->step * (uint64_t)loader->schedule.ranks;
     return (rh_position){loader->epoch.number, rh_i_max(batches, loader->epoch.skipped),
-                         loader->layout};
+                         layout_of(loader)};
 }
 
 static rh_status check_position(const rh_loader *loader, const rh_position *position)
@@ -302,14 +322,15 @@ static rh_status check_position(const rh_loader *loader, const rh_position *posi
     const rh_i_schedule *schedule = &loader->schedule;
     if (!position)
         return rh_i_fail(RH_ERR_ARGUMENT, "the position is NULL");
-    if (position->batches > 0 && position->layout != loader->layout)
+    if (position->batches > 0 && position->layout != layout_of(loader))
         return rh_i_fail(RH_ERR_MISMATCH,
                          "cannot resume epoch %" PRIu64 " after %" PRIu64 " batches: the saved "
                          "loader had other %s",
                          position->epoch, position->batches,
-                         schedule->global ? "options or seeds"
-                                          : "options, seeds, parts or ranks; only global dealing "
-                                            "resumes in mid-epoch on other parts or ranks");
+                         schedule->listed.digest ? "options, seeds or listed batches"
+                         : schedule->global      ? "options or seeds"
+                                            : "options, seeds, parts or ranks; only global dealing "
+                                              "resumes in mid-epoch on other parts or ranks");
     if (!rh_i_schedule_can_stop(schedule, position->batches))
         return rh_i_fail(RH_ERR_RANGE, "no step of an epoch ends after %" PRIu64 " batches",
                          position->batches);
@@ -324,4 +345,58 @@ rh_status rh_loader_resume(rh_loader *loader, const rh_position *position)
     rh_position from = position ? *position : (rh_position){0};
     status = check_position(loader, position);
     return unlock(loader, begin(loader, "rh_loader_resume", from.epoch, from.batches, status));
+}
+
+static rh_status check_listable(const rh_loader *loader)
+{
+    if (loader->dealing == RH_DEALING_LOCAL)
+        return rh_i_fail(RH_ERR_ARGUMENT, "listed batches need global or own dealing, since under "
+                                          "local dealing a rank has only a share of the seeds");
+    if (loader->schedule.shuffle || loader->schedule.drop_last)
+        return rh_i_fail(RH_ERR_ARGUMENT, "listed batches cannot be combined with %s",
+                         loader->schedule.shuffle ? "shuffle" : "drop_last");
+    return RH_OK;
+}
+
+/* Leave any epoch under way, and take the batches. status is as for begin(). */
+static rh_status set_batches(rh_loader *loader, rh_i_batch_list *batches, rh_status status)
+{
+    rh_i_signature signature = {.call = "rh_loader_set_batches"};
+    rh_i_failure refusal;
+    rh_i_failure_keep(&refusal, status);
+    status = rh_i_loader_pause(loader);
+    if (status == RH_OK)
+        status = rh_i_channel_stop(loader->channel, signature, rh_i_failure_raise(&refusal));
+    if (status == RH_OK)
+        status = rh_i_batch_list_share(batches, loader->channel,
+                                       loader->solo ? 1 : rh_world_describe(loader->world)->size,
+                                       loader->dealing == RH_DEALING_OWN);
+    if (status != RH_OK)
+        return status;
+
+    uint64_t epoch = rh_loader_position(loader).epoch;
+    rh_status swapped = swap_batches(loader, batches);
+    status = rh_i_agree(loader->channel, signature, swapped);
+    if (status == RH_OK) {
+        loader->epoch = rh_i_schedule_epoch(&loader->schedule, epoch, 0);
+        loader->step = 0;
+    } else if (swapped == RH_OK) {
+        swap_batches(loader, batches); /* There is room for those that it had. */
+    }
+    return status;
+}
+
+rh_status rh_loader_set_batches(rh_loader *loader, const int64_t *indices, const int64_t *offsets,
+                                size_t count)
+{
+    rh_status status = lock(loader);
+    if (status != RH_OK)
+        return status;
+    rh_i_batch_list batches = {0};
+    status = check_listable(loader);
+    if (status == RH_OK)
+        status = rh_i_batch_list_read(indices, offsets, count, loader->list.count, &batches);
+    status = set_batches(loader, &batches, status);
+    rh_i_batch_list_free(&batches);
+    return unlock(loader, status);
 }

@@ -30,6 +30,7 @@ struct rh_loader {
     rh_world *world;
     bool solo;
     bool threaded;
+    rh_dealing dealing;
     uint64_t name; /* The same on every rank, and no other loader's. */
     rh_sampler *sampler;
     rh_i_seed_list list;

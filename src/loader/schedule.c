@@ -130,6 +130,8 @@ static size_t divide(const rh_i_schedule *schedule, size_t count, size_t unit)
 
 int64_t rh_i_schedule_steps(const rh_i_schedule *schedule)
 {
+    if (schedule->listed.starts)
+        return (int64_t)divide(schedule, schedule->listed.count, (size_t)schedule->ranks);
     size_t count = schedule->counts[0];
     for (int rank = 1; rank < schedule->ranks; rank++)
         count = schedule->drop_last ? rh_i_min(count, schedule->counts[rank])
@@ -141,6 +143,8 @@ int64_t rh_i_schedule_steps(const rh_i_schedule *schedule)
 bool rh_i_schedule_can_stop(const rh_i_schedule *schedule, uint64_t batches)
 {
     uint64_t ranks = (uint64_t)schedule->ranks;
+    if (schedule->listed.starts)
+        return batches <= schedule->listed.count && (schedule->global || batches % ranks == 0);
     if (schedule->global)
         return batches <= rh_i_divide_up(schedule->counts[0], schedule->batch_size);
     return batches % ranks == 0 && batches / ranks <= (uint64_t)rh_i_schedule_steps(schedule);
@@ -155,13 +159,23 @@ rh_i_epoch rh_i_schedule_epoch(const rh_i_schedule *schedule, uint64_t number, u
                         .skipped = skipped,
                         .key = key,
                         .shuffled = schedule->shuffle,
-                        .shuffle = rh_i_shuffle_make(shuffle_key, schedule->counts[list])};
+                        .shuffle = rh_i_shuffle_make(shuffle_key, schedule->counts[list]),
+                        .rows = schedule->listed.rows};
 }
 
 static rh_i_seed_slice slice_of(const rh_i_schedule *schedule, const rh_i_epoch *epoch,
                                 int64_t step, int rank)
 {
     rh_i_seed_slice slice = {.number = (uint64_t)step * (uint64_t)schedule->ranks + (uint64_t)rank};
+    const rh_i_batch_list *listed = &schedule->listed;
+    if (listed->starts) {
+        if (slice.number >= epoch->skipped && slice.number < listed->count) {
+            slice.first =
+                listed->own_starts ? listed->own_starts[step] : listed->starts[slice.number];
+            slice.count = listed->starts[slice.number + 1] - listed->starts[slice.number];
+        }
+        return slice;
+    }
     size_t batch = schedule->global ? slice.number : (size_t)step;
     size_t count = schedule->counts[rank];
     if (slice.number >= epoch->skipped && batch <= count / schedule->batch_size) {

@@ -274,13 +274,12 @@ static rh_status sort_seeds(rh_i_seed_list *list)
 
 /* given is by position in the seed list; if it is NULL, the values are left to be looked up. */
 static rh_status make_column(const rh_i_seed_list *list, size_t bytes, const char *given,
-                             size_t batch_size, rh_i_seed_column *column)
+                             rh_i_seed_column *column)
 {
     if (bytes == 0)
         return RH_OK;
-    *column = (rh_i_seed_column){bytes, rh_i_alloc_aligned(list->count, bytes),
-                                 rh_i_alloc_aligned(batch_size, bytes)};
-    if (!column->values || !column->picked)
+    *column = (rh_i_seed_column){bytes, rh_i_alloc_aligned(list->count, bytes), NULL};
+    if (!column->values)
         return RH_ERR_NOMEM;
     for (size_t row = 0; given && row < list->count; row++)
         memcpy(column->values + row * bytes,
@@ -288,24 +287,38 @@ static rh_status make_column(const rh_i_seed_list *list, size_t bytes, const cha
     return RH_OK;
 }
 
+rh_status rh_i_seed_list_reserve(rh_i_seed_list *list, size_t room)
+{
+    if (list->picked_positions && room <= list->room)
+        return RH_OK;
+    int64_t *numbers = rh_i_alloc(room, list->width * sizeof *numbers);
+    char *times = list->times.bytes > 0 ? rh_i_alloc_aligned(room, list->times.bytes) : NULL;
+    char *labels = list->labels.bytes > 0 ? rh_i_alloc_aligned(room, list->labels.bytes) : NULL;
+    bool whole =
+        numbers && (times || list->times.bytes == 0) && (labels || list->labels.bytes == 0);
+    free(whole ? list->picked_positions : numbers);
+    free(whole ? list->times.picked : times);
+    free(whole ? list->labels.picked : labels);
+    if (!whole)
+        return RH_ERR_NOMEM;
+    list->room = room;
+    list->picked_positions = numbers;
+    list->picked.ids = list->picked_ids = numbers + room;
+    list->picked.targets = list->picked_targets =
+        list->type->kind == RH_EDGE ? numbers + 2 * room : NULL;
+    list->picked.times = list->times.picked = times;
+    list->picked.labels = list->labels.picked = labels;
+    return RH_OK;
+}
+
 static rh_status make_columns(rh_i_seed_list *list, const rh_i_seed_spec *spec, size_t batch_size)
 {
-    list->picked_positions = rh_i_alloc(batch_size, list->width * sizeof(int64_t));
-    if (!list->picked_positions)
-        return RH_ERR_NOMEM;
-    list->picked_ids = list->picked_positions + batch_size;
-    list->picked_targets = list->type->kind == RH_EDGE ? list->picked_ids + batch_size : NULL;
-
     const rh_seeds *given = &spec->seeds;
-    rh_status status = make_column(list, spec->time_bytes, given->times, batch_size, &list->times);
-    if (status == RH_OK)
-        status = make_column(list, spec->label_bytes, given->labels, batch_size, &list->labels);
     list->picked = *given;
-    list->picked.ids = list->picked_ids;
-    list->picked.targets = list->picked_targets;
-    list->picked.times = list->times.picked;
-    list->picked.labels = list->labels.picked;
-    return status;
+    rh_status status = make_column(list, spec->time_bytes, given->times, &list->times);
+    if (status == RH_OK)
+        status = make_column(list, spec->label_bytes, given->labels, &list->labels);
+    return status == RH_OK ? rh_i_seed_list_reserve(list, batch_size) : status;
 }
 
 static rh_status look_up_columns(rh_i_seed_list *list, const rh_i_seed_spec *spec,
@@ -381,7 +394,9 @@ void rh_i_seed_list_pick(rh_i_seed_list *list, const rh_i_epoch *epoch,
     list->picked.count = slice->count;
     for (size_t place = 0; place < slice->count; place++) {
         size_t at = slice->first + place;
-        size_t row = epoch->shuffled ? rh_i_shuffle_at(&epoch->shuffle, at) : at;
+        size_t row = epoch->rows       ? (size_t)epoch->rows[at]
+                     : epoch->shuffled ? rh_i_shuffle_at(&epoch->shuffle, at)
+                                       : at;
         const int64_t *seed = seed_at(list, row);
         list->picked_positions[place] = seed[RH_I_SEED_POSITION];
         list->picked_ids[place] = seed[RH_I_SEED_ID];

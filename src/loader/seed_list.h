@@ -51,6 +51,27 @@ rh_i_shuffle rh_i_shuffle_make(uint64_t key, uint64_t count);
 /* The image of an index below count. */
 uint64_t rh_i_shuffle_at(const rh_i_shuffle *shuffle, uint64_t index);
 
+/* Batches that are listed, and may differ in size. Batch n goes to rank n modulo the ranks. */
+typedef struct rh_i_batch_list {
+    size_t count;   /* Over all ranks. */
+    size_t *starts; /* Batch n has starts[n + 1] - starts[n] seeds. NULL if nothing is listed. */
+    int64_t *rows;  /* Those of the seed list, batch after batch. */
+    /* Where each rank has its own seeds, rows has its batches alone, which start here, by step. */
+    size_t *own_starts;
+    uint64_t digest; /* For saved positions; may be 0 if the loader's options decide the list. */
+} rh_i_batch_list;
+
+/* Check and copy a caller's batches into a zeroed list, which is to be freed in any case. Local. */
+rh_status rh_i_batch_list_read(const int64_t *indices, const int64_t *offsets, size_t count,
+                               size_t seed_count, rh_i_batch_list *out);
+
+/* Compare the lists of the channel's ranks, or if each has its own, join them. Every rank gets the
+ * same status. */
+rh_status rh_i_batch_list_share(rh_i_batch_list *batches, rh_i_channel *channel, int ranks,
+                                bool own);
+
+void rh_i_batch_list_free(rh_i_batch_list *batches);
+
 typedef struct rh_i_schedule {
     int rank;
     int ranks;
@@ -60,6 +81,7 @@ typedef struct rh_i_schedule {
     bool global; /* Whether all ranks have one list, whose batches they take in turn. */
     bool shuffle;
     bool drop_last;
+    rh_i_batch_list listed; /* Changes only between epochs. */
 } rh_i_schedule;
 
 typedef struct rh_i_epoch {
@@ -69,6 +91,7 @@ typedef struct rh_i_epoch {
     uint64_t key;
     bool shuffled;
     rh_i_shuffle shuffle;
+    const int64_t *rows; /* The order, if batches are listed; else NULL. */
 } rh_i_epoch;
 
 /* What a rank takes in a step: count places of its epoch's order, from first. */
@@ -149,6 +172,7 @@ typedef struct rh_i_seed_list {
     rh_i_seed_column labels;
 
     /* The seeds of one batch. */
+    size_t room;
     rh_seeds picked;
     int64_t *picked_positions;
     rh_id *picked_ids;
@@ -162,6 +186,9 @@ rh_status rh_i_seed_list_fill(rh_i_seed_list *list, const rh_i_seed_spec *spec,
                               rh_i_channel *channel, int rank, int ranks, size_t batch_size);
 
 void rh_i_seed_list_free(rh_i_seed_list *list);
+
+/* Make room to pick so many seeds at once. A failure leaves the room as it was. */
+rh_status rh_i_seed_list_reserve(rh_i_seed_list *list, size_t room);
 
 uint64_t rh_i_seed_list_digest(const rh_i_seed_list *list);
 
