@@ -17,16 +17,25 @@ RH_API rh_status rh_builder_create(rh_world *world, rh_builder **out);
 RH_API void rh_builder_destroy(rh_builder **builder);
 
 /** Set the nodes of a type that this rank owns, in any order, or the ids of the edges it puts.
- *  Without ids, edges are numbered over all ranks by target and then by the order given. */
+ *  Without ids, edges are numbered over all ranks by target, and then by rank and the order
+ *  given. */
 RH_API rh_status rh_builder_put_ids(rh_builder *builder, rh_kind kind, const char *type,
                                     const rh_id *ids, size_t count);
 
-/** Get or remove the ids that were put. They are valid until replaced or removed. */
+/** Set this rank's nodes of a type by keys in place of ids: any 64-bit numbers, each put once.
+ *  Edges and sets then name those nodes by the same bits. The graph numbers the nodes by rising
+ * key, and keeps each key as decimal text.
+ *  @param[in] dtype RH_INT64 or RH_UINT64. */
+RH_API rh_status rh_builder_put_keys(rh_builder *builder, const char *type, rh_dtype dtype,
+                                     const void *keys, size_t count);
+
+/** Get or remove the ids or keys that were put. They are valid until replaced or removed. */
 RH_API rh_status rh_builder_get_ids(const rh_builder *builder, rh_kind kind, const char *type,
                                     const rh_id **ids, size_t *count);
 RH_API rh_status rh_builder_remove_ids(rh_builder *builder, rh_kind kind, const char *type);
 
-/** Set the edges of a type that end at this rank's nodes. */
+/** Set this rank's edges of a type. Any rank may put an edge, such as the owner of either end, but
+ *  only one. */
 RH_API rh_status rh_builder_put_edges(rh_builder *builder, const char *type, const rh_id *sources,
                                       const rh_id *targets, size_t count);
 
@@ -53,7 +62,8 @@ RH_API rh_status rh_builder_put_set(rh_builder *builder, const char *type, const
 
 /** Make the graph; the builder is unchanged. Collective over the ranks that store.
  *  @param[in] name What compute ranks pass to rh_graph_open(); may be NULL without them.
- *  @return RH_ERR_ARGUMENT if an id has no owner or several, or if lengths or shapes disagree. */
+ *  @return RH_ERR_ARGUMENT if an id has no owner or several, or if lengths or shapes disagree;
+ *          RH_ERR_NOT_FOUND for a key that is no node's. */
 RH_API rh_status rh_builder_finish(rh_builder *builder, const char *name, rh_graph **out);
 
 #ifdef __cplusplus

@@ -31,6 +31,13 @@ RH_API rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count
  *                  name. It is replaced only once the new file is whole. */
 RH_API rh_status rh_attr_save(const rh_attr *attr, const char *path);
 
+/** Write an open or built graph, with its created attributes, as a data set with the same parts.
+ *  Collective over the ranks that store, each of which writes its own parts.
+ *  @param[in] path A folder on a file system that they share. A data set there is replaced, once
+ *                  the new one is whole.
+ *  @return RH_ERR_EXISTS if anything else is there; RH_ERR_STATE on a compute rank. */
+RH_API rh_status rh_graph_save(rh_graph *graph, const char *path);
+
 #ifdef __cplusplus
 }
 #endif

@@ -25,7 +25,7 @@ typedef enum rh_role {
 /** The deadlines of a rank. Each runs only while its caller waits. */
 typedef enum rh_timeout {
     RH_TIMEOUT_WAIT = 0, /**< Any wait but the two below. */
-    RH_TIMEOUT_OPEN = 1, /**< Opening or building a graph, and syncing a saved attribute. */
+    RH_TIMEOUT_OPEN = 1, /**< Opening, building or saving a graph; syncing a saved attribute. */
     RH_TIMEOUT_CALL = 2  /**< A remote call. */
 } rh_timeout;
 

@@ -1,7 +1,16 @@
 libcore_la_SOURCES += \
 	src/store/build/assemble.c \
+	src/store/build/books.c \
+	src/store/build/books.h \
 	src/store/build/builder.c \
+	src/store/build/catalog.c \
+	src/store/build/numbering.c \
+	src/store/build/numbering.h \
+	src/store/build/save.c \
+	src/store/build/staged.c \
 	src/store/build/staged.h \
+	src/store/build/transfer.c \
+	src/store/build/transfer.h \
 	src/store/graph/attrs.c \
 	src/store/graph/graph.c \
 	src/store/graph/graph.h \

@@ -65,6 +65,15 @@ def test_remote_call(folder):
     assert lines == [f"storage-{i} holds {counts[i]} nodes" for i in (0, 1)]
 
 
+def test_a_mesh_saved_by_two_ranks_trains_on_three(tmp_path):
+    saved, trained = lines_of(EXAMPLES / "mesh", tmp_path / "mesh", ranks=3)
+    assert saved == "saved by 2 ranks" and trained.startswith("trained by 3 ranks")
+    assert float(trained.split()[-1]) > 0.9  # a cell's own value tells 0.75
+    run(RANKHOP, "verify", tmp_path / "mesh")
+    parts = ask("info", tmp_path / "mesh")["per_part"]
+    assert [part["nodes"] for part in parts] == [64 * 32] * 2
+
+
 def test_the_slurm_script_with_mpiexec_for_srun(folder, tmp_path):
     srun = tmp_path / "srun"
     srun.write_text(

@@ -214,9 +214,9 @@ static void build(trial *self)
     rh_builder *builder = NULL;
     rh_status status = rh_builder_create(self->world, &builder);
     if (status == RH_OK)
-        status = rh_builder_put_ids(builder, RH_NODE, NULL, own, 2);
+        status = rh_builder_put_keys(builder, NULL, RH_INT64, own, 2);
     if (status == RH_OK)
-        status = rh_builder_put_edges(builder, NULL, sources, own, 2);
+        status = rh_builder_put_edges(builder, NULL, own, sources, 2);
     if (status == RH_OK)
         status = rh_builder_put_attr(builder, RH_EDGE, NULL, "mark", RH_INT64, 0, NULL, own, 2);
     if (status == RH_OK)
@@ -227,7 +227,8 @@ static void build(trial *self)
     if (settle(self, status, false) && agrees(self, rh_builder_finish(builder, NULL, &graph)) &&
         asks(self, rh_graph_edge_attr(graph, NULL, "mark", &mark)) &&
         asks(self, rh_lookup(mark, targets, 4, results[0])) &&
-        asks(self, rh_graph_node_set(graph, "train", results[1])))
+        asks(self, rh_graph_node_set(graph, "train", results[1])) &&
+        agrees(self, rh_graph_save(graph, test_path("built"))))
         note(self, results, sizeof results);
     rh_builder_destroy(&builder);
 }

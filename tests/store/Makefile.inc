@@ -6,10 +6,13 @@ store_tests = \
 	tests/store/test_lookup \
 	tests/store/test_open \
 	tests/store/test_results \
-	tests/store/test_rows
+	tests/store/test_rows \
+	tests/store/test_save
 check_PROGRAMS += $(store_tests)
 TESTS += $(store_tests)
 
 libtestsupport_la_SOURCES += tests/store/compare.c tests/store/compare.h
+tests_store_test_builder_LDADD = $(JOB_TEST_LIBS)
+tests_store_test_save_LDADD = $(JOB_TEST_LIBS)
 tests_store_test_costs_LDFLAGS = -Wl,--wrap=calloc,--wrap=posix_memalign
 tests_store_test_open_LDFLAGS = -Wl,--wrap=mmap

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, ArrayLike, dtype_code, ids_memory, memory, to_ids, view
+from ._arrays import Array, ArrayLike, dtype_code, ids_memory, memory, to_array, to_ids, view
 from ._ffi import c_text, check, ffi, lib, output
 from ._graph import Graph
 from ._handle import Handle
@@ -18,8 +18,19 @@ def _kind_and_name(type: TypeName) -> tuple[int, Any]:
     return lib.RH_EDGE if is_edge_type(name) else lib.RH_NODE, c_text(name)
 
 
+def _to_keys(values: ArrayLike) -> Array:
+    """Ids or keys as int64, or as uint64 if they need it."""
+    array = to_array(values)
+    if array.dtype.kind in "fO" and isinstance(values, list | tuple):
+        # NumPy makes floats of a list with integers on both sides of 2**63.
+        exact = np.array(values, object)
+        if all(isinstance(each, int | np.integer) and 0 <= each < 2**64 for each in exact.flat):
+            array = exact.astype(np.uint64)
+    return array if array.dtype == np.uint64 else to_ids(array)
+
+
 class Builder:
-    """Each rank that stores puts one part: the nodes it owns, their rows and their in-edges.
+    """Each rank that stores puts one part: the nodes it owns and their rows, and some edges.
 
     All that is put is copied. A type is a node type or an edge type, as its name shows.
     """
@@ -39,20 +50,29 @@ class Builder:
         own = to_ids(ids)
         self._call(lib.rh_builder_put_ids, *_kind_and_name(type), ids_memory(own), own.size)
 
+    def put_keys(self, keys: ArrayLike, type: str = NODE) -> None:
+        """Set the nodes that this rank owns by any 64-bit integers, in place of ids.
+
+        Edges and sets then name these nodes by key. The graph numbers them by rising key.
+        """
+        own = _to_keys(keys)
+        layout = (dtype_code(own.dtype), memory(own), own.size)
+        self._call(lib.rh_builder_put_keys, c_text(type), *layout)
+
     def get_ids(self, type: TypeName = NODE) -> Array:
-        """A copy of the ids that were put for a type."""
+        """A copy of the ids or keys that were put for a type, as int64."""
         ids, count = ffi.new("rh_id **"), ffi.new("size_t *")
         with self._handle:
             self._call(lib.rh_builder_get_ids, *_kind_and_name(type), ids, count)
             return view(ids[0], [count[0]], np.dtype(np.int64)).copy()
 
     def remove_ids(self, type: TypeName = NODE) -> None:
-        """Take back a type's ids."""
+        """Take back a type's ids or keys."""
         self._call(lib.rh_builder_remove_ids, *_kind_and_name(type))
 
     def put_edges(self, edge_index: ArrayLike, type: TypeName = EDGE) -> None:
-        """Set the edges that end at this rank's nodes: 2 x count ids, sources first."""
-        ends = to_ids(edge_index)
+        """Set this rank's edges: 2 x count nodes, sources first. One rank puts each, whichever."""
+        ends = _to_keys(edge_index).view(np.int64)
         if ends.ndim != 2 or len(ends) != 2:
             raise ValueError(f"edge_index must have the shape (2, count), not {ends.shape}")
         name = c_text(type_name(type))
@@ -83,7 +103,7 @@ class Builder:
 
     def put_set(self, name: str, ids: ArrayLike, type: str = NODE) -> None:
         """Set this rank's members of a node set."""
-        own = to_ids(ids)
+        own = _to_keys(ids).view(np.int64)
         self._call(lib.rh_builder_put_set, c_text(type), c_text(name), ids_memory(own), own.size)
 
     def finish(self, name: str | None = None) -> Graph:

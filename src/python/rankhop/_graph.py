@@ -323,6 +323,16 @@ class Graph(ClosedTogether):
                 asked = (self._bind(name).pointer, c_text(path))
             check(lib.rh_attr_save(*asked))
 
+    def save(self, path: Path) -> None:
+        """Write the graph and its created attributes as a data set, in place of any at path.
+
+        Collective over the ranks that store, each of which writes its own parts.
+        """
+        with self._handle as pointer:
+            with self.world._together(always=self.world.role != "compute"):
+                folder = c_text(path)
+            check(lib.rh_graph_save(pointer, folder))
+
     def drop_attr(self, name: AttrName) -> None:
         """Free a created attribute. Collective."""
         with self._handle:

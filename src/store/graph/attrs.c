@@ -154,6 +154,14 @@ rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_att
     return RH_OK;
 }
 
+const rh_attr *rh_i_attrs_next_created(const rh_graph *graph, const rh_attr *attr)
+{
+    const views *each = attr ? attr->views->next : graph->attrs->head.next;
+    while (each && (each->stored.index >= 0 || !each->alive))
+        each = each->next;
+    return each ? &each->stored : NULL;
+}
+
 void rh_i_attr_set_alive(const rh_attr *attr, bool alive)
 {
     attr->views->alive = alive;

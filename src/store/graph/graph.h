@@ -156,6 +156,10 @@ void rh_i_attrs_destroy(struct rh_i_attrs *attrs);
  * Reads name, type, dtype, ndim and shape. One thread at a time. */
 rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_attr **out);
 
+/* The created attribute that follows one, or the first if that is NULL; NULL after the last.
+ * Dropped ones are left out. The order is that of their creation. */
+const rh_attr *rh_i_attrs_next_created(const rh_graph *graph, const rh_attr *attr);
+
 void rh_i_attr_set_alive(const rh_attr *attr, bool alive);
 
 /* The puts to an attribute that have succeeded on this rank. */

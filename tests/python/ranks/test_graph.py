@@ -216,6 +216,35 @@ def test_builder(world, arrays):
         builder.get_ids()
 
 
+def test_a_solvers_graph_is_saved_with_its_results(world, arrays, shared):
+    keys = np.arange(plain.NODES, dtype=np.uint64) * np.uint64(2**64 // plain.NODES)
+    own = np.arange(world.rank, plain.NODES, world.size)[::-1]
+    edges = np.flatnonzero(arrays["edge_index"][0] % world.size == world.rank)
+    builder = rankhop.Builder(world)
+    builder.put_keys(keys[own].tolist())
+    builder.put_attr("x", arrays["x"][own])
+    builder.put_edges(keys[arrays["edge_index"][:, edges]])
+    builder.put_ids(edges, "node__to__node")
+    builder.put_set("ends", [int(keys[-1]), 0] if world.rank == 1 else [])
+    with pytest.raises(TypeError, match="integers"):
+        builder.put_keys([-1, 2**63])
+    with builder.finish() as built:
+        assert_array_equal(built.held_ids(world.rank), own)
+        built.create_attr("twice", dtype="int64")
+        built.put("twice", own, 2 * own)
+        with pytest.raises(ValueError, match="null character"):
+            built.save("a\0b" if world.rank == 1 else shared / "solved")
+        built.save(shared / "solved")
+    with rankhop.open(shared / "solved", world) as graph:
+        nodes = np.arange(plain.NODES)
+        assert_array_equal(graph.keys_to_ids(keys), nodes)
+        assert_array_equal(graph.owners(nodes), nodes % world.size)
+        assert_array_equal(graph.lookup("x", nodes), arrays["x"])
+        assert_array_equal(graph.lookup("twice", nodes), 2 * nodes)
+        assert_array_equal(graph.edge_ends(range(plain.EDGES)), arrays["edge_index"])
+        assert graph.node_set("ends").tolist() == [plain.NODES - 1, 0]
+
+
 def test_counters(world, graph):
     world.reset_counters()
     graph.lookup("x", range(plain.NODES))
