@@ -63,6 +63,7 @@ typedef struct rh_batch_links {
     const int64_t *dst_pos_index; /**< Likewise. */
     const int64_t *dst_neg_index; /**< seed_count x negatives_per_seed. */
     int64_t negatives_per_seed;
+    const int64_t *edge_label_type; /**< The relation of each link or triplet; NULL if none. */
 } rh_batch_links;
 
 typedef struct rh_batch_info {

@@ -19,8 +19,9 @@ typedef enum rh_dealing {
     RH_DEALING_OWN = 2     /**< Each rank takes the seeds that it passed. */
 } rh_dealing;
 
-/** Seeds are the list in seeds, or those of seed_set, or with neither all of the seed type. Where
- *  they are stored edges, a batch's input_id holds their edge ids. Everything is copied. */
+/** Seeds are the list in seeds, or those of seed_set. With neither, they are the links of the
+ *  sampler's split, or else all of the seed type. Where they are stored edges, a batch's input_id
+ *  holds their edge ids. Everything is copied. */
 typedef struct rh_loader_options {
     size_t struct_size;
     const rh_sampler_options *sampler; /**< Fan-out, attributes and the rest. */

@@ -40,6 +40,14 @@ typedef enum rh_negatives {
     RH_NEGATIVES_TRIPLET = 2 /**< Random targets for each seed's source. */
 } rh_negatives;
 
+/** Which ends of a binary negative are drawn. The other end is its seed's. */
+typedef enum rh_corrupt {
+    RH_CORRUPT_BOTH = 0,
+    RH_CORRUPT_SOURCE = 1,
+    RH_CORRUPT_TARGET = 2,
+    RH_CORRUPT_EITHER = 3 /**< One or the other, with equal chances. */
+} rh_corrupt;
+
 typedef struct rh_sampler_options {
     size_t struct_size;
     /** Edges to draw for each node, hop by hop; -1 takes all. The default for every edge type. */
@@ -76,6 +84,19 @@ typedef struct rh_sampler_options {
     const char *degree_weight_attr; /**< In those degrees, an edge counts as this attribute. */
     rh_draw draw;
     rh_time_unit window_unit; /**< What time_window counts; by default, what time_attr does. */
+    /** One of the data set's link splits, such as "train". Hops follow only its edges, and a loader
+     *  of links that is given no seeds takes its links. A data set that has splits needs one. */
+    const char *split;
+    /** An integer attribute of the seed links' type. Seeds then have relations, which their
+     *  negatives share, and exclude_targets and strict_negatives pass over other relations. */
+    const char *relation_attr;
+    /** In place of negative_weight_attr: a weight for every node of that end's type, or NULL to
+     *  draw that end uniformly. Copied. */
+    const double *negative_source_weights;
+    const double *negative_target_weights;
+    rh_corrupt corrupt;
+    /** For exclude_targets: relations r and r + inverse_offset are each other's reverses. */
+    int inverse_offset;
     bool reserved[8];
 } rh_sampler_options;
 
@@ -92,7 +113,8 @@ typedef struct rh_seeds {
     rh_dtype label_dtype; /**< RH_FLOAT32. */
     /** What times count; by default, what time_attr does. Other units are converted exactly. */
     rh_time_unit time_unit;
-    bool reserved[4];
+    const int64_t *relations; /**< With relation_attr, one for each link, from 0 to 2^24 - 1. */
+    bool reserved[8];
 } rh_seeds;
 
 /** Fill in the defaults; size is that of the struct. Local. */

@@ -116,6 +116,9 @@ static void write_links(cli_json *json, const rh_batch_links *links, int64_t see
     if (links->edge_label)
         write_table(json, "edge_label", links->label_dtype, links->edge_label,
                     links->src_index ? seed_count : links->count, links->label_width);
+    if (links->edge_label_type)
+        cli_json_integers(json, "edge_label_type", links->edge_label_type,
+                          links->src_index ? seed_count : links->count);
 }
 
 static void write_attrs(cli_json *json, const rh_schema *schema, const rh_batch *batch,

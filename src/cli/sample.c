@@ -9,6 +9,7 @@ typedef struct batch_request {
     cli_list seeds;
     cli_list times;
     cli_list labels;
+    cli_list relations;
     uint64_t key;
     bool json;
 } batch_request;
@@ -20,6 +21,8 @@ static const cli_option request_options[] = {
      "a number, or a date such as 2024-01-31T12:00, for each seed (default: the nodes' own)"},
     {"seed-labels", "LIST", cli_parse_numbers, offsetof(batch_request, labels),
      "one for each link"},
+    {"seed-relations", "LIST", cli_parse_integers, offsetof(batch_request, relations),
+     "one for each link, with --relation-attr"},
     {"random-seed", "S", cli_parse_unsigned, offsetof(batch_request, key),
      "the batch's key (default: 0)"},
     {"json", NULL, cli_parse_switch, offsetof(batch_request, json),
@@ -47,7 +50,9 @@ static rh_status check_request(const batch_request *request)
         return cli_misuse("--seed-times needs --time-attr");
     if (request->labels.count > 0 && !request->seeds.targets)
         return cli_misuse("--seed-labels needs links, so write each seed as SOURCE:TARGET");
-    const rh_status status = check_one_a_seed(request, &request->times, "--seed-times");
+    rh_status status = check_one_a_seed(request, &request->times, "--seed-times");
+    if (status == RH_OK)
+        status = check_one_a_seed(request, &request->relations, "--seed-relations");
     return status == RH_OK ? check_one_a_seed(request, &request->labels, "--seed-labels") : status;
 }
 
@@ -77,6 +82,7 @@ static rh_status draw(rh_sampler *sampler, const batch_request *request, bool sp
     seeds.times = cli_list_numbers(&request->times, &seeds.time_dtype);
     seeds.time_unit = request->times.unit;
     seeds.labels = cli_list_numbers(&request->labels, &seeds.label_dtype);
+    seeds.relations = request->relations.values;
     return rh_sample(sampler, &seeds, request->key, out);
 }
 
@@ -127,5 +133,6 @@ int cli_sample(int argc, char **argv)
     cli_list_free(&request.seeds);
     cli_list_free(&request.times);
     cli_list_free(&request.labels);
+    cli_list_free(&request.relations);
     return exit_status;
 }

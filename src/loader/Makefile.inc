@@ -9,4 +9,6 @@ libcore_la_SOURCES += \
 	src/loader/schedule.c \
 	src/loader/seed_list.c \
 	src/loader/seed_list.h \
-	src/loader/seed_scan.c
+	src/loader/seed_scan.c \
+	src/loader/stored_links.c \
+	src/loader/stored_links.h

@@ -7,6 +7,7 @@
 
 #include <rankhop/query.h>
 
+#include "sample/plan_links.h"
 #include "sample/sampler.h"
 
 /* Chances are graded by the leading bits of their floats, which tells apart those that differ by
@@ -75,9 +76,9 @@ static void draw_roots(const estimator *self, const rh_i_seed_list *list, size_t
     }
     draw_seeds(self, list, batch_size, type->source, RH_I_SEED_ID);
     draw_seeds(self, list, batch_size, type->target, RH_I_SEED_TARGET);
-    if (options->negatives != RH_NEGATIVES_NONE)
+    if (rh_i_draws_targets(options))
         draw_negatives(self, type->target, options->negative_ratio * (double)batch_size);
-    if (options->negatives == RH_NEGATIVES_BINARY)
+    if (rh_i_draws_sources(options))
         draw_negatives(self, type->source, options->negative_ratio * (double)batch_size);
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/hash.h"
 #include "base/options.h"
+#include "loader/stored_links.h"
+#include "sample/plan_links.h"
 
 rh_status rh_i_seed_spec_sampling(const rh_graph *graph, const rh_loader_options *options,
                                   rh_sampler_options *sampling)
@@ -123,6 +125,7 @@ static rh_status check_form(const rh_i_plan *plan, rh_i_seed_spec *spec)
     if (spec->times && plan->time_unit != RH_UNIT_NONE)
         form.time_unit = spec->seeds.time_unit = spec->times->info.time_unit;
     form.times = spec->times ? &present : form.times;
+    form.relations = spec->relations && !spec->given ? &present : form.relations;
     form.labels = spec->labels ? &present : form.labels;
 
     rh_seeds checked;
@@ -134,19 +137,23 @@ static rh_status check_form(const rh_i_plan *plan, rh_i_seed_spec *spec)
     return status;
 }
 
-rh_status rh_i_seed_spec_read(const rh_i_plan *plan, const rh_loader_options *options,
+rh_status rh_i_seed_spec_read(const rh_i_plan *plan, const rh_loader_options *given,
                               rh_i_seed_spec *spec)
 {
+    rh_loader_options options = *given;
     *spec = (rh_i_seed_spec){.graph = plan->graph,
                              .type = plan->seed_type,
-                             .given = options->seeds != NULL,
+                             .given = options.seeds != NULL,
+                             .relations = rh_i_seed_relation(plan),
                              .subset = -1};
     rh_seeds_init(&spec->seeds, sizeof spec->seeds);
-    rh_status status = find_seeds(spec, options);
-    if (status == RH_OK && options->seed_time_attr)
-        status = find_times(spec, options->seed_time_attr);
-    if (status == RH_OK && options->seed_label_attr)
-        status = find_labels(spec, options->seed_label_attr);
+    rh_status status = rh_i_stored_links_name(plan, &options, spec);
+    if (status == RH_OK)
+        status = find_seeds(spec, &options);
+    if (status == RH_OK && options.seed_time_attr)
+        status = find_times(spec, options.seed_time_attr);
+    if (status == RH_OK && options.seed_label_attr)
+        status = find_labels(spec, options.seed_label_attr);
     return status == RH_OK ? check_form(plan, spec) : status;
 }
 
@@ -162,6 +169,8 @@ uint64_t rh_i_seed_spec_digest(const rh_i_seed_spec *spec)
         digest = rh_i_hash(digest + list->time_unit, list->times, list->count * spec->time_bytes);
     if (list->labels)
         digest = rh_i_hash(digest, list->labels, list->count * spec->label_bytes);
+    if (list->relations)
+        digest = rh_i_hash(digest, list->relations, list->count * sizeof *list->relations);
     return digest;
 }
 
@@ -291,7 +300,7 @@ rh_status rh_i_seed_list_reserve(rh_i_seed_list *list, size_t room)
 {
     if (list->picked_positions && room <= list->room)
         return RH_OK;
-    int64_t *numbers = rh_i_alloc(room, list->width * sizeof *numbers);
+    int64_t *numbers = rh_i_alloc(room, list->width * sizeof *numbers + list->relations.bytes);
     char *times = list->times.bytes > 0 ? rh_i_alloc_aligned(room, list->times.bytes) : NULL;
     char *labels = list->labels.bytes > 0 ? rh_i_alloc_aligned(room, list->labels.bytes) : NULL;
     bool whole =
@@ -308,6 +317,9 @@ rh_status rh_i_seed_list_reserve(rh_i_seed_list *list, size_t room)
         list->type->kind == RH_EDGE ? numbers + 2 * room : NULL;
     list->picked.times = list->times.picked = times;
     list->picked.labels = list->labels.picked = labels;
+    int64_t *relations = list->relations.bytes > 0 ? numbers + list->width * room : NULL;
+    list->picked.relations = relations;
+    list->relations.picked = (char *)relations;
     return RH_OK;
 }
 
@@ -318,6 +330,9 @@ static rh_status make_columns(rh_i_seed_list *list, const rh_i_seed_spec *spec, 
     rh_status status = make_column(list, spec->time_bytes, given->times, &list->times);
     if (status == RH_OK)
         status = make_column(list, spec->label_bytes, given->labels, &list->labels);
+    if (status == RH_OK && spec->relations)
+        status = make_column(list, sizeof *given->relations, (const char *)given->relations,
+                             &list->relations);
     return status == RH_OK ? rh_i_seed_list_reserve(list, batch_size) : status;
 }
 
@@ -358,9 +373,9 @@ rh_status rh_i_seed_list_fill(rh_i_seed_list *list, const rh_i_seed_spec *spec,
     }
     if (status == RH_OK)
         status = make_columns(list, spec, rh_i_min(batch_size, list->count));
-    if (spec->times || spec->labels)
-        return look_up_columns(list, spec, channel, status);
-    return rh_i_agree(channel, RH_I_CREATING, status);
+    status = spec->times || spec->labels ? look_up_columns(list, spec, channel, status)
+                                         : rh_i_agree(channel, RH_I_CREATING, status);
+    return status == RH_OK ? rh_i_stored_links_finish(list, spec, channel) : status;
 }
 
 void rh_i_seed_list_free(rh_i_seed_list *list)
@@ -370,6 +385,7 @@ void rh_i_seed_list_free(rh_i_seed_list *list)
     free(list->times.picked);
     free(list->labels.values);
     free(list->labels.picked);
+    free(list->relations.values);
     free(list->picked_positions);
     *list = (rh_i_seed_list){0};
 }
@@ -378,6 +394,8 @@ uint64_t rh_i_seed_list_digest(const rh_i_seed_list *list)
 {
     uint64_t digest = rh_i_hash(0, list->seeds, list->count * list->width * sizeof(int64_t));
     digest = rh_i_hash(digest, list->times.values, list->count * list->times.bytes);
+    if (list->relations.bytes > 0)
+        digest = rh_i_hash(digest, list->relations.values, list->count * list->relations.bytes);
     return rh_i_hash(digest, list->labels.values, list->count * list->labels.bytes);
 }
 
@@ -404,5 +422,6 @@ void rh_i_seed_list_pick(rh_i_seed_list *list, const rh_i_epoch *epoch,
             list->picked_targets[place] = seed[RH_I_SEED_TARGET];
         pick_value(&list->times, row, place);
         pick_value(&list->labels, row, place);
+        pick_value(&list->relations, row, place);
     }
 }

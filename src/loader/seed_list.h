@@ -123,7 +123,10 @@ typedef struct rh_i_seed_spec {
     int subset;
     const rh_attr *times; /* NULL unless an attribute gives them. */
     const rh_attr *labels;
-    size_t time_bytes; /* For each seed; 0 if it has none. */
+    const rh_attr *relations; /* The plan's, which gives those of seeds that are stored edges. */
+    const rh_attr *blank;     /* Marks the edges that cannot give their values; may be NULL. */
+    bool refuses_label_0;     /* Whether negatives are drawn for a split's links. */
+    size_t time_bytes;        /* For each seed; 0 if it has none. */
     size_t label_bytes;
 } rh_i_seed_spec;
 
@@ -170,6 +173,7 @@ typedef struct rh_i_seed_list {
     int64_t *seeds; /* count x width. */
     rh_i_seed_column times;
     rh_i_seed_column labels;
+    rh_i_seed_column relations; /* int64_t. Those picked follow picked_targets. */
 
     /* The seeds of one batch. */
     size_t room;

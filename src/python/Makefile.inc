@@ -24,12 +24,14 @@ EXTRA_DIST += \
 	src/python/rankhop/_handle.py \
 	src/python/rankhop/_import_pyg.py \
 	src/python/rankhop/_loader.py \
+	src/python/rankhop/_merge_splits.py \
 	src/python/rankhop/_partition.py \
 	src/python/rankhop/_plan.py \
 	src/python/rankhop/_remote.py \
 	src/python/rankhop/_runtime.py \
 	src/python/rankhop/_sampler.py \
 	src/python/rankhop/_schema.py \
+	src/python/rankhop/_splits.py \
 	src/python/rankhop/_tables.py \
 	src/python/rankhop/_times.py \
 	src/python/rankhop/_torch_file.py \

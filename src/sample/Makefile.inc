@@ -16,6 +16,8 @@ libcore_la_SOURCES += \
 	src/sample/pick.h \
 	src/sample/plan.c \
 	src/sample/plan.h \
+	src/sample/plan_links.c \
+	src/sample/plan_links.h \
 	src/sample/plan_reverses.c \
 	src/sample/plan_rules.c \
 	src/sample/plan_settings.c \
@@ -27,4 +29,6 @@ libcore_la_SOURCES += \
 	src/sample/structure.c \
 	src/sample/structure.h \
 	src/sample/times.c \
-	src/sample/times.h
+	src/sample/times.h \
+	src/sample/triples.c \
+	src/sample/triples.h

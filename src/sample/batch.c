@@ -144,6 +144,7 @@ static void free_batch(rh_batch *batch)
     rh_i_buffer_free(&batch->seed_times);
     rh_i_buffer_free(&batch->link_ends);
     rh_i_buffer_free(&batch->labels);
+    rh_i_buffer_free(&batch->relations);
     rh_i_buffer_free(&batch->fetches);
     free(batch->types);
     free(batch->rows);

@@ -52,7 +52,7 @@ struct rh_batch {
     rh_batch_links links;
     rh_i_batch_type *types;
     rh_i_buffer *rows; /* By attribute. */
-    rh_i_buffer input_id, seed_times, link_ends, labels, fetches;
+    rh_i_buffer input_id, seed_times, link_ends, labels, relations, fetches;
     rh_i_failure failure; /* One that the other ranks have yet to learn of. */
     const rh_i_batch_layout *layout;
     rh_i_batch_pool *pool;

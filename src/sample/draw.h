@@ -5,6 +5,7 @@
 
 #include <rankhop/batch.h>
 
+#include "sample/plan_links.h"
 #include "sample/times.h"
 
 /* The in-edges of one type in one part, as plain arrays that draws read. */
@@ -28,10 +29,12 @@ enum { RH_I_SOURCE, RH_I_EDGE_ID, RH_I_POSITION, RH_I_FIELDS };
 typedef struct rh_i_adjacency {
     rh_graph *graph; /* Keeps the order of hubs. */
     rh_i_csc_index csc;
-    rh_i_ids targets;    /* By row. */
-    rh_i_ids sources;    /* By stored position. */
-    rh_i_ids edge_ids;   /* Likewise. */
-    size_t stored_count; /* The length of those two. */
+    rh_i_ids targets;      /* By row. */
+    rh_i_ids sources;      /* By stored position. */
+    rh_i_ids edge_ids;     /* Likewise. */
+    size_t stored_count;   /* The length of those two. */
+    const void *relations; /* By stored position, where pairs have relations. */
+    rh_dtype relation_dtype;
     uint64_t source_count;
     uint64_t edge_count;
 } rh_i_adjacency;
@@ -95,7 +98,15 @@ typedef struct rh_i_source_pair {
 typedef struct rh_i_source_pairs {
     const rh_i_source_pair *at;
     size_t count;
+    bool related; /* Whether each source is an rh_i_related_source(). */
 } rh_i_source_pairs;
+
+/* A source and a relation in one number, which sorts by source. Ids leave room, since every rank
+ * has a book entry for each. */
+static inline uint64_t rh_i_related_source(rh_id source, int64_t relation)
+{
+    return (uint64_t)source * RH_I_RELATION_LIMIT + (uint64_t)relation;
+}
 
 /* Sort a buffer of pairs. */
 rh_status rh_i_pairs_sort(rh_i_buffer *pairs);

@@ -70,14 +70,39 @@ rh_i_source_pairs rh_i_pairs_of(rh_i_source_pairs all, uint64_t group)
     size_t first = pairs_before(all, group, 0);
     if (first == all.count || all.at[first].group != group)
         return (rh_i_source_pairs){0};
-    rh_i_source_pairs rest = {all.at + first, all.count - first};
-    return (rh_i_source_pairs){rest.at, pairs_before(rest, group, UINT64_MAX)};
+    rh_i_source_pairs rest = {.at = all.at + first, .count = all.count - first};
+    return (rh_i_source_pairs){rest.at, pairs_before(rest, group, UINT64_MAX), all.related};
 }
 
 static bool has_source(rh_i_source_pairs group, uint64_t source)
 {
     size_t at = group.count > 0 ? pairs_before(group, group.at->group, source) : 0;
     return at < group.count && group.at[at].source == source;
+}
+
+static bool has_related(const rh_i_adjacency *edges, rh_i_source_pairs group, size_t entry,
+                        uint64_t source)
+{
+    /* Few entries come from any of the sources, so few relations are read. */
+    uint64_t first = rh_i_related_source((rh_id)source, 0);
+    size_t at = pairs_before(group, group.at->group, first);
+    if (at == group.count || group.at[at].source >= first + RH_I_RELATION_LIMIT)
+        return false;
+    long double relation = rh_i_dtype_value(edges->relation_dtype, edges->relations,
+                                            rh_i_entry_field(edges, entry, RH_I_POSITION));
+    return relation >= 0 && relation < RH_I_RELATION_LIMIT &&
+           has_source(group, first + (uint64_t)relation);
+}
+
+static inline bool has_entry(const rh_i_adjacency *edges, rh_i_source_pairs group, size_t entry)
+{
+    uint64_t source = rh_i_entry_field(edges, entry, RH_I_SOURCE);
+    return group.related ? has_related(edges, group, entry, source) : has_source(group, source);
+}
+
+static inline bool passes(const rh_i_adjacency *edges, const rh_i_filter *filter, size_t entry)
+{
+    return has_entry(edges, filter->sought, entry) && !has_entry(edges, filter->unless, entry);
 }
 
 static rh_status scan(const rh_i_adjacency *edges, const rh_i_filter *filter, rh_i_buffer *out)
@@ -87,8 +112,7 @@ static rh_status scan(const rh_i_adjacency *edges, const rh_i_filter *filter, rh
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < filter->range.count; i++) {
         *next = filter->range.first + i;
-        uint64_t source = rh_i_entry_field(edges, *next, RH_I_SOURCE);
-        next += has_source(filter->sought, source) && !has_source(filter->unless, source);
+        next += passes(edges, filter, *next);
     }
     out->size = (size_t)((char *)next - out->data);
     return RH_OK;
@@ -122,6 +146,24 @@ static rh_status expand_runs(const rh_i_in_list *hub, size_t row_first, size_t o
     return words > 0 ? RH_OK : sort_tail(out, offset, 1);
 }
 
+static uint64_t source_at(rh_i_source_pairs group, size_t index)
+{
+    return group.at[index].source / (group.related ? RH_I_RELATION_LIMIT : 1);
+}
+
+/* Keep those of the entries from an offset on that pass. */
+static void narrow(const rh_i_adjacency *edges, const rh_i_filter *filter, size_t offset,
+                   rh_i_buffer *out)
+{
+    uint64_t *next = (uint64_t *)(out->data + offset);
+    for (const uint64_t *entry = next; (const char *)entry < out->data + out->size; entry++) {
+        *next = *entry;
+        next += passes(edges, filter, *entry);
+    }
+    out->size = (size_t)((char *)next - out->data);
+}
+
+/* A hub is ordered by source alone, so relations are left to narrow(). */
 static rh_status search(const rh_i_adjacency *edges, const rh_i_filter *filter, rh_i_buffer *out)
 {
     rh_i_entry_range row = rh_i_entries_of(edges, filter->row);
@@ -135,9 +177,9 @@ static rh_status search(const rh_i_adjacency *edges, const rh_i_filter *filter, 
     size_t total = 0;
     rh_status status = rh_i_hub_sort(edges->graph, &hub);
     for (size_t i = 0; i < filter->sought.count && status == RH_OK; i++) {
-        uint64_t source = filter->sought.at[i].source;
-        if ((i > 0 && source == filter->sought.at[i - 1].source) ||
-            has_source(filter->unless, source))
+        uint64_t source = source_at(filter->sought, i);
+        if ((i > 0 && source == source_at(filter->sought, i - 1)) ||
+            (!filter->unless.related && has_source(filter->unless, source)))
             continue;
         rh_i_entry_range run = {rh_i_hub_search(&hub, source, first), 0};
         run.count = rh_i_hub_search(&hub, source, first + filter->range.count) - run.first;
@@ -157,5 +199,7 @@ rh_status rh_i_filter_entries(const rh_i_adjacency *edges, const rh_i_filter *fi
     size_t size = out->size;
     rh_status status = search(edges, filter, out);
     *scanned += filter->sought.count + (out->size - size) / sizeof(uint64_t);
+    if (status == RH_OK && (filter->sought.related || filter->unless.related))
+        narrow(edges, filter, size, out);
     return status;
 }

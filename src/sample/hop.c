@@ -2,6 +2,7 @@
  * its own lie. */
 #include "base/clock.h"
 #include "sample/state.h"
+#include "sample/triples.h"
 #include "util/random.h"
 
 static rh_status find_edges(rh_graph *graph, const rh_i_op_request *request,
@@ -52,8 +53,12 @@ static rh_status serve_draw(rh_graph *graph, const rh_i_op_request *request, rh_
                       .count = request->count,
                       .rows = request->rows,
                       .excluded.count = header->excluded_count,
+                      .excluded.related = header->related != 0,
                       .members.count = header->member_count};
     rh_status status = find_edges(graph, request, &header->index, &draw.edges);
+    if (status == RH_OK && draw.excluded.related)
+        status = rh_i_find_relations(graph, request->part, header->index.type, header->relation,
+                                     &draw.edges);
     if (status == RH_OK)
         status = read_lists(extra, &draw);
     if (status != RH_OK)
@@ -93,9 +98,10 @@ static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
                             .node_time = time_attr && plan->time_kind == RH_NODE};
 }
 
-static const rh_i_op *op_of(const rh_i_index_key *key)
+static const rh_i_op *op_of(const rh_i_plan *plan, const rh_i_index_key *key)
 {
-    return rh_i_needs_index(key) ? &rh_i_op_draw_indexed : &rh_i_op_draw;
+    bool reads_attrs = rh_i_needs_index(key) || rh_i_excluded_relation(plan, key->type);
+    return reads_attrs ? &rh_i_op_draw_indexed : &rh_i_op_draw;
 }
 
 static bool reaches_every_part(const rh_graph *graph, const rh_i_op *op)
@@ -118,7 +124,7 @@ rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel)
         if (status == RH_OK && plan->options.subgraph == RH_SUBGRAPH_INDUCED)
             status = rh_i_index_require(plan->graph, channel, &inducing);
         if (plan->types[i].info->kind == RH_EDGE && rh_i_hop_count(plan) > 0)
-            state->asks_others |= !reaches_every_part(plan->graph, op_of(&key));
+            state->asks_others |= !reaches_every_part(plan->graph, op_of(plan, &key));
     }
     return status == RH_OK
                ? rh_i_exchange_any(channel,
@@ -139,7 +145,10 @@ static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int 
     const rh_i_plan *plan = state->plan;
     const rh_i_type_plan *planned = &plan->types[type];
     bool inducing = hop == plan->hops;
-    rh_i_draw_header header = {.index = index_key(plan, type, inducing)};
+    const rh_attr *relation = rh_i_excluded_relation(plan, type);
+    rh_i_draw_header header = {.index = index_key(plan, type, inducing),
+                               .related = relation != NULL,
+                               .relation = rh_i_attr_place(relation)};
     uint64_t hop_key = rh_i_subkey(state->batch->info.key, (uint64_t)hop);
     header.rule = (rh_i_draw_rule){
         .key = rh_i_subkey(hop_key, (uint64_t)planned->place),
@@ -189,7 +198,7 @@ static rh_status plan_draws(void *user, rh_i_router *router)
             continue;
         if (!rh_i_buffer_reset(&edges->drawn, count, sizeof(rh_i_drawn)))
             return RH_ERR_NOMEM;
-        rh_i_item_list list = {.op = op_of(&edges->header.index),
+        rh_i_item_list list = {.op = op_of(state->plan, &edges->header.index),
                                .type = type->target,
                                .count = count,
                                .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
@@ -234,7 +243,7 @@ static rh_status plan_hubs(void *user, rh_i_router *router)
         edges->header.rule.max_candidates = 0;
         edges->header.rule.max_edges = rh_i_working_limit(&plan->options) / RH_I_EDGE_BYTES;
         size_t members = plan->options.disjoint ? tree_size(state, type->source) : 0;
-        rh_i_item_list list = {.op = op_of(&edges->header.index),
+        rh_i_item_list list = {.op = op_of(state->plan, &edges->header.index),
                                .type = type->target,
                                .count = edges->hubs.size / sizeof(rh_i_address),
                                .addresses = rh_i_int64s(&edges->hubs),
@@ -287,7 +296,8 @@ static rh_status pack_members(rh_i_sample_state *state, const rh_type_info *type
     trees = (rh_i_source_pair *)state->spare.data;
 
     const rh_i_buffer *listed = &state->types[type->source].members;
-    rh_i_source_pairs all = {(const rh_i_source_pair *)listed->data, listed->size / sizeof *trees};
+    rh_i_source_pairs all = {.at = (const rh_i_source_pair *)listed->data,
+                             .count = listed->size / sizeof *trees};
     size_t first = request->size;
     for (size_t i = 0; i < count && status == RH_OK; i++) {
         if (i > 0 && trees[i].group == trees[i - 1].group)

@@ -5,6 +5,7 @@
 
 #include "sample/pick.h"
 #include "sample/state.h"
+#include "sample/triples.h"
 
 enum {
     STRICT_TRIES = 1 << 15, /* For a pair that is no edge. After these the batch fails. */
@@ -21,6 +22,8 @@ enum { BLOCK = 32, FETCH_BLOCKS = 1 << 13 };
 static rh_status fetch_blocks(rh_i_node_sampler *sampler, rh_i_channel *channel,
                               const rh_id *blocks, size_t first, size_t count)
 {
+    if (sampler->listed)
+        return RH_OK;
     rh_id *ids = rh_i_buffer_reset(&sampler->ids, count * BLOCK, sizeof *ids);
     if (!ids || !rh_i_buffer_reset(&sampler->rows, count * BLOCK, sampler->weight->info.row_bytes))
         return RH_ERR_NOMEM;
@@ -36,12 +39,14 @@ static rh_status fetch_blocks(rh_i_node_sampler *sampler, rh_i_channel *channel,
 static rh_status sum_block(const rh_i_node_sampler *sampler, size_t fetched, rh_id block,
                            double sums[BLOCK])
 {
-    rh_i_scalars weights = {&sampler->weight->info, sampler->rows.data};
     for (size_t i = 0; i < BLOCK; i++) {
         rh_id id = block * BLOCK + (rh_id)i;
-        sums[i] = 0;
-        if (id < sampler->type->count &&
-            rh_i_read_weight(weights, fetched * BLOCK + i, id, &sums[i]) != RH_OK)
+        if (id >= sampler->type->count)
+            sums[i] = 0;
+        else if (sampler->listed)
+            sums[i] = sampler->listed[id];
+        else if (rh_i_read_weight((rh_i_scalars){&sampler->weight->info, sampler->rows.data},
+                                  fetched * BLOCK + i, id, &sums[i]) != RH_OK)
             return RH_ERR_ARGUMENT;
     }
     rh_i_running_sums(sums, BLOCK, sums);
@@ -62,11 +67,12 @@ static rh_status weigh_blocks(rh_i_node_sampler *sampler, rh_i_channel *channel,
 
 /* Reads every weight once. sampler starts zeroed, and is to be freed even on failure. */
 static rh_status node_sampler_init(rh_i_node_sampler *sampler, rh_i_channel *channel,
-                                   const rh_type_info *type, const rh_attr *weight)
+                                   const rh_i_type_plan *planned, const double *listed)
 {
-    sampler->type = type;
-    sampler->weight = weight;
-    if (!weight || type->count == 0)
+    const rh_type_info *type = sampler->type = planned->info;
+    const rh_attr *weight = sampler->weight = planned->weight;
+    sampler->listed = listed;
+    if (!(weight || listed) || type->count == 0)
         return RH_OK;
     size_t blocks = rh_i_divide_up((size_t)type->count, BLOCK);
     double *sums = rh_i_buffer_reset(&sampler->sums, blocks, sizeof *sums);
@@ -78,10 +84,14 @@ static rh_status node_sampler_init(rh_i_node_sampler *sampler, rh_i_channel *cha
         return status;
 
     rh_i_running_sums(sums, blocks, sums);
-    if (sums[blocks - 1] == 0 || isinf(sums[blocks - 1]))
-        return rh_i_fail(RH_ERR_ARGUMENT, "negative_weight_attr: the weights %s.%s add up to %g",
-                         type->name, weight->info.name, sums[blocks - 1]);
-    return RH_OK;
+    double total = sums[blocks - 1];
+    if (total > 0 && !isinf(total))
+        return RH_OK;
+    if (!weight)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the weights of negatives of %s add up to %g", type->name,
+                         total);
+    return rh_i_fail(RH_ERR_ARGUMENT, "negative_weight_attr: the weights %s.%s add up to %g",
+                     type->name, weight->info.name, total);
 }
 
 /* The first number of a key's stream picks the block, and the second the node. */
@@ -103,11 +113,11 @@ static rh_status draw_by_weight(rh_i_node_sampler *sampler, rh_i_channel *channe
     return status;
 }
 
-/* Draw a node with each key. It takes one exchange if there are weights. */
+/* Draw a node with each key. It takes one exchange if the weights are an attribute. */
 static rh_status node_sampler_draw(rh_i_node_sampler *sampler, rh_i_channel *channel,
                                    const uint64_t *keys, size_t count, rh_id *nodes)
 {
-    if (sampler->weight)
+    if (sampler->weight || sampler->listed)
         return draw_by_weight(sampler, channel, keys, count, nodes);
     for (size_t i = 0; i < count; i++)
         nodes[i] =
@@ -195,7 +205,8 @@ static rh_status retry_next(rh_i_retry *retry, rh_i_channel *channel, bool *more
     return status == RH_OK && *more ? begin_round(retry, ROUND_ATTEMPTS) : status;
 }
 
-enum { SOURCE, TARGET };
+/* The streams of a pair: one for each end, and one that chooses between them. */
+enum { SOURCE, TARGET, CHOICE };
 
 typedef struct request {
     rh_i_negatives *negatives;
@@ -206,8 +217,10 @@ typedef struct request {
 
 static rh_i_node_sampler *sampler_of(rh_i_negatives *negatives, int end)
 {
-    const rh_type_info *link = negatives->plan->seed_type;
-    return &negatives->samplers[link->source == link->target ? TARGET : end];
+    const rh_i_plan *plan = negatives->plan;
+    bool alike = plan->seed_type->source == plan->seed_type->target &&
+                 !plan->negative_weights[SOURCE] && !plan->negative_weights[TARGET];
+    return &negatives->samplers[alike ? TARGET : end];
 }
 
 rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *plan,
@@ -218,12 +231,24 @@ rh_status rh_i_negatives_prepare(rh_i_negatives *negatives, const rh_i_plan *pla
         return RH_OK;
     const rh_i_type_plan *source = &plan->types[plan->seed_type->source];
     const rh_i_type_plan *target = &plan->types[plan->seed_type->target];
+    rh_i_node_sampler *samplers = negatives->samplers;
     rh_status status =
-        node_sampler_init(&negatives->samplers[TARGET], channel, target->info, target->weight);
-    if (status == RH_OK && source != target)
+        node_sampler_init(&samplers[TARGET], channel, target, plan->negative_weights[TARGET]);
+    if (status == RH_OK && sampler_of(negatives, SOURCE) == &samplers[SOURCE])
         status =
-            node_sampler_init(&negatives->samplers[SOURCE], channel, source->info, source->weight);
+            node_sampler_init(&samplers[SOURCE], channel, source, plan->negative_weights[SOURCE]);
     return status;
+}
+
+static uint64_t key_of(const request *self, rh_i_attempt pair, int stream)
+{
+    return rh_i_subkey(rh_i_subkey(rh_i_subkey(self->key, pair.slot), pair.number),
+                       (uint64_t)stream);
+}
+
+static size_t seed_of(const request *self, size_t pair)
+{
+    return self->negatives->pairs.attempts[pair].slot % self->seeds->count;
 }
 
 static rh_status reject_late_nodes(const request *self, const rh_attr *time_attr,
@@ -238,7 +263,7 @@ static rh_status reject_late_nodes(const request *self, const rh_attr *time_attr
     rh_i_time_rule rule = rh_i_plan_time_rule(negatives->plan, time_attr, self->seeds->time_unit);
     rule.windowed = false;
     for (size_t i = 0; i < nodes->count && status == RH_OK; i++) {
-        size_t seed = negatives->pairs.attempts[nodes->attempts[i].slot].slot % self->seeds->count;
+        size_t seed = seed_of(self, nodes->attempts[i].slot);
         long double bound = rh_i_dtype_value(self->seeds->time_dtype, self->seeds->times, seed);
         rh_i_time_range range = rh_i_time_range_of(&rule, time_attr->info.dtype, bound);
         uint64_t time = rh_i_time_key(time_attr->info.dtype, times, i);
@@ -257,8 +282,7 @@ static rh_status try_nodes(const request *self, int end, const rh_attr *time_att
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < nodes->count; i++) {
         rh_i_attempt pair = negatives->pairs.attempts[nodes->attempts[i].slot];
-        uint64_t pair_key = rh_i_subkey(rh_i_subkey(self->key, pair.slot), pair.number);
-        keys[i] = rh_i_subkey(rh_i_subkey(pair_key, (uint64_t)end), nodes->attempts[i].number);
+        keys[i] = rh_i_subkey(key_of(self, pair, end), nodes->attempts[i].number);
     }
     rh_status status =
         node_sampler_draw(sampler_of(negatives, end), self->channel, keys, nodes->count, drawn);
@@ -273,14 +297,16 @@ static rh_status try_nodes(const request *self, int end, const rh_attr *time_att
     return RH_OK;
 }
 
-/* Draw one end of every pair in the round. */
+/* Set one end of every pair in the round, to a node drawn or to its seed's. */
 static rh_status draw_ends(const request *self, int end, rh_id *out)
 {
     rh_i_negatives *negatives = self->negatives;
     const rh_i_retry *pairs = &negatives->pairs;
-    if (end == SOURCE && negatives->plan->options.negatives == RH_NEGATIVES_TRIPLET) {
+    const rh_sampler_options *options = &negatives->plan->options;
+    const rh_id *kept = end == SOURCE ? self->seeds->ids : self->seeds->targets;
+    if (!(end == SOURCE ? rh_i_draws_sources(options) : rh_i_draws_targets(options))) {
         for (size_t i = 0; i < pairs->count; i++)
-            out[i] = self->seeds->ids[pairs->attempts[i].slot % self->seeds->count];
+            out[i] = kept[seed_of(self, i)];
         return RH_OK;
     }
     const rh_attr *time_attr = negatives->plan->types[sampler_of(negatives, end)->type->index].time;
@@ -290,19 +316,50 @@ static rh_status draw_ends(const request *self, int end, rh_id *out)
         if (status == RH_OK)
             status = retry_next(&negatives->nodes, self->channel, &more);
     }
+    for (size_t i = 0; options->corrupt == RH_CORRUPT_EITHER && i < pairs->count; i++) {
+        rh_i_random random = {key_of(self, pairs->attempts[i], CHOICE)};
+        if (rh_i_random_below(&random, 2) != (uint64_t)end)
+            out[i] = kept[seed_of(self, i)];
+    }
     return status;
+}
+
+/* Set passed to whether each pair is stored, with its seed's relation if there are relations. */
+static rh_status find_stored(const request *self, const rh_id *sources, const rh_id *targets)
+{
+    const rh_i_retry *pairs = &self->negatives->pairs;
+    const rh_i_plan *plan = self->negatives->plan;
+    if (!rh_i_seed_relation(plan))
+        return rh_i_graph_has_edges(plan->graph, self->channel, plan->seed_type->index, sources,
+                                    targets, pairs->count, pairs->passed, RH_OK);
+    int64_t *relations =
+        rh_i_buffer_reset(&self->negatives->relations, pairs->count, sizeof *relations);
+    if (!relations)
+        return RH_ERR_NOMEM;
+    for (size_t i = 0; i < pairs->count; i++)
+        relations[i] = self->seeds->relations[seed_of(self, i)];
+    return rh_i_has_triples(plan, self->channel,
+                            (rh_i_triples){pairs->count, sources, relations, targets},
+                            pairs->passed);
+}
+
+/* A seed that is not stored must not become its own corruption. */
+static bool repeats_seed(const request *self, size_t pair, rh_id source, rh_id target)
+{
+    return self->negatives->plan->options.corrupt != RH_CORRUPT_BOTH &&
+           source == self->seeds->ids[seed_of(self, pair)] &&
+           target == self->seeds->targets[seed_of(self, pair)];
 }
 
 static rh_status reject_edges(const request *self, const rh_id *sources, const rh_id *targets)
 {
     const rh_i_retry *pairs = &self->negatives->pairs;
     const rh_type_info *link = self->negatives->plan->seed_type;
-    rh_status status =
-        rh_i_graph_has_edges(self->negatives->plan->graph, self->channel, link->index, sources,
-                             targets, pairs->count, pairs->passed, RH_OK);
+    rh_status status = find_stored(self, sources, targets);
     for (size_t i = 0; i < pairs->count; i++)
-        pairs->passed[i] =
-            !pairs->passed[i] && (link->source != link->target || sources[i] != targets[i]);
+        pairs->passed[i] = !pairs->passed[i] &&
+                           (link->source != link->target || sources[i] != targets[i]) &&
+                           !repeats_seed(self, i, sources[i], targets[i]);
     return status;
 }
 
@@ -362,4 +419,5 @@ void rh_i_negatives_free(rh_i_negatives *negatives)
     rh_i_buffer_free(&negatives->keys);
     rh_i_buffer_free(&negatives->drawn);
     rh_i_buffer_free(&negatives->times);
+    rh_i_buffer_free(&negatives->relations);
 }

@@ -7,6 +7,7 @@
 
 #include "base/options.h"
 #include "sample/index.h"
+#include "sample/plan_links.h"
 
 enum { MAX_HOPS = 1024 };
 
@@ -150,9 +151,8 @@ static bool is_edge_type(const rh_i_plan *plan, const rh_type_info *type)
 
 static bool is_drawn_end(const rh_i_plan *plan, const rh_type_info *type)
 {
-    return type->index == plan->seed_type->target ||
-           (type->index == plan->seed_type->source &&
-            plan->options.negatives == RH_NEGATIVES_BINARY);
+    return (type->index == plan->seed_type->target && rh_i_draws_targets(&plan->options)) ||
+           (type->index == plan->seed_type->source && rh_i_draws_sources(&plan->options));
 }
 
 static const rh_attr *stored_attr(const rh_graph *graph, const rh_type_info *type, const char *name)
@@ -195,6 +195,8 @@ static rh_status read_columns(rh_i_plan *plan, const rh_sampler_options *options
          is_edge_type},
         {"degree_weight_attr", options->degree_weight_attr, offsetof(rh_i_type_plan, degree_weight),
          "edge type", is_edge_type},
+        {"relation_attr", options->relation_attr, offsetof(rh_i_type_plan, relation), "edge type",
+         is_edge_type},
         {"negative_weight_attr", options->negative_weight_attr, offsetof(rh_i_type_plan, weight),
          "node type that negatives come from", is_drawn_end},
     };
@@ -258,6 +260,8 @@ static void clear_pointers(rh_sampler_options *options)
     options->seed_type = options->reverse_type = NULL;
     options->weight_attr = options->mask_attr = options->time_attr = NULL;
     options->negative_weight_attr = options->degree_weight_attr = NULL;
+    options->split = options->relation_attr = NULL;
+    options->negative_source_weights = options->negative_target_weights = NULL;
 }
 
 rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan)
@@ -277,6 +281,8 @@ rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_
         status = list_types(plan);
     for (size_t i = 0; i < RH_I_COUNT_OF(readers) && status == RH_OK; i++)
         status = readers[i](plan, &given);
+    if (status == RH_OK)
+        status = rh_i_plan_read_links(plan, &given);
     if (status == RH_OK && given.time_attr)
         status = rh_i_plan_read_time_units(plan);
     if (status == RH_OK)
@@ -290,6 +296,8 @@ void rh_i_plan_free(rh_i_plan *plan)
     free(plan->by_name);
     free(plan->attrs);
     free(plan->mirror_attrs);
+    free(plan->negative_weights[0]);
+    free(plan->negative_weights[1]);
     free(plan->fanouts);
     rh_i_buffer_free(&plan->settings);
     *plan = (rh_i_plan){0};

@@ -14,6 +14,7 @@ typedef struct rh_i_type_plan {
     const rh_attr *weight; /* Of edges, or for a node type, of its negatives. */
     const rh_attr *mask;
     const rh_attr *degree_weight;
+    const rh_attr *relation;
     int place;    /* In the plan's by_name. */
     int mirror;   /* In a bidirectional batch, the edge type whose reverses it gains; else -1. */
     bool fetches; /* Whether batches carry any of its attributes. */
@@ -42,6 +43,8 @@ typedef struct rh_i_plan {
     bool windowed;
     long double window;
     int reverse_type; /* The edge type in which seed links' reverses are excluded, or -1. */
+    const rh_attr *split_links;  /* The seed type's mask of the split's links, or NULL. */
+    double *negative_weights[2]; /* The caller's, for sources and for targets, or NULL. */
     int64_t *fanouts;
     /* Lines of "name: value" for all that batches depend on, and their digest. */
     rh_i_buffer settings;

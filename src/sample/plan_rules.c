@@ -1,5 +1,5 @@
 /* What a sampler's options must satisfy on any graph. */
-#include "sample/plan.h"
+#include "sample/plan_links.h"
 
 #include <math.h>
 
@@ -17,6 +17,8 @@ static rh_status check_ranges(const rh_sampler_options *options)
         {"temporal", (int)options->temporal, RH_TEMPORAL_LAST},
         {"draw", (int)options->draw, RH_DRAW_LABOR},
         {"negatives", (int)options->negatives, RH_NEGATIVES_TRIPLET},
+        {"corrupt", (int)options->corrupt, RH_CORRUPT_EITHER},
+        {"inverse_offset", options->inverse_offset, RH_I_RELATION_LIMIT / 2},
         {"threads", options->threads, MAX_THREADS},
     };
     for (size_t i = 0; i < RH_I_COUNT_OF(fields); i++)
@@ -68,6 +70,23 @@ static rh_status check_combinations(const rh_sampler_options *options)
         {options->exclude_targets && !links, "exclude_targets needs seeds that are links"},
         {options->strict_negatives && !negatives, "strict_negatives needs negatives"},
         {options->negative_weight_attr && !negatives, "negative_weight_attr needs negatives"},
+        {options->split && options->mask_attr,
+         "split chooses the edges to follow, so it cannot be combined with mask_attr"},
+        {options->relation_attr && !links, "relation_attr needs seeds that are links"},
+        {options->corrupt != RH_CORRUPT_BOTH && options->negatives != RH_NEGATIVES_BINARY,
+         "corrupt needs binary negatives"},
+        {options->inverse_offset && !(options->relation_attr && options->exclude_targets),
+         "inverse_offset needs relation_attr and exclude_targets"},
+        {options->inverse_offset && options->subgraph == RH_SUBGRAPH_BIDIRECTIONAL,
+         "a bidirectional subgraph adds reverses with the same relation, so it cannot be combined "
+         "with inverse_offset"},
+        {options->negative_source_weights && !rh_i_draws_sources(options),
+         "negative_source_weights needs negatives whose sources are drawn"},
+        {options->negative_target_weights && !rh_i_draws_targets(options),
+         "negative_target_weights needs negatives whose targets are drawn"},
+        {options->negative_weight_attr &&
+             (options->negative_source_weights || options->negative_target_weights),
+         "negative_weight_attr cannot be combined with listed weights of negatives"},
         {options->reverse_type && !options->exclude_targets, "reverse_type needs exclude_targets"},
     };
     for (size_t i = 0; i < RH_I_COUNT_OF(rules); i++)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "sample/plan_links.h"
 #include "store/graph/graph.h"
 
 static const char *name_of(const rh_attr *attr)
@@ -65,6 +66,8 @@ rh_status rh_i_plan_describe(rh_i_plan *plan)
     if (status == RH_OK && plan->windowed && plan->options.window_unit != RH_UNIT_NONE)
         status = rh_i_buffer_print(&plan->settings, "window_unit: %s\n",
                                    rh_time_unit_name(plan->options.window_unit));
+    if (status == RH_OK)
+        status = rh_i_plan_describe_links(plan);
     for (int i = 0; i < plan->type_count && status == RH_OK; i++)
         status = describe_type(plan, &plan->types[plan->by_name[i]->index]);
     for (size_t i = 0; i < plan->attr_count && status == RH_OK; i++) {

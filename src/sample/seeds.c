@@ -1,5 +1,6 @@
 /* Starting a batch from its seeds. Links bring their ends, negatives, labels and excluded edges, in
  * PyG's layout. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -101,15 +102,50 @@ static rh_status set_labels(rh_batch *batch, const rh_seeds *seeds, bool binary)
     return RH_OK;
 }
 
-static rh_status exclude(rh_i_sample_state *state, int type, const rh_id *sources,
-                         const rh_id *targets, size_t count)
+/* Negatives have their seeds' relations. */
+static rh_status set_relations(rh_batch *batch, const rh_seeds *seeds)
 {
-    rh_i_source_pair *added =
-        rh_i_buffer_extend(&state->types[type].excluded, count, sizeof *added);
-    if (!added)
+    size_t count = rh_i_max(seeds->count, (size_t)batch->links.count);
+    int64_t *relations = rh_i_buffer_reset(&batch->relations, count, sizeof *relations);
+    if (!relations)
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < count; i++)
+        relations[i] = i < seeds->count ? seeds->relations[i] : relations[i - seeds->count];
+    batch->links.edge_label_type = relations;
+    return RH_OK;
+}
+
+static rh_status check_relations(const rh_i_plan *plan, const rh_seeds *seeds)
+{
+    int offset = plan->options.inverse_offset;
+    int limit = offset > 0 ? 2 * offset : RH_I_RELATION_LIMIT;
+    for (size_t i = 0; seeds->relations && i < seeds->count; i++)
+        if (seeds->relations[i] < 0 || seeds->relations[i] >= limit)
+            return rh_i_fail(RH_ERR_RANGE,
+                             "the link from %" PRId64 " to %" PRId64 " has the relation %" PRId64
+                             ", which must be from 0 to %d%s",
+                             seeds->ids[i], seeds->targets[i], seeds->relations[i], limit - 1,
+                             offset > 0 ? ", to have an inverse under inverse_offset" : "");
+    return RH_OK;
+}
+
+/* Exclude the seeds from an edge type, or their reverses. */
+static rh_status exclude(rh_i_sample_state *state, int type, const rh_seeds *seeds, bool reversed)
+{
+    rh_i_source_pair *added =
+        rh_i_buffer_extend(&state->types[type].excluded, seeds->count, sizeof *added);
+    if (!added)
+        return RH_ERR_NOMEM;
+    const rh_id *sources = reversed ? seeds->targets : seeds->ids;
+    const rh_id *targets = reversed ? seeds->ids : seeds->targets;
+    for (size_t i = 0; i < seeds->count; i++)
         added[i] = (rh_i_source_pair){(uint64_t)targets[i], (uint64_t)sources[i]};
+    int offset = reversed ? state->plan->options.inverse_offset : 0;
+    for (size_t i = 0; rh_i_excluded_relation(state->plan, type) && i < seeds->count; i++) {
+        int64_t relation = seeds->relations[i];
+        added[i].source =
+            rh_i_related_source(sources[i], relation + (relation < offset ? offset : -offset));
+    }
     return rh_i_pairs_sort(&state->types[type].excluded);
 }
 
@@ -119,13 +155,12 @@ static rh_status exclude_targets(rh_i_sample_state *state, const rh_seeds *seeds
 {
     const rh_i_plan *plan = state->plan;
     const int types[] = {plan->seed_type->index, plan->reverse_type};
-    const rh_id *const ends[] = {seeds->ids, seeds->targets};
     rh_status status = RH_OK;
     for (int way = 0; way < 2 && types[way] >= 0 && status == RH_OK; way++) {
         int mirror = plan->types[types[way]].mirror;
-        status = exclude(state, types[way], ends[way], ends[!way], seeds->count);
+        status = exclude(state, types[way], seeds, way);
         if (status == RH_OK && mirror >= 0 && mirror != types[!way])
-            status = exclude(state, mirror, ends[!way], ends[way], seeds->count);
+            status = exclude(state, mirror, seeds, !way);
     }
     return status;
 }
@@ -139,6 +174,8 @@ static rh_status init_links(rh_i_sample_state *state, rh_i_negatives *negatives,
     rh_status status = rh_i_check_ids(plan->types[link->source].info, seeds->ids, seeds->count);
     if (status == RH_OK)
         status = rh_i_check_ids(plan->types[link->target].info, seeds->targets, seeds->count);
+    if (status == RH_OK)
+        status = check_relations(plan, seeds);
     if (status == RH_OK)
         status = list_ends(state, negatives, channel, seeds, &ends);
     if (status == RH_OK)
@@ -158,7 +195,8 @@ static rh_status init_links(rh_i_sample_state *state, rh_i_negatives *negatives,
         batch->links.count = (int64_t)ends.target_count;
         batch->links.edge_label_index = ends.sources;
     }
-    return set_labels(batch, seeds, plan->options.negatives == RH_NEGATIVES_BINARY);
+    status = set_labels(batch, seeds, plan->options.negatives == RH_NEGATIVES_BINARY);
+    return status == RH_OK && rh_i_seed_relation(plan) ? set_relations(batch, seeds) : status;
 }
 
 static const rh_seeds defaults = {.struct_size = sizeof defaults,
@@ -192,6 +230,8 @@ static const char *seeds_problem(const rh_i_plan *plan, const rh_seeds *seeds)
     bool links = plan->seed_type->kind == RH_EDGE;
     if (!links && (seeds->targets || seeds->labels))
         return "the seeds have targets or labels, but the sampler's seed_kind is RH_NODE";
+    if (seeds->relations && !rh_i_seed_relation(plan))
+        return "the seeds' relations need relation_attr";
     if (seeds->times && !plan->timed)
         return "seed times need time_attr";
     if (seeds->times && (rh_dtype_size(seeds->time_dtype) == 0 || seeds->time_dtype == RH_QINT8))
@@ -206,6 +246,8 @@ static const char *seeds_problem(const rh_i_plan *plan, const rh_seeds *seeds)
         return "the seeds have a count, but no ids";
     if (links && !seeds->targets)
         return "the sampler's seeds are links, but these have no targets";
+    if (rh_i_seed_relation(plan) && !seeds->relations)
+        return "with relation_attr, listed links need their relations";
     if (!plan->timed || seeds->times || seed_time_attr(plan))
         return NULL;
     if (plan->time_kind == RH_EDGE)

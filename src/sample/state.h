@@ -43,6 +43,7 @@ void rh_i_id_map_free(rh_i_id_map *id_map);
 typedef struct rh_i_node_sampler {
     const rh_type_info *type;
     const rh_attr *weight; /* May be NULL. */
+    const double *listed;  /* In its place, the plan's weight for every node; or NULL. */
     rh_i_buffer sums;      /* double: running totals of the blocks. */
     rh_i_buffer ids, rows;
 } rh_i_node_sampler;
@@ -69,9 +70,9 @@ typedef struct rh_i_retry {
 
 typedef struct rh_i_negatives {
     const rh_i_plan *plan;
-    rh_i_node_sampler samplers[2]; /* By end; alike ends use only the target's. */
+    rh_i_node_sampler samplers[2]; /* By end; ends drawn alike use only the target's. */
     rh_i_retry pairs, nodes;
-    rh_i_buffer ends, keys, drawn, times;
+    rh_i_buffer ends, keys, drawn, times, relations;
 } rh_i_negatives;
 
 /* negatives starts zeroed, and is to be freed even on failure. */
@@ -92,6 +93,8 @@ typedef struct rh_i_draw_header {
     rh_i_index_key index;
     uint32_t excluded_count;
     uint32_t member_count;
+    uint32_t related; /* Whether the excluded pairs have relations. */
+    int32_t relation; /* If so, the place of the attribute with the edges' own. */
 } rh_i_draw_header;
 
 /* Any rank with the structure can draw, but only a holder has the attributes for an index. */

@@ -13,7 +13,9 @@ SAMPLE_TESTS = \
 	tests/sample/test_kernels \
 	tests/sample/test_properties \
 	tests/sample/test_pyg \
+	tests/sample/test_relations \
 	tests/sample/test_rules \
+	tests/sample/test_splits \
 	tests/sample/test_statistics
 check_PROGRAMS += $(SAMPLE_TESTS)
 TESTS += $(SAMPLE_TESTS)
@@ -22,5 +24,7 @@ tests_sample_test_errors_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_hubs_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_properties_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_pyg_LDADD = $(SAMPLE_TEST_LIBS) $(JANSSON_LIBS)
+tests_sample_test_relations_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_rules_LDADD = $(SAMPLE_TEST_LIBS)
+tests_sample_test_splits_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_statistics_LDADD = $(SAMPLE_TEST_LIBS)

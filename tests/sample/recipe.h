@@ -19,6 +19,7 @@ typedef struct recipe {
     rh_id ids[MAX_SEEDS];
     rh_id targets[MAX_SEEDS];
     double times[MAX_SEEDS]; /* Or int64_t. */
+    int64_t relations[MAX_SEEDS];
     int16_t labels[2 * MAX_SEEDS];
 } recipe;
 

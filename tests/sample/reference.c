@@ -19,7 +19,11 @@ void list_add(list *to, int64_t value)
 
 static const plain_attr *attr_of(const reference *ref, int type, const char *name)
 {
-    return name ? plain_type_attr(ref->types[type].plain, name) : NULL;
+    const plain_type *plain = ref->types[type].plain;
+    size_t length = strlen(plain->name);
+    if (name && strncmp(name, plain->name, length) == 0 && name[length] == '.')
+        name += length + 1;
+    return name ? plain_type_attr(plain, name) : NULL;
 }
 
 static double value_of(const plain_attr *attr, rh_id id)
@@ -67,29 +71,41 @@ static const reference_type *opposite_of(const reference *ref, const rh_type_inf
     return NULL;
 }
 
-static bool is_excluded(const reference *ref, int type, rh_id source, rh_id target)
+/* Any edge will do where its type has no relations. */
+static bool has_relation(const reference *ref, int type, rh_id edge, int64_t relation)
+{
+    const plain_attr *relations = attr_of(ref, type, ref->recipe->options.relation_attr);
+    return !relations || value_of(relations, edge) == (double)relation;
+}
+
+static bool is_excluded(const reference *ref, int type, rh_id edge)
 {
     const recipe *r = ref->recipe;
+    rh_id source = ref->types[type].plain->sources[edge];
+    rh_id target = ref->types[type].plain->targets[edge];
+    int offset = r->options.inverse_offset;
     bool forward = type == ref->seed_type->index;
     bool backward = r->options.reverse_type
                         ? strcmp(r->options.reverse_type, ref->types[type].info->name) == 0
                         : forward && ref->seed_type->source == ref->seed_type->target;
     if (r->options.subgraph == RH_SUBGRAPH_BIDIRECTIONAL)
         backward |= opposite_of(ref, ref->seed_type) == &ref->types[type];
-    for (size_t i = 0; r->options.exclude_targets && i < r->seeds.count; i++)
-        if ((forward && r->ids[i] == source && r->targets[i] == target) ||
-            (backward && r->ids[i] == target && r->targets[i] == source))
+    for (size_t i = 0; r->options.exclude_targets && i < r->seeds.count; i++) {
+        int64_t inverse = offset ? (r->relations[i] + offset) % (2 * offset) : r->relations[i];
+        if ((forward && r->ids[i] == source && r->targets[i] == target &&
+             has_relation(ref, type, edge, r->relations[i])) ||
+            (backward && r->ids[i] == target && r->targets[i] == source &&
+             has_relation(ref, type, edge, inverse)))
             return true;
+    }
     return false;
 }
 
 static bool may_follow(const reference *ref, int type, rh_id edge, int64_t tree)
 {
     const rh_sampler_options *options = &ref->recipe->options;
-    const plain_type *edges = ref->types[type].plain;
     const plain_attr *mask = attr_of(ref, type, options->mask_attr);
-    if ((mask && value_of(mask, edge) == 0) ||
-        is_excluded(ref, type, edges->sources[edge], edges->targets[edge]))
+    if ((mask && value_of(mask, edge) == 0) || is_excluded(ref, type, edge))
         return false;
     double time = time_of_edge(ref, type, edge);
     if (isnan(time))
@@ -425,11 +441,15 @@ static rh_id timely_node(const reference *ref, int type, uint64_t key, size_t se
     }
 }
 
-static bool is_true_negative(const reference *ref, rh_id source, rh_id target)
+static bool is_true_negative(const reference *ref, size_t seed, rh_id source, rh_id target)
 {
+    const recipe *r = ref->recipe;
+    if (r->options.corrupt && source == r->ids[seed] && target == r->targets[seed])
+        return false;
     const plain_type *edges = ref->types[ref->seed_type->index].plain;
     for (int64_t i = edges->offsets[target]; i < edges->offsets[target + 1]; i++)
-        if (edges->sources[edges->in_edges[i]] == source)
+        if (edges->sources[edges->in_edges[i]] == source &&
+            has_relation(ref, ref->seed_type->index, edges->in_edges[i], r->relations[seed]))
             return false;
     return edges->source != edges->target || source != target;
 }
@@ -445,7 +465,13 @@ static void add_negative(reference *ref, size_t number)
                            ? r->ids[seed]
                            : timely_node(ref, ref->seed_type->source, rh_i_subkey(key, 0), seed);
         rh_id target = timely_node(ref, ref->seed_type->target, rh_i_subkey(key, 1), seed);
-        if (r->options.strict_negatives && !is_true_negative(ref, source, target))
+        rh_corrupt corrupt = r->options.corrupt;
+        if (corrupt == RH_CORRUPT_EITHER)
+            corrupt = rh_i_random_below(&(rh_i_random){rh_i_subkey(key, 2)}, 2) ? RH_CORRUPT_TARGET
+                                                                                : RH_CORRUPT_SOURCE;
+        source = corrupt == RH_CORRUPT_TARGET ? r->ids[seed] : source;
+        target = corrupt == RH_CORRUPT_SOURCE ? r->targets[seed] : target;
+        if (r->options.strict_negatives && !is_true_negative(ref, seed, source, target))
             continue;
         if (!triplet)
             list_add(&ref->link_sources, source);

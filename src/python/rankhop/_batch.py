@@ -102,6 +102,9 @@ class Batch:
             seeds |= _times(memory, info, "edge_label_time", info.links.count)
         if info.links and info.links.label_dtype and (label_ndim or plan.negatives == "binary"):
             seeds["edge_label"] = _labels(memory, info, label_ndim)
+        if plan.relation_attr is not None:
+            count = max(info.links.count, info.seed_count)
+            seeds["edge_label_type"] = memory.copy(info.links.edge_label_type, [count])
 
     def __getitem__(self, type: TypeName) -> SimpleNamespace:
         return SimpleNamespace(**self.fields[type_name(type, self._edge_types)])

@@ -12,7 +12,7 @@ _own_worlds: list[World] = []
 
 
 def from_data(data: Any, world: World | None = None, **options: Any) -> Graph:
-    """A graph from a Data, a HeteroData or a dict of arrays, with no folder to keep. Collective.
+    """A graph from a Data, or any other data that partition() takes, with no folder. Collective.
 
     Without a world it makes one, which later calls share and graph.world gives. Rank 0's data
     passes through a temporary folder, so all ranks must be on one host. The options are those of

@@ -18,6 +18,7 @@ from ._graph import Graph
 from ._handle import ClosedTogether, Handle, is_foreign
 from ._plan import Fanout, Plan, Seeds
 from ._schema import TypeName, is_edge_type
+from ._splits import is_split, split_seeds
 
 _POSITION = ("epoch", "batches", "layout")
 
@@ -51,7 +52,8 @@ class Loader(ClosedTogether):
     seeds are ids, a mask, the name of a node set, or None for all of seed_type. Where seed_type is
     an edge type they are 2 x count ids, the name of a boolean edge attribute, or None for all its
     edges. times and labels have a row for each seed, or name an attribute of seed_type; the labels
-    of nodes arrive as seed_label.
+    of nodes arrive as seed_label. With split, links that are not given are the split's. With
+    relation_attr, listed links need relations.
 
     dealing says how seeds reach ranks: "local" to the rank that holds them, "global" in whole
     batches of one order, or "own" where each rank passes its own. With solo, this rank alone takes
@@ -69,6 +71,7 @@ class Loader(ClosedTogether):
         seed_type: TypeName | None = None,
         times: ArrayLike | str | None = None,
         labels: ArrayLike | str | None = None,
+        relations: ArrayLike = None,
         batch_size: int = 1024,
         shuffle: bool = False,
         drop_last: bool = False,
@@ -101,13 +104,17 @@ class Loader(ClosedTogether):
                 if seed_type is None and isinstance(seeds, str):
                     seed_type = graph._set(seeds)[0]
                 self._plan = Plan(graph, fanout, seed_type=seed_type, **sampling)
-            if seeds is None and (_is_array(times) or _is_array(labels)):
+            if (
+                seeds is None
+                and (_is_array(times) or _is_array(labels))
+                and not is_split(graph, self._plan.seed_type)
+            ):
                 seeds = self._list(None)
             if isinstance(labels, str) and not is_edge_type(self._plan.seed_type):
                 self._node_labels = graph.lookup((self._plan.seed_type, labels), self._list(seeds))
                 labels = None
             with creating(graph, solo):
-                seed_fields = self._take_seeds(seeds, times, labels)
+                seed_fields = self._take_seeds(seeds, times, labels, relations)
                 settings = options(
                     "rh_loader_options",
                     **seed_fields,
@@ -145,7 +152,7 @@ class Loader(ClosedTogether):
     def _set_name(self, name: str) -> str:
         return name if "." in name else f"{self._plan.seed_type}.{name}"
 
-    def _take_seeds(self, seeds: Any, times: Any, labels: Any) -> dict[str, Any]:
+    def _take_seeds(self, seeds: Any, times: Any, labels: Any, relations: Any) -> dict[str, Any]:
         """The fields of rh_loader_options that give the seeds."""
         named = {"seed_set": seeds, "seed_time_attr": times, "seed_label_attr": labels}
         fields = {field: c_text(name) for field, name in named.items() if isinstance(name, str)}
@@ -156,13 +163,19 @@ class Loader(ClosedTogether):
             is_set = not is_edge_type(self._plan.seed_type)
             self._seed_count = self.graph._set(self._set_name(seeds))[1] if is_set else None
         if arrays[0] is not None:
-            self._seeds = Seeds(self._plan, *arrays)
+            self._seeds = Seeds(self._plan, arrays[0], arrays[1], arrays[2], relations)
             self._label_ndim, self._seed_count = self._seeds.label_ndim, self._seeds.count
             fields["seeds"] = self._seeds.struct
             if arrays[2] is not None:
                 self._node_labels = self._seeds.node_labels
         elif arrays[1] is not None or arrays[2] is not None:
             raise ValueError("times and labels must name attributes where the seeds are named")
+        elif relations is not None:
+            raise ValueError("relations are for listed links; stored ones have relation_attr")
+        elif seeds is None and is_split(self.graph, self._plan.seed_type):
+            self._seed_count = None
+            if labels is None and self._plan.negatives != "triplet":
+                labels = split_seeds(self.graph, self._plan.seed_type, self._plan.split)["labels"]
         if isinstance(labels, str):
             self._label_ndim = 1 + len(self.graph.attr((self._plan.seed_type, labels)).row_shape)
         return fields

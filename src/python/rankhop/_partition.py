@@ -22,6 +22,7 @@ from ._ffi import (
     output,
     text,
 )
+from ._merge_splits import are_splits, merge_splits
 from ._schema import EDGE, NODE, type_name
 from ._times import to_counts
 
@@ -56,6 +57,7 @@ def partition(
     parts: int,
     *,
     owners: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    unsplit: Any = None,
     **options: Any,
 ) -> None:
     """Write a graph to the folder out, in parts. One process calls it, and it needs no MPI.
@@ -66,9 +68,17 @@ def partition(
     or force=True. A list repeats one, and so does a dict, as in cast={"x": "float16"}.
     Where an option takes a table, as in edges=frame or nodes={"user": "users/*.parquet"}, that may
     be Parquet, Arrow, or any object with __arrow_c_stream__; those take pyarrow.
+
+    data may also be the three results of PyG's RandomLinkSplit, which become the splits "train",
+    "val" and "test", or a dict of such graphs by name. unsplit, the graph that was split, gives
+    the test links their edge attributes.
     """
     if is_frame(data):
         raise TypeError("say what a data frame holds: partition(None, out, parts, edges=frame)")
+    if are_splits(data):
+        data = merge_splits(data, unsplit, options, _named_arrays)
+    elif unsplit is not None:
+        raise TypeError("unsplit goes with the results of RandomLinkSplit")
     run_job(data, out, {"parts": parts, **options}, owners, {}, [])
 
 

@@ -6,10 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, ArrayLike, DTypeLike, dtype_code, ids_memory, memory, to_array, to_ids
+from ._arrays import (
+    Array,
+    ArrayLike,
+    DTypeLike,
+    convert,
+    dtype_code,
+    ids_memory,
+    memory,
+    to_array,
+    to_ids,
+)
 from ._ffi import c_text, choice, ffi, lib, options
 from ._graph import Graph
 from ._schema import AttrName, TypeName, end_types, is_edge_type, type_name
+from ._splits import is_reserved
 from ._times import to_counts, to_times
 
 #: Edges to draw for each node, hop by hop, with -1 for all; or such a list for each edge type,
@@ -51,6 +62,12 @@ class Plan:
         degree_weight_attr: str | None = None,
         max_batch_bytes: int = 0,
         threads: int = 0,
+        split: str | None = None,
+        relation_attr: str | None = None,
+        inverse_offset: int = 0,
+        corrupt: str = "both",
+        negative_source_weights: ArrayLike = None,
+        negative_target_weights: ArrayLike = None,
     ) -> None:
         is_link = seed_type is not None and is_edge_type(type_name(seed_type))
         seed_kind = lib.RH_EDGE if is_link else lib.RH_NODE
@@ -58,6 +75,7 @@ class Plan:
         self.seed_type_count = graph._counts[self.seed_type]
         self.node_types, self.edge_types = graph.node_types, graph.edge_types
         self.negatives = negatives
+        self.split, self.relation_attr = split, relation_attr
         self.disjoint = disjoint or time_attr is not None
         self.directional = subgraph == "directional"
         self.degrees, self.degree_weight_attr = degrees, degree_weight_attr
@@ -66,7 +84,10 @@ class Plan:
             **self._fanouts(fanout),
             **self._attrs(graph, attrs),
             **self._window(time_window),
+            **self._weights(graph, source=negative_source_weights, target=negative_target_weights),
             "seed_type": c_text(self.seed_type),
+            "split": c_text(split),
+            "relation_attr": c_text(relation_attr),
             "weight_attr": c_text(weight_attr),
             "mask_attr": c_text(mask_attr),
             "time_attr": c_text(time_attr),
@@ -89,6 +110,8 @@ class Plan:
             temporal=choice("rh_temporal", temporal),
             negatives=choice("rh_negatives", negatives or "none"),
             draw=choice("rh_draw", draw),
+            corrupt=choice("rh_corrupt", corrupt),
+            inverse_offset=inverse_offset,
             degrees=degrees,
             negative_ratio=negative_ratio,
             max_batch_bytes=max_batch_bytes,
@@ -134,6 +157,7 @@ class Plan:
     def _attrs(self, graph: Graph, attrs: Any) -> dict[str, Any]:
         if attrs is None:
             attrs = [(attr.type, attr.name) for attr in graph.attrs]
+            attrs = [each for each in attrs if not is_reserved(graph, *each)]
         if isinstance(attrs, str):
             raise TypeError("attrs must be a list, not one string")
         dtypes = attrs if isinstance(attrs, Mapping) else dict.fromkeys(attrs)
@@ -149,6 +173,24 @@ class Plan:
         self.attrs = [each.attr for each in bound]
         self.pointers = ffi.new("rh_attr *[]", [each.pointer for each in bound])
         return {"attrs": self.pointers, "attr_count": len(bound)}
+
+    def _weights(self, graph: Graph, **ends: ArrayLike) -> dict[str, Any]:
+        fields = {}
+        for end, given in ends.items():
+            if given is None:
+                continue
+            option = f"negative_{end}_weights"
+            if not is_edge_type(self.seed_type):
+                raise ValueError(f"{option} needs seeds that are links")
+            node_type = end_types(self.seed_type)[end == "target"]
+            weights, count = to_array(given), graph._counts[node_type]
+            if weights.shape != (count,):
+                raise ValueError(
+                    f"{option} needs one weight for each of the {count} nodes of {node_type}, not "
+                    f"the shape {weights.shape}"
+                )
+            fields[option] = memory(convert(weights, np.dtype(np.float64)), "double")
+        return fields
 
     def _window(self, time_window: Window | None) -> dict[str, Any]:
         if time_window is None:
@@ -166,7 +208,14 @@ class Plan:
 class Seeds:
     """An rh_seeds with all that it points to."""
 
-    def __init__(self, plan: Plan, seeds: ArrayLike, times: ArrayLike, labels: ArrayLike) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        seeds: ArrayLike,
+        times: ArrayLike,
+        labels: ArrayLike,
+        relations: ArrayLike = None,
+    ) -> None:
         self._fields: dict[str, Any] = {}
         if is_edge_type(plan.seed_type):
             ids = to_ids(seeds)
@@ -191,6 +240,11 @@ class Seeds:
             shape = self._add_rows("label", labels, most_dimensions=2)
             self.label_ndim = len(shape)
             self._fields["label_width"] = int(np.prod(shape[1:]))
+        if relations is not None:
+            numbers = self._rows("relation", relations, most_dimensions=1)
+            if numbers.size and numbers.dtype.kind not in "biu":
+                raise TypeError(f"relations must be integers, not {numbers.dtype}")
+            self._fields["relations"] = ids_memory(convert(numbers, np.dtype(np.int64)))
         self._fields["ids"] = ids_memory(ids)
         self.struct = options("rh_seeds", count=self.count, **self._fields)
 

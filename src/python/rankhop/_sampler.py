@@ -35,12 +35,18 @@ class Sampler:
             self._handle.close(lib.rh_sampler_destroy)
 
     def sample(
-        self, seeds: ArrayLike, key: int = 0, *, times: ArrayLike = None, labels: ArrayLike = None
+        self,
+        seeds: ArrayLike,
+        key: int = 0,
+        *,
+        times: ArrayLike = None,
+        labels: ArrayLike = None,
+        relations: ArrayLike = None,
     ) -> Batch:
         """A batch, which depends only on the graph, options, seeds and key. Collective."""
         with self._lock, self._handle as pointer:
             with self._world._together():
-                given = Seeds(self._plan, seeds, times, labels)
+                given = Seeds(self._plan, seeds, times, labels, relations)
                 number = ffi.new("uint64_t *", key)[0]
             batch: CData = output("rh_batch *", lib.rh_sample, pointer, given.struct, number)
         return Batch(self._plan, batch, given.label_ndim, given.node_labels)

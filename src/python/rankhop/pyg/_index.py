@@ -11,6 +11,7 @@ from .._loader import Loader
 from .._plan import Plan
 from .._sampler import Sampler
 from .._schema import is_edge_type
+from .._splits import is_split, split_seeds
 
 
 class IndexSampler:
@@ -22,6 +23,7 @@ class IndexSampler:
         seeds: Any,
         times: Any,
         labels: Any = None,
+        relations: Any = None,
         random_seed: int = 0,
         **options: Any,
     ) -> None:
@@ -31,6 +33,15 @@ class IndexSampler:
         self._sampler = Sampler(graph, **{name: options[name] for name in sampling})
         self._world = graph.world
         self._keys = np.random.PCG64([random_seed, graph.world.rank])
+
+        plan = loader._plan
+        if seeds is None and is_split(graph, self._type):
+            stored = split_seeds(graph, self._type, plan.split)
+            seeds = stored["seeds"]
+            times = times or (stored["times"] if options.get("time_attr") else None)
+            labels = labels or (None if plan.negatives == "triplet" else stored["labels"])
+        if relations is None and plan.relation_attr is not None:
+            relations = plan.relation_attr.removeprefix(f"{self._type}.")
 
         # The ids by which attributes give times and labels. Listed links have none.
         if is_edge_type(self._type) and isinstance(seeds, str):
@@ -43,7 +54,7 @@ class IndexSampler:
             ids = self._input_id if is_edge_type(self._type) else self._seeds
         self._rows: dict[str, Array] = {
             name: graph.lookup((self._type, rows), ids) if isinstance(rows, str) else to_array(rows)
-            for name, rows in {"times": times, "labels": labels}.items()
+            for name, rows in {"times": times, "labels": labels, "relations": relations}.items()
             if rows is not None
         }
 

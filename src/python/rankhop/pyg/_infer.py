@@ -26,15 +26,17 @@ def infer(
     *,
     edge_type: TypeName | None = None,
     batch_size: int = 1024,
+    split: str | None = None,
 ) -> None:
     """Compute the model, in eval mode and with every neighbour, for all nodes. Collective.
 
     model is a Layerwise, or a model that it takes. The rows go to the attribute out, which is
     created unless an earlier call has done so. A GCN takes its degrees from the whole graph. Of
-    several edge types, edge_type names the one to follow.
+    several edge types, edge_type names the one to follow, and of link splits, split does.
     """
     with graph.world._together(always=True):
         job = _Inference(_unwrap(model), graph, edge_type, batch_size)
+        job.options["split"] = split
         job.check_writable(out, job.model.out_channels)
     layers = [f"{out}_layer{number}" for number in range(job.model.num_layers - 1)]
     sources, keeps_all = [job.layerwise._x, *layers], hasattr(job.model, "jk")

@@ -15,6 +15,7 @@ from .._batch import Batch
 from .._ffi import CData, lib, logger
 from .._graph import Graph
 from .._loader import Loader, creating
+from .._splits import type_with_links
 from ._convert import is_homogeneous, to_data
 from ._device import Device
 from ._feeder import Feeder
@@ -285,8 +286,9 @@ class LinkNeighborLoader(_PyGLoader):
     """torch_geometric.loader.LinkNeighborLoader over a rankhop graph. Collective.
 
     Every rank passes the same links and gets its share of them. They may also be the name of a
-    boolean edge attribute, and edge_label and edge_label_time those of edge attributes. The other
-    options are those of NeighborLoader.
+    boolean edge attribute, and edge_label and edge_label_time those of edge attributes. With split,
+    they are by default that split's. With relation_attr, edge_label_type has the relations of
+    listed links. The other options are those of NeighborLoader.
     """
 
     def __init__(
@@ -310,21 +312,25 @@ class LinkNeighborLoader(_PyGLoader):
         kwargs.update(replace=replace, subgraph_type=subgraph_type, disjoint=disjoint)
         kwargs.update(temporal_strategy=temporal_strategy, time_attr=time_attr)
         kwargs.update(weight_attr=weight_attr, transform=transform)
-        graph = _graph_of(data)
+        graph, relations = _graph_of(data), kwargs.pop("edge_label_type", None)
 
         def take_seeds() -> dict[str, Any]:
-            if (edge_label_time is None) != (time_attr is None):
-                raise ValueError("edge_label_time and time_attr need each other")
             negatives = NegativeSampling.cast(
                 ("binary", neg_sampling_ratio) if neg_sampling_ratio else neg_sampling
             )
-            links = _links(graph, edge_label_index, edge_label, edge_label_time)
+            split = kwargs.get("split")
+            links = _links(graph, edge_label_index, edge_label, edge_label_time, split)
+            has_times = edge_label_time is not None
+            if has_times != (time_attr is not None) and (has_times or split is None):
+                raise ValueError("edge_label_time and time_attr need each other")
+            if relations is not None:
+                links["relations"] = relations
             return links | _negatives(negatives, links["labels"])
 
         self._create(graph, num_neighbors, take_seeds, **kwargs)
 
 
-def _links(graph: Graph, links: Any, labels: Any, times: Any) -> dict[str, Any]:
+def _links(graph: Graph, links: Any, labels: Any, times: Any, split: str | None) -> dict[str, Any]:
     edge_type: Any = None
     if isinstance(links, str) and links in graph.edge_types:
         edge_type, links = links, None
@@ -332,6 +338,8 @@ def _links(graph: Graph, links: Any, labels: Any, times: Any) -> dict[str, Any]:
         edge_type, links = tuple(links), None
     elif isinstance(links, tuple | list) and len(links) == 2 and _is_edge_type(links[0]):
         edge_type, links = links
+    if edge_type is None and split is not None:
+        edge_type = type_with_links(graph, split)
     edge_type = graph._type(lib.RH_EDGE, edge_type)
     return {"seeds": links, "seed_type": edge_type, "times": times, "labels": labels}
 
@@ -351,11 +359,11 @@ def _is_edge_type(value: Any) -> bool:
 def _negatives(negatives: Any, labels: Any) -> dict[str, Any]:
     if negatives is None:
         return {}
-    if negatives.src_weight is not None or negatives.dst_weight is not None:
-        raise NotImplementedError(
-            "weights of negatives must be a node attribute: name it in negative_weight_attr"
-        )
     options = {"negatives": _word(negatives.mode), "negative_ratio": negatives.amount}
+    if negatives.src_weight is not None and negatives.is_binary():  # PyG's triplets ignore it too.
+        options["negative_source_weights"] = negatives.src_weight
+    if negatives.dst_weight is not None:
+        options["negative_target_weights"] = negatives.dst_weight
     if labels is not None and negatives.is_triplet():
         raise ValueError("edge_label cannot be used with triplet negatives")
     if labels is not None and not isinstance(labels, str):
