@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "bench.h"
+#include "cli/common/graphs.h"
 #include "cli/common/sampling.h"
 
 typedef struct loader_bench {
@@ -19,11 +20,24 @@ static const cli_option seed_options[] = {
     {"seed-time-attr", "NAME", cli_parse_text, offsetof(rh_loader_options, seed_time_attr),
      "the attribute of the seed type that gives seed times"},
     {"dealing", "local|global", cli_parse_choice, offsetof(rh_loader_options, dealing),
-     "how seeds reach ranks (default: local)"},
+     "how seeds reach ranks (default: local, and for whole graphs global)"},
     {"random-seed", "S", cli_parse_unsigned, offsetof(rh_loader_options, random_seed),
      "fixes every shuffle and draw (default: 0)"},
     {0},
 };
+
+static const cli_option graph_options[] = {
+    {"max-nodes", "N", cli_parse_size, offsetof(rh_loader_options, max_nodes),
+     "the most nodes in a batch (default: no limit)"},
+    {"max-edges", "N", cli_parse_size, offsetof(rh_loader_options, max_edges),
+     "the most edges in a batch (default: no limit)"},
+    {"balance", NULL, cli_parse_switch, offsetof(rh_loader_options, balance),
+     "share out each step's graphs so that ranks have nearly the same nodes"},
+    {0},
+};
+
+/* --dealing does not offer it, so it can stand for no choice. */
+static const rh_dealing UNSET = RH_DEALING_OWN;
 
 static rh_status next_batch(loader_bench *self, rh_batch **out)
 {
@@ -65,6 +79,8 @@ static rh_status step(void *state, bench_size *total)
         ids_of(batch, type, &count);
         *(type->kind == RH_NODE ? &total->nodes : &total->edges) += count;
     }
+    if (self->options.sampler->whole_graphs) /* The graphs are nodes too, of their own type. */
+        total->nodes -= rh_batch_describe(batch)->seed_count;
     for (size_t i = 0; i < self->options.sampler->attr_count; i++) {
         const rh_id *ids = ids_of(batch, self->witnesses[i].attr->type, &count);
         bench_witness_keep(&self->witnesses[i], ids, rh_batch_rows(batch, i), (size_t)count);
@@ -103,7 +119,8 @@ static rh_status measure(void *user, size_t batch)
         status = bench_witness_init(&self->witnesses[i], sampler->attrs[i]);
     const int prefetch = self->options.prefetch;
     const bench_work work = {.step = step, .state = self, .ahead = prefetch ? prefetch + 1 : 0};
-    const bench_label label = {.job = "loader", .unit = "seeds", .batch = batch};
+    const bench_label label = {
+        .job = "loader", .unit = sampler->whole_graphs ? "graphs" : "seeds", .batch = batch};
     if (status == RH_OK)
         status = bench_run(&self->settings, &work, label, self->witnesses, sampler->attr_count);
     for (size_t i = 0; i < sampler->attr_count; i++)
@@ -131,6 +148,15 @@ static rh_status choose_usual_attrs(rh_graph *graph, cli_sampling *sampling)
     return RH_OK;
 }
 
+static rh_status choose_all_attrs(rh_graph *graph, cli_sampling *sampling)
+{
+    free(sampling->attrs);
+    const rh_status status =
+        cli_graph_attrs(graph, &sampling->attrs, &sampling->options.attr_count);
+    sampling->options.attrs = sampling->attrs;
+    return status;
+}
+
 static void choose_seeds(const rh_schema *schema, loader_bench *self)
 {
     const rh_set_info *set = NULL;
@@ -153,12 +179,17 @@ static rh_status work(rh_graph *graph, void *user)
     sampling->options.threads = self->settings.job.threads;
     choose_seeds(rh_graph_schema(graph), self);
     rh_status status = RH_OK;
-    if (!cli_sampling_has_fanout(sampling))
+    const bool whole =
+        rh_schema_graph_ranges(rh_graph_schema(graph)) && !cli_sampling_has_fanout(sampling);
+    sampling->options.whole_graphs = whole;
+    if (self->options.dealing == UNSET)
+        self->options.dealing = whole ? RH_DEALING_GLOBAL : RH_DEALING_LOCAL;
+    if (!whole && !cli_sampling_has_fanout(sampling))
         status = cli_parse_integers(cli_sampling_options, "15,10,5", &sampling->fanout);
     if (status == RH_OK)
         status = cli_sampling_resolve(graph, sampling);
     if (status == RH_OK && !sampling->attr_names.items)
-        status = choose_usual_attrs(graph, sampling);
+        status = (whole ? choose_all_attrs : choose_usual_attrs)(graph, sampling);
     if (status != RH_OK)
         return status;
     return bench_each_size(&self->settings.timing, BENCH_SEED_BATCHES, measure, self);
@@ -171,17 +202,20 @@ int bench_loader(int argc, char **argv)
     bench_settings_init(settings);
     cli_sampling_init(&self.sampling);
     rh_loader_options_init(&self.options, sizeof self.options);
+    self.options.dealing = UNSET;
     const cli_command command = {
         .name = "rankhop-bench loader",
         .synopsis = "DIR [OPTION]...",
         .summary =
             "Time every rank drawing shuffled batches from a loader.\n\n"
             "Unless told otherwise, the fan-out is 15,10,5 and batches carry the attributes\n"
-            "x and y of every node type that has them.",
+            "x and y of every node type that has them. From a data set of whole graphs,\n"
+            "batches are whole graphs with every attribute, unless there is a --fanout.",
         .groups = {{"Seeds", seed_options, &self.options},
                    {"Sampling", cli_sampling_options, &self.sampling},
                    {"Time", cli_time_options, &self.sampling},
                    {"Links", cli_link_options, &self.sampling},
+                   {"Whole graphs", graph_options, &self.options},
                    {"Loader", cli_loader_options, &settings->job},
                    {"Timing", bench_timing_options, &settings->timing},
                    {"Checking", bench_check_options, settings},

@@ -22,6 +22,9 @@ typedef struct rh_batch_nodes {
      *  order: stored attributes have rows for those alone. Otherwise NULL. */
     const int64_t *fetched;
     int64_t fetched_count;
+    /** For whole graphs, seed i has the nodes from ptr[i] up to ptr[i + 1], and batch gives each
+     *  node's i. Otherwise NULL, as it is for the type "graph", whose n_id are the graphs. */
+    const int64_t *ptr;
 } rh_batch_nodes;
 
 /** A node's in-edges of one type in the whole graph, less any that are masked. Each counts as its
@@ -39,6 +42,9 @@ typedef struct rh_batch_edges {
     const rh_id *e_id;          /**< Original edge ids. */
     const int64_t *num_sampled; /**< hops counts; NULL unless the subgraph is directional. */
     const rh_degree *degrees;   /**< For each node of the target type; NULL unless asked for. */
+    /** For whole graphs, whose edges are instead in order of graph and then of id: seed i has those
+     *  from ptr[i] up to ptr[i + 1]. Otherwise NULL. */
+    const int64_t *ptr;
 } rh_batch_edges;
 
 /** The edges of one type that one layer of a model needs. Its sources, targets and edges are the

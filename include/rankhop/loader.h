@@ -53,7 +53,15 @@ typedef struct rh_loader_options {
      *  likely to be sampled, and neither fetches nor delivers their stored attributes. See
      *  rh_loader_cached_ids(). */
     size_t caller_cache_bytes;
-    bool reserved[8];
+    /** These three are for whole graphs with RH_DEALING_GLOBAL. A batch ends before the graph that
+     *  would take it past batch_size graphs, or past one of these budgets that is not 0. So epochs
+     *  may differ in their steps. A graph that is over a budget by itself gives RH_ERR_LIMIT. */
+    size_t max_nodes;
+    size_t max_edges;
+    /** Share out each step's graphs anew, in equal numbers, so that ranks have nearly equal nodes.
+     */
+    bool balance;
+    bool reserved[7];
 } rh_loader_options;
 
 /** How far a loader has come, in batches delivered. This struct is fixed, and can be saved. */
@@ -81,8 +89,13 @@ RH_API rh_status rh_loader_destroy(rh_loader **loader);
  *  freed when the next loader is created, or with the world. A solo one is freed at once. */
 RH_API void rh_loader_abandon(rh_loader **loader);
 
-/** The steps in a whole epoch, the same on every rank. Local. */
+/** The steps in a whole epoch, the same on every rank. With max_nodes or max_edges, they are those
+ *  of the epoch begun last, or at first of epoch 0. Local. */
 RH_API int64_t rh_loader_steps(const rh_loader *loader);
+
+/** The steps in any one epoch. With max_nodes or max_edges, it takes a pass over the seeds. Local.
+ */
+RH_API int64_t rh_loader_epoch_steps(const rh_loader *loader, uint64_t epoch);
 
 /** The nodes of a type, in ascending order, whose rows the caller is to keep for
  *  caller_cache_bytes. They are valid as long as the loader. Local. */

@@ -97,7 +97,10 @@ typedef struct rh_sampler_options {
     rh_corrupt corrupt;
     /** For exclude_targets: relations r and r + inverse_offset are each other's reverses. */
     int inverse_offset;
-    bool reserved[8];
+    /** Seeds are the graphs of a data set of whole graphs, and a batch is those graphs joined into
+     *  one, in one exchange. There is no fan-out, and no other option that concerns drawing. */
+    bool whole_graphs;
+    bool reserved[7];
 } rh_sampler_options;
 
 /** Nodes, or links from ids[i] to targets[i]. Links need not be stored edges. */

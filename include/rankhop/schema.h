@@ -72,6 +72,11 @@ RH_API rh_status rh_schema_find_type(const rh_schema *schema, rh_kind kind, cons
 RH_API rh_status rh_schema_find_set(const rh_schema *schema, const char *name,
                                     const rh_set_info **out);
 
+/** In a data set of whole graphs, the attribute that says what each graph holds; else NULL. Its
+ *  type, "graph", has a node for each graph. A row is 4 int64_t: the graph's first node, its count
+ *  of nodes, its first edge and its count of edges. */
+RH_API const rh_attr_info *rh_schema_graph_ranges(const rh_schema *schema);
+
 #ifdef __cplusplus
 }
 #endif

@@ -9,6 +9,7 @@
 #include "format/dataset.h"
 #include "format/reader.h"
 #include "loader/seed_list.h"
+#include "sample/collate.h"
 #include "sample/state.h"
 #include "sample/triples.h"
 #include "store/build/staged.h"
@@ -20,7 +21,7 @@ static const rh_i_op *const ops[] = {
     &rh_i_op_neighbors,   &rh_i_op_ends,        &rh_i_op_has_edges,      &rh_i_op_set,
     &rh_i_op_keys,        &rh_i_op_key_ids,     &rh_i_op_mutable_create, &rh_i_op_mutable_drop,
     &rh_i_op_mutable_get, &rh_i_op_mutable_put, &rh_i_op_mutable_writes, &rh_i_op_description,
-    &rh_i_op_book,        &rh_i_op_has_triples,
+    &rh_i_op_book,        &rh_i_op_has_triples, &rh_i_op_graphs,
 };
 
 /* A graph that can serve them and ask for them, and knows nothing yet. Local. */

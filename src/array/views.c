@@ -249,6 +249,17 @@ rh_status rh_i_view_time_unit(rh_i_array **array, rh_time_unit unit)
     return install(array, model);
 }
 
+rh_status rh_i_view_matrix(rh_i_array **array)
+{
+    if ((*array)->ndim > 0)
+        return RH_OK;
+    view model = {.head = rh_i_array_like(*array)};
+    model.head.ndim = 1;
+    model.head.shape[0] = 1;
+    model.head.read = read_base;
+    return install(array, model);
+}
+
 static rh_status read_from_first(rh_i_array *array, int64_t first, size_t count, void *out)
 {
     int64_t first_id = ((view *)array)->index;

@@ -7,6 +7,9 @@
 /* One value a row, from an array of N, N x 1 or 1 x N. */
 rh_status rh_i_view_flat(rh_i_array **array);
 
+/* An array of N x 1 from one of N; any other stays as it is. */
+rh_status rh_i_view_matrix(rh_i_array **array);
+
 /* The sources (end 0) or targets (end 1) of an array of 2 x E or, failing that, E x 2. */
 rh_status rh_i_view_end(rh_i_array **array, int end);
 

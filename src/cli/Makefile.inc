@@ -1,6 +1,8 @@
 # What rankhop, rankhop-train and rankhop-bench share. A program links $(PROGRAM_LIBS).
 noinst_LTLIBRARIES += libprogram.la
 libprogram_la_SOURCES = \
+	src/cli/common/graphs.c \
+	src/cli/common/graphs.h \
 	src/cli/common/job.c \
 	src/cli/common/job.h \
 	src/cli/common/json.c \
@@ -33,6 +35,8 @@ rankhop_SOURCES = \
 	src/cli/interrupt.c \
 	src/cli/interrupt.h \
 	src/cli/lookup.c \
+	src/cli/lookup_graphs.c \
+	src/cli/lookup_graphs.h \
 	src/cli/main.c \
 	src/cli/partition.c \
 	src/cli/planted.c \

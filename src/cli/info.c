@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/common/json.h"
@@ -20,6 +21,7 @@ typedef struct report {
     rh_dataset *dataset;
     const rh_schema *schema;
     const rh_set_info *seed_set;
+    bool has_graphs;
     int parts;
     int64_t *bytes_descending; /* Of each part. */
 } report;
@@ -42,6 +44,18 @@ static int64_t rank_bytes(const report *info, int ranks)
     return bytes;
 }
 
+static bool is_graphs(const rh_schema *schema, const rh_type_info *type)
+{
+    const rh_attr_info *ranges = rh_schema_graph_ranges(schema);
+    return ranges && ranges->type == type;
+}
+
+/* Of an attribute or a set that is rankhop's own. */
+static bool is_reserved(const rh_schema *schema, const rh_type_info *type, const char *name)
+{
+    return is_graphs(schema, type) && strncmp(name, "__", 2) == 0;
+}
+
 static void print_attr(const rh_attr_info *attr)
 {
     fputs("    ", stdout);
@@ -62,11 +76,17 @@ static void print_type(const rh_schema *schema, const rh_type_info *type)
     fputs("  ", stdout);
     cli_print_text(type->name);
     printf(": %s %s%s\n", cli_format_count(type->count).text,
-           type->kind == RH_NODE ? "nodes" : "edges", type->has_keys ? ", with keys" : "");
+           is_graphs(schema, type) ? "graphs"
+           : type->kind == RH_NODE ? "nodes"
+                                   : "edges",
+           type->has_keys ? ", with keys" : "");
     for (int i = 0; i < type->attr_count; i++)
-        print_attr(rh_schema_attr(schema, type->index, i));
+        if (!is_reserved(schema, type, rh_schema_attr(schema, type->index, i)->name))
+            print_attr(rh_schema_attr(schema, type->index, i));
     for (int i = 0; i < type->set_count; i++) {
         const rh_set_info *set = rh_schema_node_set(schema, type->index, i);
+        if (is_reserved(schema, type, set->name))
+            continue;
         fputs("    ", stdout);
         cli_print_text(set->name);
         printf(": a set of %s\n", cli_format_count(set->count).text);
@@ -91,18 +111,24 @@ static void print_parts(const report *info)
     cli_totals most = {.bytes = info->bytes_descending[0]};
     for (int part = 0; part < info->parts; part++) {
         const cli_totals totals = cli_part_totals(info->dataset, part, info->seed_set);
+        most.graphs = larger(most.graphs, totals.graphs);
         most.nodes = larger(most.nodes, totals.nodes);
         most.edges = larger(most.edges, totals.edges);
         most.seeds = larger(most.seeds, totals.seeds);
     }
     const int width = COLUMN_WIDTH + BAR_WIDTH + 2;
-    printf("\npart%*s%*s", COLUMN_WIDTH + 1, "nodes", width, "edges");
+    printf("\npart%*s", COLUMN_WIDTH + 1, info->has_graphs ? "graphs" : "nodes");
+    if (info->has_graphs)
+        printf("%*s", width, "nodes");
+    printf("%*s", width, "edges");
     if (info->seed_set)
         printf("%*s", width, "seeds");
     printf("%*s\n", width, "bytes");
     for (int part = 0; part < info->parts; part++) {
         const cli_totals totals = cli_part_totals(info->dataset, part, info->seed_set);
         printf("%4d", part);
+        if (info->has_graphs)
+            print_bar(cli_format_count(totals.graphs), totals.graphs, most.graphs);
         print_bar(cli_format_count(totals.nodes), totals.nodes, most.nodes);
         print_bar(cli_format_count(totals.edges), totals.edges, most.edges);
         if (info->seed_set)
@@ -152,7 +178,8 @@ static void write_type(cli_json *json, const rh_schema *schema, const rh_type_in
     cli_json_integer(json, "count", type->count);
     cli_json_open(json, "attributes", '{');
     for (int i = 0; i < type->attr_count; i++)
-        write_attr(json, rh_schema_attr(schema, type->index, i));
+        if (!is_reserved(schema, type, rh_schema_attr(schema, type->index, i)->name))
+            write_attr(json, rh_schema_attr(schema, type->index, i));
     cli_json_close(json, '}');
     if (type->kind == RH_EDGE) {
         cli_json_string(json, "source", rh_schema_type(schema, type->source)->name);
@@ -162,7 +189,8 @@ static void write_type(cli_json *json, const rh_schema *schema, const rh_type_in
         cli_json_open(json, "sets", '{');
         for (int i = 0; i < type->set_count; i++) {
             const rh_set_info *set = rh_schema_node_set(schema, type->index, i);
-            cli_json_integer(json, set->name, set->count);
+            if (!is_reserved(schema, type, set->name))
+                cli_json_integer(json, set->name, set->count);
         }
         cli_json_close(json, '}');
     }
@@ -178,8 +206,10 @@ static void write_types(cli_json *json, const char *key, const rh_schema *schema
     cli_json_close(json, '}');
 }
 
-static void write_totals(cli_json *json, cli_totals totals)
+static void write_totals(cli_json *json, const report *info, cli_totals totals)
 {
+    if (info->has_graphs)
+        cli_json_integer(json, "graphs", totals.graphs);
     cli_json_integer(json, "nodes", totals.nodes);
     cli_json_integer(json, "edges", totals.edges);
     cli_json_integer(json, "bytes", totals.bytes);
@@ -190,7 +220,7 @@ static void write_report(const report *info)
     const rh_dataset_info *described = rh_dataset_describe(info->dataset);
     cli_json json = {0};
     cli_json_open(&json, NULL, '{');
-    write_totals(&json, cli_dataset_totals(info->dataset));
+    write_totals(&json, info, cli_dataset_totals(info->dataset));
     cli_json_integer(&json, "parts", info->parts);
     cli_json_real(&json, "edge_cut", cli_edge_cut(info->dataset));
     cli_json_integer(&json, "cut_edges", described->cut_edges);
@@ -205,7 +235,7 @@ static void write_report(const report *info)
     for (int part = 0; part < info->parts; part++) {
         const cli_totals totals = cli_part_totals(info->dataset, part, info->seed_set);
         cli_json_open(&json, NULL, '{');
-        write_totals(&json, totals);
+        write_totals(&json, info, totals);
         if (info->seed_set)
             cli_json_integer(&json, "seeds", totals.seeds);
         cli_json_close(&json, '}');
@@ -224,6 +254,7 @@ static int compare_descending(const void *left, const void *right)
 static rh_status gather_facts(report *info)
 {
     info->schema = rh_dataset_schema(info->dataset);
+    info->has_graphs = rh_schema_graph_ranges(info->schema) != NULL;
     info->parts = rh_schema_part_count(info->schema);
     if (info->ranks == 0)
         info->ranks = info->parts;

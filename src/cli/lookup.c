@@ -12,12 +12,14 @@
 #include "cli/common/names.h"
 #include "cli/common/number.h"
 #include "cli/common/text.h"
+#include "cli/lookup_graphs.h"
 
 typedef struct lookup {
     const char *attr_name;
     const char *type_name;
     cli_list given_ids;
     cli_list given_keys;
+    cli_list given_graphs;
     const char *keys_text, *encoding;
     enum { HEADER_YES, HEADER_NO, HEADER_UNSET } header;
     bool json;
@@ -35,6 +37,9 @@ static const cli_option options[] = {
     {"ids", "LIST", cli_parse_integers, offsetof(lookup, given_ids), "row numbers, from 0"},
     {"keys", "LIST", cli_parse_text, offsetof(lookup, keys_text),
      "the nodes' names in the input, in place of --ids"},
+    {"graphs", "LIST", cli_parse_integers, offsetof(lookup, given_graphs),
+     "in place of --ids, whole graphs by number, with their edges and with every attribute unless "
+     "--attr names one"},
     {"header", "yes|no", cli_parse_choice, offsetof(lookup, header),
      "whether the first item of --keys @FILE is a heading"},
     {"encoding", "NAME", cli_parse_text, offsetof(lookup, encoding),
@@ -218,6 +223,20 @@ static rh_status look_up(rh_graph *graph, void *user)
     return status;
 }
 
+static rh_status look_up_graphs(rh_graph *graph, void *user)
+{
+    lookup *request = user;
+    rh_status status = RH_OK;
+    if (request->type_name)
+        status =
+            request->attr_name ? find_subject(graph, request) : cli_misuse("--type needs --attr");
+    else if (request->attr_name)
+        status = find_attr(graph, request);
+    return status == RH_OK ? cli_lookup_graphs(graph, request->attr, request->given_graphs.values,
+                                               request->given_graphs.count, request->json)
+                           : status;
+}
+
 /* The keys are read once all options are known. */
 static rh_status read_keys(lookup *request)
 {
@@ -249,9 +268,13 @@ int cli_lookup(int argc, char **argv)
     rh_status status = cli_parse(&command, argc, argv);
     if (status == RH_OK)
         status = read_keys(&request);
-    if (status == RH_OK && !request.given_ids.items == !request.given_keys.items)
+    const bool whole = request.given_graphs.items != NULL;
+    if (status == RH_OK && whole && (request.given_ids.items || request.given_keys.items))
+        status = cli_misuse("--graphs cannot be combined with --ids or --keys");
+    if (status == RH_OK && !whole && !request.given_ids.items == !request.given_keys.items)
         status = cli_misuse("either --ids LIST or --keys LIST is needed");
-    const int exit_status = cli_job_run(&job, status, look_up, &request);
+    const int exit_status = cli_job_run(&job, status, whole ? look_up_graphs : look_up, &request);
+    cli_list_free(&request.given_graphs);
     cli_list_free(&request.given_ids);
     cli_list_free(&request.given_keys);
     free(request.ids);

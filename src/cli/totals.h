@@ -5,6 +5,7 @@
 #include <rankhop.h>
 
 typedef struct cli_totals {
+    int64_t graphs; /* In a data set of whole graphs, where they do not count as nodes. */
     int64_t nodes;
     int64_t edges;
     int64_t seeds;

@@ -24,7 +24,9 @@ int cli_verify(int argc, char **argv)
         status = rh_dataset_verify(dataset);
     if (status == RH_OK) {
         cli_print_headline(dataset, path);
-        puts("OK: every file is whole.");
+        puts(rh_schema_graph_ranges(rh_dataset_schema(dataset))
+                 ? "OK: every file is whole, and so is every graph."
+                 : "OK: every file is whole.");
     }
     cli_hold(status);
     rh_dataset_close(&dataset);

@@ -7,6 +7,8 @@ libcore_la_SOURCES += \
 	src/format/disk.h \
 	src/format/export.c \
 	src/format/export.h \
+	src/format/graphs.c \
+	src/format/graphs.h \
 	src/format/h5.c \
 	src/format/h5.h \
 	src/format/h5_input.c \

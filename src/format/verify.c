@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "format/dataset.h"
+#include "format/graphs.h"
 #include "util/random.h"
 
 /* One side adds and the other subtracts, so each of these ends at 0. */
@@ -18,6 +19,7 @@ typedef struct verify_state {
     const rh_dataset *dataset;
     type_balance *balances; /* By type. */
     int64_t cut_edges;
+    uint64_t graph_balance;
 } verify_state;
 
 static const char *verify_edges(verify_state *totals, const rh_i_part *part,
@@ -68,6 +70,17 @@ static const char *verify_nodes(verify_state *totals, const rh_i_part *part,
     return NULL;
 }
 
+static rh_status verify_graphs(verify_state *totals, const rh_i_part *part)
+{
+    rh_i_graph_types types;
+    if (!rh_i_schema_find_graphs(part->schema, &types))
+        return RH_OK;
+    char fault[100];
+    bool whole = rh_i_part_verify_graphs(part, &types, &totals->dataset->books[types.nodes],
+                                         &totals->graph_balance, fault, sizeof fault);
+    return rh_i_dataset_fault(totals->dataset, part->number, types.graphs, whole ? NULL : fault);
+}
+
 static rh_status verify_part(verify_state *totals, int number)
 {
     const rh_schema *schema = totals->dataset->schema;
@@ -80,6 +93,8 @@ static rh_status verify_part(verify_state *totals, int number)
                                                   : verify_edges(totals, part, type);
         status = rh_i_dataset_fault(totals->dataset, number, i, fault);
     }
+    if (status == RH_OK)
+        status = verify_graphs(totals, part);
     rh_i_part_destroy(&part);
     return status;
 }
@@ -106,6 +121,9 @@ static rh_status check_totals(const verify_state *totals)
             return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: its parts disagree on %s of '%s'",
                              dataset->path, what, type->info.name);
     }
+    if (totals->graph_balance != rh_i_graphs_balance(dataset->schema))
+        return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: its graphs do not follow one another",
+                         dataset->path);
     if (totals->cut_edges != dataset->info.cut_edges)
         return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: meta.h5 gives the wrong edge cut",
                          dataset->path);
@@ -116,7 +134,7 @@ rh_status rh_i_dataset_verify(const rh_dataset *dataset, rh_i_verified_fn verifi
 {
     const rh_schema *schema = dataset->schema;
     verify_state totals = {dataset, rh_i_alloc((size_t)schema->type_count, sizeof *totals.balances),
-                           0};
+                           .cut_edges = 0};
     rh_status status = totals.balances ? RH_OK : RH_ERR_NOMEM;
     for (int part = 0; status == RH_OK && part < schema->part_count; part++) {
         status = verify_part(&totals, part);

@@ -44,10 +44,14 @@ libcore_la_SOURCES += \
 	src/ingest/formats/sparse.c \
 	src/ingest/formats/sparse.h \
 	src/ingest/formats/sparse_market.c \
+	src/ingest/formats/tu.c \
+	src/ingest/formats/tu.h \
 	src/ingest/input.c \
 	src/ingest/input.h \
 	src/ingest/model/dictionary.c \
 	src/ingest/model/dictionary.h \
+	src/ingest/model/graph_ids.c \
+	src/ingest/model/graph_ids.h \
 	src/ingest/model/input_graph.c \
 	src/ingest/model/input_graph.h \
 	src/ingest/model/settings.c \
@@ -62,6 +66,8 @@ libcore_la_SOURCES += \
 	src/ingest/resolve/edge_join.c \
 	src/ingest/resolve/edges_merge.c \
 	src/ingest/resolve/edges_reverse.c \
+	src/ingest/resolve/graphs.c \
+	src/ingest/resolve/graphs.h \
 	src/ingest/resolve/id_usage.c \
 	src/ingest/resolve/id_usage.h \
 	src/ingest/resolve/join.c \

@@ -9,6 +9,7 @@
 #include "base/time_unit.h"
 #include "ingest/arrow/abi.h"
 #include "ingest/formats/files.h"
+#include "ingest/resolve/graphs.h"
 #include "ingest/resolve/id_usage.h"
 #include "ingest/resolve/resolve.h"
 
@@ -155,7 +156,12 @@ static rh_status check_tables_read(const rh_i_input *input)
 
 static rh_status change_edges(const rh_i_staging *staging)
 {
+    if (staging->graph_sizes)
+        return rh_i_graphs_finish(staging);
     rh_i_input_graph *graph = staging->graph;
+    const rh_i_named *ranges = rh_i_input_graph_ranges(graph);
+    if (ranges)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the name '%s' is reserved for --graphs", ranges->name);
     rh_status status = RH_OK;
     if (rh_i_staging_setting(staging, RH_I_UNDIRECTED, NULL))
         status = rh_i_edges_reverse(staging->task, graph);
@@ -170,6 +176,8 @@ static rh_status complete(rh_i_staging *staging)
     rh_status status = check_used(staging, RH_I_SOURCE, RH_I_OGB_SPLIT);
     if (status == RH_OK)
         status = check_tables_read(staging->input);
+    if (status == RH_OK)
+        status = rh_i_graphs_stage(staging);
     if (status == RH_OK)
         status = rh_i_staging_place(staging);
     if (status == RH_OK)

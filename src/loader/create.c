@@ -233,6 +233,8 @@ static rh_status list_settings(const rh_i_plan *plan, const rh_loader_options *o
         or_none(options->seed_set), or_none(options->seed_time_attr),
         or_none(options->seed_label_attr), options->shard_index, options->shard_count,
         options->caller_cache_bytes);
+    if (status == RH_OK)
+        status = rh_i_packing_describe(options, settings);
     if (status == RH_OK && spec->given && options->dealing != RH_DEALING_OWN)
         status = rh_i_buffer_print(settings, "seeds: a list of %zu with digest %016" PRIx64 "\n",
                                    spec->seeds.count, rh_i_seed_spec_digest(spec));
@@ -254,7 +256,9 @@ static rh_status read_spec(const rh_loader *loader, const rh_loader_options *opt
 {
     const rh_i_plan *plan = rh_i_sampler_plan(loader->sampler);
     rh_i_buffer settings = {0};
-    rh_status status = rh_i_seed_spec_read(plan, options, spec);
+    rh_status status = rh_i_packing_check(options, plan->options.whole_graphs);
+    if (status == RH_OK)
+        status = rh_i_seed_spec_read(plan, options, spec);
     if (status == RH_OK)
         status = list_settings(plan, options, spec, &settings);
     status = rh_i_agree_on(loader->channel, RH_I_CREATING.call,
@@ -347,6 +351,11 @@ static rh_status build(rh_loader *loader, rh_graph *graph, const rh_loader_optio
     rh_status status = create_sampler(loader, graph, options);
     if (status == RH_OK)
         status = assign_seeds(loader, options);
+    if (status == RH_OK) {
+        loader->packing = (rh_i_packing){rh_i_sampler_collator(loader->sampler), &loader->list,
+                                         .schedule = &loader->schedule};
+        status = rh_i_packing_init(&loader->packing, options, &loader->layout);
+    }
     if (status == RH_OK && (options->cache_bytes > 0 || options->caller_cache_bytes > 0))
         status = rh_i_fill_cache(loader->sampler, &loader->list, options, loader->channel,
                                  &loader->cache);

@@ -213,6 +213,17 @@ static rh_status swap_batches(rh_loader *loader, rh_i_batch_list *batches)
     return status;
 }
 
+/* List an epoch's batches, if they are packed, and make room for them in a paused loader. */
+static rh_status pack_batches(rh_loader *loader, uint64_t epoch, uint64_t skipped,
+                              rh_i_batch_list *batches)
+{
+    size_t most = 0;
+    if (!loader->packing.graphs)
+        return RH_OK;
+    rh_status status = rh_i_packing_list(&loader->packing, epoch, skipped, batches, &most);
+    return status == RH_OK ? rh_i_seed_list_reserve(&loader->list, most) : status;
+}
+
 /* Leave any epoch under way, and begin one after so many batches. status is that of the arguments,
  * and its message survives the wait. */
 static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint64_t batches,
@@ -224,15 +235,21 @@ static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint
     if (status != RH_OK)
         return status;
 
-    int64_t steps = rh_i_schedule_steps(&loader->schedule);
+    rh_i_batch_list packed = {0};
+    if (refusal.status == RH_OK)
+        rh_i_failure_keep(&refusal, pack_batches(loader, epoch, batches, &packed));
     uint64_t step = batches / (uint64_t)loader->schedule.ranks;
     char subject[80];
     snprintf(subject, sizeof subject, "epoch %" PRIu64 ", step %" PRIu64, epoch, step);
     rh_i_signature signature = {call, subject, rh_i_hash(epoch, &batches, sizeof batches)};
     status = rh_i_channel_stop(loader->channel, signature, rh_i_failure_raise(&refusal));
+    if (status == RH_OK && packed.starts)
+        swap_batches(loader, &packed); /* There is room for them. */
+    rh_i_batch_list_free(&packed);
     if (status != RH_OK)
         return status;
 
+    int64_t steps = rh_i_schedule_steps(&loader->schedule);
     check_for_repeat(loader, epoch == 0 && batches == 0);
     loader->epoch = rh_i_schedule_epoch(&loader->schedule, epoch, batches);
     loader->step = (int64_t)rh_i_min(step, (size_t)steps);
@@ -242,9 +259,20 @@ static rh_status begin(rh_loader *loader, const char *call, uint64_t epoch, uint
     return RH_OK;
 }
 
+int64_t rh_loader_epoch_steps(const rh_loader *loader, uint64_t epoch)
+{
+    int64_t steps = 0;
+    if (loader && loader->packing.graphs)
+        rh_i_packing_count(&loader->packing, epoch, &steps);
+    else if (loader)
+        steps = rh_i_schedule_steps(&loader->schedule);
+    return steps;
+}
+
 int64_t rh_loader_steps(const rh_loader *loader)
 {
-    return loader ? rh_i_schedule_steps(&loader->schedule) : 0;
+    return loader && loader->schedule.listed.starts ? rh_i_schedule_steps(&loader->schedule)
+                                                    : rh_loader_epoch_steps(loader, 0);
 }
 
 rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step)
@@ -252,7 +280,7 @@ rh_status rh_loader_start(rh_loader *loader, uint64_t epoch, int64_t step)
     rh_status status = lock(loader);
     if (status != RH_OK)
         return status;
-    int64_t steps = rh_loader_steps(loader);
+    int64_t steps = step == 0 ? 0 : rh_loader_epoch_steps(loader, epoch);
     if (step < 0 || step > steps)
         status = rh_i_fail(
             RH_ERR_RANGE, "step %" PRId64 " is outside an epoch of %" PRId64 " steps", step, steps);
@@ -317,6 +345,15 @@ rh_position rh_loader_position(const rh_loader *loader)
                          layout_of(loader)};
 }
 
+static bool can_stop(const rh_loader *loader, const rh_position *position)
+{
+    if (!loader->packing.graphs)
+        return rh_i_schedule_can_stop(&loader->schedule, position->batches);
+    return position->batches == 0 ||
+           position->batches <=
+               rh_i_packing_count(&loader->packing, position->epoch, &(int64_t){0});
+}
+
 static rh_status check_position(const rh_loader *loader, const rh_position *position)
 {
     const rh_i_schedule *schedule = &loader->schedule;
@@ -331,7 +368,7 @@ static rh_status check_position(const rh_loader *loader, const rh_position *posi
                          : schedule->global      ? "options or seeds"
                                             : "options, seeds, parts or ranks; only global dealing "
                                               "resumes in mid-epoch on other parts or ranks");
-    if (!rh_i_schedule_can_stop(schedule, position->batches))
+    if (!can_stop(loader, position))
         return rh_i_fail(RH_ERR_RANGE, "no step of an epoch ends after %" PRIu64 " batches",
                          position->batches);
     return RH_OK;
@@ -349,6 +386,9 @@ rh_status rh_loader_resume(rh_loader *loader, const rh_position *position)
 
 static rh_status check_listable(const rh_loader *loader)
 {
+    if (loader->packing.graphs)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "listed batches cannot be combined with max_nodes, max_edges or balance");
     if (loader->dealing == RH_DEALING_LOCAL)
         return rh_i_fail(RH_ERR_ARGUMENT, "listed batches need global or own dealing, since under "
                                           "local dealing a rank has only a share of the seeds");

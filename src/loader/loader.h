@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "loader/packing.h"
 #include "loader/prefetch.h"
 #include "loader/seed_list.h"
 #include "sample/sampler.h"
@@ -35,6 +36,7 @@ struct rh_loader {
     rh_sampler *sampler;
     rh_i_seed_list list;
     rh_i_schedule schedule;
+    rh_i_packing packing;
     uint64_t layout;
     rh_i_cache *cache;
 

@@ -1,5 +1,7 @@
 libcore_la_SOURCES += \
 	src/partition/budget.c \
+	src/partition/graphs.c \
+	src/partition/graphs.h \
 	src/partition/job.h \
 	src/partition/metis.c \
 	src/partition/neighbours.c \

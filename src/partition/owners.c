@@ -1,7 +1,7 @@
 /* Which method chooses the owners, and the methods that look at no edge. */
 #include <inttypes.h>
 
-#include "partition/job.h"
+#include "partition/graphs.h"
 #include "util/random.h"
 
 const char *rh_i_method_name(rh_i_method method)
@@ -81,6 +81,8 @@ rh_status rh_i_job_count_nodes(rh_i_partition_job *job)
     rh_status status = count_all(job);
     if (status == RH_OK)
         status = rh_i_job_check_balance(job);
+    if (status == RH_OK && rh_i_job_has_graphs(job))
+        status = rh_i_graphs_choose_method(job);
     return status == RH_OK && job->part_count == 0 ? read_maps(job) : status;
 }
 
@@ -109,6 +111,8 @@ rh_status rh_i_job_choose_owners(rh_i_partition_job *job)
     job->owners = rh_i_alloc((size_t)rh_i_job_node_count(job), sizeof *job->owners);
     if (!job->owners)
         return RH_ERR_NOMEM;
+    if (rh_i_job_has_graphs(job))
+        return rh_i_graphs_choose_owners(job);
     if (job->method == RH_I_BY_MAP)
         return read_maps(job);
     if (rh_i_job_follows_edges(job))

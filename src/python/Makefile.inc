@@ -21,11 +21,13 @@ EXTRA_DIST += \
 	src/python/rankhop/_future.py \
 	src/python/rankhop/_gather.py \
 	src/python/rankhop/_graph.py \
+	src/python/rankhop/_graph_loader.py \
 	src/python/rankhop/_handle.py \
 	src/python/rankhop/_import_pyg.py \
 	src/python/rankhop/_loader.py \
 	src/python/rankhop/_merge_splits.py \
 	src/python/rankhop/_partition.py \
+	src/python/rankhop/_partition_graphs.py \
 	src/python/rankhop/_plan.py \
 	src/python/rankhop/_remote.py \
 	src/python/rankhop/_runtime.py \
@@ -47,6 +49,7 @@ EXTRA_DIST += \
 	src/python/rankhop/pyg/_gcn_norm.py \
 	src/python/rankhop/pyg/_device.py \
 	src/python/rankhop/pyg/_feeder.py \
+	src/python/rankhop/pyg/_graph_loader.py \
 	src/python/rankhop/pyg/_index.py \
 	src/python/rankhop/pyg/_infer.py \
 	src/python/rankhop/pyg/_layerwise.py \

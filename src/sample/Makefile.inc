@@ -2,6 +2,8 @@ libcore_la_SOURCES += \
 	src/sample/batch.c \
 	src/sample/batch.h \
 	src/sample/bidirectional.c \
+	src/sample/collate.c \
+	src/sample/collate.h \
 	src/sample/degrees.c \
 	src/sample/draw.c \
 	src/sample/draw.h \

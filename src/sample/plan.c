@@ -244,8 +244,24 @@ static rh_status read_time(rh_i_plan *plan, const rh_sampler_options *options)
     return RH_OK;
 }
 
+static rh_status read_graph_type(rh_i_plan *plan, const char *name)
+{
+    const rh_attr_info *ranges = rh_schema_graph_ranges(plan->graph->schema);
+    if (!ranges)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "whole_graphs needs a data set that was written with --graphs");
+    plan->seed_type = ranges->type;
+    if (name && strcmp(name, ranges->type->name) != 0)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "with whole_graphs the seeds are graphs, so seed_type cannot be '%s'",
+                         name);
+    return RH_OK;
+}
+
 static rh_status read_seed_type(rh_i_plan *plan, const rh_sampler_options *options)
 {
+    if (options->whole_graphs)
+        return read_graph_type(plan, options->seed_type);
     rh_status status = rh_schema_find_type(plan->graph->schema, options->seed_kind,
                                            options->seed_type, &plan->seed_type);
     return status == RH_OK ? RH_OK : rh_i_fail(status, "seed_type: %s", rh_last_error());

@@ -95,8 +95,36 @@ static rh_status check_combinations(const rh_sampler_options *options)
     return RH_OK;
 }
 
+/* Options that need one of these are left to the rules above. */
+static rh_status check_whole_graphs(const rh_sampler_options *options)
+{
+    const struct {
+        bool is_set;
+        const char *name;
+    } others[] = {
+        {options->hops > 0 || options->type_fanout_count > 0, "a fanout"},
+        {options->seed_kind != RH_NODE, "seeds that are links"},
+        {options->subgraph != RH_SUBGRAPH_DIRECTIONAL, "subgraph"},
+        {options->draw != RH_DRAW_INDEPENDENT, "draw"},
+        {options->weight_attr, "weight_attr"},
+        {options->mask_attr, "mask_attr"},
+        {options->time_attr, "time_attr"},
+        {options->split, "split"},
+        {options->replace, "replace"},
+        {options->disjoint, "disjoint"},
+        {options->degrees, "degrees"},
+    };
+    for (size_t i = 0; options->whole_graphs && i < RH_I_COUNT_OF(others); i++)
+        if (others[i].is_set)
+            return rh_i_fail(RH_ERR_ARGUMENT, "whole_graphs cannot be combined with %s",
+                             others[i].name);
+    return RH_OK;
+}
+
 rh_status rh_i_plan_check_options(const rh_sampler_options *options)
 {
     rh_status status = check_ranges(options);
+    if (status == RH_OK)
+        status = check_whole_graphs(options);
     return status == RH_OK ? check_combinations(options) : status;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "sample/collate.h"
 #include "sample/structure.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
@@ -13,6 +14,7 @@ struct rh_sampler {
     rh_i_omitted *omitted; /* By node type. */
     rh_i_finalizer finalizer;
     rh_i_thread_pool *copiers; /* The second stage's threads. */
+    rh_i_collator collator;    /* The second stage for whole graphs. */
 
     /* The first stage's alone. */
     rh_i_structure structure;
@@ -58,6 +60,8 @@ static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
         status = rh_i_degrees_prepare(&sampler->plan, channel);
     if (status == RH_OK)
         status = rh_i_time_extent_measure(&sampler->plan, channel, &sampler->time_extent);
+    if (status == RH_OK && sampler->plan.options.whole_graphs)
+        status = rh_i_collator_prepare(&sampler->collator, &sampler->plan, channel);
     return rh_i_exchange_agree(channel, signature, status);
 }
 
@@ -113,6 +117,7 @@ void rh_sampler_destroy(rh_sampler **sampler)
     rh_sampler *self = *sampler;
     rh_i_world_detach(self->graph->world, &self->finalizer);
     rh_i_structure_free(&self->structure);
+    rh_i_collator_free(&self->collator);
     rh_i_thread_pool_destroy(&self->copiers);
     for (int type = 0; self->omitted && type < self->graph->schema->node_type_count; type++) {
         rh_i_buffer_free(&self->omitted[type].ids);
@@ -128,6 +133,11 @@ void rh_sampler_destroy(rh_sampler **sampler)
 const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler)
 {
     return &sampler->plan;
+}
+
+const rh_i_collator *rh_i_sampler_collator(const rh_sampler *sampler)
+{
+    return &sampler->collator;
 }
 
 rh_i_omitted *rh_i_sampler_omitted(rh_sampler *sampler)
@@ -180,6 +190,8 @@ static rh_status list_fetches(const rh_i_plan *plan, rh_batch *batch, rh_i_looku
 rh_status rh_i_sample_fetch(rh_sampler *sampler, rh_i_channel *channel,
                             const struct rh_i_cache *cache, rh_status status, rh_batch *batch)
 {
+    if (sampler->plan.options.whole_graphs)
+        return rh_i_collate(&sampler->collator, channel, status, batch);
     rh_i_lookup lookup = {.graph = sampler->graph,
                           .call = "rh_sample",
                           .cache = cache,

@@ -18,6 +18,9 @@ rh_status rh_i_sampler_create(rh_graph *graph, const rh_sampler_options *options
 
 const rh_i_plan *rh_i_sampler_plan(const rh_sampler *sampler);
 
+/* For a sampler of whole graphs. */
+const struct rh_i_collator *rh_i_sampler_collator(const rh_sampler *sampler);
+
 /* By node type. The list starts empty, and may be changed before the first batch. */
 rh_i_omitted *rh_i_sampler_omitted(rh_sampler *sampler);
 

@@ -80,7 +80,7 @@ static rh_status finish_edges(const rh_i_sample_state *state, int index, rh_i_ba
     bool by_hop = state->plan->options.subgraph == RH_SUBGRAPH_DIRECTIONAL;
     type->edges =
         (rh_batch_edges){(int64_t)count, rh_i_int64s(&type->ends), rh_i_int64s(&type->ids),
-                         by_hop ? type->num_sampled : NULL, NULL};
+                         .num_sampled = by_hop ? type->num_sampled : NULL};
     return RH_OK;
 }
 

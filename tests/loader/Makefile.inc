@@ -10,6 +10,7 @@ LOADER_TESTS = \
 	tests/loader/test_damaged_parts \
 	tests/loader/test_dealing \
 	tests/loader/test_epochs \
+	tests/loader/test_graphs \
 	tests/loader/test_layouts \
 	tests/loader/test_options \
 	tests/loader/test_prefetch \
@@ -23,6 +24,7 @@ tests_loader_test_collegemsg_LDADD = $(RIG_LIBS)
 tests_loader_test_damaged_parts_LDADD = $(RIG_LIBS)
 tests_loader_test_dealing_LDADD = $(RIG_LIBS)
 tests_loader_test_epochs_LDADD = $(RIG_LIBS)
+tests_loader_test_graphs_LDADD = $(RIG_LIBS)
 tests_loader_test_layouts_LDADD = $(RIG_LIBS)
 tests_loader_test_options_LDADD = $(RIG_LIBS)
 tests_loader_test_prefetch_LDADD = $(RIG_LIBS)

@@ -21,6 +21,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_generated.py \
 	tests/python/pyg/test_dtypes.py \
 	tests/python/pyg/test_blocks.py \
+	tests/python/pyg/test_graphs.py \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_layerwise.py \
 	tests/python/pyg/test_links.py \

@@ -8,6 +8,7 @@
 #include "ingest/csv/table.h"
 #include "ingest/formats/input_file.h"
 #include "ingest/formats/ogb.h"
+#include "ingest/formats/tu.h"
 #include "ingest/text/paths.h"
 
 /* What the shards read so far have given. */
@@ -225,7 +226,7 @@ static rh_status read_folder(rh_i_staging *staging, const char *folder)
         status =
             rh_i_fail(RH_ERR_FORMAT,
                       "the folder %s holds no .npy, .npz, .mtx or HDF5 files; name tables with "
-                      "--edges and --nodes",
+                      "--edges and --nodes, or read a TUDataset folder with --graphs",
                       folder);
     if (status == RH_OK && skipped.size > 0)
         status = rh_i_task_notice(staging->task, "%s: read the arrays, and skipped %s", folder,
@@ -239,9 +240,11 @@ static rh_status read_input(rh_i_staging *staging, const char *path, shard_reade
 {
     if (!rh_i_is_folder(path))
         return read_file(staging, path, tables);
-    bool is_ogb = false;
-    rh_status status = rh_i_ogb_read(staging, path, &is_ogb);
-    return status == RH_OK && !is_ogb ? read_folder(staging, path) : status;
+    bool is_known = false;
+    rh_status status = rh_i_ogb_read(staging, path, &is_known);
+    if (status == RH_OK && !is_known && rh_i_input_has(staging->input, RH_I_GRAPHS))
+        status = rh_i_tu_read(staging, path, &is_known);
+    return status == RH_OK && !is_known ? read_folder(staging, path) : status;
 }
 
 rh_status rh_i_files_read_inputs(rh_i_staging *staging, size_t first)

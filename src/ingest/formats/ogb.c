@@ -1,5 +1,6 @@
 /* The raw folders of the Open Graph Benchmark. One that holds many graphs becomes their disjoint
- * union, in which each node takes the label and the split of its graph. */
+ * union, in which each node takes the label and the split of its graph, unless --graphs keeps them
+ * whole. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,9 +9,11 @@
 #include "array/repeat.h"
 #include "array/scatter.h"
 #include "array/views.h"
+#include "format/graphs.h"
 #include "ingest/csv/table.h"
 #include "ingest/formats/input_file.h"
 #include "ingest/formats/ogb.h"
+#include "ingest/model/graph_ids.h"
 #include "ingest/text/paths.h"
 #include "ingest/text/text.h"
 
@@ -18,6 +21,7 @@ typedef struct ogb {
     rh_i_staging *staging;
     char *raw;
     bool has_types;
+    bool keeps_graphs;
     /* For a folder without types. */
     rh_i_array *edges, *node_counts, *edge_counts;
     int64_t node_total;
@@ -78,9 +82,9 @@ static bool is_named(const char *name, const char *wanted)
     return !*name && !*wanted;
 }
 
-static bool has_many_graphs(const ogb *self)
+static bool joins_graphs(const ogb *self)
 {
-    return self->node_counts && self->node_counts->rows > 1;
+    return !self->keeps_graphs && self->node_counts && self->node_counts->rows > 1;
 }
 
 /* OGB's own reader narrows features to float32, and the text was written from that. */
@@ -103,7 +107,11 @@ static rh_status add_attr(const ogb *self, const char *type, const char *name, r
 {
     rh_i_role role = strncmp(name, "edge", 4) == 0 ? RH_I_ROLE_EDGE_ATTR : RH_I_ROLE_NODE_ATTR;
     rh_status status = RH_OK;
-    if (is_named(name, "graph-label") && self->node_counts) {
+    if (is_named(name, "graph-label") && self->keeps_graphs) {
+        type = RH_I_GRAPH_TYPE;
+        name = "y";
+        status = narrow_features(self, type, name, array);
+    } else if (is_named(name, "graph-label") && self->node_counts) {
         name = "graph_label";
         status = rh_i_repeat(self->staging->task, self->node_counts, self->node_total, array);
     } else if (is_named(name, "node-feat") || is_named(name, "edge-feat")) {
@@ -116,7 +124,10 @@ static rh_status add_attr(const ogb *self, const char *type, const char *name, r
     } else if (strncmp(name, "node", 4) != 0 && role == RH_I_ROLE_NODE_ATTR) {
         return skip_file(self, rh_i_array_label(*array));
     }
-    if (status == RH_OK && (*array)->ndim == 1 && (*array)->shape[0] == 1 && strcmp(name, "x") != 0)
+    if (status == RH_OK && self->keeps_graphs) /* As OGB's own loader shapes it. */
+        status = rh_i_view_matrix(array);
+    else if (status == RH_OK && (*array)->ndim == 1 && (*array)->shape[0] == 1 &&
+             strcmp(name, "x") != 0)
         status = rh_i_view_flat(array);
     return status == RH_OK ? rh_i_staging_add_array(self->staging, role, type, name, *array)
                            : status;
@@ -178,64 +189,35 @@ static rh_status read_raw_file(ogb *self, const char *type, const char *path)
     return status;
 }
 
-static rh_status add_up(void *user, int64_t first, size_t count, void *rows)
-{
-    (void)first;
-    int64_t *total = user;
-    for (const int64_t *value = rows; value < (int64_t *)rows + count; value++)
-        if (*value < 0 || __builtin_add_overflow(*total, *value, total))
-            return rh_i_fail(RH_ERR_FORMAT, "%" PRId64 " cannot be a count", *value);
-    return RH_OK;
-}
-
-static rh_status shift_graph(rh_i_cursor *ids, int64_t edges, int64_t first, int64_t nodes,
-                             rh_i_spill *spill)
+static rh_status shift_ids(const ogb *self, rh_i_input_item *edges)
 {
     rh_status status = RH_OK;
-    for (int64_t id = 0; status == RH_OK && edges > 0; edges--) {
-        rh_i_location place;
-        status = rh_i_cursor_integer(ids, &id);
-        if (status == RH_OK && (id < 0 || id >= nodes))
-            return rh_i_fail(
-                RH_ERR_RANGE, "%s: the id is not in a graph of %" PRId64 " nodes",
-                rh_i_array_locate(ids->array, spill->size / (int64_t)sizeof id, &place), nodes);
-        id += status == RH_OK ? first : 0;
-        if (status == RH_OK)
-            status = rh_i_spill_append(spill, &id, sizeof id);
-    }
+    for (int end = 0; status == RH_OK && end < 2; end++)
+        status = rh_i_graph_ids_join(self->staging->task, self->node_counts, self->edge_counts,
+                                     &edges->ids[end]);
     return status;
 }
 
-/* Ids start from 0 in each graph. */
-static rh_status shift_ids(const ogb *self, rh_i_array **array)
+static rh_status keep_graphs(const ogb *self, rh_i_input_item *edges)
 {
-    rh_status status = rh_i_view_cast(array, RH_INT64, NULL);
-    rh_i_array head = {.dtype = RH_INT64, .label = rh_i_array_label(*array)};
-    rh_i_cursor ids = {.array = *array, .task = self->staging->task, .stage = "joining graphs"};
-    rh_i_cursor node_counts = {.array = self->node_counts};
-    rh_i_cursor edge_counts = {.array = self->edge_counts};
-    rh_i_spill spill = {.task = self->staging->task};
-    for (int64_t g = 0, first = 0, nodes = 0; status == RH_OK && g < self->node_counts->rows;
-         g++, first += nodes) {
-        int64_t edges = 0;
-        status = rh_i_cursor_integer(&node_counts, &nodes);
-        if (status == RH_OK)
-            status = rh_i_cursor_integer(&edge_counts, &edges);
-        if (status == RH_OK)
-            status = shift_graph(&ids, edges, first, nodes, &spill);
-    }
-    rh_i_cursor_free(&ids);
-    rh_i_cursor_free(&node_counts);
-    rh_i_cursor_free(&edge_counts);
-    return rh_i_spill_finish(&spill, status, &head, array);
+    rh_i_staging *staging = self->staging;
+    rh_status status = rh_i_staging_check_no_graphs(staging, self->raw);
+    if (status != RH_OK)
+        return status;
+    staging->graph_sizes = rh_i_array_share(self->node_counts);
+    status = shift_ids(self, edges);
+    if (status != RH_OK || rh_i_input_has(staging->input, RH_I_UNDIRECTED))
+        return status;
+    return rh_i_task_notice(staging->task,
+                            "%s: kept the edges as they are listed; OGB's own loader adds the "
+                            "reverses of molecules' bonds, as --undirected does",
+                            self->raw);
 }
 
 static rh_status join_graphs(const ogb *self, rh_i_input_item *edges)
 {
     rh_i_array *graphs = rh_i_row_numbers(self->raw, self->node_counts->rows);
-    rh_status status = graphs ? shift_ids(self, &edges->ids[0]) : RH_ERR_NOMEM;
-    if (status == RH_OK)
-        status = shift_ids(self, &edges->ids[1]);
+    rh_status status = graphs ? shift_ids(self, edges) : RH_ERR_NOMEM;
     if (status == RH_OK)
         status = rh_i_repeat(self->staging->task, self->node_counts, self->node_total, &graphs);
     if (status == RH_OK)
@@ -256,9 +238,9 @@ static rh_status check_counts(ogb *self, const rh_i_input_item *edges)
                          "%s lacks its edges, or counts of nodes and edges for each graph",
                          self->raw);
     int64_t edge_total = 0;
-    rh_status status = rh_i_array_each(self->node_counts, add_up, &self->node_total);
+    rh_status status = rh_i_counts_sum(self->node_counts, &self->node_total);
     if (status == RH_OK)
-        status = rh_i_array_each(self->edge_counts, add_up, &edge_total);
+        status = rh_i_counts_sum(self->edge_counts, &edge_total);
     if (status == RH_OK && edge_total != edges->ids[0]->rows)
         return rh_i_fail(RH_ERR_FORMAT, "%s has %" PRId64 " edges, but %s counts %" PRId64,
                          rh_i_array_label(edges->ids[0]), edges->ids[0]->rows,
@@ -275,7 +257,9 @@ static rh_status read_plain(ogb *self)
         status = rh_i_staging_add_array(staging, RH_I_ROLE_EDGES, NULL, NULL, self->edges);
     if (status == RH_OK)
         status = check_counts(self, rh_i_staging_at(staging, edges));
-    if (status == RH_OK && has_many_graphs(self))
+    if (status == RH_OK && self->keeps_graphs)
+        status = keep_graphs(self, rh_i_staging_at(staging, edges));
+    if (status == RH_OK && joins_graphs(self))
         status = join_graphs(self, rh_i_staging_at(staging, edges));
     if (status == RH_OK)
         status = rh_i_staging_add(
@@ -380,7 +364,7 @@ static rh_status read_set(ogb *self, const char *type, const char *path)
     char *stem = NULL;
     rh_i_array *array = NULL;
     rh_status status = read_table(self, path, &stem, &array);
-    if (status == RH_OK && has_many_graphs(self))
+    if (status == RH_OK && joins_graphs(self))
         status = mask_nodes(self, &array);
     if (status == RH_OK)
         status = rh_i_staging_add_array(self->staging, RH_I_ROLE_SET, type, stem, array);
@@ -418,6 +402,7 @@ rh_status rh_i_ogb_read(rh_i_staging *staging, const char *folder, bool *is_ogb)
     rh_status status = splits ? RH_OK : RH_ERR_NOMEM;
     *is_ogb = splits && is_raw_folder(self.raw, true);
     if (*is_ogb) {
+        self.keeps_graphs = rh_i_input_has(staging->input, RH_I_GRAPHS);
         self.has_types = has_entry(self.raw, "relations");
         status = self.has_types ? read_typed(&self) : read_plain(&self);
     }

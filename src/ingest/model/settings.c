@@ -22,6 +22,9 @@ static const rh_partition_option options[RH_I_PATH] = {
     [RH_I_NODE_SET] = {"node-set", "[TYPE.]NAME=FILE", "a set of nodes, as ids or a boolean mask"},
     [RH_I_MAP] = {"map", "[TYPE=]FILE", "the part of each node, in place of a method"},
     [RH_I_NODE_COUNT] = {"node-count", "[TYPE=]N", "the number of nodes, where nothing else tells"},
+    [RH_I_GRAPHS] = {"graphs", NULL,
+                     "keep many small graphs whole: an OGB folder, a TUDataset folder, or arrays "
+                     "with the offsets ptr and edge_ptr"},
     [RH_I_KEYS] = {"keys", NULL, "number the ids densely, and keep them as keys"},
     [RH_I_DANGLING] = {"dangling", "error|drop",
                        "as --keys, and what becomes of an edge whose end is null, or has no row "

@@ -47,6 +47,22 @@ rh_i_input_item *rh_i_staging_at(const rh_i_staging *staging, size_t index)
     return index < staging->items.size / sizeof *items ? &items[index] : NULL;
 }
 
+void rh_i_staging_remove(rh_i_staging *staging, size_t index)
+{
+    rh_i_input_item *item = rh_i_staging_at(staging, index);
+    free_item(item);
+    staging->items.size -= sizeof *item;
+    memmove(item, item + 1, staging->items.size - index * sizeof *item);
+}
+
+rh_status rh_i_staging_check_no_graphs(const rh_i_staging *staging, const char *path)
+{
+    if (staging->graph_sizes)
+        return rh_i_fail(RH_ERR_ARGUMENT, "--graphs takes one folder of graphs, and %s is a second",
+                         path);
+    return RH_OK;
+}
+
 rh_i_array *rh_i_staging_take_values(rh_i_staging *staging)
 {
     staging->items.size -= sizeof(rh_i_input_item);
@@ -126,6 +142,7 @@ void rh_i_staging_free(rh_i_staging *staging)
         free_item(rh_i_staging_at(staging, i));
     rh_i_buffer_free(&staging->items);
     rh_i_dictionary_free(&staging->words);
+    rh_i_array_release(&staging->graph_sizes);
     free(staging->used);
 }
 

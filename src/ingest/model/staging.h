@@ -60,6 +60,8 @@ typedef struct rh_i_staging {
     rh_i_dictionary words;                 /* Ids that are not plain integers. */
     size_t unstored_words, unstored_bytes; /* Mentions of those that did not fit in memory. */
     bool *used;                            /* For each setting, whether anything has used it. */
+    /* For whole graphs, the nodes in each, as RH_INT64. Edges then have ids in the whole. */
+    rh_i_array *graph_sizes;
 } rh_i_staging;
 
 /* Add an item. Its texts are copied and its arrays shared; its class names are handed over, also
@@ -68,6 +70,12 @@ rh_status rh_i_staging_add(rh_i_staging *staging, rh_i_input_item item);
 
 /* The items in the order added, or NULL past the end. Adding one moves them. */
 rh_i_input_item *rh_i_staging_at(const rh_i_staging *staging, size_t index);
+
+/* Later items move up. */
+void rh_i_staging_remove(rh_i_staging *staging, size_t index);
+
+/* For a reader that is about to set graph_sizes from a path: fail if another has. */
+rh_status rh_i_staging_check_no_graphs(const rh_i_staging *staging, const char *path);
 
 /* Remove the last item, and hand over its values. */
 rh_i_array *rh_i_staging_take_values(rh_i_staging *staging);

@@ -332,7 +332,7 @@ rh_status rh_i_staging_assemble(rh_i_staging *staging)
             status = rh_i_edge_join(staging, item);
     for (size_t i = 0; status == RH_OK && (item = rh_i_staging_at(staging, i)); i++)
         status = add_item(staging, item);
-    if (status == RH_OK && graph->type_count[RH_EDGE] == 0)
+    if (status == RH_OK && graph->type_count[RH_EDGE] == 0 && !staging->graph_sizes)
         status = rh_i_task_notice(staging->task, NO_EDGES);
     return status == RH_OK ? check_maps(graph) : status;
 }

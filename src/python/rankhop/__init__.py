@@ -14,9 +14,11 @@ from ._from_data import from_data
 from ._future import Future
 from ._graph import Graph
 from ._graph import open_graph as open
+from ._graph_loader import GraphLoader
 from ._import_pyg import import_pyg
 from ._loader import Loader
 from ._partition import partition
+from ._partition_graphs import partition_graphs
 from ._sampler import Sampler
 from ._schema import Attr
 from ._tables import Table, partition_tables
@@ -31,6 +33,7 @@ __all__ = [
     "Builder",
     "Future",
     "Graph",
+    "GraphLoader",
     "Loader",
     "Sampler",
     "Summary",
@@ -42,5 +45,6 @@ __all__ = [
     "import_pyg",
     "open",
     "partition",
+    "partition_graphs",
     "partition_tables",
 ]

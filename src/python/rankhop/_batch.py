@@ -12,9 +12,10 @@ from ._arrays import DTYPES, Array, view
 from ._blocks import Block, Layout, by_layer, check_unedited, checksum, layers
 from ._ffi import CData, address, c_text, check, ffi, lib, output
 from ._plan import Plan
-from ._schema import TypeName, end_types, type_name
+from ._schema import EDGE, GRAPH, NODE, TypeName, end_types, type_name
 
 _INT64 = np.dtype(np.int64)
+_GRAPH_TEXT, _NODE_TEXT = c_text(GRAPH), c_text(NODE)
 
 
 class _Memory:
@@ -69,6 +70,10 @@ class Batch:
         #: The seeds of this step over all ranks, to scale a summed loss by.
         self.step_seed_count: int = info.step_seed_count
         self._edge_types = plan.edge_types
+        self._whole_graphs = plan.whole_graphs
+        if plan.whole_graphs:
+            self._read_graphs(memory, pointer, plan, node_labels)
+            return
         #: The fields of each node and edge type.
         self.fields = {name: _nodes(memory, pointer, name, plan) for name in plan.node_types}
         self.fields |= {name: _edges(memory, pointer, name, plan) for name in plan.edge_types}
@@ -105,6 +110,22 @@ class Batch:
         if plan.relation_attr is not None:
             count = max(info.links.count, info.seed_count)
             seeds["edge_label_type"] = memory.copy(info.links.edge_label_type, [count])
+
+    def _read_graphs(
+        self, memory: _Memory, pointer: CData, plan: Plan, labels: Array | None
+    ) -> None:
+        self._degrees, self._fetched, self._rows = (False, None), {}, {}
+        self._layouts, self._no_blocks = {}, "a batch of whole graphs has no blocks"
+        counts, own = _graphs(memory, pointer, plan, self.seed_count)
+        self.fields = {name: {} for name in own}
+        for index, attr in enumerate(plan.attrs):
+            shape = (counts[attr.type], *attr.row_shape)
+            rows = memory.take(lib.rh_batch_rows(pointer, index), shape, attr.dtype)
+            self.fields[attr.type][attr.name] = self._rows[attr.type, attr.name] = rows
+        for name, fields in own.items():
+            self.fields[name] |= fields
+        if labels is not None:
+            self.fields[GRAPH]["seed_label"] = labels[own[GRAPH]["input_id"]]
 
     def __getitem__(self, type: TypeName) -> SimpleNamespace:
         return SimpleNamespace(**self.fields[type_name(type, self._edge_types)])
@@ -195,6 +216,35 @@ def _edges(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, An
         )
         fields["degrees"] = memory.take(edges.degrees, (targets.count, 3), np.dtype(np.float64))
     return fields
+
+
+def _graphs(
+    memory: _Memory, batch: CData, plan: Plan, count: int
+) -> tuple[dict[str, int], dict[str, dict[str, Any]]]:
+    """For each type in a batch of whole graphs, its rows and the fields that are no attributes."""
+    graphs = output("rh_batch_nodes *", lib.rh_batch_get_nodes, batch, _GRAPH_TEXT)
+    nodes = output("rh_batch_nodes *", lib.rh_batch_get_nodes, batch, _NODE_TEXT)
+    counts = {GRAPH: count, NODE: nodes.count}
+    fields = {
+        GRAPH: {
+            "graph_id": memory.copy(graphs.n_id, [count]),
+            "input_id": memory.copy(lib.rh_batch_describe(batch).input_id, [count]),
+        },
+        NODE: {
+            "n_id": memory.take(nodes.n_id, [nodes.count]),
+            "batch": memory.take(nodes.batch, [nodes.count]),
+            "ptr": memory.copy(nodes.ptr, [count + 1]),
+        },
+    }
+    if plan.edge_types:
+        edges = output("rh_batch_edges *", lib.rh_batch_get_edges, batch, ffi.NULL)
+        counts[EDGE] = edges.count
+        fields[EDGE] = {
+            "edge_index": memory.take(edges.edge_index, (2, edges.count)),
+            "e_id": memory.take(edges.e_id, [edges.count]),
+            "edge_ptr": memory.copy(edges.ptr, [count + 1]),
+        }
+    return counts, fields
 
 
 def _times(memory: _Memory, info: CData, field: str, count: int) -> dict[str, Any]:

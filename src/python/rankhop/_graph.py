@@ -22,6 +22,8 @@ from ._ffi import CData, Path, c_text, check, choice, ffi, lib, listed, options,
 from ._future import Future
 from ._handle import ClosedTogether, Handle
 from ._schema import (
+    GRAPH,
+    RESERVED,
     Attr,
     AttrName,
     TypeName,
@@ -96,6 +98,10 @@ class Graph(ClosedTogether):
         #: The parts that it is cut into.
         self.num_parts: int = lib.rh_schema_part_count(schema)
         infos = [info for each in types for info in listed(lib.rh_schema_attr, schema, each.index)]
+        ranges = lib.rh_schema_graph_ranges(schema)
+        infos = [info for info in infos if info != ranges]
+        #: The graphs in a data set of whole graphs; else None.
+        self.num_graphs: int | None = ranges.type.count if ranges else None
         #: The stored attributes.
         self.attrs = tuple(map(read_attr, infos))
         self._stored = {
@@ -107,6 +113,13 @@ class Graph(ClosedTogether):
             for each in types
             for info in listed(lib.rh_schema_node_set, schema, each.index)
         }
+        self._markers = {
+            name
+            for type, name in self.node_sets
+            if ranges and type == GRAPH and name.startswith(RESERVED)
+        }
+        for name in self._markers:
+            del self.node_sets[GRAPH, name]
         #: The parts that this rank holds.
         self.held_parts = _numbers(lib.rh_graph_held_parts, pointer)
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import current_thread, get_ident
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,9 @@ class Loader(ClosedTogether):
     prefetch batches are made ahead, and cache_bytes of the likeliest remote rows are kept. The
     options from attrs on are a Sampler's.
     """
+
+    #: The fields of rh_loader_options by which whole graphs are packed and balanced.
+    _packing: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -120,6 +124,7 @@ class Loader(ClosedTogether):
                     **seed_fields,
                     **_shard_fields(shard),
                     **self._memory_fields(),
+                    **self._packing,
                     sampler=self._plan.options,
                     batch_size=batch_size,
                     shuffle=shuffle,
@@ -194,6 +199,7 @@ class Loader(ClosedTogether):
                 check(lib.rh_loader_start(pointer, self.epoch, 0))
             else:
                 check(lib.rh_loader_resume(pointer, resume))
+            self._steps = lib.rh_loader_steps(pointer)
         self.epoch += 1
         self._pass = object()
         self._delivered = Delivered() if resume is None else None

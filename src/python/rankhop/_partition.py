@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,19 @@ def partition(
     run_job(data, out, {"parts": parts, **options}, owners, {}, [])
 
 
+def _new_job() -> CData:
+    return ffi.gc(
+        address(output("rh_partition *", lib.rh_partition_create)), lib.rh_partition_destroy
+    )
+
+
+def check_options(options: dict[str, Any]) -> None:
+    """Raise what run_job() would at an unknown option or a malformed value."""
+    with _new_job() as cell:
+        for name, value in _settings(options, {}):
+            check(lib.rh_partition_set(cell[0], c_text(name), c_text(value)))
+
+
 def run_job(
     data: Any,
     out: Path,
@@ -89,13 +103,12 @@ def run_job(
     owners: ArrayLike | Mapping[str, ArrayLike] | None,
     streams: dict[str, Any],
     settings: list[tuple[str, str]],
+    more_arrays: Mapping[str, ArrayLike] | None = None,
 ) -> None:
     """streams has a schema and batches for each table that the settings name."""
     borrowed: list[CData] = []
     user = ffi.new_handle(borrowed)
-    with ffi.gc(
-        address(output("rh_partition *", lib.rh_partition_create)), lib.rh_partition_destroy
-    ) as cell:
+    with _new_job() as cell:
         job = cell[0]
         for name, value in [*settings, *_settings(options, streams)]:
             check(lib.rh_partition_set(job, c_text(name), c_text(value)))
@@ -104,7 +117,7 @@ def run_job(
             _add_table(job, name, *stream)
         if isinstance(data, str | os.PathLike):
             check(lib.rh_partition_add_path(job, c_text(data)))
-        for name, values in _named_arrays(data):
+        for name, values in chain(_named_arrays(data), _named_arrays(more_arrays)):
             array, unit = to_counts(values)
             if unit != lib.RH_UNIT_NONE:
                 borrowed.append(ids_memory(array))

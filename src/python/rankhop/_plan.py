@@ -19,7 +19,7 @@ from ._arrays import (
 )
 from ._ffi import c_text, choice, ffi, lib, options
 from ._graph import Graph
-from ._schema import AttrName, TypeName, end_types, is_edge_type, type_name
+from ._schema import GRAPH, AttrName, TypeName, end_types, is_edge_type, type_name
 from ._splits import is_reserved
 from ._times import to_counts, to_times
 
@@ -68,7 +68,13 @@ class Plan:
         corrupt: str = "both",
         negative_source_weights: ArrayLike = None,
         negative_target_weights: ArrayLike = None,
+        whole_graphs: bool = False,
     ) -> None:
+        self.whole_graphs = whole_graphs
+        if whole_graphs and graph.num_graphs is None:
+            raise ValueError("this is no data set of whole graphs; partition_graphs() writes one")
+        if whole_graphs and seed_type is None:
+            seed_type = GRAPH
         is_link = seed_type is not None and is_edge_type(type_name(seed_type))
         seed_kind = lib.RH_EDGE if is_link else lib.RH_NODE
         self.seed_type = graph._type(seed_kind, seed_type)
@@ -100,6 +106,8 @@ class Plan:
         self.hidden |= {(attr.type, "batch") for attr in self.attrs if self.disjoint}
         self.hidden |= {(name, "degrees") for name in self.edge_types if degrees}
         self.hidden |= {(attr.type, count) for attr in self.attrs for count in _COUNTS}
+        if whole_graphs:
+            self.hidden = set()
         #: The attributes that batches have only some rows of, since a device holds the others.
         self.cached: set[tuple[str, str]] = set()
         self.options = options(
@@ -116,6 +124,7 @@ class Plan:
             negative_ratio=negative_ratio,
             max_batch_bytes=max_batch_bytes,
             threads=threads,
+            whole_graphs=whole_graphs,
             replace=replace,
             disjoint=disjoint,
             strict_time=strict_time,

@@ -18,6 +18,13 @@ AttrName = str | tuple[TypeName, str]
 
 NODE = "node"
 EDGE = "node__to__node"
+#: In a data set of whole graphs, the node type whose nodes are the graphs.
+GRAPH = "graph"
+#: Its attributes and sets whose names begin so are reserved. Two kinds of empty set tell how PyG
+#: joins the graphs: with their num_nodes, and without stacking the attribute named after a prefix.
+RESERVED = "__"
+HAS_NUM_NODES = "__num_nodes"
+CONCATENATED = "__concatenated_"
 
 
 def type_name(name: TypeName, edge_types: Collection[str] = ()) -> str:

@@ -6,6 +6,7 @@ except ModuleNotFoundError as error:
     raise ImportError("rankhop.pyg needs PyG: pip install 'torch<2.16' torch_geometric") from error
 
 from ._blocks import Block, blocks
+from ._graph_loader import DataLoader
 from ._infer import infer
 from ._layerwise import Layerwise
 from ._loaders import LinkNeighborLoader, NeighborLoader
@@ -13,6 +14,7 @@ from ._stores import FeatureStore, GraphStore
 
 __all__ = [
     "Block",
+    "DataLoader",
     "FeatureStore",
     "GraphStore",
     "Layerwise",

@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch_geometric.data import Batch as PyGBatch
 from torch_geometric.data import Data, HeteroData
 
 from .._arrays import Array, bfloat16
 from .._batch import Batch
 from .._graph import Graph
-from .._schema import EDGE, NODE, edge_triple, is_edge_type
+from .._schema import EDGE, GRAPH, NODE, edge_triple, is_edge_type
+
+#: The fields of a batch of whole graphs that are no attributes, with their types.
+GRAPH_FIELDS = {"edge_index": EDGE, "batch": NODE, "ptr": NODE, "graph_id": GRAPH}
+# Calling PyG's Batch makes a metaclass and inspects a signature, which takes longer than the rest.
+_DATA_BATCH: Any = type(PyGBatch())
 
 
 def is_homogeneous(graph: Graph) -> bool:
@@ -32,9 +38,25 @@ def store_of(data: Any, type: str) -> Any:
     return data[pyg_type(type)] if isinstance(data, HeteroData) else data
 
 
+def _join_graphs(batch: Batch, convert: Callable[[Array], torch.Tensor]) -> Any:
+    data = _DATA_BATCH.__new__(_DATA_BATCH)
+    Data.__init__(data)
+    store = data.stores[0]
+    for (_, name), rows in batch._rows.items():
+        store[name] = convert(rows)
+    for name, type in GRAPH_FIELDS.items():
+        if type in batch.fields:
+            store[name] = convert(batch.fields[type][name])
+    vars(data)["step_seed_count"] = batch.step_seed_count  # No field, since PyG's has none.
+    data._rankhop = {"layouts": {}, "no_blocks": batch._no_blocks, "degrees": batch._degrees}
+    return data
+
+
 def to_data(
     batch: Batch, homogeneous: bool, convert: Callable[[Array], torch.Tensor] = to_tensor
 ) -> Any:
+    if batch._whole_graphs:
+        return _join_graphs(batch, convert)
     data = Data() if homogeneous else HeteroData()
     for name, fields in batch.fields.items():
         store = store_of(data, name)
