@@ -25,26 +25,37 @@ typedef struct rh_batch_nodes {
     /** For whole graphs, seed i has the nodes from ptr[i] up to ptr[i + 1], and batch gives each
      *  node's i. Otherwise NULL, as it is for the type "graph", whose n_id are the graphs. */
     const int64_t *ptr;
+    /** With RH_DRAW_PPR, 2 x ppr_count numbers: positions in n_id, and then the root that each was
+     *  chosen for. Roots are the nodes before the hop: those of the seeds' or the links' source
+     *  type, and then any of another. Ordered by root, and then best first. Otherwise NULL. */
+    const int64_t *ppr_index;
+    const float *ppr_score; /**< For each of those. */
+    int64_t ppr_count;
 } rh_batch_nodes;
 
-/** A node's in-edges of one type in the whole graph, less any that are masked. Each counts as its
- *  degree_weight_attr, or as 1. This struct is fixed. */
+/** A node's in-edges of one type in the whole graph, or with RH_DIRECTION_OUT its out-edges, less
+ *  any that are masked. Each counts as its degree_weight_attr, or as 1. This struct is fixed. */
 typedef struct rh_degree {
     double others;    /**< The sum over the edges from other nodes. */
     double loops;     /**< The sum over those from itself. */
     double last_loop; /**< The loop with the highest id, which PyG's gcn_norm keeps; or NaN. */
 } rh_degree;
 
-/** A batch's edges of one type, ordered by hop and then by target. */
+/** A batch's edges of one type, ordered by hop and then by the node expanded. */
 typedef struct rh_batch_edges {
     int64_t count;
     const int64_t *edge_index;  /**< 2 x count positions in n_id: sources, then targets. */
     const rh_id *e_id;          /**< Original edge ids. */
     const int64_t *num_sampled; /**< hops counts; NULL unless the subgraph is directional. */
-    const rh_degree *degrees;   /**< For each node of the target type; NULL unless asked for. */
+    const rh_degree *degrees;   /**< For each node of the type expanded; NULL unless asked for. */
     /** For whole graphs, whose edges are instead in order of graph and then of id: seed i has those
      *  from ptr[i] up to ptr[i + 1]. Otherwise NULL. */
     const int64_t *ptr;
+    /** For positive_type and negative_type, 2 x label_count positions in n_id: the anchors, which
+     *  never decrease, and then their targets. Otherwise NULL. */
+    const int64_t *edge_label_index;
+    const rh_id *label_id; /**< The id of each of those edges. */
+    int64_t label_count;
 } rh_batch_edges;
 
 /** The edges of one type that one layer of a model needs. Its sources, targets and edges are the
@@ -101,7 +112,8 @@ RH_API rh_status rh_batch_get_edges(const rh_batch *batch, const char *type,
 
 /** The block of an edge type for a layer, from 0 for the input layer to hops - 1 for the one whose
  *  targets are the seed nodes. Each layer's arrays are a prefix of layer 0's, and none is copied.
- *  @return RH_ERR_ARGUMENT unless the subgraph is directional; RH_ERR_RANGE for another layer. */
+ *  @return RH_ERR_ARGUMENT unless the batch is directional, and was drawn along in-edges;
+ *          RH_ERR_RANGE for another layer. */
 RH_API rh_status rh_batch_get_block(const rh_batch *batch, const char *edge_type, int layer,
                                     rh_block *out);
 

@@ -25,6 +25,14 @@ RH_API rh_status rh_graph_in_neighbors(rh_graph *graph, const char *edge_type, c
                                        size_t count, int64_t *offsets, rh_id **sources,
                                        rh_id **edge_ids);
 
+/** The same two for the edges that start at nodes. The first call or sampler that needs a type's
+ *  out-edges has the holders index them, in 12 bytes an edge, for as long as the graph is open. */
+RH_API rh_status rh_graph_out_degrees(rh_graph *graph, const char *edge_type, const rh_id *sources,
+                                      size_t count, int64_t *degrees);
+RH_API rh_status rh_graph_out_neighbors(rh_graph *graph, const char *edge_type,
+                                        const rh_id *sources, size_t count, int64_t *offsets,
+                                        rh_id **targets, rh_id **edge_ids);
+
 /** The two ends of each of count edges. */
 RH_API rh_status rh_graph_edge_ends(rh_graph *graph, const char *edge_type, const rh_id *edge_ids,
                                     size_t count, rh_id *sources, rh_id *targets);

@@ -31,8 +31,12 @@ typedef enum rh_temporal {
 
 typedef enum rh_draw {
     RH_DRAW_INDEPENDENT = 0, /**< Each node draws on its own. */
-    RH_DRAW_LABOR = 1 /**< Nodes that share neighbours tend to take the same, for fewer rows. */
+    RH_DRAW_LABOR = 1, /**< Nodes that share neighbours tend to take the same, for fewer rows. */
+    RH_DRAW_PPR = 2    /**< One hop, which takes the nodes of highest personalised PageRank. */
 } rh_draw;
+
+/** Which of a node's edges a hop follows. In a batch, an edge always runs as it is stored. */
+typedef enum rh_direction { RH_DIRECTION_IN = 0, RH_DIRECTION_OUT = 1 } rh_direction;
 
 typedef enum rh_negatives {
     RH_NEGATIVES_NONE = 0,
@@ -80,7 +84,7 @@ typedef struct rh_sampler_options {
     bool strict_time;      /**< A neighbour's time must be less than the seed's. */
     bool strict_negatives; /**< No negative is a stored edge or a self-loop. */
     bool exclude_targets;  /**< Keep the seed links and their reverses out of every hop. */
-    bool degrees;          /**< Carry each node's in-degree in the whole graph; see rh_degree. */
+    bool degrees;          /**< Carry each node's degree in the whole graph; see rh_degree. */
     const char *degree_weight_attr; /**< In those degrees, an edge counts as this attribute. */
     rh_draw draw;
     rh_time_unit window_unit; /**< What time_window counts; by default, what time_attr does. */
@@ -100,7 +104,16 @@ typedef struct rh_sampler_options {
     /** Seeds are the graphs of a data set of whole graphs, and a batch is those graphs joined into
      *  one, in one exchange. There is no fan-out, and no other option that concerns drawing. */
     bool whole_graphs;
-    bool reserved[7];
+    rh_direction direction;
+    /** Makes the seed nodes anchors. Their out-edges of this type are their labels, whose targets
+     *  are sampled around as seeds are. The type carries no messages. */
+    const char *positive_type;
+    const char *negative_type; /**< Likewise for stored negatives; may be NULL. */
+    size_t max_positives;      /**< An anchor with more gets a random subset; 0 for all. */
+    size_t max_negatives;      /**< Likewise. */
+    double ppr_alpha;          /**< The chance that a walk stops at each node; 0 for 0.2. */
+    double ppr_eps;            /**< The mass, for each edge, that a node may keep; 0 for 1e-4. */
+    bool reserved[8];
 } rh_sampler_options;
 
 /** Nodes, or links from ids[i] to targets[i]. Links need not be stored edges. */
@@ -124,7 +137,7 @@ typedef struct rh_seeds {
 RH_API void rh_sampler_options_init(rh_sampler_options *options, size_t size);
 RH_API void rh_seeds_init(rh_seeds *seeds, size_t size);
 
-/** Check the options and build the indexes that times, weights and masks need.
+/** Check the options and build the indexes that times, weights, masks and out-edges need.
  *  Collective, and options must match; Local where requests are independent.
  *  @return RH_ERR_ARGUMENT or RH_ERR_NOT_FOUND, naming the option; RH_ERR_MISMATCH. */
 RH_API rh_status rh_sampler_create(rh_graph *graph, const rh_sampler_options *options,

@@ -10,18 +10,21 @@
 #include "format/reader.h"
 #include "loader/seed_list.h"
 #include "sample/collate.h"
-#include "sample/state.h"
+#include "sample/ppr.h"
 #include "sample/triples.h"
 #include "store/build/staged.h"
 #include "store/mutable/mutable_attr.h"
+#include "store/query/transpose.h"
 
 static const rh_i_op *const ops[] = {
-    &rh_i_op_rows,        &rh_i_op_directory,   &rh_i_op_draw,           &rh_i_op_draw_indexed,
-    &rh_i_op_degree_sums, &rh_i_op_index,       &rh_i_op_seeds,          &rh_i_op_degrees,
-    &rh_i_op_neighbors,   &rh_i_op_ends,        &rh_i_op_has_edges,      &rh_i_op_set,
-    &rh_i_op_keys,        &rh_i_op_key_ids,     &rh_i_op_mutable_create, &rh_i_op_mutable_drop,
-    &rh_i_op_mutable_get, &rh_i_op_mutable_put, &rh_i_op_mutable_writes, &rh_i_op_description,
-    &rh_i_op_book,        &rh_i_op_has_triples, &rh_i_op_graphs,
+    &rh_i_op_rows,          &rh_i_op_directory,   &rh_i_op_draw,           &rh_i_op_draw_indexed,
+    &rh_i_op_degree_sums,   &rh_i_op_index,       &rh_i_op_seeds,          &rh_i_op_degrees,
+    &rh_i_op_neighbors,     &rh_i_op_ends,        &rh_i_op_has_edges,      &rh_i_op_set,
+    &rh_i_op_keys,          &rh_i_op_key_ids,     &rh_i_op_mutable_create, &rh_i_op_mutable_drop,
+    &rh_i_op_mutable_get,   &rh_i_op_mutable_put, &rh_i_op_mutable_writes, &rh_i_op_description,
+    &rh_i_op_book,          &rh_i_op_has_triples, &rh_i_op_graphs,         &rh_i_op_by_source,
+    &rh_i_op_transpose,     &rh_i_op_out_degrees, &rh_i_op_out_neighbors,  &rh_i_op_lists,
+    &rh_i_op_lists_indexed,
 };
 
 /* A graph that can serve them and ask for them, and knows nothing yet. Local. */

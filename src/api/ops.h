@@ -7,6 +7,7 @@
 
 extern const rh_i_op rh_i_op_description, rh_i_op_book;
 extern const rh_i_op rh_i_op_degrees, rh_i_op_neighbors, rh_i_op_ends, rh_i_op_has_edges;
+extern const rh_i_op rh_i_op_out_degrees, rh_i_op_out_neighbors;
 extern const rh_i_op rh_i_op_rows, rh_i_op_directory, rh_i_op_set, rh_i_op_keys, rh_i_op_key_ids;
 extern const rh_i_op rh_i_op_index;
 

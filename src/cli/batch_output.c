@@ -8,10 +8,21 @@
 #include "cli/common/number.h"
 #include "cli/common/text.h"
 
-typedef enum field { N_ID, BATCH, NODES_BY_HOP, EDGE_INDEX, E_ID, EDGES_BY_HOP, FIELD_COUNT } field;
+typedef enum field {
+    N_ID,
+    BATCH,
+    NODES_BY_HOP,
+    PPR_INDEX,
+    PPR_SCORE,
+    EDGE_INDEX,
+    E_ID,
+    EDGES_BY_HOP,
+    FIELD_COUNT
+} field;
 
-static const char *const field_names[FIELD_COUNT] = {"n_id",       "batch", "num_sampled_nodes",
-                                                     "edge_index", "e_id",  "num_sampled_edges"};
+static const char *const field_names[FIELD_COUNT] = {
+    "n_id",       "batch", "num_sampled_nodes", "ppr_index", "ppr_score",
+    "edge_index", "e_id",  "num_sampled_edges"};
 
 static const rh_batch_nodes *nodes_of(const rh_batch *batch, const rh_type_info *type)
 {
@@ -72,6 +83,13 @@ static void write_values(cli_json *json, const char *key, field which, const rh_
     case NODES_BY_HOP:
         cli_json_integers(json, key, nodes_of(batch, type)->num_sampled, hops + 1);
         break;
+    case PPR_INDEX:
+        write_pairs(json, key, nodes_of(batch, type)->ppr_index, nodes_of(batch, type)->ppr_count);
+        break;
+    case PPR_SCORE:
+        cli_json_array(json, key, RH_FLOAT32, 1, &nodes_of(batch, type)->ppr_count,
+                       nodes_of(batch, type)->ppr_score);
+        break;
     case EDGE_INDEX: write_pairs(json, key, edges_of(batch, type)->edge_index, count); break;
     case E_ID: cli_json_integers(json, key, edges_of(batch, type)->e_id, count); break;
     default: cli_json_integers(json, key, edges_of(batch, type)->num_sampled, hops); break;
@@ -121,6 +139,27 @@ static void write_links(cli_json *json, const rh_batch_links *links, int64_t see
                           links->src_index ? seed_count : links->count);
 }
 
+/* Anchors' labels, by edge type. */
+static void write_labels(cli_json *json, const rh_schema *schema, const rh_batch *batch)
+{
+    bool is_open = false;
+    for (int index = 0; index < rh_schema_type_count(schema); index++) {
+        const rh_type_info *type = rh_schema_type(schema, index);
+        const rh_batch_edges *edges = type->kind == RH_EDGE ? edges_of(batch, type) : NULL;
+        if (!edges || !edges->edge_label_index)
+            continue;
+        if (!is_open)
+            cli_json_open(json, "labels", '{');
+        is_open = true;
+        cli_json_open(json, type->name, '{');
+        write_pairs(json, "edge_label_index", edges->edge_label_index, edges->label_count);
+        cli_json_integers(json, "label_id", edges->label_id, edges->label_count);
+        cli_json_close(json, '}');
+    }
+    if (is_open)
+        cli_json_close(json, '}');
+}
+
 static void write_attrs(cli_json *json, const rh_schema *schema, const rh_batch *batch,
                         const rh_attr *const *attrs, size_t attr_count)
 {
@@ -145,8 +184,11 @@ void cli_write_batch(const rh_schema *schema, const rh_batch *batch, const rh_at
     const rh_batch_info *info = rh_batch_describe(batch);
     cli_json json = {0};
     cli_json_open(&json, NULL, '{');
+    const bool has_scores = nodes_of(batch, rh_schema_type(schema, 0))->ppr_index != NULL;
     for (field which = N_ID; which < FIELD_COUNT; which++)
-        write_field(&json, which, schema, batch);
+        if (has_scores || (which != PPR_INDEX && which != PPR_SCORE))
+            write_field(&json, which, schema, batch);
+    write_labels(&json, schema, batch);
     if (info->links)
         write_links(&json, info->links, info->seed_count);
     if (info->seed_time)
@@ -171,6 +213,14 @@ static void print_nodes(const rh_batch_nodes *nodes, int hops)
                 printf("/%" PRId64, nodes->batch[at]);
         }
         putchar('\n');
+    }
+    const int64_t *roots = nodes->ppr_index ? nodes->ppr_index + nodes->ppr_count : NULL;
+    for (int64_t i = 0; roots && i < nodes->ppr_count; i++) {
+        if (i == 0 || roots[i] != roots[i - 1])
+            printf("  scores of root %" PRId64 ":", roots[i]);
+        printf(" %" PRId64 "=%.4g", nodes->n_id[nodes->ppr_index[i]], (double)nodes->ppr_score[i]);
+        if (i + 1 == nodes->ppr_count || roots[i] != roots[i + 1])
+            putchar('\n');
     }
 }
 
@@ -202,6 +252,13 @@ static void print_edges(const rh_batch_edges *edges, ends ids)
             print_pair(ids, edges->edge_index[at], edges->edge_index[edges->count + at]);
         putchar('\n');
     }
+    if (!edges->edge_label_index)
+        return;
+    fputs("  labels:", stdout);
+    for (int64_t i = 0; i < edges->label_count; i++)
+        print_pair(ids, edges->edge_label_index[i],
+                   edges->edge_label_index[edges->label_count + i]);
+    putchar('\n');
 }
 
 static void print_links(const rh_batch_links *links, int64_t seed_count, ends ids)

@@ -24,12 +24,13 @@ typedef struct choice {
     rh_i_buffer *ids; /* By node type. */
 } choice;
 
-/* The ids whose in-edges are asked for together. */
+/* The ids whose edges are asked for together. */
 enum { CHUNK_NODES = 16384 };
 
 /* The probability that a node is in one of this rank's batches, propagated hop by hop from its
  * seeds: the vertex inclusion probability of SALIENT++ (Kaler et al., MLSys 2023). Draws count as
- * independent and uniform, so times, weights and masks are ignored. */
+ * independent and uniform, so times, weights and masks are ignored, and PageRank counts as one hop.
+ */
 typedef struct estimator {
     const rh_i_plan *plan;
     const size_t *first;
@@ -92,8 +93,9 @@ static float edge_chance(int64_t fanout, int64_t degree, bool replace)
     return fanout < degree ? (float)fanout / (float)degree : 1;
 }
 
-static rh_status expand_chunk(const estimator *self, const rh_type_info *edges, int64_t fanout,
-                              size_t first, size_t end)
+/* edges has its ends exchanged if out is set. */
+static rh_status expand_chunk(const estimator *self, const rh_type_info *edges, bool out,
+                              int64_t fanout, size_t first, size_t end)
 {
     const float *frontier = self->frontier + self->first[edges->target];
     float *drawn = self->drawn + self->first[edges->source];
@@ -103,8 +105,8 @@ static rh_status expand_chunk(const estimator *self, const rh_type_info *edges, 
             self->targets[count++] = (rh_id)node;
 
     rh_id *sources = NULL;
-    rh_status status = rh_graph_in_neighbors(self->plan->graph, edges->name, self->targets, count,
-                                             self->offsets, &sources, NULL);
+    rh_status status = (out ? rh_graph_out_neighbors : rh_graph_in_neighbors)(
+        self->plan->graph, edges->name, self->targets, count, self->offsets, &sources, NULL);
     for (size_t at = 0; at < count && status == RH_OK; at++) {
         int64_t degree = self->offsets[at + 1] - self->offsets[at];
         float chance =
@@ -117,17 +119,38 @@ static rh_status expand_chunk(const estimator *self, const rh_type_info *edges, 
 }
 
 /* The chunks follow from the schema, so that every rank makes the same calls. */
+static rh_status expand_type(const estimator *self, const rh_type_info *edges, bool out,
+                             int64_t fanout)
+{
+    rh_status status = RH_OK;
+    size_t count = (size_t)self->plan->types[edges->target].info->count;
+    for (size_t first = 0; first < count && status == RH_OK; first += CHUNK_NODES)
+        status =
+            expand_chunk(self, edges, out, fanout, first, rh_i_min(first + CHUNK_NODES, count));
+    return status;
+}
+
 static rh_status expand(const estimator *self, int hop)
 {
     rh_status status = RH_OK;
-    for (int type = 0; type < self->plan->type_count; type++) {
+    for (int type = 0; type < self->plan->type_count && status == RH_OK; type++) {
         const rh_i_type_plan *edges = &self->plan->types[type];
-        if (!edges->fanout || edges->fanout[hop] == 0)
-            continue;
-        size_t count = (size_t)self->plan->types[edges->info->target].info->count;
-        for (size_t first = 0; first < count && status == RH_OK; first += CHUNK_NODES)
-            status = expand_chunk(self, edges->info, edges->fanout[hop], first,
-                                  rh_i_min(first + CHUNK_NODES, count));
+        if (edges->fanout && edges->fanout[hop] != 0)
+            status = expand_type(self, edges->info, edges->out, edges->fanout[hop]);
+    }
+    return status;
+}
+
+/* The targets of anchors' labels are roots too. */
+static rh_status draw_labels(const estimator *self, size_t nodes)
+{
+    const rh_i_plan *plan = self->plan;
+    rh_status status = RH_OK;
+    memcpy(self->frontier, self->drawn, nodes * sizeof *self->drawn);
+    for (int i = 0; i < plan->label_type_count && status == RH_OK; i++) {
+        size_t most = i == 0 ? plan->options.max_positives : plan->options.max_negatives;
+        status = expand_type(self, &plan->types[plan->label_types[i]].reversed, true,
+                             most > 0 ? (int64_t)most : -1);
     }
     return status;
 }
@@ -142,7 +165,7 @@ static void end_hop(const estimator *self, size_t nodes)
 }
 
 /* Collective on the channel and on the world's, and every rank gets the same status. It reads the
- * in-edges of every node that a hop can reach, and takes 12 bytes for each node of the graph.
+ * edges of every node that a hop can reach, and takes 12 bytes for each node of the graph.
  * Free the result in any case. */
 static rh_status estimate_chances(const rh_i_plan *plan, const rh_i_seed_list *list,
                                   size_t batch_size, rh_i_channel *channel, choice *out)
@@ -166,6 +189,8 @@ static rh_status estimate_chances(const rh_i_plan *plan, const rh_i_seed_list *l
     rh_status status = rh_i_agree(channel, RH_I_CREATING, allocated ? RH_OK : RH_ERR_NOMEM);
     if (status == RH_OK) {
         draw_roots(&self, list, rh_i_min(batch_size, list->count));
+        if (plan->label_type_count > 0)
+            status = draw_labels(&self, nodes);
         end_hop(&self, nodes);
         for (int hop = 0; hop < plan->hops && status == RH_OK; hop++) {
             status = expand(&self, hop);

@@ -43,6 +43,7 @@ EXTRA_DIST += \
 	src/python/rankhop/py.typed \
 	src/python/rankhop/pyg/__init__.py \
 	src/python/rankhop/pyg/_aggregate.py \
+	src/python/rankhop/pyg/_anchors.py \
 	src/python/rankhop/pyg/_blocks.py \
 	src/python/rankhop/pyg/_convert.py \
 	src/python/rankhop/pyg/_convs.py \

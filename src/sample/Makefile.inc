@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+	src/sample/anchors.c \
+	src/sample/anchors.h \
 	src/sample/batch.c \
 	src/sample/batch.h \
 	src/sample/bidirectional.c \
@@ -9,6 +11,7 @@ libcore_la_SOURCES += \
 	src/sample/draw.h \
 	src/sample/filter.c \
 	src/sample/hop.c \
+	src/sample/hop.h \
 	src/sample/id_map.c \
 	src/sample/index.c \
 	src/sample/index.h \
@@ -20,9 +23,14 @@ libcore_la_SOURCES += \
 	src/sample/plan.h \
 	src/sample/plan_links.c \
 	src/sample/plan_links.h \
+	src/sample/plan_kinds.c \
 	src/sample/plan_reverses.c \
 	src/sample/plan_rules.c \
 	src/sample/plan_settings.c \
+	src/sample/ppr.c \
+	src/sample/ppr.h \
+	src/sample/push.c \
+	src/sample/push.h \
 	src/sample/sampler.c \
 	src/sample/sampler.h \
 	src/sample/seeds.c \

@@ -51,6 +51,22 @@ static int64_t sum_of_first(const int64_t *counts, int count)
     return sum;
 }
 
+static const char *why_no_blocks(const rh_sampler_options *options)
+{
+    if (options->draw == RH_DRAW_PPR)
+        return "a batch of the draw ppr has no blocks, since it takes nodes and not edges";
+    if (options->subgraph == RH_SUBGRAPH_INDUCED)
+        return "an induced batch has no blocks, since its edges do not belong to hops; sample a "
+               "directional subgraph";
+    if (options->subgraph == RH_SUBGRAPH_BIDIRECTIONAL)
+        return "a bidirectional batch has no blocks, since its edges do not belong to hops; sample "
+               "a directional subgraph";
+    if (options->direction == RH_DIRECTION_OUT)
+        return "a batch of the direction out has no blocks, since its edges lead away from the "
+               "seeds; sample in-edges";
+    return NULL;
+}
+
 rh_status rh_batch_get_block(const rh_batch *batch, const char *edge_type, int layer, rh_block *out)
 {
     if (!out)
@@ -61,12 +77,8 @@ rh_status rh_batch_get_block(const rh_batch *batch, const char *edge_type, int l
     if (status != RH_OK)
         return status;
     const rh_i_batch_layout *layout = batch->layout;
-    if (layout->subgraph != RH_SUBGRAPH_DIRECTIONAL)
-        return rh_i_fail(RH_ERR_ARGUMENT,
-                         "%s batch has no blocks, since its edges do not belong to hops; sample a "
-                         "directional subgraph",
-                         layout->subgraph == RH_SUBGRAPH_INDUCED ? "an induced"
-                                                                 : "a bidirectional");
+    if (layout->no_blocks)
+        return rh_i_fail(RH_ERR_ARGUMENT, "%s", layout->no_blocks);
     if (layer < 0 || layer >= layout->hops)
         return rh_i_fail(RH_ERR_RANGE, "a batch of %d hops has no block for layer %d", layout->hops,
                          layer);
@@ -80,6 +92,22 @@ rh_status rh_batch_get_block(const rh_batch *batch, const char *edge_type, int l
                       .sources = type->edges.edge_index,
                       .targets = type->edges.edge_index + type->edges.count};
     return RH_OK;
+}
+
+void rh_i_batch_show_pairs(const rh_i_plan *plan, rh_batch *batch)
+{
+    for (int i = 0; plan->ppr_count != 0 && i < plan->graph->schema->node_type_count; i++) {
+        rh_i_batch_type *type = &batch->types[i];
+        type->nodes.ppr_index = rh_i_int64s(&type->pairs);
+        type->nodes.ppr_score = (const float *)type->scores.data;
+        type->nodes.ppr_count = (int64_t)(type->scores.size / sizeof(float));
+    }
+    for (int i = 0; i < plan->label_type_count; i++) {
+        rh_i_batch_type *type = &batch->types[plan->label_types[i]];
+        type->edges.label_count = (int64_t)(type->pairs.size / sizeof(int64_t) / RH_I_LABEL_ROWS);
+        type->edges.edge_label_index = rh_i_int64s(&type->pairs);
+        type->edges.label_id = rh_i_int64s(&type->pairs) + 2 * type->edges.label_count;
+    }
 }
 
 void *rh_batch_rows(const rh_batch *batch, size_t index)
@@ -138,6 +166,8 @@ static void free_batch(rh_batch *batch)
         rh_i_buffer_free(&batch->types[i].addresses);
         rh_i_buffer_free(&batch->types[i].mirrored);
         rh_i_buffer_free(&batch->types[i].fetched_ids);
+        rh_i_buffer_free(&batch->types[i].pairs);
+        rh_i_buffer_free(&batch->types[i].scores);
         free(batch->types[i].num_sampled);
     }
     rh_i_buffer_free(&batch->input_id);
@@ -183,7 +213,7 @@ static rh_status clear(rh_batch *batch)
     batch->last_detached = 0;
     for (int i = 0; i < layout->schema->type_count; i++) {
         rh_i_batch_type *type = &batch->types[i];
-        type->trees.size = type->ends.size = 0;
+        type->trees.size = type->ends.size = type->pairs.size = type->scores.size = 0;
         type->row_ptr.size = type->addresses.size = type->mirrored.size = 0;
         memset(type->num_sampled, 0, ((size_t)layout->hops + 1) * sizeof *type->num_sampled);
         bool is_node = layout->schema->types[i].info.kind == RH_NODE;
@@ -352,7 +382,7 @@ rh_status rh_i_batch_pool_create(const rh_i_plan *plan, const rh_allocator *allo
     *pool =
         (rh_i_batch_pool){.layout = {.seed_type = plan->seed_type->index,
                                      .hops = plan->hops,
-                                     .subgraph = plan->options.subgraph,
+                                     .no_blocks = why_no_blocks(&plan->options),
                                      .attr_count = plan->attr_count},
                           .slot_count = TYPE_SLOTS * (size_t)plan->type_count + plan->attr_count,
                           .allocator = allocator ? *allocator : (rh_allocator){0},

@@ -16,10 +16,14 @@ typedef struct rh_i_batch_type {
     rh_i_buffer mirrored;             /* Likewise for edges that are reverses of another type's. */
     rh_i_buffer degrees;              /* rh_degree for each node of the target type. */
     rh_i_buffer fetched, fetched_ids; /* The positions and ids of the nodes not omitted. */
+    rh_i_buffer pairs;  /* Of nodes, ppr_index. Of edges, edge_label_index and then label_id. */
+    rh_i_buffer scores; /* float: ppr_score. */
     int64_t *num_sampled;
     rh_batch_nodes nodes;
     rh_batch_edges edges;
 } rh_i_batch_type;
+
+enum { RH_I_LABEL_ROWS = 3 };
 
 static inline size_t rh_i_batch_count(const rh_i_batch_type *type)
 {
@@ -41,7 +45,7 @@ typedef struct rh_i_batch_layout {
     rh_schema *schema; /* A copy, since batches outlive the graph. */
     int seed_type;
     int hops;
-    rh_subgraph subgraph;
+    const char *no_blocks; /* Why batches have none, or NULL. */
     size_t attr_count;
 } rh_i_batch_layout;
 
@@ -64,6 +68,9 @@ struct rh_batch {
 rh_status rh_i_batch_pool_create(const rh_i_plan *plan, const rh_allocator *allocator,
                                  rh_i_batch_pool **out);
 void rh_i_batch_pool_close(rh_i_batch_pool **handle);
+
+/* Point the public fields of scores and labels at their buffers, if the plan has any. */
+void rh_i_batch_show_pairs(const rh_i_plan *plan, rh_batch *batch);
 
 /* An empty batch. */
 rh_status rh_i_batch_pool_take(rh_i_batch_pool *pool, rh_batch **out);

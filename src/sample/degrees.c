@@ -1,8 +1,9 @@
-/* The whole graph's in-degrees of a batch's nodes. Holders add them up once, as a side index.
+/* The whole graph's degrees of a batch's nodes. Holders add them up once, as a side index.
  * A request is an index key. Its reply is an rh_degree for each row. */
 #include "sample/state.h"
 
 #include "store/graph/rows.h"
+#include "store/query/transpose.h"
 
 typedef struct degree_fetch {
     const rh_i_plan *plan;
@@ -16,7 +17,8 @@ static rh_i_index_key key_of(const rh_i_plan *plan, int type)
                             .time = -1,
                             .weight = rh_i_attr_place(plan->types[type].degree_weight),
                             .mask = rh_i_attr_place(plan->types[type].mask),
-                            .degrees = true};
+                            .degrees = true,
+                            .out = plan->types[type].out};
 }
 
 rh_status rh_i_degrees_prepare(const rh_i_plan *plan, rh_i_channel *channel)
@@ -36,7 +38,8 @@ static rh_status serve_degree_sums(rh_graph *graph, const rh_i_op_request *reque
     rh_i_bytes extra = request->extra;
     const rh_i_index_key *key = rh_i_bytes_take(&extra, 1, sizeof *key);
     const rh_type_info *type = key ? rh_schema_type(graph->schema, key->type) : NULL;
-    if (!type || type->kind != RH_EDGE || type->target != request->type || !key->degrees)
+    if (!type || type->kind != RH_EDGE || !key->degrees ||
+        rh_i_type_towards(type, key->out).target != request->type)
         return rh_i_malformed("these nodes have no such degrees");
     rh_i_csc_index index;
     rh_status status = rh_i_index_find(graph, key, request->part, &index);

@@ -8,7 +8,8 @@
 #include "sample/plan_links.h"
 #include "sample/times.h"
 
-/* The in-edges of one type in one part, as plain arrays that draws read. */
+/* The in-edges of one type in one part, as plain arrays that draws read. Out-edges come as the
+ * in-edges of the reversed graph. */
 
 #define RH_I_ALWAYS_INLINE inline __attribute__((always_inline))
 
@@ -33,6 +34,7 @@ typedef struct rh_i_adjacency {
     rh_i_ids sources;      /* By stored position. */
     rh_i_ids edge_ids;     /* Likewise. */
     size_t stored_count;   /* The length of those two. */
+    rh_i_ids positions;    /* Of out-edges, where each is stored in its own part; else NULL. */
     const void *relations; /* By stored position, where pairs have relations. */
     rh_dtype relation_dtype;
     uint64_t source_count;
@@ -56,7 +58,7 @@ static RH_I_ALWAYS_INLINE uint64_t rh_i_entry_field(const rh_i_adjacency *edges,
     if (edges->csc.records.data)
         return rh_i_ids_at(edges->csc.records, entry * RH_I_FIELDS + (size_t)field);
     if (field == RH_I_POSITION)
-        return entry;
+        return edges->positions.data ? rh_i_ids_at(edges->positions, entry) : entry;
     return rh_i_ids_at(field == RH_I_SOURCE ? edges->sources : edges->edge_ids, entry);
 }
 

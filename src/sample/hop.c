@@ -1,28 +1,10 @@
 /* The exchange of one hop. Replies are appended in the order they come, and each node notes where
  * its own lie. */
+#include "sample/hop.h"
+
 #include "base/clock.h"
-#include "sample/state.h"
 #include "sample/triples.h"
 #include "util/random.h"
-
-static rh_status find_edges(rh_graph *graph, const rh_i_op_request *request,
-                            const rh_i_index_key *key, rh_i_adjacency *out)
-{
-    const rh_type_info *type = rh_schema_type(graph->schema, key->type);
-    if (!type || type->kind != RH_EDGE || type->target != request->type)
-        return rh_i_malformed("no such edge type ends at these nodes");
-    const rh_i_part *part = graph->parts[request->part];
-    const rh_i_part_type *edges = &part->types[key->type];
-    *out = (rh_i_adjacency){.graph = graph,
-                            .csc = {.offsets = edges->offsets},
-                            .targets = part->types[type->target].ids,
-                            .sources = edges->sources,
-                            .edge_ids = edges->ids,
-                            .stored_count = (size_t)edges->count,
-                            .source_count = (uint64_t)rh_i_graph_type(graph, type->source)->count,
-                            .edge_count = (uint64_t)type->count};
-    return rh_i_needs_index(key) ? rh_i_index_find(graph, key, part->number, &out->csc) : RH_OK;
-}
 
 static rh_status read_lists(rh_i_bytes lists, rh_i_draw *draw)
 {
@@ -55,7 +37,7 @@ static rh_status serve_draw(rh_graph *graph, const rh_i_op_request *request, rh_
                       .excluded.count = header->excluded_count,
                       .excluded.related = header->related != 0,
                       .members.count = header->member_count};
-    rh_status status = find_edges(graph, request, &header->index, &draw.edges);
+    rh_status status = rh_i_adjacency_find(graph, request, &header->index, &draw.edges);
     if (status == RH_OK && draw.excluded.related)
         status = rh_i_find_relations(graph, request->part, header->index.type, header->relation,
                                      &draw.edges);
@@ -88,19 +70,20 @@ static rh_i_index_key index_key(const rh_i_plan *plan, int type, bool inducing)
 {
     const rh_i_type_plan *planned = &plan->types[type];
     if (planned->info->kind == RH_NODE)
-        return (rh_i_index_key){type, rh_i_attr_place(planned->time), -1, -1, false, false};
+        return (rh_i_index_key){type, rh_i_attr_place(planned->time), -1, -1, false, false, false};
     const rh_attr *time_attr = rh_i_edge_time_attr(plan, type);
     const rh_attr *weight = inducing ? NULL : planned->weight;
     return (rh_i_index_key){.type = type,
                             .time = rh_i_attr_place(time_attr),
                             .weight = rh_i_attr_place(weight),
                             .mask = rh_i_attr_place(planned->mask),
-                            .node_time = time_attr && plan->time_kind == RH_NODE};
+                            .node_time = time_attr && plan->time_kind == RH_NODE,
+                            .out = planned->out};
 }
 
 static const rh_i_op *op_of(const rh_i_plan *plan, const rh_i_index_key *key)
 {
-    bool reads_attrs = rh_i_needs_index(key) || rh_i_excluded_relation(plan, key->type);
+    bool reads_attrs = rh_i_needs_holder(key) || rh_i_excluded_relation(plan, key->type);
     return reads_attrs ? &rh_i_op_draw_indexed : &rh_i_op_draw;
 }
 
@@ -112,12 +95,24 @@ static bool reaches_every_part(const rh_graph *graph, const rh_i_op *op)
     return true;
 }
 
+/* Whether to spare an edge type its indexes. That of its in-edges also checks its attributes. */
+static bool is_never_drawn(const rh_i_plan *plan, int type)
+{
+    const rh_i_type_plan *planned = &plan->types[type];
+    bool drawn = !planned->out || plan->options.subgraph == RH_SUBGRAPH_INDUCED;
+    for (int hop = 0; hop < plan->hops && !drawn; hop++)
+        drawn = planned->fanout[hop] != 0;
+    return planned->withheld || !drawn;
+}
+
 rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel)
 {
     const rh_i_plan *plan = state->plan;
     rh_status status = RH_OK;
     /* Node types come first, so their times are checked before an index is built from them. */
     for (int i = 0; i < plan->type_count && status == RH_OK; i++) {
+        if (is_never_drawn(plan, i))
+            continue;
         rh_i_index_key key = index_key(plan, i, false);
         rh_i_index_key inducing = index_key(plan, i, true);
         status = rh_i_index_require(plan->graph, channel, &key);
@@ -154,7 +149,9 @@ static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int 
         .key = rh_i_subkey(hop_key, (uint64_t)planned->place),
         .labor_key = rh_i_subkey(hop_key, (uint64_t)plan->types[planned->info->source].place),
         .labor = plan->options.draw == RH_DRAW_LABOR,
-        .fanout = inducing ? RH_I_EVERY_EDGE : (uint64_t)planned->fanout[hop],
+        .fanout = planned->withheld ? 0
+                  : inducing        ? RH_I_EVERY_EDGE
+                                    : (uint64_t)planned->fanout[hop],
         .max_edges = inducing ? UINT64_MAX : rh_i_working_limit(&plan->options) / RH_I_EDGE_BYTES,
         .replace = plan->options.replace,
         .last = plan->options.temporal == RH_TEMPORAL_LAST && header.index.time >= 0,
@@ -171,6 +168,13 @@ static rh_i_draw_header header_of(const rh_i_sample_state *state, int type, int 
     return header;
 }
 
+/* The type of the nodes that an edge type's header expands. */
+static int expanded_type(const rh_i_sample_state *state, int type)
+{
+    const rh_type_info *stored = rh_i_graph_type(state->plan->graph, type);
+    return state->types[type].header.index.out ? stored->source : stored->target;
+}
+
 static size_t expected_bytes(const rh_i_sample_state *state, const rh_type_info *type,
                              const rh_i_draw_header *header)
 {
@@ -178,7 +182,7 @@ static size_t expected_bytes(const rh_i_sample_state *state, const rh_type_info 
     size_t edges = rh_i_min(rule->fanout, UINT32_MAX);
     if (rule->fanout == RH_I_EVERY_EDGE || !rule->replace) {
         /* Sampled nodes tend to have more edges than the average. */
-        size_t targets = (size_t)state->plan->types[type->target].info->count;
+        size_t targets = (size_t)state->plan->types[expanded_type(state, type->index)].info->count;
         edges = rh_i_min(edges, 2 * rh_i_divide_up((size_t)type->count, targets));
     }
     return (2 + (size_t)rule->disjoint) * sizeof(uint32_t) + edges * rh_i_record_bytes(rule) +
@@ -192,17 +196,18 @@ static rh_status plan_draws(void *user, rh_i_router *router)
     for (int i = state->plan->graph->schema->node_type_count; i < state->plan->type_count; i++) {
         const rh_type_info *type = state->plan->types[i].info;
         rh_i_type_state *edges = &state->types[i];
-        const rh_i_type_state *frontier = &state->types[type->target];
+        int target = expanded_type(state, i);
+        const rh_i_type_state *frontier = &state->types[target];
         size_t count = frontier->end - frontier->begin;
         if (count == 0 || type->count == 0 || edges->header.rule.fanout == 0)
             continue;
         if (!rh_i_buffer_reset(&edges->drawn, count, sizeof(rh_i_drawn)))
             return RH_ERR_NOMEM;
         rh_i_item_list list = {.op = op_of(state->plan, &edges->header.index),
-                               .type = type->target,
+                               .type = target,
                                .count = count,
-                               .ids = rh_i_int64s(&state->batch->types[type->target].ids) +
-                                      frontier->begin,
+                               .ids =
+                                   rh_i_int64s(&state->batch->types[target].ids) + frontier->begin,
                                .item_bytes = expected_bytes(state, type, &edges->header)};
         *next_list++ = i;
         rh_status status = rh_i_route(router, &list);
@@ -258,9 +263,8 @@ static rh_status plan_hubs(void *user, rh_i_router *router)
     return status;
 }
 
-/* Append the header, and the excluded pairs whose targets are in a part. */
-static rh_status pack_header(const rh_i_type_state *edges, const rh_i_book *book, int part,
-                             rh_i_buffer *request)
+rh_status rh_i_hop_pack_header(const rh_i_type_state *edges, const rh_i_book *book, int part,
+                               rh_i_buffer *request)
 {
     size_t excluded_count = edges->header.excluded_count;
     rh_i_draw_header *header =
@@ -333,9 +337,10 @@ static rh_status pack(void *user, const rh_i_slice *slice, rh_i_buffer *request)
     rh_i_sample_state *state = user;
     size_t start = request->size;
     int type = state->list_types[slice->list];
-    int target = state->plan->types[type].info->target;
+    int target = expanded_type(state, type);
     const rh_i_type_state *edges = &state->types[type];
-    rh_status status = pack_header(edges, &state->plan->graph->books[target], slice->part, request);
+    rh_status status =
+        rh_i_hop_pack_header(edges, &state->plan->graph->books[target], slice->part, request);
     if (status == RH_OK && edges->hubs.size > 0 && edges->header.rule.max_candidates == 0)
         status = pack_members(state, state->plan->types[type].info, slice, start, request);
     if (status != RH_OK || !edges->header.rule.disjoint)
@@ -415,8 +420,7 @@ static rh_status work(void *user, const rh_i_slice *slice)
         return status;
 
     rh_i_op_request request = {.part = slice->part,
-                               .type =
-                                   state->plan->types[state->list_types[slice->list]].info->target,
+                               .type = expanded_type(state, state->list_types[slice->list]),
                                .count = slice->count,
                                .rows = slice->rows,
                                .extra = {state->request.data, state->request.size},
@@ -427,21 +431,19 @@ static rh_status work(void *user, const rh_i_slice *slice)
     return status == RH_OK ? note_reply(state, slice, start) : status;
 }
 
-static rh_status run_phase(rh_i_sample_state *state, rh_i_channel *channel, const rh_i_phase *phase)
+rh_status rh_i_hop_run(rh_i_sample_state *state, rh_i_channel *channel, const rh_i_phase *phase,
+                       void *user)
 {
     rh_graph *graph = state->plan->graph;
     rh_i_exchange exchange = rh_i_graph_exchange(
-        graph, (rh_i_signature){"rh_sample", NULL, state->plan->digest}, phase, 1, state);
+        graph, (rh_i_signature){"rh_sample", NULL, state->plan->digest}, phase, 1, user);
     exchange.thread_pool = state->thread_pool;
     return state->asks_others ? rh_i_exchange_run(channel, &exchange, RH_OK)
                               : rh_i_exchange_run_local(graph->world, &exchange);
 }
 
-rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop)
+void rh_i_hop_begin(rh_i_sample_state *state, int hop)
 {
-    static const rh_i_phase draws = {plan_draws, pack, unpack, .work = work};
-    static const rh_i_phase hubs = {plan_hubs, pack, unpack, .work = work};
-
     const rh_i_plan *plan = state->plan;
     for (int i = 0; i < plan->type_count; i++) {
         rh_i_type_state *type = &state->types[i];
@@ -452,7 +454,20 @@ rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop
             type->begin = type->members.size = 0;
         }
     }
+}
+
+rh_status rh_i_hop_exchange(rh_i_sample_state *state, rh_i_channel *channel)
+{
+    static const rh_i_phase draws = {plan_draws, pack, unpack, .work = work};
     state->replies.size = 0;
-    rh_status status = run_phase(state, channel, &draws);
-    return status == RH_OK && hop == plan->hops ? run_phase(state, channel, &hubs) : status;
+    return rh_i_hop_run(state, channel, &draws, state);
+}
+
+rh_status rh_i_hop_draw(rh_i_sample_state *state, rh_i_channel *channel, int hop)
+{
+    static const rh_i_phase hubs = {plan_hubs, pack, unpack, .work = work};
+    rh_i_hop_begin(state, hop);
+    rh_status status = rh_i_hop_exchange(state, channel);
+    return status == RH_OK && hop == state->plan->hops ? rh_i_hop_run(state, channel, &hubs, state)
+                                                       : status;
 }

@@ -6,9 +6,15 @@
 #include <string.h>
 
 #include "sample/pick.h"
+#include "store/query/transpose.h"
 
+/* One part's edges of a type, in the key's direction, and a value of each attribute for each. */
 typedef struct index_inputs {
-    rh_i_scalars times; /* Checked. Those of the sources, if nodes have the times. */
+    rh_type_info type;
+    const rh_i_part_type *edges;
+    const rh_i_part_type *targets;
+    rh_i_ids positions; /* NULL unless they are out-edges. */
+    rh_i_scalars times; /* Those of the sources, if nodes have the times. */
     rh_i_scalars weights;
     rh_i_scalars mask;
 } index_inputs;
@@ -119,17 +125,19 @@ static void store_weights(const entry *list, size_t count, double *weights)
     }
 }
 
-static void store_target(const rh_i_csc_index *index, const rh_i_part_type *edges, size_t row,
+static void store_target(const rh_i_csc_index *index, const index_inputs *columns, size_t row,
                          entry *list, size_t count)
 {
+    const rh_i_part_type *edges = columns->edges;
     size_t first = (size_t)index->offsets[row];
     ((int64_t *)index->offsets)[row + 1] = (int64_t)(first + count);
     if (index->time_keys)
         sort_by_time(list, count);
     for (size_t i = 0; i < count; i++) {
         size_t at = list[i].position;
-        uint64_t record[RH_I_FIELDS] = {rh_i_ids_at(edges->sources, at),
-                                        rh_i_ids_at(edges->ids, at), at};
+        uint64_t record[RH_I_FIELDS] = {
+            rh_i_ids_at(edges->sources, at), rh_i_ids_at(edges->ids, at),
+            columns->positions.data ? rh_i_ids_at(columns->positions, at) : at};
         for (size_t field = 0; field < RH_I_FIELDS; field++)
             rh_i_ids_put((void *)index->records.data, index->records.wide,
                          (first + i) * RH_I_FIELDS + field, record[field]);
@@ -152,9 +160,10 @@ static void *array_if(bool wanted, size_t count, size_t size, rh_status *status)
 
 /* List the edges that are unmasked and have weight, each target's by time and then by edge id.
  * Free the result even after a failure. */
-static rh_status csc_index_build(const rh_i_part_type *edges, size_t target_count,
-                                 const index_inputs *columns, rh_i_csc_index *out)
+static rh_status csc_index_build(const index_inputs *columns, rh_i_csc_index *out)
 {
+    const rh_i_part_type *edges = columns->edges;
+    size_t target_count = (size_t)columns->targets->count;
     rh_status status = RH_OK;
     size_t count = (size_t)edges->count;
     bool wide = edges->sources.wide || edges->ids.wide;
@@ -172,7 +181,7 @@ static rh_status csc_index_build(const rh_i_part_type *edges, size_t target_coun
     for (size_t row = 0; row < target_count && status == RH_OK; row++) {
         status = list_in_edges(edges, row, columns, &list);
         if (status == RH_OK)
-            store_target(out, edges, row, (entry *)list.data, list.size / sizeof(entry));
+            store_target(out, columns, row, (entry *)list.data, list.size / sizeof(entry));
     }
     rh_i_buffer_free(&list);
     return status;
@@ -180,12 +189,10 @@ static rh_status csc_index_build(const rh_i_part_type *edges, size_t target_coun
 
 /* Add up the unmasked in-edges of each target, by rising edge id. RH_ERR_ARGUMENT for a weight that
  * is NaN. Free the result even after a failure. */
-static rh_status csc_index_degrees(const rh_i_part *part, int type, const index_inputs *columns,
-                                   rh_i_csc_index *out)
+static rh_status csc_index_degrees(const index_inputs *columns, rh_i_csc_index *out)
 {
-    const rh_type_info *info = &part->schema->types[type].info;
-    const rh_i_part_type *edges = &part->types[type];
-    const rh_i_part_type *targets = &part->types[info->target];
+    const rh_type_info *info = &columns->type;
+    const rh_i_part_type *edges = columns->edges, *targets = columns->targets;
     rh_degree *degrees = rh_i_alloc((size_t)targets->count, sizeof *degrees);
     *out = (rh_i_csc_index){.degrees = degrees};
     if (!degrees)
@@ -222,7 +229,7 @@ static void csc_index_free(rh_i_csc_index *index)
 
 static const rh_i_signature INDEXING = {.call = "rh_sampler_create"};
 
-enum { LOOKUP_EDGES = 1 << 20 }; /* Sources whose times are fetched at once. */
+enum { LOOKUP_EDGES = 1 << 20 }; /* Edges whose values are fetched at once. */
 
 /* The graph's slot holds the newest. None changes once it is listed. */
 typedef struct side_index {
@@ -268,35 +275,84 @@ rh_status rh_i_index_find(rh_graph *graph, const rh_i_index_key *key, int part, 
     return RH_OK;
 }
 
-static rh_i_scalars column_of(const rh_i_part *part, int type, int attr)
+static rh_status find_inputs(rh_graph *graph, const rh_i_index_key *key, int number,
+                             index_inputs *out)
 {
-    if (attr < 0)
-        return (rh_i_scalars){0};
-    return (rh_i_scalars){&part->schema->types[type].attrs[attr], part->types[type].attrs[attr]};
+    const rh_i_part *part = graph->parts[number];
+    *out = (index_inputs){.type = rh_i_type_towards(rh_i_graph_type(graph, key->type), key->out),
+                          .edges = &part->types[key->type]};
+    if (out->type.kind == RH_EDGE)
+        out->targets = &part->types[out->type.target];
+    const rh_i_out_edges *found = NULL;
+    rh_status status = key->out ? rh_i_transpose_find(graph, key->type, number, &found) : RH_OK;
+    if (found) {
+        out->edges = &found->reversed;
+        out->positions = found->positions;
+    }
+    return status;
 }
 
-/* Fetch the time of each edge's source. part is NULL on a rank that only helps the others. */
-static rh_status fetch_source_times(rh_graph *graph, rh_i_channel *channel,
-                                    const rh_i_index_key *key, const rh_i_part *part,
-                                    rh_i_buffer *times)
+rh_status rh_i_adjacency_find(rh_graph *graph, const rh_i_op_request *request,
+                              const rh_i_index_key *key, rh_i_adjacency *out)
 {
-    const rh_attr *attr =
-        rh_i_graph_attr(graph, rh_i_graph_type(graph, key->type)->source, key->time);
-    size_t count = part ? (size_t)part->types[key->type].count : 0;
-    if (!rh_i_buffer_reset(times, count, attr->info.row_bytes))
+    const rh_type_info *type = rh_schema_type(graph->schema, key->type);
+    if (!type || type->kind != RH_EDGE || key->degrees ||
+        rh_i_type_towards(type, key->out).target != request->type)
+        return rh_i_malformed("no such edge type ends at these nodes");
+    index_inputs found;
+    rh_status status = find_inputs(graph, key, request->part, &found);
+    *out =
+        (rh_i_adjacency){.graph = graph,
+                         .csc = {.offsets = found.edges->offsets},
+                         .targets = graph->parts[request->part]->types[request->type].ids,
+                         .sources = found.edges->sources,
+                         .edge_ids = found.edges->ids,
+                         .stored_count = (size_t)found.edges->count,
+                         .positions = found.positions,
+                         .source_count = (uint64_t)rh_i_graph_type(graph, found.type.source)->count,
+                         .edge_count = (uint64_t)type->count};
+    return status == RH_OK && rh_i_needs_index(key)
+               ? rh_i_index_find(graph, key, request->part, &out->csc)
+               : status;
+}
+
+/* What to look up for count edges from first on: their sources, or where they are stored. */
+static rh_status list_owners(const rh_graph *graph, const index_inputs *inputs, const rh_attr *attr,
+                             size_t first, size_t count, rh_id *ids)
+{
+    for (size_t i = 0; i < count; i++)
+        ids[i] = (rh_id)rh_i_ids_at(inputs->edges->sources, first + i);
+    if (attr->info.type->kind == RH_NODE)
+        return rh_i_check_ids(attr->info.type, ids, count);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = rh_i_address_of(rh_i_book_find(&graph->books[inputs->type.source], ids[i]).part,
+                                 (int64_t)rh_i_ids_at(inputs->positions, first + i));
+    return RH_OK;
+}
+
+/* Fetch a value for each edge. part is -1 on a rank that only helps the others. */
+static rh_status fetch_column(rh_i_channel *channel, const rh_attr *attr, int part,
+                              const index_inputs *inputs, rh_i_buffer *values)
+{
+    size_t count = part >= 0 ? (size_t)inputs->edges->count : 0;
+    if (!rh_i_buffer_reset(values, count, attr->info.row_bytes))
         return RH_ERR_NOMEM;
     rh_id *ids = rh_i_alloc_aligned(rh_i_min(count, LOOKUP_EDGES), sizeof *ids);
     rh_status status = ids ? RH_OK : RH_ERR_NOMEM;
     size_t done = 0;
     for (bool more = true; more && status == RH_OK;) {
         size_t step = rh_i_min(count - done, LOOKUP_EDGES);
-        for (size_t i = 0; i < step; i++)
-            ids[i] = (rh_id)rh_i_ids_at(part->types[key->type].sources, done + i);
-        if (step > 0 && rh_i_check_ids(attr->info.type, ids, step) != RH_OK)
-            status = rh_i_graph_damaged(graph, part->number, key->type);
+        if (step > 0 && list_owners(attr->graph, inputs, attr, done, step, ids) != RH_OK)
+            status = rh_i_graph_damaged(attr->graph, part, inputs->type.index);
+        rh_fetch fetch = {attr, ids, step, values->data + done * attr->info.row_bytes};
+        rh_i_lookup lookup = {attr->graph,
+                              INDEXING.call,
+                              &fetch,
+                              1,
+                              .edges_by_address = true,
+                              .distinct = attr->info.type->kind == RH_EDGE};
         if (status == RH_OK)
-            status = rh_i_lookup_rows(channel, INDEXING.call, attr, ids, step,
-                                      times->data + done * attr->info.row_bytes);
+            status = rh_i_lookup_run(channel, &lookup, RH_OK);
         done += step;
         more = done < count;
         if (status == RH_OK)
@@ -306,48 +362,66 @@ static rh_status fetch_source_times(rh_graph *graph, rh_i_channel *channel,
     return status;
 }
 
-static rh_status build_part(const rh_i_part *part, const rh_i_index_key *key,
-                            const void *source_times, rh_i_csc_index *out)
+enum { TIMES, WEIGHTS, MASK, COLUMNS };
+
+/* Point at each attribute's values, in the part if it has them and else in a buffer. */
+static rh_status find_columns(rh_graph *graph, rh_i_channel *channel, const rh_i_index_key *key,
+                              int part, index_inputs *inputs, rh_i_buffer fetched[COLUMNS])
 {
-    const rh_type_info *type = &part->schema->types[key->type].info;
-    index_inputs columns = {.weights = column_of(part, key->type, key->weight),
-                            .mask = column_of(part, key->type, key->mask)};
-    if (source_times) {
-        columns.times.attr = &part->schema->types[type->source].attrs[key->time];
-        columns.times.values = source_times;
-    } else if (key->time >= 0) {
-        columns.times = column_of(part, key->type, key->time);
-        if (check_times(columns.times, &part->types[key->type]) != RH_OK)
-            return RH_ERR_ARGUMENT;
+    const int32_t places[COLUMNS] = {key->time, key->weight, key->mask};
+    rh_i_scalars *const columns[COLUMNS] = {&inputs->times, &inputs->weights, &inputs->mask};
+    int source = rh_i_type_towards(rh_i_graph_type(graph, key->type), key->out).source;
+    rh_status status = RH_OK;
+    for (int i = 0; i < COLUMNS && status == RH_OK; i++) {
+        if (places[i] < 0)
+            continue;
+        bool of_sources = i == TIMES && key->node_time;
+        const rh_attr *attr = rh_i_graph_attr(graph, of_sources ? source : key->type, places[i]);
+        if (of_sources || key->out) {
+            status = fetch_column(channel, attr, part, inputs, &fetched[i]);
+            *columns[i] = (rh_i_scalars){&attr->info, fetched[i].data};
+        } else if (part >= 0) {
+            *columns[i] = (rh_i_scalars){attr->stored, inputs->edges->attrs[places[i]]};
+        }
     }
-    if (type->kind == RH_NODE)
+    return status;
+}
+
+static rh_status build_part(const rh_i_index_key *key, const index_inputs *inputs,
+                            rh_i_csc_index *out)
+{
+    if (key->time >= 0 && !key->node_time && check_times(inputs->times, inputs->edges) != RH_OK)
+        return RH_ERR_ARGUMENT;
+    if (inputs->type.kind == RH_NODE)
         return RH_OK;
-    if (key->degrees)
-        return csc_index_degrees(part, key->type, &columns, out);
-    return csc_index_build(&part->types[key->type], (size_t)part->types[type->target].count,
-                           &columns, out);
+    return key->degrees ? csc_index_degrees(inputs, out) : csc_index_build(inputs, out);
 }
 
 static rh_status build_held_parts(rh_graph *graph, rh_i_channel *channel, side_index *index)
 {
+    const rh_i_index_key *key = &index->key;
     int held_count = 0;
     const int *held = rh_graph_held_parts(graph, &held_count);
-    bool fetches = index->key.node_time && index->key.time >= 0;
-    rh_i_buffer times = {0};
+    bool fetches = key->out || (key->node_time && key->time >= 0);
+    rh_i_buffer fetched[COLUMNS] = {{0}};
     rh_status status = RH_OK;
     for (int turn = 0; status == RH_OK; turn++) {
-        const rh_i_part *part = turn < held_count ? graph->parts[held[turn]] : NULL;
-        bool more = part != NULL;
+        int part = turn < held_count ? held[turn] : -1;
+        bool more = part >= 0;
         if (fetches)
             status = rh_i_exchange_any(channel, INDEXING, &more);
         if (status != RH_OK || !more)
             break;
-        if (fetches)
-            status = fetch_source_times(graph, channel, &index->key, part, &times);
-        if (status == RH_OK && part)
-            status = build_part(part, &index->key, times.data, &index->parts[part->number]);
+        index_inputs inputs = {0};
+        if (part >= 0)
+            status = find_inputs(graph, key, part, &inputs);
+        if (status == RH_OK)
+            status = find_columns(graph, channel, key, part, &inputs, fetched);
+        if (status == RH_OK && part >= 0)
+            status = build_part(key, &inputs, &index->parts[part]);
     }
-    rh_i_buffer_free(&times);
+    for (int i = 0; i < COLUMNS; i++)
+        rh_i_buffer_free(&fetched[i]);
     return status;
 }
 
@@ -383,7 +457,8 @@ static bool is_valid_key(const rh_schema *schema, const rh_i_index_key *key)
 {
     if (key->type < 0 || key->type >= schema->type_count)
         return false;
-    int timed = key->node_time ? schema->types[key->type].info.source : key->type;
+    rh_type_info type = rh_i_type_towards(&schema->types[key->type].info, key->out);
+    int timed = key->node_time ? type.source : key->type;
     return names_scalar_or_none(schema, timed, key->time) &&
            names_scalar_or_none(schema, key->type, key->weight) &&
            names_scalar_or_none(schema, key->type, key->mask);
@@ -418,8 +493,10 @@ static rh_status plan_every_server(void *key, rh_i_router *router)
 rh_status rh_i_index_require(rh_graph *graph, rh_i_channel *channel, const rh_i_index_key *key)
 {
     static const rh_i_phase phase = {.plan = plan_every_server};
-    if (!rh_i_needs_index(key))
-        return RH_OK;
+    rh_status status =
+        key->out ? rh_i_transpose_require(graph, channel, INDEXING.call, key->type) : RH_OK;
+    if (status != RH_OK || !rh_i_needs_index(key))
+        return status;
     if (rh_i_channel_is_collective(channel))
         return build_unless_held(graph, channel, key);
     rh_i_exchange exchange = rh_i_graph_exchange(graph, INDEXING, &phase, 1, (void *)key);

@@ -48,6 +48,11 @@ static void unpack_records(const rh_i_sample_state *state, int type, lists out)
                     drawn->part, (int64_t)rh_i_ids_at(records, i * fields + RH_I_POSITION));
         }
     }
+    /* An out-edge is stored with the node that it leads to. */
+    const rh_i_book *book = &state->plan->graph->books[state->plan->types[type].info->source];
+    for (size_t i = 0; out.addresses && edges->header.index.out && i < at; i++)
+        out.addresses[i] = rh_i_address_of(rh_i_book_find(book, out.sources[i]).part,
+                                           rh_i_address_place(out.addresses[i]).row);
     const int64_t *trees = rh_i_int64s(&state->batch->types[target_type].trees);
     for (size_t i = 0; out.trees && i < at; i++)
         out.trees[i] = trees[out.targets[i]];

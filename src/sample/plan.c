@@ -104,6 +104,8 @@ static rh_status read_fanouts(rh_i_plan *plan, const rh_sampler_options *options
         status = check_fanout(plan, NULL, options->fanout, hops);
     for (size_t i = 0; i < options->type_fanout_count && status == RH_OK; i++)
         status = read_type_fanout(plan, &options->type_fanouts[i]);
+    if (status == RH_OK)
+        status = rh_i_plan_withhold_labels(plan);
 
     for (int i = 0; i < plan->type_count && status == RH_OK; i++) {
         if (plan->types[i].info->kind == RH_NODE || plan->types[i].fanout)
@@ -262,9 +264,13 @@ static rh_status read_seed_type(rh_i_plan *plan, const rh_sampler_options *optio
 {
     if (options->whole_graphs)
         return read_graph_type(plan, options->seed_type);
-    rh_status status = rh_schema_find_type(plan->graph->schema, options->seed_kind,
-                                           options->seed_type, &plan->seed_type);
-    return status == RH_OK ? RH_OK : rh_i_fail(status, "seed_type: %s", rh_last_error());
+    rh_status status = RH_OK;
+    if (options->seed_type || !options->positive_type)
+        status = rh_schema_find_type(plan->graph->schema, options->seed_kind, options->seed_type,
+                                     &plan->seed_type);
+    if (status != RH_OK)
+        return rh_i_fail(status, "seed_type: %s", rh_last_error());
+    return options->positive_type ? rh_i_plan_read_anchors(plan, options) : RH_OK;
 }
 
 static void clear_pointers(rh_sampler_options *options)
@@ -273,6 +279,7 @@ static void clear_pointers(rh_sampler_options *options)
     options->type_fanouts = NULL;
     options->attrs = NULL;
     options->time_window = NULL;
+    options->positive_type = options->negative_type = NULL;
     options->seed_type = options->reverse_type = NULL;
     options->weight_attr = options->mask_attr = options->time_attr = NULL;
     options->negative_weight_attr = options->degree_weight_attr = NULL;
@@ -301,8 +308,12 @@ rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_
         status = rh_i_plan_read_links(plan, &given);
     if (status == RH_OK && given.time_attr)
         status = rh_i_plan_read_time_units(plan);
+    if (status == RH_OK && given.draw == RH_DRAW_PPR)
+        status = rh_i_plan_read_ppr(plan);
     if (status == RH_OK)
         status = rh_i_plan_find_reverses(plan, given.reverse_type);
+    if (status == RH_OK)
+        rh_i_plan_orient(plan);
     return status == RH_OK ? rh_i_plan_describe(plan) : status;
 }
 

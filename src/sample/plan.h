@@ -8,7 +8,9 @@
 
 /* What a plan says of one node or edge type. An attribute is NULL where the type has none. */
 typedef struct rh_i_type_plan {
+    /* Hops expand an edge type's targets. So if out is set, this points to reversed. */
     const rh_type_info *info;
+    rh_type_info reversed; /* With its ends exchanged. */
     const int64_t *fanout; /* For an edge type, a count for each hop; else NULL. */
     const rh_attr *time;
     const rh_attr *weight; /* Of edges, or for a node type, of its negatives. */
@@ -19,6 +21,9 @@ typedef struct rh_i_type_plan {
     int mirror;   /* In a bidirectional batch, the edge type whose reverses it gains; else -1. */
     bool fetches; /* Whether batches carry any of its attributes. */
     bool wide;    /* Whether drawn edges need 64-bit numbers. */
+    bool out;     /* Whether hops follow its out-edges. */
+    /* Whether it has anchors' labels or their reverses, so that no batch has its edges. */
+    bool withheld;
 } rh_i_type_plan;
 
 typedef struct rh_i_plan {
@@ -45,6 +50,9 @@ typedef struct rh_i_plan {
     int reverse_type; /* The edge type in which seed links' reverses are excluded, or -1. */
     const rh_attr *split_links;  /* The seed type's mask of the split's links, or NULL. */
     double *negative_weights[2]; /* The caller's, for sources and for targets, or NULL. */
+    int label_types[2];          /* Of anchors' positives and negatives. */
+    int label_type_count;        /* 0 unless the seeds are anchors. */
+    int64_t ppr_count;           /* The nodes that PageRank takes for each root, or -1; else 0. */
     int64_t *fanouts;
     /* Lines of "name: value" for all that batches depend on, and their digest. */
     rh_i_buffer settings;
@@ -55,10 +63,17 @@ typedef struct rh_i_plan {
 rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_i_plan *plan);
 void rh_i_plan_free(rh_i_plan *plan);
 
-/* Steps of rh_i_plan_make(): its first, and its last two. */
+/* Steps of rh_i_plan_make(), in their order. Until the last but one, types are as stored. */
 rh_status rh_i_plan_check_options(const rh_sampler_options *options);
+rh_status rh_i_plan_read_anchors(rh_i_plan *plan, const rh_sampler_options *options);
+rh_status rh_i_plan_withhold_labels(rh_i_plan *plan);
+rh_status rh_i_plan_read_ppr(rh_i_plan *plan);
 rh_status rh_i_plan_find_reverses(rh_i_plan *plan, const char *reverse_type);
+void rh_i_plan_orient(rh_i_plan *plan);
 rh_status rh_i_plan_describe(rh_i_plan *plan);
+
+/* The type paired with this one by the prefix rev_, else itself if its ends are alike, else -1. */
+int rh_i_plan_reverse_by_name(const rh_i_plan *plan, const rh_type_info *type);
 
 /* Lay a caller's seeds, whose struct may be shorter, over the defaults, and check that they suit
  * the plan: targets, times, labels and their types. Values are checked when sampled. Local. */

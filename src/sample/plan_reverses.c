@@ -27,8 +27,7 @@ static bool is_rev_of(rh_i_bytes reverse, rh_i_bytes relation)
            memcmp(reverse.data + 4, relation.data, relation.size) == 0;
 }
 
-/* The type paired with this one by the prefix rev_, else itself if its ends are alike, else -1. */
-static int reverse_by_name(const rh_i_plan *plan, const rh_type_info *type)
+int rh_i_plan_reverse_by_name(const rh_i_plan *plan, const rh_type_info *type)
 {
     rh_i_bytes relation = relation_of(plan, type);
     for (int i = 0; i < plan->type_count; i++) {
@@ -45,7 +44,7 @@ static int only_opposite(const rh_i_plan *plan, const rh_type_info *type)
 {
     int found = -1;
     for (int i = 0; i < plan->type_count; i++) {
-        if (!runs_against(type, plan->types[i].info))
+        if (!runs_against(type, plan->types[i].info) || plan->types[i].withheld)
             continue;
         if (found >= 0)
             return -1;
@@ -56,7 +55,7 @@ static int only_opposite(const rh_i_plan *plan, const rh_type_info *type)
 
 static void find_mirror(const rh_i_plan *plan, rh_i_type_plan *type)
 {
-    type->mirror = reverse_by_name(plan, type->info);
+    type->mirror = rh_i_plan_reverse_by_name(plan, type->info);
     if (type->mirror < 0)
         type->mirror = only_opposite(plan, type->info);
     if (type->mirror < 0)
@@ -109,7 +108,7 @@ static void warn_of_opposites(const rh_i_plan *plan)
 static rh_status find_excluded_reverse(rh_i_plan *plan, const char *name)
 {
     if (!name) {
-        plan->reverse_type = reverse_by_name(plan, plan->seed_type);
+        plan->reverse_type = rh_i_plan_reverse_by_name(plan, plan->seed_type);
         if (plan->reverse_type < 0)
             warn_of_opposites(plan);
         return RH_OK;
@@ -130,7 +129,8 @@ rh_status rh_i_plan_find_reverses(rh_i_plan *plan, const char *reverse_type)
     plan->reverse_type = -1;
     bool mirrors = plan->options.subgraph == RH_SUBGRAPH_BIDIRECTIONAL;
     for (int i = plan->graph->schema->node_type_count; mirrors && i < plan->type_count; i++)
-        find_mirror(plan, &plan->types[i]);
+        if (!plan->types[i].withheld)
+            find_mirror(plan, &plan->types[i]);
     rh_status status =
         plan->options.exclude_targets ? find_excluded_reverse(plan, reverse_type) : RH_OK;
     for (size_t i = 0; i < plan->attr_count && status == RH_OK; i++)

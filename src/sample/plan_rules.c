@@ -15,7 +15,8 @@ static rh_status check_ranges(const rh_sampler_options *options)
         {"seed_kind", (int)options->seed_kind, RH_EDGE},
         {"subgraph", (int)options->subgraph, RH_SUBGRAPH_INDUCED},
         {"temporal", (int)options->temporal, RH_TEMPORAL_LAST},
-        {"draw", (int)options->draw, RH_DRAW_LABOR},
+        {"draw", (int)options->draw, RH_DRAW_PPR},
+        {"direction", (int)options->direction, RH_DIRECTION_OUT},
         {"negatives", (int)options->negatives, RH_NEGATIVES_TRIPLET},
         {"corrupt", (int)options->corrupt, RH_CORRUPT_EITHER},
         {"inverse_offset", options->inverse_offset, RH_I_RELATION_LIMIT / 2},
@@ -40,6 +41,7 @@ static rh_status check_combinations(const rh_sampler_options *options)
 {
     bool last = options->temporal == RH_TEMPORAL_LAST;
     bool labor = options->draw == RH_DRAW_LABOR;
+    bool ppr = options->draw == RH_DRAW_PPR;
     bool links = options->seed_kind == RH_EDGE;
     bool negatives = options->negatives != RH_NEGATIVES_NONE;
     const struct {
@@ -61,6 +63,26 @@ static rh_status check_combinations(const rh_sampler_options *options)
          "the draw labor is uniform, so it cannot be combined with weight_attr"},
         {labor && last,
          "the temporal strategy last draws nothing, so it cannot be combined with the draw labor"},
+        {ppr && options->replace,
+         "the draw ppr is not random, so it cannot be combined with replace"},
+        {ppr && options->weight_attr,
+         "the draw ppr counts every edge alike, so it cannot be combined with weight_attr"},
+        {ppr && options->time_attr,
+         "the draw ppr cannot be combined with time_attr; mask_attr can hide later edges"},
+        {ppr && options->subgraph == RH_SUBGRAPH_BIDIRECTIONAL,
+         "the draw ppr takes no edges, so its subgraph cannot be bidirectional; make it induced"},
+        {!ppr && (options->ppr_alpha != 0 || options->ppr_eps != 0),
+         "ppr_alpha and ppr_eps need the draw ppr"},
+        {options->direction == RH_DIRECTION_OUT && options->relation_attr &&
+             options->exclude_targets,
+         "exclude_targets cannot tell relations apart along out-edges, so it cannot be combined "
+         "with both relation_attr and the direction out"},
+        {options->positive_type && links, "positive_type needs seeds that are nodes"},
+        {options->negative_type && !options->positive_type, "negative_type needs positive_type"},
+        {options->max_positives > 0 && !options->positive_type,
+         "max_positives needs positive_type"},
+        {options->max_negatives > 0 && !options->negative_type,
+         "max_negatives needs negative_type"},
         {options->degree_weight_attr && !options->degrees, "degree_weight_attr needs degrees"},
         {options->degrees && options->time_attr,
          "degrees cannot be combined with time_attr, as they count edges later than the seed"},
@@ -106,6 +128,8 @@ static rh_status check_whole_graphs(const rh_sampler_options *options)
         {options->seed_kind != RH_NODE, "seeds that are links"},
         {options->subgraph != RH_SUBGRAPH_DIRECTIONAL, "subgraph"},
         {options->draw != RH_DRAW_INDEPENDENT, "draw"},
+        {options->direction != RH_DIRECTION_IN, "direction"},
+        {options->positive_type, "positive_type"},
         {options->weight_attr, "weight_attr"},
         {options->mask_attr, "mask_attr"},
         {options->time_attr, "time_attr"},

@@ -58,6 +58,24 @@ static rh_status describe_type(rh_i_plan *plan, const rh_i_type_plan *type)
     return status == RH_OK ? rh_i_buffer_print(text, "\n") : status;
 }
 
+static rh_status describe_kinds(rh_i_plan *plan)
+{
+    const rh_sampler_options *options = &plan->options;
+    rh_status status = RH_OK;
+    if (options->direction == RH_DIRECTION_OUT)
+        status = rh_i_buffer_print(&plan->settings, "direction: out\n");
+    if (status == RH_OK && options->draw == RH_DRAW_PPR)
+        status = rh_i_buffer_print(&plan->settings, "draw: ppr\nppr_alpha: %.17g\nppr_eps: %.17g\n",
+                                   options->ppr_alpha, options->ppr_eps);
+    for (int i = 0; i < plan->label_type_count && status == RH_OK; i++) {
+        const char *sign = i == 0 ? "positive" : "negative";
+        status = rh_i_buffer_print(&plan->settings, "%s_type: %s\nmax_%ss: %zu\n", sign,
+                                   plan->types[plan->label_types[i]].info->name, sign,
+                                   i == 0 ? options->max_positives : options->max_negatives);
+    }
+    return status;
+}
+
 rh_status rh_i_plan_describe(rh_i_plan *plan)
 {
     rh_status status = describe_options(plan);
@@ -70,6 +88,8 @@ rh_status rh_i_plan_describe(rh_i_plan *plan)
                                    rh_time_unit_name(plan->options.window_unit));
     if (status == RH_OK)
         status = rh_i_plan_describe_links(plan);
+    if (status == RH_OK)
+        status = describe_kinds(plan);
     for (int i = 0; i < plan->type_count && status == RH_OK; i++)
         status = describe_type(plan, &plan->types[plan->by_name[i]->index]);
     for (size_t i = 0; i < plan->attr_count && status == RH_OK; i++) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/options.h"
-#include "sample/state.h"
+#include "sample/anchors.h"
 
 /* The ends of the seeds and then of their negatives. Triplets add no sources. */
 typedef struct link_ends {
@@ -136,8 +136,9 @@ static rh_status exclude(rh_i_sample_state *state, int type, const rh_seeds *see
         rh_i_buffer_extend(&state->types[type].excluded, seeds->count, sizeof *added);
     if (!added)
         return RH_ERR_NOMEM;
-    const rh_id *sources = reversed ? seeds->targets : seeds->ids;
-    const rh_id *targets = reversed ? seeds->ids : seeds->targets;
+    bool exchanged = reversed != state->plan->types[type].out;
+    const rh_id *sources = exchanged ? seeds->targets : seeds->ids;
+    const rh_id *targets = exchanged ? seeds->ids : seeds->targets;
     for (size_t i = 0; i < seeds->count; i++)
         added[i] = (rh_i_source_pair){(uint64_t)targets[i], (uint64_t)sources[i]};
     int offset = reversed ? state->plan->options.inverse_offset : 0;
@@ -383,6 +384,8 @@ rh_status rh_i_init_seeds(rh_i_sample_state *state, rh_i_negatives *negatives,
     if (status == RH_OK)
         status = plan->seed_type->kind == RH_NODE ? init_nodes(state, seeds)
                                                   : init_links(state, negatives, channel, seeds);
+    if (status == RH_OK && plan->label_type_count > 0)
+        status = rh_i_anchors_add_labels(state, channel);
     if (status == RH_OK && plan->timed)
         status = init_times(state, channel, seeds);
     for (int i = 0; i < plan->graph->schema->node_type_count; i++) {

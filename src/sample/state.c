@@ -2,6 +2,7 @@
 #include "sample/state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 rh_status rh_i_sample_state_init(rh_i_sample_state *state, const rh_i_plan *plan, int threads)
 {
@@ -59,7 +60,7 @@ static void finish_nodes(const rh_i_sample_state *state, rh_i_batch_type *type)
 {
     size_t count = rh_i_batch_count(type);
     int64_t *trees = state->plan->options.disjoint ? rh_i_int64s(&type->trees) : NULL;
-    if (trees && state->plan->seed_type->kind == RH_EDGE)
+    if (trees && (state->plan->seed_type->kind == RH_EDGE || state->plan->label_type_count > 0))
         for (size_t i = 0; i < count; i++)
             trees[i] = rh_i_int64s(&state->seeds)[trees[i]];
     type->nodes = (rh_batch_nodes){.count = (int64_t)count,
@@ -74,6 +75,10 @@ static rh_status finish_edges(const rh_i_sample_state *state, int index, rh_i_ba
     int64_t *targets = rh_i_buffer_extend(&type->ends, count, sizeof *targets);
     if (!targets)
         return RH_ERR_NOMEM;
+    if (state->plan->types[index].out) { /* The nodes expanded are the stored sources. */
+        memcpy(targets, type->ends.data, count * sizeof *targets);
+        targets = rh_i_int64s(&type->ends);
+    }
     const uint32_t *narrow = (const uint32_t *)state->types[index].targets.data;
     for (size_t i = 0; i < count; i++)
         targets[i] = narrow[i];
@@ -89,7 +94,8 @@ rh_status rh_i_check_batch_size(const rh_i_plan *plan, const rh_batch *batch)
 {
     long double bytes = 0;
     for (const rh_i_batch_type *type = batch->types; type < batch->types + plan->type_count; type++)
-        bytes += (long double)(type->ids.size + type->trees.size + type->ends.size);
+        bytes += (long double)(type->ids.size + type->trees.size + type->ends.size +
+                               type->pairs.size + type->scores.size);
     for (size_t i = 0; i < plan->attr_count; i++) {
         const rh_attr_info *attr = &plan->attrs[i]->info;
         bytes += (long double)rh_i_batch_count(&batch->types[attr->type->index]) *
@@ -117,5 +123,6 @@ rh_status rh_i_finish_batch(rh_i_sample_state *state)
         else
             status = finish_edges(state, i, &state->batch->types[i]);
     }
+    rh_i_batch_show_pairs(plan, state->batch);
     return status;
 }

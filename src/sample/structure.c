@@ -1,24 +1,32 @@
 #include "sample/structure.h"
 
 #include "base/clock.h"
+#include "sample/anchors.h"
 
 rh_status rh_i_structure_init(rh_i_structure *self, const rh_i_plan *plan,
                               const rh_allocator *allocator, int threads)
 {
     rh_status status = rh_i_batch_pool_create(plan, allocator, &self->pool);
-    return status == RH_OK ? rh_i_sample_state_init(&self->state, plan, threads) : status;
+    if (status == RH_OK)
+        status = rh_i_sample_state_init(&self->state, plan, threads);
+    if (status == RH_OK && plan->ppr_count != 0)
+        status = rh_i_ppr_create(&self->state, &self->ppr);
+    return status;
 }
 
 void rh_i_structure_free(rh_i_structure *self)
 {
     rh_i_negatives_free(&self->negatives);
+    rh_i_ppr_destroy(&self->ppr);
     rh_i_sample_state_free(&self->state);
     rh_i_batch_pool_close(&self->pool);
 }
 
 rh_status rh_i_structure_prepare(rh_i_structure *self, rh_i_channel *channel)
 {
-    rh_status status = rh_i_hops_prepare(&self->state, channel);
+    rh_status status = rh_i_anchors_prepare(&self->state, channel);
+    if (status == RH_OK)
+        status = rh_i_hops_prepare(&self->state, channel);
     if (status == RH_OK)
         status = rh_i_negatives_prepare(&self->negatives, self->state.plan, channel);
     return status;
@@ -62,11 +70,12 @@ rh_status rh_i_structure_sample(rh_i_structure *self, rh_i_channel *channel, con
     if (status == RH_OK)
         status = start(self, channel, seeds, key);
     for (int hop = 0; hop < hops && status == RH_OK; hop++) {
-        status = rh_i_hop_draw(state, channel, hop);
+        status = hop == 0 && self->ppr ? rh_i_ppr_draw(self->ppr, channel)
+                                       : rh_i_hop_draw(state, channel, hop);
         if (status == RH_OK && hop + 1 < hops)
             status = merge_hop(state, hop);
     }
-    bool agreed = status == RH_OK && state->asks_others;
+    bool agreed = status == RH_OK && hops > 0 && state->asks_others;
     if (!agreed && rh_i_structure_exchanges(self))
         status = rh_i_exchange_agree(channel, signature, status);
 

@@ -2,12 +2,13 @@
 #ifndef RH_SAMPLE_STRUCTURE_H
 #define RH_SAMPLE_STRUCTURE_H
 
-#include "sample/state.h"
+#include "sample/ppr.h"
 
 /* One thread at a time uses it. */
 typedef struct rh_i_structure {
     rh_i_batch_pool *pool;
     rh_i_sample_state state;
+    rh_i_ppr *ppr; /* NULL unless that is the draw. */
     rh_i_negatives negatives;
 } rh_i_structure;
 

@@ -26,5 +26,7 @@ libcore_la_SOURCES += \
 	src/store/query/keys.c \
 	src/store/query/sets.c \
 	src/store/query/structure.c \
+	src/store/query/transpose.c \
+	src/store/query/transpose.h \
 	src/store/route/route.c \
 	src/store/route/route.h

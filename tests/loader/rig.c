@@ -60,12 +60,18 @@ static int64_t mix_type(uint64_t *digest, const rh_batch *batch, const rh_type_i
         assert_ok(rh_batch_get_nodes(batch, type->name, &nodes));
         *digest = mix(mix(*digest, nodes->n_id, nodes->count, 8), nodes->batch, nodes->count, 8);
         *digest = mix(*digest, nodes->num_sampled, hops + 1, 8);
+        if (nodes->ppr_index)
+            *digest = mix(mix(*digest, nodes->ppr_index, nodes->ppr_count, 16), nodes->ppr_score,
+                          nodes->ppr_count, 4);
         return nodes->count;
     }
     const rh_batch_edges *edges = NULL;
     assert_ok(rh_batch_get_edges(batch, type->name, &edges));
     *digest = mix(mix(*digest, edges->e_id, edges->count, 8), edges->edge_index, edges->count, 16);
     *digest = mix(*digest, edges->num_sampled, hops, 8);
+    if (edges->edge_label_index)
+        *digest = mix(mix(*digest, edges->edge_label_index, edges->label_count, 16),
+                      edges->label_id, edges->label_count, 8);
     return edges->count;
 }
 

@@ -22,6 +22,17 @@ static void check_nodes(const rh_batch *batch, const reference *ref, const refer
     require(ref, (size_t)nodes->count == type->ids.count && equals(nodes->n_id, type->ids));
     require(ref, options->disjoint || options->time_attr ? equals(nodes->batch, type->batch)
                                                          : !nodes->batch);
+    require(ref, (nodes->ppr_index != NULL) == (options->draw == RH_DRAW_PPR));
+    if (!nodes->ppr_index)
+        return;
+    require(ref, (size_t)nodes->ppr_count == type->pairs[0].count);
+    require(ref, equals(nodes->ppr_index, type->pairs[0]));
+    require(ref, equals(nodes->ppr_index + nodes->ppr_count, type->pairs[1]));
+    for (int64_t i = 0; i < nodes->ppr_count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &nodes->ppr_score[i], sizeof bits);
+        require(ref, bits == type->pairs[2].at[i]);
+    }
 }
 
 /* A layer's block has all the edges into its targets, and none from beyond its sources. */
@@ -30,9 +41,13 @@ static void check_blocks(const rh_batch *batch, const reference *ref, const refe
     const rh_sampler_options *options = &ref->recipe->options;
     const char *name = type->info->name;
     rh_block block;
-    if (options->subgraph != RH_SUBGRAPH_DIRECTIONAL) {
-        assert_fails(rh_batch_get_block(batch, name, 0, &block), RH_ERR_ARGUMENT,
-                     options->subgraph == RH_SUBGRAPH_INDUCED ? "induced" : "bidirectional");
+    const char *cause = options->draw == RH_DRAW_PPR                     ? "ppr"
+                        : options->subgraph == RH_SUBGRAPH_INDUCED       ? "induced"
+                        : options->subgraph == RH_SUBGRAPH_BIDIRECTIONAL ? "bidirectional"
+                        : options->direction == RH_DIRECTION_OUT         ? "direction out"
+                                                                         : NULL;
+    if (cause) {
+        assert_fails(rh_batch_get_block(batch, name, 0, &block), RH_ERR_ARGUMENT, cause);
         return;
     }
     const int64_t *new_sources = ref->types[type->info->source].num_sampled.at;
@@ -93,8 +108,17 @@ static void check_edges(const rh_batch *batch, const reference *ref, const refer
                      ? equals(edges->num_sampled, type->num_sampled)
                      : !edges->num_sampled);
     require(ref, (size_t)edges->count == type->ids.count && equals(edges->e_id, type->ids));
-    require(ref, equals(edges->edge_index, type->sources));
-    require(ref, equals(edges->edge_index + edges->count, type->targets));
+    bool out = ref->recipe->options.direction == RH_DIRECTION_OUT;
+    require(ref, equals(edges->edge_index, out ? type->targets : type->sources));
+    require(ref, equals(edges->edge_index + edges->count, out ? type->sources : type->targets));
+    require(ref, (size_t)edges->label_count == type->pairs[0].count);
+    require(ref, (edges->edge_label_index != NULL) ==
+                     (type->withheld && !strstr(type->info->name, "__rev_")));
+    if (edges->edge_label_index) {
+        require(ref, equals(edges->edge_label_index, type->pairs[0]));
+        require(ref, equals(edges->edge_label_index + edges->label_count, type->pairs[1]));
+        require(ref, equals(edges->label_id, type->pairs[2]));
+    }
     check_blocks(batch, ref, type);
     check_degrees(edges->degrees, ref, type);
 }

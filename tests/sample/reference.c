@@ -17,7 +17,7 @@ void list_add(list *to, int64_t value)
     to->at[to->count++] = value;
 }
 
-static const plain_attr *attr_of(const reference *ref, int type, const char *name)
+const plain_attr *reference_attr(const reference *ref, int type, const char *name)
 {
     const plain_type *plain = ref->types[type].plain;
     size_t length = strlen(plain->name);
@@ -41,7 +41,7 @@ static double time_of_seed(const reference *ref, size_t seed)
     const rh_seeds *seeds = &ref->recipe->seeds;
     if (seeds->times)
         return (double)rh_i_dtype_value(seeds->time_dtype, seeds->times, seed);
-    return value_of(attr_of(ref, ref->seed_type->index, ref->recipe->options.time_attr),
+    return value_of(reference_attr(ref, ref->seed_type->index, ref->recipe->options.time_attr),
                     seeds->ids[seed]);
 }
 
@@ -55,8 +55,8 @@ static bool is_in_time(const reference *ref, double time, size_t seed)
 static double time_of_edge(const reference *ref, int type, rh_id edge)
 {
     const char *name = ref->recipe->options.time_attr;
-    const plain_attr *own = attr_of(ref, type, name);
-    const plain_attr *of_source = attr_of(ref, ref->types[type].info->source, name);
+    const plain_attr *own = reference_attr(ref, type, name);
+    const plain_attr *of_source = reference_attr(ref, ref->types[type].info->source, name);
     if (of_source)
         return value_of(of_source, ref->types[type].plain->sources[edge]);
     return own ? value_of(own, edge) : NAN;
@@ -66,7 +66,8 @@ static double time_of_edge(const reference *ref, int type, rh_id edge)
 static const reference_type *opposite_of(const reference *ref, const rh_type_info *type)
 {
     for (const reference_type *other = ref->types; other < ref->types + ref->type_count; other++)
-        if (other->info->source == type->target && other->info->target == type->source)
+        if (other->info->source == type->target && other->info->target == type->source &&
+            !other->withheld)
             return other;
     return NULL;
 }
@@ -74,7 +75,7 @@ static const reference_type *opposite_of(const reference *ref, const rh_type_inf
 /* Any edge will do where its type has no relations. */
 static bool has_relation(const reference *ref, int type, rh_id edge, int64_t relation)
 {
-    const plain_attr *relations = attr_of(ref, type, ref->recipe->options.relation_attr);
+    const plain_attr *relations = reference_attr(ref, type, ref->recipe->options.relation_attr);
     return !relations || value_of(relations, edge) == (double)relation;
 }
 
@@ -84,28 +85,31 @@ static bool is_excluded(const reference *ref, int type, rh_id edge)
     rh_id source = ref->types[type].plain->sources[edge];
     rh_id target = ref->types[type].plain->targets[edge];
     int offset = r->options.inverse_offset;
+    bool out = r->options.direction == RH_DIRECTION_OUT;
+    const rh_id *sources = out ? r->targets : r->ids, *targets = out ? r->ids : r->targets;
     bool forward = type == ref->seed_type->index;
     bool backward = r->options.reverse_type
                         ? strcmp(r->options.reverse_type, ref->types[type].info->name) == 0
                         : forward && ref->seed_type->source == ref->seed_type->target;
     if (r->options.subgraph == RH_SUBGRAPH_BIDIRECTIONAL)
-        backward |= opposite_of(ref, ref->seed_type) == &ref->types[type];
+        backward |= opposite_of(ref, ref->types[ref->seed_type->index].info) == &ref->types[type];
     for (size_t i = 0; r->options.exclude_targets && i < r->seeds.count; i++) {
         int64_t inverse = offset ? (r->relations[i] + offset) % (2 * offset) : r->relations[i];
-        if ((forward && r->ids[i] == source && r->targets[i] == target &&
+        if ((forward && sources[i] == source && targets[i] == target &&
              has_relation(ref, type, edge, r->relations[i])) ||
-            (backward && r->ids[i] == target && r->targets[i] == source &&
+            (backward && sources[i] == target && targets[i] == source &&
              has_relation(ref, type, edge, inverse)))
             return true;
     }
     return false;
 }
 
-static bool may_follow(const reference *ref, int type, rh_id edge, int64_t tree)
+bool reference_may_follow(const reference *ref, int type, rh_id edge, int64_t tree)
 {
     const rh_sampler_options *options = &ref->recipe->options;
-    const plain_attr *mask = attr_of(ref, type, options->mask_attr);
-    if ((mask && value_of(mask, edge) == 0) || is_excluded(ref, type, edge))
+    const plain_attr *mask = reference_attr(ref, type, options->mask_attr);
+    if (ref->types[type].withheld || (mask && value_of(mask, edge) == 0) ||
+        is_excluded(ref, type, edge))
         return false;
     double time = time_of_edge(ref, type, edge);
     if (isnan(time))
@@ -124,7 +128,7 @@ static list candidates_of(const reference *ref, int type, size_t node, const pla
     list found = {0};
     for (int64_t i = edges->offsets[id]; i < edges->offsets[id + 1]; i++) {
         rh_id edge = edges->in_edges[i];
-        if (!may_follow(ref, type, edge, targets->trees.at[node]) ||
+        if (!reference_may_follow(ref, type, edge, targets->trees.at[node]) ||
             (weight && value_of(weight, edge) == 0))
             continue;
         list_add(&found, edge);
@@ -195,6 +199,16 @@ static void draw_uniformly(const list *from, size_t k, bool replace, rh_i_random
     }
 }
 
+list reference_subset(const list *from, const plain_attr *weight, size_t k, uint64_t key)
+{
+    list drawn = {0};
+    if (weight)
+        draw_by_weight(from, weight, k, false, (rh_i_random){key}, &drawn);
+    else
+        draw_uniformly(from, k, false, (rh_i_random){key}, &drawn);
+    return drawn;
+}
+
 static uint32_t labor_value(uint64_t key, rh_id source, size_t place)
 {
     uint32_t low = (uint32_t)key, high = (uint32_t)(key >> 32);
@@ -221,7 +235,7 @@ static void draw_by_labor(const list *from, const rh_id *sources, size_t k, uint
     }
 }
 
-static int64_t fanout_of(const reference *ref, int type, size_t hop)
+int64_t reference_fanout(const reference *ref, int type, size_t hop)
 {
     const recipe *r = ref->recipe;
     bool own = r->options.type_fanout_count > 0 &&
@@ -230,7 +244,7 @@ static int64_t fanout_of(const reference *ref, int type, size_t hop)
 }
 
 /* A type's place if node types and then edge types were listed by name. */
-static int place_of(const reference *ref, int type)
+int reference_place_of(const reference *ref, int type)
 {
     const rh_type_info *own = ref->types[type].info;
     int place = 0;
@@ -244,16 +258,16 @@ static list draw(const reference *ref, int type, size_t node, size_t hop)
 {
     const rh_sampler_options *options = &ref->recipe->options;
     const reference_type *targets = &ref->types[ref->types[type].info->target];
-    const plain_attr *weight = attr_of(ref, type, options->weight_attr);
+    const plain_attr *weight = reference_attr(ref, type, options->weight_attr);
     list from = candidates_of(ref, type, node, weight);
-    int64_t k = fanout_of(ref, type, hop);
+    int64_t k = reference_fanout(ref, type, hop);
     if (k < 0 || from.count == 0 || (!options->replace && (size_t)k >= from.count))
         return from;
 
     uint64_t hop_key = rh_i_subkey(ref->recipe->key, hop);
     uint64_t labor_key =
-        rh_i_subkey(hop_key, (uint64_t)place_of(ref, ref->types[type].info->source));
-    uint64_t key = rh_i_subkey(hop_key, (uint64_t)place_of(ref, type));
+        rh_i_subkey(hop_key, (uint64_t)reference_place_of(ref, ref->types[type].info->source));
+    uint64_t key = rh_i_subkey(hop_key, (uint64_t)reference_place_of(ref, type));
     key = rh_i_subkey(key, (uint64_t)targets->ids.at[node]);
     rh_i_random random = {is_disjoint(ref) ? rh_i_subkey(key, (uint64_t)targets->trees.at[node])
                                            : key};
@@ -289,7 +303,7 @@ static int64_t append_node(reference *ref, int type, rh_id id, int64_t tree)
     return (int64_t)nodes->ids.count - 1;
 }
 
-static int64_t find_or_append(reference *ref, int type, rh_id id, int64_t tree)
+int64_t reference_number(reference *ref, int type, rh_id id, int64_t tree)
 {
     int64_t position = find_node(&ref->types[type], id, tree);
     return position >= 0 ? position : append_node(ref, type, id, tree);
@@ -339,8 +353,8 @@ static void expand(reference *ref, int type, size_t hop)
         list drawn = draw(ref, type, node, hop);
         for (size_t i = 0; i < drawn.count; i++) {
             int64_t source =
-                find_or_append(ref, edges->info->source, edges->plain->sources[drawn.at[i]],
-                               targets->trees.at[node]);
+                reference_number(ref, edges->info->source, edges->plain->sources[drawn.at[i]],
+                                 targets->trees.at[node]);
             append_edge(edges, source, (int64_t)node, drawn.at[i], type);
         }
         free(drawn.at);
@@ -403,7 +417,8 @@ static void make_bidirectional(reference *ref)
     bool replaced[PLAIN_MAX_TYPES] = {false};
     for (int i = 0; i < ref->type_count; i++) {
         const reference_type *own = &drawn.types[i];
-        replaced[i] = own->info->kind == RH_EDGE && opposite_of(&drawn, own->info);
+        replaced[i] =
+            own->info->kind == RH_EDGE && !own->withheld && opposite_of(&drawn, own->info);
         if (replaced[i])
             add_reverses(&ref->types[i], own, opposite_of(&drawn, own->info));
     }
@@ -417,7 +432,7 @@ static rh_id any_node(const reference *ref, int type, uint64_t key)
 {
     rh_i_random random = {key};
     size_t count = (size_t)ref->types[type].info->count;
-    const plain_attr *weight = attr_of(ref, type, ref->recipe->options.negative_weight_attr);
+    const plain_attr *weight = reference_attr(ref, type, ref->recipe->options.negative_weight_attr);
     if (!weight)
         return (rh_id)rh_i_random_below(&random, count);
     size_t blocks = count / 32 + 1;
@@ -433,7 +448,7 @@ static rh_id any_node(const reference *ref, int type, uint64_t key)
 
 static rh_id timely_node(const reference *ref, int type, uint64_t key, size_t seed)
 {
-    const plain_attr *time = attr_of(ref, type, ref->recipe->options.time_attr);
+    const plain_attr *time = reference_attr(ref, type, ref->recipe->options.time_attr);
     for (uint64_t attempt = 0;; attempt++) {
         rh_id id = any_node(ref, type, rh_i_subkey(key, attempt));
         if (!time || is_in_time(ref, value_of(time, id), seed) || attempt == 4095)
@@ -446,9 +461,9 @@ static bool is_true_negative(const reference *ref, size_t seed, rh_id source, rh
     const recipe *r = ref->recipe;
     if (r->options.corrupt && source == r->ids[seed] && target == r->targets[seed])
         return false;
-    const plain_type *edges = ref->types[ref->seed_type->index].plain;
-    for (int64_t i = edges->offsets[target]; i < edges->offsets[target + 1]; i++)
-        if (edges->sources[edges->in_edges[i]] == source &&
+    const plain_type *edges = &ref->types[ref->seed_type->index].reversed;
+    for (int64_t i = edges->offsets[source]; i < edges->offsets[source + 1]; i++)
+        if (edges->sources[edges->in_edges[i]] == target &&
             has_relation(ref, ref->seed_type->index, edges->in_edges[i], r->relations[seed]))
             return false;
     return edges->source != edges->target || source != target;
@@ -481,14 +496,13 @@ static void add_negative(reference *ref, size_t number)
     ck_abort_msg("the recipe has no strict negative");
 }
 
-static int64_t add_root(reference *ref, int type, rh_id id, size_t index)
+int64_t reference_add_end(reference *ref, int type, rh_id id, size_t seed)
 {
     if (is_disjoint(ref)) {
-        list_add(&ref->seed_of_tree, (int64_t)(index % ref->recipe->seeds.count));
+        list_add(&ref->seed_of_tree, (int64_t)(seed % ref->recipe->seeds.count));
         return append_node(ref, type, id, (int64_t)ref->seed_of_tree.count - 1);
     }
-    return ref->seed_type->kind == RH_NODE ? append_node(ref, type, id, 0)
-                                           : find_or_append(ref, type, id, 0);
+    return reference_number(ref, type, id, 0);
 }
 
 static void add_links(reference *ref)
@@ -502,31 +516,35 @@ static void add_links(reference *ref)
     for (size_t i = 0; (double)i < wanted; i++)
         add_negative(ref, i);
     for (size_t i = 0; i < ref->link_sources.count; i++)
-        ref->link_sources.at[i] = add_root(ref, ref->seed_type->source, ref->link_sources.at[i], i);
+        ref->link_sources.at[i] =
+            reference_add_end(ref, ref->seed_type->source, ref->link_sources.at[i], i);
     for (size_t i = 0; i < ref->link_targets.count; i++)
-        ref->link_targets.at[i] = add_root(ref, ref->seed_type->target, ref->link_targets.at[i], i);
+        ref->link_targets.at[i] =
+            reference_add_end(ref, ref->seed_type->target, ref->link_targets.at[i], i);
 }
 
 void reference_sample(reference *out, const plain_graph *graph, const rh_schema *schema,
                       const recipe *r)
 {
     *out = (reference){.recipe = r, .type_count = rh_schema_type_count(schema)};
-    for (int i = 0; i < out->type_count; i++) {
-        out->types[i].info = rh_schema_type(schema, i);
-        out->types[i].plain = plain_graph_type(graph, out->types[i].info->name);
-    }
-    assert_ok(
-        rh_schema_find_type(schema, r->options.seed_kind, r->options.seed_type, &out->seed_type));
+    reference_set_types(out, graph, schema);
     if (r->options.seed_kind == RH_EDGE)
         add_links(out);
     for (size_t i = 0; r->options.seed_kind == RH_NODE && i < r->seeds.count; i++)
-        add_root(out, out->seed_type->index, r->ids[i], i);
+        if (is_disjoint(out))
+            reference_add_end(out, out->seed_type->index, r->ids[i], i);
+        else
+            append_node(out, out->seed_type->index, r->ids[i], 0);
+    reference_add_labels(out);
     count_new(out, RH_NODE);
 
+    bool ppr = r->options.draw == RH_DRAW_PPR;
+    if (ppr)
+        reference_add_ppr(out);
     for (size_t hop = 0; hop < r->options.hops; hop++) {
-        for (int place = graph->node_type_count; place < out->type_count; place++)
+        for (int place = graph->node_type_count; !ppr && place < out->type_count; place++)
             for (int i = graph->node_type_count; i < out->type_count; i++)
-                if (place_of(out, i) == place)
+                if (reference_place_of(out, i) == place)
                     expand(out, i, hop);
         count_new(out, RH_NODE);
         count_new(out, RH_EDGE);
@@ -545,6 +563,7 @@ void reference_free(reference *ref)
         free(type->num_sampled.at);
         free(type->trees.at);
         free(type->batch.at);
+        reference_free_extras(type);
     }
     free(ref->seed_of_tree.at);
     free(ref->link_sources.at);

@@ -83,6 +83,37 @@ static void choose_links(recipe *r, bool hetero, rh_i_random *random)
     options->negative_weight_attr = one_in(random, 3) ? "score" : NULL;
 }
 
+/* PageRank, in place of the options that it does not take. */
+static void choose_ppr(recipe *r, rh_i_random *random)
+{
+    static const int64_t counts[] = {-1, 1, 4, 40};
+    rh_sampler_options *options = &r->options;
+    options->draw = RH_DRAW_PPR;
+    options->hops = r->type_fanout.hops = 1;
+    options->type_fanout_count *= strcmp(r->type_fanout.edge_type, "node__to__node") != 0;
+    r->fanout[0] = ANY(random, counts);
+    r->type_counts[0] = 0;
+    options->ppr_alpha = one_in(random, 2) ? 0.4 : 0;
+    options->ppr_eps = one_in(random, 4) ? 0 : 0.003;
+    options->subgraph = one_in(random, 3) ? RH_SUBGRAPH_INDUCED : RH_SUBGRAPH_DIRECTIONAL;
+    options->time_attr = options->weight_attr = NULL;
+    options->time_window = NULL;
+    options->strict_time = options->replace = false;
+    options->temporal = RH_TEMPORAL_UNIFORM;
+}
+
+static void choose_kind(recipe *r, bool hetero, rh_i_random *random)
+{
+    rh_sampler_options *options = &r->options;
+    options->direction = one_in(random, 3) ? RH_DIRECTION_OUT : RH_DIRECTION_IN;
+    if (one_in(random, 6))
+        choose_ppr(r, random);
+    if (hetero && strcmp(options->seed_type, "user") == 0 && one_in(random, 2)) {
+        options->positive_type = one_in(random, 2) ? "user__buys__item" : "user__follows__user";
+        options->max_positives = below(random, 3);
+    }
+}
+
 static void choose_options(recipe *r, rh_graph *graph, bool hetero, rh_i_random *random)
 {
     static const char *const attrs[2][6] = {{"x", "big", "cube", "half", "edge_attr", "edge_label"},
@@ -95,6 +126,7 @@ static void choose_options(recipe *r, rh_graph *graph, bool hetero, rh_i_random 
     r->options.seed_type = hetero ? ANY(random, types) : "node";
     if (one_in(random, 2))
         choose_links(r, hetero, random);
+    choose_kind(r, hetero, random);
     for (size_t i = below(random, MAX_FETCHED + 1); i > 0; i--) {
         recipe_add_attr(r, graph, ANY(random, attrs[hetero]));
         const rh_attr **added = &r->attrs[r->options.attr_count - 1];

@@ -59,6 +59,22 @@ static rh_status parse_window(const cli_option *option, const char *text, void *
                                                  : cli_misuse("'%s' is not one number", text);
 }
 
+/* The library reads 0 as its default. */
+static rh_status parse_positive(const cli_option *option, const char *text, void *field)
+{
+    const rh_status status = cli_parse_real(option, text, field);
+    return status != RH_OK || *(double *)field > 0 ? status
+                                                   : cli_misuse("'%s' is not above 0", text);
+}
+
+static rh_status parse_limit(const cli_option *option, const char *text, void *field)
+{
+    uint64_t count = 0;
+    const rh_status status = cli_parse_unsigned(option, text, &count);
+    *(size_t *)field = (size_t)count;
+    return status != RH_OK || count > 0 ? status : cli_misuse("'%s' is not above 0", text);
+}
+
 #define OPTION(name) offsetof(cli_sampling, options.name)
 
 const cli_option cli_sampling_options[] = {
@@ -68,9 +84,15 @@ const cli_option cli_sampling_options[] = {
      "the seeds' node type, or the links' edge type (default: the only one)"},
     {"attrs", "LIST", cli_parse_names, offsetof(cli_sampling, attr_names),
      "node and edge attributes that the batch carries"},
-    {"draw", "independent|labor", cli_parse_choice, OPTION(draw),
+    {"draw", "independent|labor|ppr", cli_parse_choice, OPTION(draw),
      "each node draws on its own (the default), or nodes favour the same neighbours, for fewer "
-     "rows"},
+     "rows; or take each seed's --fanout nodes of highest personalised PageRank"},
+    {"ppr-alpha", "A", parse_positive, OPTION(ppr_alpha),
+     "the chance that its walk stops at each node (default: 0.2)"},
+    {"ppr-eps", "E", parse_positive, OPTION(ppr_eps),
+     "its tolerance, for each edge of a node (default: 1e-4)"},
+    {"direction", "in|out", cli_parse_choice, OPTION(direction),
+     "follow the edges that end at a node (the default), or those that start there"},
     {"replace", NULL, cli_parse_switch, OPTION(replace), "draw with replacement"},
     {"disjoint", NULL, cli_parse_switch, OPTION(disjoint), "grow one tree for each seed"},
     {"subgraph", "directional|bidirectional|induced", cli_parse_choice, OPTION(subgraph),
@@ -116,6 +138,13 @@ const cli_option cli_link_options[] = {
      "the attribute with each edge's relation, which exclusion and strict negatives respect"},
     {"inverse-offset", "N", cli_parse_natural, OPTION(inverse_offset),
      "relations r and r + N are each other's reverses (default: 0)"},
+    {"positive-type", "TYPE", cli_parse_text, OPTION(positive_type),
+     "make seed nodes anchors, labelled by their out-edges of this type"},
+    {"negative-type", "TYPE", cli_parse_text, OPTION(negative_type),
+     "the type of their stored negatives"},
+    {"max-positives", "N", parse_limit, OPTION(max_positives),
+     "the most for each anchor, chosen at random (default: all)"},
+    {"max-negatives", "N", parse_limit, OPTION(max_negatives), "likewise for stored negatives"},
     {0},
 };
 

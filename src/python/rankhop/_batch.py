@@ -199,21 +199,27 @@ def _nodes(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, An
     }
     if plan.disjoint:
         fields["batch"] = memory.take(nodes.batch, [nodes.count])
+    if plan.ppr:
+        fields["ppr_index"] = memory.copy(nodes.ppr_index, (2, nodes.ppr_count))
+        fields["ppr_score"] = memory.copy(nodes.ppr_score, [nodes.ppr_count], np.dtype(np.float32))
     return fields
 
 
 def _edges(memory: _Memory, batch: CData, name: str, plan: Plan) -> dict[str, Any]:
     edges = output("rh_batch_edges *", lib.rh_batch_get_edges, batch, c_text(name))
-    fields: dict[str, Any] = {
-        "edge_index": memory.take(edges.edge_index, (2, edges.count)),
-        "e_id": memory.take(edges.e_id, [edges.count]),
-    }
-    if plan.directional:
+    fields: dict[str, Any] = {}
+    # PageRank draws no edges, and an empty edge_index would let a model run without any.
+    if not (plan.ppr and plan.directional):
+        fields["edge_index"] = memory.take(edges.edge_index, (2, edges.count))
+        fields["e_id"] = memory.take(edges.e_id, [edges.count])
+    if plan.directional and not plan.ppr:
         fields["num_sampled_edges"] = [edges.num_sampled[hop] for hop in range(plan.hops)]
+    if name in plan.label_types:
+        fields["edge_label_index"] = memory.copy(edges.edge_label_index, (2, edges.label_count))
+        fields["label_id"] = memory.copy(edges.label_id, [edges.label_count])
     if plan.degrees:
-        targets = output(
-            "rh_batch_nodes *", lib.rh_batch_get_nodes, batch, c_text(end_types(name)[1])
-        )
+        expanded = c_text(end_types(name)[0 if plan.out else 1])
+        targets = output("rh_batch_nodes *", lib.rh_batch_get_nodes, batch, expanded)
         fields["degrees"] = memory.take(edges.degrees, (targets.count, 3), np.dtype(np.float64))
     return fields
 

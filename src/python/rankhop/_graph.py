@@ -222,12 +222,14 @@ class Graph(ClosedTogether):
 
     def in_degrees(self, ids: ArrayLike, edge_type: TypeName | None = None) -> Array:
         """The number of edges that end at each node. Collective."""
-        with self._handle:
-            with self.world._together():
-                targets, asked = self._ask_about_targets(ids, edge_type)
-                degrees = np.empty_like(targets)
-            check(lib.rh_graph_in_degrees(*asked, ids_memory(degrees)))
-        return degrees
+        return self._degrees(ids, edge_type, out=False)
+
+    def out_degrees(self, ids: ArrayLike, edge_type: TypeName | None = None) -> Array:
+        """The number of edges that start at each node. Collective.
+
+        The first use of a type's out-edges has the holders index them, in 12 bytes an edge.
+        """
+        return self._degrees(ids, edge_type, out=True)
 
     def in_neighbors(
         self, ids: ArrayLike, edge_type: TypeName | None = None
@@ -236,14 +238,35 @@ class Graph(ClosedTogether):
 
         Collective.
         """
+        return self._neighbors(ids, edge_type, out=False)
+
+    def out_neighbors(
+        self, ids: ArrayLike, edge_type: TypeName | None = None
+    ) -> tuple[Array, Array, Array]:
+        """offsets, targets and edge ids of the edges that start at nodes, likewise. Collective."""
+        return self._neighbors(ids, edge_type, out=True)
+
+    def _degrees(self, ids: ArrayLike, edge_type: TypeName | None, out: bool) -> Array:
+        ask = lib.rh_graph_out_degrees if out else lib.rh_graph_in_degrees
         with self._handle:
             with self.world._together():
-                targets, asked = self._ask_about_targets(ids, edge_type)
-                offsets, found = np.empty(targets.size + 1, np.int64), ffi.new("rh_id *[2]")
-            check(lib.rh_graph_in_neighbors(*asked, ids_memory(offsets), found, found + 1))
+                nodes, asked = self._ask_about_nodes(ids, edge_type, out)
+                degrees = np.empty_like(nodes)
+            check(ask(*asked, ids_memory(degrees)))
+        return degrees
+
+    def _neighbors(
+        self, ids: ArrayLike, edge_type: TypeName | None, out: bool
+    ) -> tuple[Array, Array, Array]:
+        ask = lib.rh_graph_out_neighbors if out else lib.rh_graph_in_neighbors
+        with self._handle:
+            with self.world._together():
+                nodes, asked = self._ask_about_nodes(ids, edge_type, out)
+                offsets, found = np.empty(nodes.size + 1, np.int64), ffi.new("rh_id *[2]")
+            check(ask(*asked, ids_memory(offsets), found, found + 1))
         shape = [int(offsets[-1])]
-        sources, edges = (view(ffi.gc(each, lib.rh_free), shape, offsets.dtype) for each in found)
-        return offsets, sources, edges
+        others, edges = (view(ffi.gc(each, lib.rh_free), shape, offsets.dtype) for each in found)
+        return offsets, others, edges
 
     def edge_ends(self, ids: ArrayLike, edge_type: TypeName | None = None) -> Array:
         """The sources and targets of edges, as an edge_index. Collective."""
@@ -397,13 +420,13 @@ class Graph(ClosedTogether):
         rows = np.empty(wanted.shape + attr.row_shape, attr.dtype)
         return _Fetch(pointer, ids_memory(wanted), wanted.size, memory(rows), rows)
 
-    def _ask_about_targets(
-        self, ids: ArrayLike, edge_type: TypeName | None
+    def _ask_about_nodes(
+        self, ids: ArrayLike, edge_type: TypeName | None, out: bool
     ) -> tuple[Array, tuple[Any, ...]]:
         with self._handle as pointer:
             name = self._type(lib.RH_EDGE, edge_type)
-            targets = to_ids(ids, self._counts[end_types(name)[1]])
-            return targets, (pointer, c_text(name), ids_memory(targets), targets.size)
+            nodes = to_ids(ids, self._counts[end_types(name)[0 if out else 1]])
+            return nodes, (pointer, c_text(name), ids_memory(nodes), nodes.size)
 
 
 def _numbers(function: Callable[..., CData], *arguments: Any) -> tuple[int, ...]:

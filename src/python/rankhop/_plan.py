@@ -30,6 +30,16 @@ Fanout = Sequence[int] | Mapping[Any, Sequence[int]]
 Window = float | timedelta | np.timedelta64
 
 _COUNTS = ("num_sampled_nodes", "num_sampled_edges")
+_LABELS = ("edge_label_index", "label_id")
+_SCORES = ("ppr_index", "ppr_score")
+
+
+def _not_zero(**fields: float | None) -> dict[str, Any]:
+    """Fields in which C reads 0 as the default."""
+    for name, value in fields.items():
+        if value == 0:
+            raise ValueError(f"{name} must be above 0, or None")
+    return fields
 
 
 class Plan:
@@ -57,7 +67,14 @@ class Plan:
         strict_negatives: bool = False,
         exclude_targets: bool = False,
         reverse_type: TypeName | None = None,
+        positive_type: TypeName | None = None,
+        negative_type: TypeName | None = None,
+        max_positives: int | None = None,
+        max_negatives: int | None = None,
+        direction: str = "in",
         draw: str = "independent",
+        ppr_alpha: float | None = None,
+        ppr_eps: float | None = None,
         degrees: bool = False,
         degree_weight_attr: str | None = None,
         max_batch_bytes: int = 0,
@@ -75,6 +92,13 @@ class Plan:
             raise ValueError("this is no data set of whole graphs; partition_graphs() writes one")
         if whole_graphs and seed_type is None:
             seed_type = GRAPH
+        #: The edge types of anchors' positives and negatives.
+        self.label_types = [
+            None if each is None else graph._type(lib.RH_EDGE, each)
+            for each in (positive_type, negative_type)
+        ]
+        if seed_type is None and self.label_types[0] is not None:
+            seed_type = end_types(self.label_types[0])[0]
         is_link = seed_type is not None and is_edge_type(type_name(seed_type))
         seed_kind = lib.RH_EDGE if is_link else lib.RH_NODE
         self.seed_type = graph._type(seed_kind, seed_type)
@@ -84,6 +108,7 @@ class Plan:
         self.split, self.relation_attr = split, relation_attr
         self.disjoint = disjoint or time_attr is not None
         self.directional = subgraph == "directional"
+        self.out, self.ppr = direction == "out", draw == "ppr"
         self.degrees, self.degree_weight_attr = degrees, degree_weight_attr
         self._kept: list[Any] = []
         self._fields = {
@@ -94,6 +119,8 @@ class Plan:
             "seed_type": c_text(self.seed_type),
             "split": c_text(split),
             "relation_attr": c_text(relation_attr),
+            "positive_type": c_text(self.label_types[0]),
+            "negative_type": c_text(self.label_types[1]),
             "weight_attr": c_text(weight_attr),
             "mask_attr": c_text(mask_attr),
             "time_attr": c_text(time_attr),
@@ -106,6 +133,7 @@ class Plan:
         self.hidden |= {(attr.type, "batch") for attr in self.attrs if self.disjoint}
         self.hidden |= {(name, "degrees") for name in self.edge_types if degrees}
         self.hidden |= {(attr.type, count) for attr in self.attrs for count in _COUNTS}
+        self.hidden |= self._label_and_score_names()
         if whole_graphs:
             self.hidden = set()
         #: The attributes that batches have only some rows of, since a device holds the others.
@@ -120,6 +148,9 @@ class Plan:
             draw=choice("rh_draw", draw),
             corrupt=choice("rh_corrupt", corrupt),
             inverse_offset=inverse_offset,
+            direction=choice("rh_direction", direction),
+            **_not_zero(ppr_alpha=ppr_alpha, ppr_eps=ppr_eps),
+            **_not_zero(max_positives=max_positives, max_negatives=max_negatives),
             degrees=degrees,
             negative_ratio=negative_ratio,
             max_batch_bytes=max_batch_bytes,
@@ -139,6 +170,14 @@ class Plan:
         names = {(self.seed_type, f"edge_label{end}") for end in ("", "_index", "_time")}
         if self.negatives == "triplet":
             names |= {(end, "seed_time") for end in end_types(self.seed_type)}
+        return names
+
+    def _label_and_score_names(self) -> set[tuple[str, str]]:
+        names = {(type, name) for type in self.label_types if type for name in _LABELS}
+        if self.ppr:
+            names |= {(type, name) for type in self.node_types for name in _SCORES}
+        if self.ppr and self.directional:
+            names |= {(attr.type, attr.name) for attr in self.attrs if is_edge_type(attr.type)}
         return names
 
     def _name(self, type: TypeName) -> str:

@@ -164,6 +164,7 @@ static void free_graph(void *context)
     pthread_mutex_destroy(&graph->index_build_mutex);
     free_lazy_index(&graph->hubs);
     free_lazy_index(&graph->edge_index);
+    free_lazy_index(&graph->transposes);
     free_lazy_index(&graph->mutable_attrs);
     pthread_rwlock_destroy(&graph->mutable_lock);
     rh_i_pool_free(&graph->lookups);
@@ -221,6 +222,7 @@ rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
     pthread_mutex_init(&graph->index_build_mutex, NULL);
     pthread_mutex_init(&graph->hubs.mutex, NULL);
     pthread_mutex_init(&graph->edge_index.mutex, NULL);
+    pthread_mutex_init(&graph->transposes.mutex, NULL);
     pthread_mutex_init(&graph->mutable_attrs.mutex, NULL);
     pthread_rwlock_init(&graph->mutable_lock, NULL);
     rh_i_pool_init(&graph->lookups);

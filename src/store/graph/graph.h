@@ -76,6 +76,7 @@ struct rh_graph {
     pthread_rwlock_t mutable_lock; /* Guards the next, and the rows in it. */
     rh_i_lazy_index mutable_attrs;
     rh_i_lazy_index edge_index;
+    rh_i_lazy_index transposes;
     rh_i_pool lookups;
 };
 

@@ -6,6 +6,10 @@
 
 #include "store/graph/rows.h"
 #include "store/lookup/lookup.h"
+#include "store/query/transpose.h"
+
+/* The bits of a topic's detail. With OUT, sources and targets change places below. */
+enum { WITH_IDS = 1, OUT = 2 };
 
 /* Whichever of these a query has. */
 typedef struct edge_query {
@@ -25,7 +29,7 @@ typedef struct edge_query {
 /* What a handler reads. */
 typedef struct adjacency {
     rh_i_topic topic;
-    const rh_type_info *type;
+    rh_type_info type;
     const rh_i_part_type *edges;
     rh_i_bytes extra; /* What follows the topic. */
 } adjacency;
@@ -48,24 +52,45 @@ static rh_status begin_query(edge_query *query, const char *call, const char *ed
 static rh_status route_targets(rh_i_router *router, const edge_query *query, const rh_i_op *op,
                                size_t item_bytes)
 {
-    rh_i_item_list list = {
-        op,         query->type->target,      query->count,
-        query->ids, .item_bytes = item_bytes, .args = RH_I_BYTES_OF(query->topic)};
+    int type = query->topic.detail & OUT ? query->type->source : query->type->target;
+    rh_i_item_list list = {op,
+                           type,
+                           query->count,
+                           query->ids,
+                           .item_bytes = item_bytes,
+                           .args = RH_I_BYTES_OF(query->topic)};
     return rh_i_route(router, &list);
 }
 
 /* rows_of is RH_NODE if the request's rows are targets, and RH_EDGE if they are edges. */
-static rh_status find_adjacency(const rh_graph *graph, const rh_i_op_request *request,
-                                rh_kind rows_of, adjacency *out)
+static rh_status find_adjacency(rh_graph *graph, const rh_i_op_request *request, rh_kind rows_of,
+                                adjacency *out)
 {
     out->extra = request->extra;
     rh_status status = rh_i_topic_take(graph, RH_EDGE, &out->extra, &out->topic);
     if (status != RH_OK)
         return status;
-    out->type = rh_i_graph_type(graph, out->topic.type);
-    out->edges = &graph->parts[request->part]->types[out->topic.type];
-    int expected = rows_of == RH_EDGE ? out->type->index : out->type->target;
-    return request->type == expected ? RH_OK : rh_i_malformed("rows of the wrong type");
+    bool transposed = rows_of == RH_NODE && (out->topic.detail & OUT);
+    out->type = rh_i_type_towards(rh_i_graph_type(graph, out->topic.type), transposed);
+    if (request->type != (rows_of == RH_EDGE ? out->type.index : out->type.target))
+        return rh_i_malformed("rows of the wrong type");
+    const rh_i_out_edges *found = NULL;
+    if (transposed)
+        status = rh_i_transpose_find(graph, out->topic.type, request->part, &found);
+    out->edges = found ? &found->reversed : &graph->parts[request->part]->types[out->topic.type];
+    return status;
+}
+
+/* Run a query about nodes' edges, after any transposing that it needs. */
+static rh_status run_query(edge_query *query, const char *call, const rh_i_phase *phases,
+                           int phase_count, rh_status status)
+{
+    rh_graph *graph = query->graph;
+    RH_I_LOCK_EXCHANGE(graph->world);
+    if (status == RH_OK && (query->topic.detail & OUT))
+        status = rh_i_transpose_require(graph, rh_i_world_channel(graph->world), call,
+                                        query->topic.type);
+    return rh_i_graph_query(graph, call, query->type, phases, phase_count, query, status);
 }
 
 static rh_i_span in_edges_of(const adjacency *held, const rh_i_op_request *request, size_t item)
@@ -98,10 +123,13 @@ static rh_status serve_degrees(rh_graph *graph, const rh_i_op_request *request, 
 }
 
 const rh_i_op rh_i_op_degrees = {serve_degrees, RH_I_REACH_STRUCTURE};
+const rh_i_op rh_i_op_out_degrees = {serve_degrees, RH_I_REACH_HOLDERS};
 
-static rh_status plan_degrees(void *query, rh_i_router *router)
+static rh_status plan_degrees(void *user, rh_i_router *router)
 {
-    return route_targets(router, query, &rh_i_op_degrees, sizeof(int64_t));
+    const edge_query *query = user;
+    const rh_i_op *op = query->topic.detail & OUT ? &rh_i_op_out_degrees : &rh_i_op_degrees;
+    return route_targets(router, query, op, sizeof(int64_t));
 }
 
 static rh_status take_degrees(void *user, const rh_i_slice *slice, rh_i_bytes reply)
@@ -110,42 +138,55 @@ static rh_status take_degrees(void *user, const rh_i_slice *slice, rh_i_bytes re
     return rh_i_reply_scatter(slice, reply, sizeof *query->degrees, query->degrees);
 }
 
-rh_status rh_graph_in_degrees(rh_graph *graph, const char *edge_type, const rh_id *targets,
-                              size_t count, int64_t *degrees)
+static rh_status ask_degrees(const char *call, int way, rh_graph *graph, const char *edge_type,
+                             const rh_id *nodes, size_t count, int64_t *degrees)
 {
     static const rh_i_phase phase = {plan_degrees, .unpack = take_degrees, .streamed = true};
     if (!graph)
-        return rh_i_missing(__func__, "a graph");
-    edge_query query = {graph, .count = count, .ids = targets, .degrees = degrees};
-    rh_status status = begin_query(&query, __func__, edge_type, count == 0 || (targets && degrees));
-    return rh_i_graph_query(graph, __func__, query.type, &phase, 1, &query, status);
+        return rh_i_missing(call, "a graph");
+    edge_query query = {graph, {.detail = way}, .count = count, .ids = nodes, .degrees = degrees};
+    rh_status status = begin_query(&query, call, edge_type, count == 0 || (nodes && degrees));
+    return run_query(&query, call, &phase, 1, status);
 }
 
-/* For each target its sources, and then its edge ids if the topic's detail is set. */
+rh_status rh_graph_in_degrees(rh_graph *graph, const char *edge_type, const rh_id *targets,
+                              size_t count, int64_t *degrees)
+{
+    return ask_degrees(__func__, 0, graph, edge_type, targets, count, degrees);
+}
+
+rh_status rh_graph_out_degrees(rh_graph *graph, const char *edge_type, const rh_id *sources,
+                               size_t count, int64_t *degrees)
+{
+    return ask_degrees(__func__, OUT, graph, edge_type, sources, count, degrees);
+}
+
+/* For each target its sources, and then its edge ids if those are wanted. */
 static rh_status serve_neighbors(rh_graph *graph, const rh_i_op_request *request,
                                  rh_i_buffer *reply)
 {
     adjacency held;
     rh_status status = find_adjacency(graph, request, RH_NODE, &held);
     for (size_t i = 0; status == RH_OK && i < request->count; i++) {
-        bool with_ids = held.topic.detail != 0;
+        bool with_ids = held.topic.detail & WITH_IDS;
         rh_i_span span = in_edges_of(&held, request, i);
         rh_id *out = rh_i_buffer_extend(reply, (size_t)span.count * (1 + with_ids), sizeof *out);
         if (!out)
             return RH_ERR_NOMEM;
-        int64_t sources = rh_i_graph_type(graph, held.type->source)->count;
+        int64_t sources = rh_i_graph_type(graph, held.type.source)->count;
         if (!read_ids(held.edges->sources, span, sources, out) ||
-            (with_ids && !read_ids(held.edges->ids, span, held.type->count, out + span.count)))
+            (with_ids && !read_ids(held.edges->ids, span, held.type.count, out + span.count)))
             return rh_i_graph_damaged(graph, request->part, held.topic.type);
     }
     return status;
 }
 
 const rh_i_op rh_i_op_neighbors = {serve_neighbors, RH_I_REACH_STRUCTURE};
+const rh_i_op rh_i_op_out_neighbors = {serve_neighbors, RH_I_REACH_HOLDERS};
 
 static size_t lists_wanted(const edge_query *query)
 {
-    return query->topic.detail ? 2 : 1;
+    return query->topic.detail & WITH_IDS ? 2 : 1;
 }
 
 /* Degrees come first, which size the result. */
@@ -160,8 +201,8 @@ static rh_status plan_neighbors(void *user, rh_i_router *router)
         if (!(query->out[list] = rh_i_alloc_aligned(total, sizeof(rh_id))))
             return RH_ERR_NOMEM;
     size_t mean_degree = rh_i_divide_up(total, rh_i_max(query->count, 1));
-    return route_targets(router, query, &rh_i_op_neighbors,
-                         mean_degree * lists_wanted(query) * sizeof(rh_id));
+    const rh_i_op *op = query->topic.detail & OUT ? &rh_i_op_out_neighbors : &rh_i_op_neighbors;
+    return route_targets(router, query, op, mean_degree * lists_wanted(query) * sizeof(rh_id));
 }
 
 static rh_status take_neighbors(void *user, const rh_i_slice *slice, rh_i_bytes reply)
@@ -180,19 +221,20 @@ static rh_status take_neighbors(void *user, const rh_i_slice *slice, rh_i_bytes 
     return RH_OK;
 }
 
-rh_status rh_graph_in_neighbors(rh_graph *graph, const char *edge_type, const rh_id *targets,
-                                size_t count, int64_t *offsets, rh_id **sources, rh_id **edge_ids)
+static rh_status ask_neighbors(const char *call, int way, rh_graph *graph, const char *edge_type,
+                               const rh_id *targets, size_t count, int64_t *offsets,
+                               rh_id **sources, rh_id **edge_ids)
 {
     static const rh_i_phase phases[] = {{plan_degrees, .unpack = take_degrees, .streamed = true},
                                         {plan_neighbors, .unpack = take_neighbors}};
     if (!graph)
-        return rh_i_missing(__func__, "a graph");
+        return rh_i_missing(call, "a graph");
     edge_query query = {graph, .count = count, .ids = targets, .offsets = offsets};
     query.degrees = offsets ? offsets + 1 : NULL;
     rh_status status =
-        begin_query(&query, __func__, edge_type, offsets && sources && (count == 0 || targets));
-    query.topic.detail = edge_ids != NULL;
-    status = rh_i_graph_query(graph, __func__, query.type, phases, 2, &query, status);
+        begin_query(&query, call, edge_type, offsets && sources && (count == 0 || targets));
+    query.topic.detail = way | (edge_ids ? WITH_IDS : 0);
+    status = run_query(&query, call, phases, 2, status);
     rh_id **results[] = {sources, edge_ids};
     for (size_t list = 0; list < RH_I_COUNT_OF(results); list++) {
         if (status != RH_OK)
@@ -201,6 +243,19 @@ rh_status rh_graph_in_neighbors(rh_graph *graph, const char *edge_type, const rh
             *results[list] = status == RH_OK ? query.out[list] : NULL;
     }
     return status;
+}
+
+rh_status rh_graph_in_neighbors(rh_graph *graph, const char *edge_type, const rh_id *targets,
+                                size_t count, int64_t *offsets, rh_id **sources, rh_id **edge_ids)
+{
+    return ask_neighbors(__func__, 0, graph, edge_type, targets, count, offsets, sources, edge_ids);
+}
+
+rh_status rh_graph_out_neighbors(rh_graph *graph, const char *edge_type, const rh_id *sources,
+                                 size_t count, int64_t *offsets, rh_id **targets, rh_id **edge_ids)
+{
+    return ask_neighbors(__func__, OUT, graph, edge_type, sources, count, offsets, targets,
+                         edge_ids);
 }
 
 /* Every edge's source, and then every edge's target. */
@@ -213,8 +268,8 @@ static rh_status serve_ends(rh_graph *graph, const rh_i_op_request *request, rh_
     rh_id *ends = rh_i_buffer_extend(reply, request->count, 2 * sizeof *ends);
     if (!ends)
         return RH_ERR_NOMEM;
-    const rh_i_part_type *targets = &graph->parts[request->part]->types[held.type->target];
-    int64_t sources = rh_i_graph_type(graph, held.type->source)->count;
+    const rh_i_part_type *targets = &graph->parts[request->part]->types[held.type.target];
+    int64_t sources = rh_i_graph_type(graph, held.type.source)->count;
     for (size_t i = 0; i < request->count; i++) {
         int64_t position = (int64_t)rh_i_ids_at(request->rows, i);
         if (!read_ids(held.edges->sources, (rh_i_span){position, 1}, sources, &ends[i]))

@@ -5,6 +5,7 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("rankhop.pyg needs PyG: pip install 'torch<2.16' torch_geometric") from error
 
+from ._anchors import AnchorLoader
 from ._blocks import Block, blocks
 from ._graph_loader import DataLoader
 from ._infer import infer
@@ -13,6 +14,7 @@ from ._loaders import LinkNeighborLoader, NeighborLoader
 from ._stores import FeatureStore, GraphStore
 
 __all__ = [
+    "AnchorLoader",
     "Block",
     "DataLoader",
     "FeatureStore",

@@ -270,8 +270,7 @@ class NeighborLoader(_PyGLoader):
 
         self._create(graph, num_neighbors, take_seeds, **kwargs)
 
-    def _nodes(self, graph: Graph, nodes: Any, times: Any) -> dict[str, Any]:
-        node_type = None
+    def _nodes(self, graph: Graph, nodes: Any, times: Any, node_type: Any = None) -> dict[str, Any]:
         if isinstance(nodes, str) and nodes in graph.node_types:
             node_type, nodes = nodes, None
         elif isinstance(nodes, tuple | list) and len(nodes) == 2 and isinstance(nodes[0], str):
