@@ -61,7 +61,7 @@ def merge_splits(
         _check_has(stores[one], stores[other], f"{one} has", other)
     _warn_of_leaks(stores, links)
     whole = {} if unsplit is None else _stores(unsplit, list_arrays)
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for type in next(iter(stores.values())):
         typed = {split: each[type] for split, each in stores.items()}
         labelled = {split: each[type] for split, each in links.items() if type in each}
@@ -343,7 +343,8 @@ def _warn_of_leaks(stores: dict[str, Stores], links: dict[str, dict[str, _Links]
         for other, store in stores[split].items():
             if "edge_index" not in store or end_types(other) != end_types(type)[::-1]:
                 continue
-            seen = np.isin(*_pair_numbers(true[::-1], store["edge_index"]))
+            reverses, edges = _pair_numbers(true[::-1], store["edge_index"])
+            seen = np.isin(reverses, edges)
             if 2 * seen.sum() > len(seen):
                 logger.warning(
                     f"{seen.sum()} of the {len(seen)} true links of {type} in {split} have their "

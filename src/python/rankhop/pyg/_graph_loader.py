@@ -49,7 +49,7 @@ class DataLoader(WholeGraphs, _PyGLoader):
             if excluded:
                 kwargs["attrs"] = [(a.type, a.name) for a in graph.attrs if a.name not in excluded]
             kwargs |= self._graph_options(batch_size, max_nodes, max_edges, balance)
-        kwargs = {"dealing": "global", "shuffle": shuffle} | kwargs
+        kwargs = {"dealing": "global", "shuffle": shuffle, **kwargs}
         self._create(graph, [], lambda: {"seeds": input_graphs, "times": None}, **kwargs)
 
         name, count = Counter([*GRAPH_FIELDS, *(a.name for a in self._plan.attrs)]).most_common(1)[
