@@ -31,6 +31,13 @@ RH_API rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count
  *                  name. It is replaced only once the new file is whole. */
 RH_API rh_status rh_attr_save(const rh_attr *attr, const char *path);
 
+/** Add a created attribute to a data set, at the cost of its own bytes. Whoever opens the data set
+ *  afterwards finds it stored. Collective; the ranks share the writing, and so the file system.
+ *  @param[in] path    A data set with the same nodes of the attribute's type, in any parts.
+ *  @param[in] replace Whether an attribute of that name may be there already.
+ *  @return RH_ERR_STATE, with nothing changed, if another job changes the data set meanwhile. */
+RH_API rh_status rh_attr_store(const rh_attr *attr, const char *path, bool replace);
+
 /** Write an open or built graph, with its created attributes, as a data set with the same parts.
  *  Collective over the ranks that store, each of which writes its own parts.
  *  @param[in] path A folder on a file system that they share. A data set there is replaced, once

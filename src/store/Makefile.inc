@@ -7,8 +7,11 @@ libcore_la_SOURCES += \
 	src/store/build/numbering.c \
 	src/store/build/numbering.h \
 	src/store/build/save.c \
+	src/store/build/schema_copy.c \
+	src/store/build/schema_copy.h \
 	src/store/build/staged.c \
 	src/store/build/staged.h \
+	src/store/build/store_attr.c \
 	src/store/build/transfer.c \
 	src/store/build/transfer.h \
 	src/store/graph/attrs.c \

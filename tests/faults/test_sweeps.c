@@ -207,6 +207,16 @@ static void load_links(trial *self)
 }
 
 /* The graph stays open, for the world's end to free. */
+/* Only in the long form, as each trial syncs its files. */
+static bool save_built(trial *self, rh_graph *graph)
+{
+    const rh_attr *out = NULL;
+    return !getenv("RANKHOP_SWEEP") ||
+           (agrees(self, rh_graph_save(graph, test_path("built"))) &&
+            agrees(self, rh_graph_create_attr(graph, NULL, "out", RH_INT64, 0, NULL, &out)) &&
+            agrees(self, rh_attr_store(out, test_path("built"), false)));
+}
+
 static void build(trial *self)
 {
     rh_id own[] = {test_rank() + RANKS, test_rank()};
@@ -227,8 +237,7 @@ static void build(trial *self)
     if (settle(self, status, false) && agrees(self, rh_builder_finish(builder, NULL, &graph)) &&
         asks(self, rh_graph_edge_attr(graph, NULL, "mark", &mark)) &&
         asks(self, rh_lookup(mark, targets, 4, results[0])) &&
-        asks(self, rh_graph_node_set(graph, "train", results[1])) &&
-        agrees(self, rh_graph_save(graph, test_path("built"))))
+        asks(self, rh_graph_node_set(graph, "train", results[1])) && save_built(self, graph))
         note(self, results, sizeof results);
     rh_builder_destroy(&builder);
 }

@@ -1,7 +1,12 @@
-/* Saving a graph that was opened. test_builder.c saves those that were built. */
+/* Saving a graph that was opened, and storing its results. test_builder.c saves those that were
+ * built. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "partition/jobs.h"
 #include "store/compare.h"
@@ -127,7 +132,51 @@ START_TEST(created_attributes_become_stored_ones)
 }
 END_TEST
 
-/* Rank 1 can write no file of more than a page. */
+static ino_t inode_of(const char *path)
+{
+    struct stat about;
+    ck_assert_int_eq(stat(path, &about), 0);
+    return about.st_ino;
+}
+
+static void store_twice(rh_graph *graph, void *user)
+{
+    const char *folder = user;
+    const ino_t before = inode_of(test_path("%s/part-00001.h5", folder));
+    const rh_attr *attr = create_scores(graph, "scores", 7);
+    assert_ok(rh_attr_store(attr, test_path("%s", folder), false));
+    assert_ok(rh_attr_drop(attr));
+    assert_fails(rh_attr_store(attr, test_path("%s", folder), true), RH_ERR_STATE, "dropped");
+    attr = create_scores(graph, "scores", 10);
+    assert_fails(rh_attr_store(attr, test_path("%s", folder), false), RH_ERR_EXISTS, "replace");
+    assert_ok(rh_attr_store(attr, test_path("%s", folder), true));
+    ck_assert_uint_eq(inode_of(test_path("%s/part-00001.h5", folder)), before);
+    compare_structure(graph, plain);
+}
+
+/* The last case stores in a data set that has other parts than the graph. */
+START_TEST(a_created_attribute_is_stored_beside_the_old_files)
+{
+    static const test_layout layouts[] = {LAYOUT_STORAGE, LAYOUT_THREADS, LAYOUT_COLLECTIVE};
+    static const int parts[] = {3, 2, 7};
+    const char *folder = _i == 2 ? "other" : "in/graph";
+    write_plain(_i == 2 ? 3 : parts[_i]);
+    if (_i == 2)
+        plain_graph_write(plain, test_path("other"), parts[_i], "range");
+    test_on_graph(&(test_setup){layouts[_i], .load = RH_LOAD_MAP}, test_path("in/graph"),
+                  store_twice, (void *)folder);
+    test_barrier();
+    ck_assert_int_eq(count_entries(test_path("%s", folder)), 1 + 2 * parts[_i]);
+    rh_dataset *dataset = NULL;
+    assert_ok(rh_dataset_open(test_path("%s", folder), &dataset));
+    assert_ok(rh_dataset_verify(dataset));
+    rh_dataset_close(&dataset);
+    test_on_graph(&(test_setup){0}, test_path("%s", folder), find_scores, NULL);
+    plain_graph_destroy(plain);
+}
+END_TEST
+
+/* Rank 1 can write no file of more than a few bytes. */
 static void fill_the_disk(bool full)
 {
     static struct rlimit usual;
@@ -136,21 +185,37 @@ static void fill_the_disk(bool full)
     signal(SIGXFSZ, SIG_IGN);
     if (full)
         getrlimit(RLIMIT_FSIZE, &usual);
-    ck_assert_int_eq(
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){full ? 4096 : usual.rlim_cur, usual.rlim_max}), 0);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){full ? 64 : usual.rlim_cur, usual.rlim_max});
 }
 
 static void fail_to_save(rh_graph *graph, void *user)
 {
     (void)user;
-    create_scores(graph, "scores", 10);
+    const rh_attr *scores = create_scores(graph, "scores", 10);
+    assert_fails(rh_attr_store(attr_named(graph, "user.x"), test_path("in/graph"), true),
+                 RH_ERR_STATE, "stored already");
+    assert_fails(rh_attr_store(scores, test_path("nowhere"), true), RH_ERR_IO, "nowhere");
+    assert_fails(rh_attr_store(scores, test_path("smaller"), true), RH_ERR_ARGUMENT,
+                 "has 50 nodes of type 'user', but the graph has 90");
+    assert_fails(rh_attr_store(scores, test_path(test_rank() == 1 ? "twin" : "in/graph"), true),
+                 RH_ERR_MISMATCH, "data set: ");
     assert_fails(rh_graph_save(graph, test_rank() == 1 ? NULL : test_path("in/graph")),
                  RH_ERR_ARGUMENT, "a path");
     assert_fails(rh_graph_save(graph, test_path("in")), RH_ERR_EXISTS, "not a rankhop data set");
     assert_fails(rh_graph_save(graph, test_path("in/%d", test_rank())), RH_ERR_IO, "same folder");
-    fill_the_disk(true);
-    assert_fails(rh_graph_save(graph, test_path("in/graph")), RH_ERR_IO, "part-00001.h5");
+    fill_the_disk(true); /* Check has a file of its own, so nothing is asserted meanwhile. */
+    rh_status status = rh_graph_save(graph, test_path("in/graph"));
     fill_the_disk(false);
+    assert_fails(status, RH_ERR_IO, "part-00001.h5");
+    fill_the_disk(true);
+    status = rh_attr_store(scores, test_path("in/graph"), false);
+    fill_the_disk(false);
+    assert_fails(status, RH_ERR_IO, "part-00001-");
+    int folder = test_rank() == 2 ? open(test_path("in/graph"), O_RDONLY) : -1;
+    ck_assert(folder < 0 || flock(folder, LOCK_EX) == 0); /* As an update under way has it. */
+    assert_fails(rh_attr_store(scores, test_path("in/graph"), false), RH_ERR_STATE, "another job");
+    if (folder >= 0)
+        close(folder);
     test_barrier();
     ck_assert_int_eq(count_entries(test_path("in")), 1);
     assert_holds(test_path("in/graph"), plain);
@@ -159,6 +224,10 @@ static void fail_to_save(rh_graph *graph, void *user)
 START_TEST(a_failure_on_one_rank_leaves_the_old_data_set)
 {
     write_plain(3);
+    plain_graph_write(plain, test_path("twin"), 3, "random");
+    plain_graph *smaller = plain_graph_create(PLAIN_HETERO, 50, 10, 1);
+    plain_graph_write(smaller, test_path("smaller"), 1, "range");
+    plain_graph_destroy(smaller);
     test_on_graph(&(test_setup){0}, test_path("in/graph"), fail_to_save, NULL);
     plain_graph_destroy(plain);
 }
@@ -200,6 +269,7 @@ static void add(TCase *tests)
 {
     tcase_add_loop_test(tests, a_copy_has_the_same_parts_whoever_holds_them, 0, 3);
     tcase_add_loop_test(tests, created_attributes_become_stored_ones, 0, 2);
+    tcase_add_loop_test(tests, a_created_attribute_is_stored_beside_the_old_files, 0, 3);
     tcase_add_test(tests, a_failure_on_one_rank_leaves_the_old_data_set);
     tcase_add_test(tests, damage_in_a_mapped_part_gets_no_new_checksum);
 }

@@ -359,6 +359,13 @@ class Graph(ClosedTogether):
                 asked = (self._bind(name).pointer, c_text(path))
             check(lib.rh_attr_save(*asked))
 
+    def store_attr(self, name: AttrName, path: Path, *, replace: bool = False) -> None:
+        """Add a created attribute to the data set at path, at the cost of its bytes. Collective."""
+        with self._handle:
+            with self.world._together(always=True):
+                asked = (self._bind(name).pointer, c_text(path), bool(replace))
+            check(lib.rh_attr_store(*asked))
+
     def save(self, path: Path) -> None:
         """Write the graph and its created attributes as a data set, in place of any at path.
 

@@ -8,6 +8,7 @@
 #include "format/dataset.h"
 #include "format/writer.h"
 #include "store/build/books.h"
+#include "store/build/schema_copy.h"
 #include "store/mutable/mutable_attr.h"
 #include "world/coll/shared_output.h"
 
@@ -37,18 +38,15 @@ typedef struct saving {
 
 static rh_status make_schema(saving *save)
 {
-    rh_i_buffer packed = {0};
-    rh_status status = rh_i_schema_pack(save->graph->schema, &packed);
-    if (status == RH_OK)
-        status = rh_i_schema_unpack(&(rh_i_bytes){packed.data, packed.size}, &save->schema);
-    rh_i_buffer_free(&packed);
+    rh_i_buffer created = {0};
+    rh_status status = rh_i_buffer_reserve(&created, 1, sizeof(rh_attr_info));
     for (const rh_attr *attr = NULL;
-         status == RH_OK && (attr = rh_i_attrs_next_created(save->graph, attr));) {
-        rh_i_type *type = &save->schema->types[attr->info.type->index];
-        status = rh_i_schema_add_attr(save->schema, type->info.index, attr->stored);
-        if (status == RH_OK)
-            type->attrs[type->info.attr_count - 1].type = &type->info;
-    }
+         status == RH_OK && (attr = rh_i_attrs_next_created(save->graph, attr));)
+        status = rh_i_buffer_append(&created, attr->stored, sizeof *attr->stored);
+    if (status == RH_OK)
+        status = rh_i_schema_copy_with(save->graph->schema, (const rh_attr_info *)created.data,
+                                       created.size / sizeof(rh_attr_info), &save->schema);
+    rh_i_buffer_free(&created);
     return status;
 }
 
@@ -316,12 +314,6 @@ static rh_status write_files(saving *save, const rh_i_output *output)
     return status;
 }
 
-static rh_status log_notice(const void *world, const char *text)
-{
-    rh_i_log(world, RH_LOG_WARNING, "%s", text);
-    return RH_OK;
-}
-
 rh_status rh_graph_save(rh_graph *graph, const char *path)
 {
     RH_I_LOCK_CALL(rh_graph_world(graph));
@@ -330,8 +322,7 @@ rh_status rh_graph_save(rh_graph *graph, const char *path)
     if (graph->server < 0)
         return rh_i_fail(RH_ERR_STATE, "a compute rank holds no part, so it cannot save the graph; "
                                        "the storage ranks can, before they serve");
-    const rh_i_output_options options = {&rh_i_dataset_folder, true, NULL, log_notice,
-                                         graph->world};
+    const rh_i_output_options options = rh_i_shared_dataset_options(graph->world);
     saving save = {graph, .peers = rh_i_peers_of(graph->world,
                                                  (rh_i_signature){__func__, NULL, graph->digest})};
     rh_i_output output;

@@ -4,6 +4,17 @@
 
 #include "world/coll/channel_state.h"
 
+static rh_status log_notice(const void *world, const char *text)
+{
+    rh_i_log(world, RH_LOG_WARNING, "%s", text);
+    return RH_OK;
+}
+
+rh_i_output_options rh_i_shared_dataset_options(const rh_world *world)
+{
+    return (rh_i_output_options){&rh_i_dataset_folder, true, NULL, log_notice, world};
+}
+
 /* Rank 0 sends the output's id, and then the suffix of its partial folder. Each rank puts that
  * after its own path, since hosts may mount one file system in different places. */
 

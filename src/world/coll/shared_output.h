@@ -1,14 +1,18 @@
 /* A folder that all the ranks of a channel fill, and that appears whole or not at all. Rank 0 makes
  * it and publishes it, so the ranks must share a file system.
  *
- * Both calls are collective: they take the status so far, and return one that all share. From the
- * first to the second, the channel's waits have RH_TIMEOUT_OPEN, as they include others' writing.
+ * Beginning and ending are collective: they take the status so far, and return one that all share.
+ * From the first to the second, the channel's waits have RH_TIMEOUT_OPEN, as they include others'
+ * writing.
  */
 #ifndef RH_WORLD_SHARED_OUTPUT_H
 #define RH_WORLD_SHARED_OUTPUT_H
 
 #include "format/output.h"
 #include "world/coll/channel.h"
+
+/* The options of a data set that replaces any at its path, with notices going to a world's log. */
+rh_i_output_options rh_i_shared_dataset_options(const rh_world *world);
 
 /* Every rank gets the same folder as out->partial, and the same out->id. path is read only if
  * status is RH_OK. The caller ends out, also after a failure. */

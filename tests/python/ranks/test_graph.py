@@ -230,17 +230,24 @@ def test_a_solvers_graph_is_saved_with_its_results(world, arrays, shared):
         builder.put_keys([-1, 2**63])
     with builder.finish() as built:
         assert_array_equal(built.held_ids(world.rank), own)
-        built.create_attr("twice", dtype="int64")
-        built.put("twice", own, 2 * own)
+        built.create_attr("result", dtype="int64")
+        built.put("result", own, 2 * own)
         with pytest.raises(ValueError, match="null character"):
             built.save("a\0b" if world.rank == 1 else shared / "solved")
         built.save(shared / "solved")
+        built.put("result", own, 3 * own)
+        with pytest.raises(FileExistsError, match="replace"):
+            built.store_attr("result", shared / "solved")
+        built.store_attr("result", shared / "solved", replace=True)
+        built.create_attr("zeros", 2)
+        built.store_attr("zeros", shared / "solved")
     with rankhop.open(shared / "solved", world) as graph:
         nodes = np.arange(plain.NODES)
         assert_array_equal(graph.keys_to_ids(keys), nodes)
         assert_array_equal(graph.owners(nodes), nodes % world.size)
         assert_array_equal(graph.lookup("x", nodes), arrays["x"])
-        assert_array_equal(graph.lookup("twice", nodes), 2 * nodes)
+        assert_array_equal(graph.lookup("result", nodes), 3 * nodes)
+        assert_array_equal(graph.lookup("zeros", nodes), np.zeros((plain.NODES, 2)))
         assert_array_equal(graph.edge_ends(range(plain.EDGES)), arrays["edge_index"])
         assert graph.node_set("ends").tolist() == [plain.NODES - 1, 0]
 
