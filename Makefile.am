@@ -14,6 +14,7 @@ pkginclude_HEADERS = \
 	include/rankhop/call.h \
 	include/rankhop/counters.h \
 	include/rankhop/dataset.h \
+	include/rankhop/embedding.h \
 	include/rankhop/graph.h \
 	include/rankhop/loader.h \
 	include/rankhop/lookup.h \
@@ -23,6 +24,7 @@ pkginclude_HEADERS = \
 	include/rankhop/results.h \
 	include/rankhop/sampler.h \
 	include/rankhop/schema.h \
+	include/rankhop/topk.h \
 	include/rankhop/world.h
 
 # Tests link the same objects through libcore.la, where the rh_i_ names are within reach.

@@ -6,7 +6,10 @@ from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parent.parent / "include"
 # The order in which a program meets them; any other header follows.
-ORDER = "base world graph schema lookup request sampler batch loader query results builder call"
+ORDER = (
+    "base world graph schema lookup request sampler batch loader query results embedding topk "
+    "builder call"
+)
 COMMENT = re.compile(r"/\*\*(?!<)(.*?)\*/", re.S)
 CODE = re.compile(r"\b((?:rh|RH|MPI)_\w+(?:\(\))?|\w+_\w+|NULL)")
 

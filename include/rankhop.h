@@ -24,6 +24,7 @@
 #include <rankhop/call.h>
 #include <rankhop/counters.h>
 #include <rankhop/dataset.h>
+#include <rankhop/embedding.h>
 #include <rankhop/graph.h>
 #include <rankhop/loader.h>
 #include <rankhop/lookup.h>
@@ -33,6 +34,7 @@
 #include <rankhop/results.h>
 #include <rankhop/sampler.h>
 #include <rankhop/schema.h>
+#include <rankhop/topk.h>
 #include <rankhop/world.h>
 
 #endif

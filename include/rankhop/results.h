@@ -26,6 +26,13 @@ RH_API rh_status rh_attr_drop(const rh_attr *attr);
  *  @return RH_ERR_STATE for a stored attribute, which never changes. */
 RH_API rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const void *rows);
 
+/** Add rows to those of a created node attribute, for any ids, which may repeat. Each rank sums its
+ *  rows for an id in the order given, and the owner sums the ranks' in rank order and adds that. So
+ *  the result never depends on the parts, the roles or timing. Integers wrap around, and 16-bit
+ *  floats are summed as RH_FLOAT32. Collective in every world, and all ranks then read the new
+ * rows. A mistake on any rank changes no row. */
+RH_API rh_status rh_attr_add(const rh_attr *attr, const rh_id *ids, size_t count, const void *rows);
+
 /** Save any attribute in id order, in bounded memory. Collective; path must match.
  *  @param[in] path Ends in .npy, or in .h5 or .hdf5 for a file with one dataset of the attribute's
  *                  name. It is replaced only once the new file is whole. */

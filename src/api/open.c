@@ -13,8 +13,10 @@
 #include "sample/ppr.h"
 #include "sample/triples.h"
 #include "store/build/staged.h"
-#include "store/mutable/mutable_attr.h"
+#include "store/embedding/embedding.h"
+#include "store/mutable/add.h"
 #include "store/query/transpose.h"
+#include "store/topk/scan.h"
 
 static const rh_i_op *const ops[] = {
     &rh_i_op_rows,          &rh_i_op_directory,   &rh_i_op_draw,           &rh_i_op_draw_indexed,
@@ -24,7 +26,8 @@ static const rh_i_op *const ops[] = {
     &rh_i_op_mutable_get,   &rh_i_op_mutable_put, &rh_i_op_mutable_writes, &rh_i_op_description,
     &rh_i_op_book,          &rh_i_op_has_triples, &rh_i_op_graphs,         &rh_i_op_by_source,
     &rh_i_op_transpose,     &rh_i_op_out_degrees, &rh_i_op_out_neighbors,  &rh_i_op_lists,
-    &rh_i_op_lists_indexed,
+    &rh_i_op_lists_indexed, &rh_i_op_add_send,    &rh_i_op_add_apply,      &rh_i_op_embedding_fill,
+    &rh_i_op_update,        &rh_i_op_scan,
 };
 
 /* A graph that can serve them and ask for them, and knows nothing yet. Local. */

@@ -40,6 +40,8 @@ EXTRA_DIST += \
 	src/python/rankhop/_torch_group.py \
 	src/python/rankhop/_values.py \
 	src/python/rankhop/_world.py \
+	src/python/rankhop/nn.py \
+	src/python/rankhop/optim.py \
 	src/python/rankhop/py.typed \
 	src/python/rankhop/pyg/__init__.py \
 	src/python/rankhop/pyg/_aggregate.py \

@@ -14,6 +14,14 @@ libcore_la_SOURCES += \
 	src/store/build/store_attr.c \
 	src/store/build/transfer.c \
 	src/store/build/transfer.h \
+	src/store/embedding/checkpoint.c \
+	src/store/embedding/embedding.c \
+	src/store/embedding/embedding.h \
+	src/store/embedding/index.c \
+	src/store/embedding/index.h \
+	src/store/embedding/optimizer.c \
+	src/store/embedding/update.c \
+	src/store/embedding/update.h \
 	src/store/graph/attrs.c \
 	src/store/graph/graph.c \
 	src/store/graph/graph.h \
@@ -23,13 +31,22 @@ libcore_la_SOURCES += \
 	src/store/lookup/directory.c \
 	src/store/lookup/lookup.c \
 	src/store/lookup/lookup.h \
+	src/store/mutable/add.c \
+	src/store/mutable/add.h \
 	src/store/mutable/mutable_attr.c \
 	src/store/mutable/mutable_attr.h \
+	src/store/mutable/pending.c \
+	src/store/mutable/pending.h \
 	src/store/mutable/results.c \
+	src/store/mutable/sums.c \
+	src/store/mutable/sums.h \
 	src/store/query/keys.c \
 	src/store/query/sets.c \
 	src/store/query/structure.c \
 	src/store/query/transpose.c \
 	src/store/query/transpose.h \
 	src/store/route/route.c \
-	src/store/route/route.h
+	src/store/route/route.h \
+	src/store/topk/scan.c \
+	src/store/topk/scan.h \
+	src/store/topk/topk.c

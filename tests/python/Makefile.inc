@@ -20,6 +20,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_device.py \
 	tests/python/pyg/test_generated.py \
 	tests/python/pyg/test_dtypes.py \
+	tests/python/pyg/test_embeddings.py \
 	tests/python/pyg/test_blocks.py \
 	tests/python/pyg/test_graphs.py \
 	tests/python/pyg/test_interface.py \

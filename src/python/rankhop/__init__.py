@@ -2,8 +2,11 @@
 
 A method is local unless it says Collective: then every compute rank calls it, and an error on one
 is raised on all. In a world whose requests are independent, lookups, queries and sampling are
-local too. PyG's loaders are in rankhop.pyg.
+local too. PyG's loaders are in rankhop.pyg, and embeddings in rankhop.nn and rankhop.optim.
 """
+
+import importlib as _importlib
+import typing as _typing
 
 from ._arrays import bfloat16
 from ._batch import Batch, blocks
@@ -48,3 +51,14 @@ __all__ = [
     "partition_graphs",
     "partition_tables",
 ]
+
+if _typing.TYPE_CHECKING:
+    from . import nn as nn
+    from . import optim as optim
+else:
+
+    def __getattr__(name: str) -> object:
+        """These two need torch, so they are imported on first use."""
+        if name in ("nn", "optim"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

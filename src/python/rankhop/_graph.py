@@ -344,13 +344,18 @@ class Graph(ClosedTogether):
         """
         with self._handle:
             with self.world._together():
-                pointer, attr = self._bind(name)
-                nodes = to_ids(ids, self._counts[attr.type])
-                values, shape = to_array(rows), nodes.shape + attr.row_shape
-                if values.shape != shape and (values.size or nodes.size):
-                    raise ValueError(f"rows must have the shape {shape}, not {values.shape}")
-                values = convert(values, attr.dtype)
-            check(lib.rh_attr_put(pointer, ids_memory(nodes), nodes.size, memory(values)))
+                asked = self._rows_to_write(name, ids, rows)
+            check(lib.rh_attr_put(*asked))
+
+    def add(self, name: AttrName, ids: ArrayLike, rows: ArrayLike) -> None:
+        """Add rows to those of a created node attribute, for any ids, which may repeat.
+
+        The owners sum them in rank order. Collective, also where requests are independent.
+        """
+        with self._handle:
+            with self.world._together(always=True):
+                asked = self._rows_to_write(name, ids, rows)
+            check(lib.rh_attr_add(*asked))
 
     def save_attr(self, name: AttrName, path: Path) -> None:
         """Write any attribute to one .npy or .h5 file, in id order. Collective."""
@@ -426,6 +431,14 @@ class Graph(ClosedTogether):
         wanted = to_ids(ids, self._counts[attr.type])
         rows = np.empty(wanted.shape + attr.row_shape, attr.dtype)
         return _Fetch(pointer, ids_memory(wanted), wanted.size, memory(rows), rows)
+
+    def _rows_to_write(self, name: AttrName, ids: ArrayLike, rows: ArrayLike) -> tuple[Any, ...]:
+        pointer, attr = self._bind(name)
+        nodes = to_ids(ids, self._counts[attr.type])
+        values, shape = to_array(rows), nodes.shape + attr.row_shape
+        if values.shape != shape and (values.size or nodes.size):
+            raise ValueError(f"rows must have the shape {shape}, not {values.shape}")
+        return pointer, ids_memory(nodes), nodes.size, memory(convert(values, attr.dtype))
 
     def _ask_about_nodes(
         self, ids: ArrayLike, edge_type: TypeName | None, out: bool

@@ -75,6 +75,7 @@ struct rh_graph {
     struct rh_i_attrs *attrs;
     pthread_rwlock_t mutable_lock; /* Guards the next, and the rows in it. */
     rh_i_lazy_index mutable_attrs;
+    uint64_t additions; /* The calls so far that have sent rows to be added. */
     rh_i_lazy_index edge_index;
     rh_i_lazy_index transposes;
     rh_i_pool lookups;

@@ -2,36 +2,32 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "store/graph/rows.h"
 
-typedef struct mutable_attr {
-    rh_i_mutable_key key;
-    struct mutable_attr *next;
-    uint64_t writes;
-    int part_count;
-    void *rows[]; /* By part; NULL where another server keeps them. */
-} mutable_attr;
-
-static void free_attr(mutable_attr *old)
+static void free_attr(rh_i_mutable *old)
 {
-    for (int part = 0; old && part < old->part_count; part++)
-        free(old->rows[part]);
+    if (!old)
+        return;
+    for (int part = 0; part < old->part_count; part++)
+        free(old->blocks[part]);
+    rh_i_pending_free(&old->pending);
     free(old);
 }
 
 static void free_attrs(void *first)
 {
-    for (mutable_attr *each = first, *next; each; each = next) {
+    for (rh_i_mutable *each = first, *next; each; each = next) {
         next = each->next;
         free_attr(each);
     }
 }
 
-static mutable_attr *find_attr(const rh_graph *graph, const rh_i_mutable_key *key)
+rh_i_mutable *rh_i_mutable_find(const rh_graph *graph, const rh_i_mutable_key *key)
 {
-    mutable_attr *each = graph->mutable_attrs.state;
+    rh_i_mutable *each = graph->mutable_attrs.state;
     while (each && memcmp(&each->key, key, sizeof *key) != 0)
         each = each->next;
     return each;
@@ -41,14 +37,14 @@ rh_status rh_i_mutable_lock(rh_graph *graph, const rh_i_mutable_key *key, int pa
                             void **rows)
 {
     (writing ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&graph->mutable_lock);
-    mutable_attr *found = find_attr(graph, key);
+    rh_i_mutable *found = rh_i_mutable_find(graph, key);
     if (!found) {
         rh_i_mutable_unlock(graph);
         return rh_i_fail(RH_ERR_STATE, "the attribute was dropped");
     }
     if (writing)
         found->writes++;
-    *rows = found->rows[part];
+    *rows = rh_i_mutable_rows(found, part);
     return RH_OK;
 }
 
@@ -58,11 +54,11 @@ void rh_i_mutable_unlock(rh_graph *graph)
 }
 
 /* Remove the attribute with a key, if there is one, and add new unless it is NULL. */
-static void replace_attr(rh_graph *graph, const rh_i_mutable_key *key, mutable_attr *new)
+static void replace_attr(rh_graph *graph, const rh_i_mutable_key *key, rh_i_mutable *new)
 {
     pthread_rwlock_wrlock(&graph->mutable_lock);
-    mutable_attr *old = find_attr(graph, key);
-    mutable_attr *first = graph->mutable_attrs.state, **link = &first;
+    rh_i_mutable *old = rh_i_mutable_find(graph, key);
+    rh_i_mutable *first = graph->mutable_attrs.state, **link = &first;
     while (*link != old)
         link = &(*link)->next;
     if (new)
@@ -87,6 +83,20 @@ static const rh_i_mutable_key *key_of(const rh_graph *graph, const rh_i_op_reque
     return NULL;
 }
 
+/* Zeros that take no memory until written. Rows are read at random, which huge pages speed up. */
+static char *allocate_block(size_t count, size_t row_bytes)
+{
+    size_t spare = rh_i_divide_up(RH_I_CACHE_LINE, rh_i_max(row_bytes, 1));
+    char *block = rh_i_alloc(count + spare, rh_i_max(row_bytes, 1));
+#ifdef MADV_HUGEPAGE
+    size_t skipped = -(uintptr_t)block % RH_I_HUGE_PAGE, bytes = count * row_bytes;
+    if (block && bytes > skipped)
+        madvise(block + skipped, (bytes - skipped) / RH_I_HUGE_PAGE * RH_I_HUGE_PAGE,
+                MADV_HUGEPAGE);
+#endif
+    return block;
+}
+
 static rh_status serve_mutable_create(rh_graph *graph, const rh_i_op_request *request,
                                       rh_i_buffer *reply)
 {
@@ -95,14 +105,14 @@ static rh_status serve_mutable_create(rh_graph *graph, const rh_i_op_request *re
     if (!key)
         return RH_ERR_FORMAT;
     int parts = graph->schema->part_count;
-    mutable_attr *new = rh_i_alloc(1, sizeof *new + (size_t)parts * sizeof *new->rows);
+    rh_i_mutable *new = rh_i_alloc(1, sizeof *new + (size_t)parts * sizeof *new->blocks);
     if (!new)
         return RH_ERR_NOMEM;
     new->key = *key;
     new->part_count = parts;
     for (int part = graph->server; part < parts; part += graph->server_count) {
         size_t count = (size_t)rh_i_schema_counts(graph->schema, part)[key->type];
-        if (!(new->rows[part] = rh_i_alloc(count, key->row_bytes))) {
+        if (!(new->blocks[part] = allocate_block(count, key->row_bytes))) {
             free_attr(new);
             return RH_ERR_NOMEM;
         }
@@ -173,7 +183,7 @@ static rh_status serve_mutable_writes(rh_graph *graph, const rh_i_op_request *re
     if (!key)
         return RH_ERR_FORMAT;
     pthread_rwlock_rdlock(&graph->mutable_lock);
-    const mutable_attr *found = find_attr(graph, key);
+    const rh_i_mutable *found = rh_i_mutable_find(graph, key);
     uint64_t writes = found ? found->writes : 0;
     rh_i_mutable_unlock(graph);
     return rh_i_buffer_append(reply, &writes, sizeof writes);

@@ -3,6 +3,7 @@
 #ifndef RH_STORE_MUTABLE_ATTR_H
 #define RH_STORE_MUTABLE_ATTR_H
 
+#include "store/mutable/pending.h"
 #include "store/route/route.h"
 
 /* The args of every request about a created attribute. */
@@ -30,5 +31,31 @@ rh_status rh_i_attr_count_writes(const rh_attr *attr, rh_i_channel *channel, uin
 rh_status rh_i_mutable_lock(rh_graph *graph, const rh_i_mutable_key *key, int part, bool writing,
                             void **rows);
 void rh_i_mutable_unlock(rh_graph *graph);
+
+/* What a server keeps of one attribute, for those who hold the graph's mutable_lock. */
+typedef struct rh_i_mutable {
+    rh_i_mutable_key key;
+    struct rh_i_mutable *next;
+    uint64_t writes;
+    rh_i_pending pending;
+    int part_count;
+    char *blocks[]; /* By part; NULL where another server keeps the rows. */
+} rh_i_mutable;
+
+/* NULL if there is no such attribute. */
+rh_i_mutable *rh_i_mutable_find(const rh_graph *graph, const rh_i_mutable_key *key);
+
+/* The rows start at the first cache line of their block. */
+static inline void *rh_i_mutable_rows(const rh_i_mutable *attr, int part)
+{
+    char *block = attr->blocks[part];
+    return block ? block + -(uintptr_t)block % RH_I_CACHE_LINE : NULL;
+}
+
+/* The signature of a call about an attribute, which may be NULL. */
+rh_i_signature rh_i_attr_signature(const char *call, const rh_attr *attr);
+
+/* RH_ERR_STATE for an attribute that is stored or dropped. */
+rh_status rh_i_attr_check_created(const rh_attr *attr);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct attr_query {
     uint64_t writes;
 } attr_query;
 
-static rh_i_signature signature_of(const char *call, const rh_attr *attr)
+rh_i_signature rh_i_attr_signature(const char *call, const rh_attr *attr)
 {
     if (!attr)
         return (rh_i_signature){.call = call};
@@ -33,7 +33,7 @@ static rh_status run_query(const char *call, attr_query *query, const rh_i_phase
     query->key = rh_i_mutable_key_of(query->attr);
     query->list.args = RH_I_BYTES_OF(query->key);
     rh_i_exchange exchange =
-        rh_i_graph_exchange(graph, signature_of(call, query->attr), phase, 1, query);
+        rh_i_graph_exchange(graph, rh_i_attr_signature(call, query->attr), phase, 1, query);
     return rh_i_exchange_run(query->channel ? query->channel : rh_i_world_channel(graph->world),
                              &exchange, status);
 }
@@ -51,7 +51,7 @@ static rh_status tell_servers(const char *call, const rh_attr *attr, const rh_i_
 {
     static const rh_i_phase phase = {.plan = plan_servers};
     attr_query query = {attr, .list = {op, RH_I_NO_TYPE, .count = 1}};
-    return rh_i_agree(rh_i_world_channel(attr->graph->world), signature_of(call, attr),
+    return rh_i_agree(rh_i_world_channel(attr->graph->world), rh_i_attr_signature(call, attr),
                       run_query(call, &query, &phase, RH_OK));
 }
 
@@ -70,7 +70,8 @@ rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, const cha
                            : rh_i_missing(__func__, "a name, a shape and out");
     if (status == RH_OK)
         status = rh_i_attrs_add(graph, &info, &attr);
-    status = rh_i_agree(rh_i_world_channel(graph->world), signature_of(__func__, attr), status);
+    status =
+        rh_i_agree(rh_i_world_channel(graph->world), rh_i_attr_signature(__func__, attr), status);
     if (status != RH_OK)
         return status;
 
@@ -86,7 +87,7 @@ rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, const cha
     return RH_OK;
 }
 
-static rh_status check_created(const rh_attr *attr)
+rh_status rh_i_attr_check_created(const rh_attr *attr)
 {
     if (attr->index >= 0)
         return rh_i_fail(RH_ERR_STATE,
@@ -101,8 +102,9 @@ rh_status rh_attr_drop(const rh_attr *attr)
     if (!attr)
         return rh_i_missing(__func__, "an attribute");
     /* After this no rank is still reading. */
-    rh_status status = rh_i_agree(rh_i_world_channel(attr->graph->world),
-                                  signature_of(__func__, attr), check_created(attr));
+    rh_status status =
+        rh_i_agree(rh_i_world_channel(attr->graph->world), rh_i_attr_signature(__func__, attr),
+                   rh_i_attr_check_created(attr));
     if (status != RH_OK)
         return status;
     rh_i_attr_set_alive(attr, false);
@@ -132,7 +134,8 @@ rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const
     if (!attr)
         return rh_i_missing(__func__, "an attribute");
     bool whole = count == 0 || (ids && (rows || attr->info.row_bytes == 0));
-    rh_status status = whole ? check_created(attr) : rh_i_missing(__func__, "ids and rows");
+    rh_status status =
+        whole ? rh_i_attr_check_created(attr) : rh_i_missing(__func__, "ids and rows");
     rh_i_item_list list = {&rh_i_op_mutable_put, attr->info.type->index, count, ids,
                            .item_bytes = attr->stored->row_bytes};
     status = run_query(__func__, &(attr_query){attr, list, .rows = rows}, &phase, status);
@@ -225,7 +228,7 @@ rh_status rh_attr_save(const rh_attr *attr, const char *path)
         return rh_i_missing(__func__, "an attribute");
     rh_world *world = attr->graph->world;
     size_t row_bytes = attr->info.row_bytes + sizeof(rh_id);
-    saving save = {attr, rh_i_world_channel(world), signature_of(__func__, attr),
+    saving save = {attr, rh_i_world_channel(world), rh_i_attr_signature(__func__, attr),
                    .block_rows = rh_i_max(rh_i_world_round_bytes(world) / row_bytes, 1)};
     save.signature.digest = rh_i_hash_text(save.signature.digest + attr->info.dtype, path);
 
