@@ -36,15 +36,18 @@ EXTRA_DIST += \
 	bench/dgl_peer.py \
 	bench/figures.py \
 	bench/gpu.py \
+	bench/graphs_peer.py \
 	bench/harness.py \
 	bench/hubs.py \
 	bench/make_env.sh \
 	bench/make_graph.py \
 	bench/model.py \
+	bench/molecules.py \
 	bench/parquet.py \
 	bench/plot.py \
 	bench/pyg_peer.py \
 	bench/python_epoch.py \
+	bench/python_graphs.py \
 	bench/python_loader.py \
 	bench/run \
 	bench/simulate \

@@ -5,6 +5,7 @@ from statistics import median
 
 import hubs
 import model
+import molecules
 from figures import Results, Section, digits, markdown, spread
 from harness import PARTS, SEEDS_PER_BATCH
 
@@ -133,6 +134,8 @@ def make_all(results: Results) -> dict[str, str]:
         "narrow": (lambda s: side_by_side([s], ("rankhop", "float8", "qint8"), 2), "network"),
         "storage": (lambda s: side_by_side([s], ("DistDGL", "1 storage, 1 compute"), 1), "loader"),
         "hubs": (hubs.table, "hubs"),
+        "graphs": (molecules.table, "graphs"),
+        "balance": (molecules.balance_table, "graphs"),
         "calls": (calls, "calls"),
         "scale": (model.scale_table, "scale"),
         "simulated": (model.simulated_table, "simulated"),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import harness as h
 import hubs as hub_graph
+import molecules
 from figures import Figure
 from workloads import Workloads
 
@@ -167,6 +168,25 @@ def hubs(s: Setup) -> Iterator[Trial]:
         yield Trial(row, "with", s.rankhop("loader", "hubs", *f"{plain} {added}".split()))
 
 
+def graphs(s: Setup) -> Iterator[Trial]:
+    """Only counts are read from the trials of balance, so the ranks may outnumber the cores."""
+
+    def python(job: str, name: str, ranks: int, *options: object) -> Words:
+        folders = s.workloads.arrays(name), s.workloads.parts(name)
+        return [*s.ranks(ranks), sys.executable, BENCH / "python_graphs.py", job, *folders, *options]
+
+    def as_seeds(lines: list[Figure]) -> list[Figure]:
+        return [line | {"seeds_per_s": line["graphs_per_s"]} for line in lines]
+
+    in_c = s.rankhop("loader", "molecules", "--batches", molecules.BATCH)
+    yield Trial("loader", "PyG", s.peer("graphs", "loader", "molecules"))
+    yield Trial("loader", "rankhop", python("loader", "molecules", 2))
+    yield Trial("loader", "with `balance`", python("loader", "molecules", 2, "--balance"))
+    yield Trial("loader", "in C", in_c, as_seeds)
+    yield Trial("balance", "without `balance`", python("balance", "sizes", 4))
+    yield Trial("balance", "with `balance`", python("balance", "sizes", 4, "--balance"))
+
+
 def network(s: Setup) -> Iterator[Trial]:
     for link, shaping in LINKS.items():
         hosts, apart = [TWO_HOSTS, *shaping], partial(on_two_hosts, shaping)
@@ -220,6 +240,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
         single,
         kinds,
         hubs,
+        graphs,
         network,
         calls,
         scale,

@@ -4,6 +4,7 @@ small, large, wide   the presets of make_graph.py
 timed                small, with a weight and a time on each edge and a seed time on each node
 typed                small, with its nodes split into papers and authors, and so four edge types
 hubs                 the graph of hubs.py
+molecules, sizes     the many small graphs of molecules.py
 float8_e4m3fn, qint8 small, with its features stored in that type
 """
 
@@ -15,6 +16,7 @@ from pathlib import Path
 import harness as h
 import hubs
 import make_graph
+import molecules
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
@@ -22,6 +24,7 @@ LAST_TIME = 10**9
 PAPER_SHARE = 0.6
 #: How far a stored value may be from the true one, as a share of the table's greatest.
 CASTS = {"float8_e4m3fn": 2**-4, "qint8": 0.501 / 127}
+WHOLE_GRAPHS = {"molecules": molecules.make, "sizes": molecules.make_sizes}
 
 
 def timed(graph: Arrays) -> Arrays:
@@ -60,8 +63,9 @@ class Workloads:
         folder = self.folder / name
         if not folder.exists():
             derive = {"timed": timed, "typed": typed}.get(name)
+            makers = {"hubs": hubs.make, **WHOLE_GRAPHS}
             preset = make_graph.PRESETS.get("small" if derive else name)
-            graph = make_graph.make(preset, h.PARTS, 0) if preset else {"hubs": hubs.make}[name]()
+            graph = make_graph.make(preset, h.PARTS, 0) if preset else makers[name]()
             partial = self.folder / f"{name}.partial"
             make_graph.save(partial, derive(graph) if derive else graph)
             partial.rename(folder)
@@ -75,6 +79,7 @@ class Workloads:
         folder = self.arrays("small" if name in CASTS else name)
         options = ["--method", "random"] if random_parts else self.map_options(folder)
         options += ["--cast", f"x={name}"] if name in CASTS else []
+        options += ["--graphs"] if name in WHOLE_GRAPHS else []
         out.parent.mkdir(exist_ok=True)
         count = random_parts or h.PARTS
         self.ask("partition", folder, "--out", out, "--force", "--parts", count, *options)

@@ -1,5 +1,6 @@
 EXTRA_DIST += \
 	src/examples/churn.py \
+	src/examples/graph_classification.py \
 	src/examples/link_prediction.py \
 	src/examples/movielens.py \
 	src/examples/node_classification.py \

@@ -109,7 +109,7 @@ static rh_status serve_group(const serving *self, const rh_i_op_request *request
                              rh_i_buffer *reply)
 {
     const rh_i_book *book = &self->graph->books[self->types.nodes];
-    size_t count = rh_i_min(GROUP, request->count - first), rows[GROUP];
+    size_t count = rh_i_min(GROUP, request->count - first), rows[GROUP] = {0};
     rh_i_stored_graph graphs[GROUP];
     for (size_t i = 0; i < count; i++)
         rows[i] = rh_i_ids_at(request->rows, first + i);
