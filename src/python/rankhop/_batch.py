@@ -237,19 +237,21 @@ def _graphs(
             "input_id": memory.copy(lib.rh_batch_describe(batch).input_id, [count]),
         },
         NODE: {
-            "n_id": memory.take(nodes.n_id, [nodes.count]),
             "batch": memory.take(nodes.batch, [nodes.count]),
             "ptr": memory.copy(nodes.ptr, [count + 1]),
         },
     }
+    if plan.with_ids:
+        fields[NODE]["n_id"] = memory.take(nodes.n_id, [nodes.count])
     if plan.edge_types:
         edges = output("rh_batch_edges *", lib.rh_batch_get_edges, batch, ffi.NULL)
         counts[EDGE] = edges.count
         fields[EDGE] = {
             "edge_index": memory.take(edges.edge_index, (2, edges.count)),
-            "e_id": memory.take(edges.e_id, [edges.count]),
             "edge_ptr": memory.copy(edges.ptr, [count + 1]),
         }
+        if plan.with_ids:
+            fields[EDGE]["e_id"] = memory.take(edges.e_id, [edges.count])
     return counts, fields
 
 

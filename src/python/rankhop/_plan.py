@@ -136,6 +136,8 @@ class Plan:
         self.hidden |= self._label_and_score_names()
         if whole_graphs:
             self.hidden = set()
+        #: Whether a batch of whole graphs gets n_id and e_id. PyG's have no use for them.
+        self.with_ids = True
         #: The attributes that batches have only some rows of, since a device holds the others.
         self.cached: set[tuple[str, str]] = set()
         self.options = options(

@@ -48,7 +48,7 @@ def _join_graphs(batch: Batch, convert: Callable[[Array], torch.Tensor]) -> Any:
         if type in batch.fields:
             store[name] = convert(batch.fields[type][name])
     vars(data)["step_seed_count"] = batch.step_seed_count  # No field, since PyG's has none.
-    data._rankhop = {"layouts": {}, "no_blocks": batch._no_blocks, "degrees": batch._degrees}
+    store._rankhop = {"layouts": {}, "no_blocks": batch._no_blocks, "degrees": batch._degrees}
     return data
 
 

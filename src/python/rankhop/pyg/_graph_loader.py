@@ -52,12 +52,12 @@ class DataLoader(WholeGraphs, _PyGLoader):
         kwargs = {"dealing": "global", "shuffle": shuffle, **kwargs}
         self._create(graph, [], lambda: {"seeds": input_graphs, "times": None}, **kwargs)
 
-        name, count = Counter([*GRAPH_FIELDS, *(a.name for a in self._plan.attrs)]).most_common(1)[
-            0
-        ]
+        names = Counter([*GRAPH_FIELDS, *(attr.name for attr in self._plan.attrs)])
+        name, count = names.most_common(1)[0]
         if count > 1:
             self.close()
             raise ValueError(f"a batch would have {name} twice; choose with attrs or exclude_keys")
+        self._plan.with_ids = False
         self._followed = set(follow_batch or ())
         self._has_num_nodes = HAS_NUM_NODES in graph._markers and "num_nodes" not in excluded
         self._types = {attr.name: attr.type for attr in self._plan.attrs}
@@ -78,7 +78,7 @@ class DataLoader(WholeGraphs, _PyGLoader):
     def _complete(self, make: Callable[[], Any], ptr: Array, edge_ptr: Array | None) -> Any:
         """Add what PyG's collate() does, by which a batch can be taken apart again."""
         data, count = make(), len(ptr) - 1
-        offsets = {NODE: torch.from_numpy(ptr), GRAPH: torch.arange(count + 1)}
+        offsets = {NODE: torch.from_numpy(ptr), GRAPH: torch.from_numpy(np.arange(count + 1))}
         if edge_ptr is not None:
             offsets[EDGE] = torch.from_numpy(edge_ptr)
         slices = {name: offsets[type] for name, type in self._types.items()}
@@ -86,16 +86,16 @@ class DataLoader(WholeGraphs, _PyGLoader):
             data[name], slices[name] = data[name].flatten(0, 1), offsets[GRAPH] * rows
         shifts: dict[str, torch.Tensor | None] = dict.fromkeys(slices)
         if self._has_edges:
-            slices["edge_index"], shifts["edge_index"] = offsets[EDGE], offsets[NODE][:-1]
+            slices["edge_index"], shifts["edge_index"] = offsets[EDGE], torch.from_numpy(ptr[:-1])
         elif edge_ptr is not None:
             del data["edge_index"]
         for name in self._followed & slices.keys():
             starts = slices[name]
             data[f"{name}_batch"] = torch.repeat_interleave(starts.diff()).to(data.ptr.device)
-            data[f"{name}_ptr"] = starts.to(data.ptr.device)
+            data[f"{name}_ptr"] = starts.to(data.ptr.device, copy=True)
         if self._has_num_nodes:
             data.num_nodes = int(ptr[-1])
         if self._has_num_nodes or NODE not in self._types.values():
             data._num_nodes = np.diff(ptr).tolist()
-        data._num_graphs, data._slice_dict, data._inc_dict = count, slices, shifts
+        vars(data.stores[0]).update(_num_graphs=count, _slice_dict=slices, _inc_dict=shifts)
         return data
