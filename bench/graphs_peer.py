@@ -18,7 +18,9 @@ def loader(rank: h.Rank) -> None:
     args = rank.args
     ptr, edge_ptr = h.tensor(args, "ptr"), h.tensor(args, "edge_ptr")
     dataset = InMemoryDataset()
-    dataset.data = Data(*(h.tensor(args, name) for name in ("x", "edge_index", "edge_attr", "graph.y")))
+    dataset.data = Data(
+        *(h.tensor(args, name) for name in ("x", "edge_index", "edge_attr", "graph.y"))
+    )
     dataset.slices = {"x": ptr, "edge_index": edge_ptr, "edge_attr": edge_ptr}
     dataset.slices["y"] = torch.arange(len(ptr))
     half = range(rank.index, len(dataset), h.PARTS)

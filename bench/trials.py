@@ -173,7 +173,14 @@ def graphs(s: Setup) -> Iterator[Trial]:
 
     def python(job: str, name: str, ranks: int, *options: object) -> Words:
         folders = s.workloads.arrays(name), s.workloads.parts(name)
-        return [*s.ranks(ranks), sys.executable, BENCH / "python_graphs.py", job, *folders, *options]
+        return [
+            *s.ranks(ranks),
+            sys.executable,
+            BENCH / "python_graphs.py",
+            job,
+            *folders,
+            *options,
+        ]
 
     def as_seeds(lines: list[Figure]) -> list[Figure]:
         return [line | {"seeds_per_s": line["graphs_per_s"]} for line in lines]

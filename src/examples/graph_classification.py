@@ -79,7 +79,9 @@ def read_ogb(folder: Path) -> dict[str, list[Data]]:
     """Every molecule in every process, with each bond both ways."""
 
     def table(name: str, dtype: Any = np.int64) -> torch.Tensor:
-        return torch.from_numpy(np.loadtxt(folder / f"{name}.csv.gz", dtype, delimiter=",", ndmin=2))
+        return torch.from_numpy(
+            np.loadtxt(folder / f"{name}.csv.gz", dtype, delimiter=",", ndmin=2)
+        )
 
     nodes, edges = (table(f"raw/num-{each}-list").ravel().tolist() for each in ("node", "edge"))
     columns = zip(

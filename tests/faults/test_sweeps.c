@@ -14,6 +14,7 @@
 enum { RANKS = 3, SAMPLE_STRIDE = 11 };
 
 static const char *path;
+static char graphs_path[4096];
 static const rh_id ids[] = {3, 0, 17, 3, 8, 11};
 static const rh_id targets[] = {1, 2, 5, 4, 0, 9};
 enum { COUNT = RH_I_COUNT_OF(ids) };
@@ -41,6 +42,7 @@ typedef struct scene {
     bool mapped;
     bool frozen; /* Played on the data set in partitions/, which has keys and several types. */
     bool writes; /* Rank 0 writes files, and so has the most to go wrong. */
+    bool whole_graphs;
 } scene;
 
 static const scene *playing;
@@ -206,6 +208,18 @@ static void load_links(trial *self)
     load_some(self, &setup);
 }
 
+static void load_graphs(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    setup.sampler.whole_graphs = true;
+    setup.sampler.hops = 0;
+    setup.options.dealing = RH_DEALING_GLOBAL;
+    setup.options.max_nodes = 4;
+    setup.options.balance = true;
+    load_some(self, &setup);
+}
+
 /* The graph stays open, for the world's end to free. */
 /* Only in the long form, as each trial syncs its files. */
 static bool save_built(trial *self, rh_graph *graph)
@@ -304,7 +318,8 @@ static void open_and_play(trial *self)
     const rh_world_info *info = rh_world_describe(self->world);
     self->together = rh_world_comm(self->world);
     self->shares = !info->independent;
-    rh_status status = rh_graph_open(self->world, playing->frozen ? test_frozen_path(1) : path,
+    const char *folder = playing->frozen ? test_frozen_path(1) : path;
+    rh_status status = rh_graph_open(self->world, playing->whole_graphs ? graphs_path : folder,
                                      &self->loading, &self->graph);
     settle(self, status, info->role != RH_ROLE_COMPUTE);
     if (playing->play) {
@@ -395,6 +410,7 @@ static const scene scenes[] = {
     {"build", build, HOOK_ALLOCATION, .unfit = 1U << LAYOUT_STORAGE},
     {"results", keep_results, HOOK_ALLOCATION, .writes = true},
     {"results by HDF5", keep_results, HOOK_HDF5, .writes = true},
+    {"load graphs", load_graphs, HOOK_ALLOCATION, .whole_graphs = true},
     {"open keyed", .kind = HOOK_ALLOCATION, .frozen = true},
     {"keys", translate_keys, HOOK_ALLOCATION, .frozen = true},
     {"call", call_servers, HOOK_ALLOCATION,
@@ -441,8 +457,42 @@ static void write_graph(void)
     ck_assert(test_rank() != 0 || mkdir(test_path("saved"), 0777) == 0);
 }
 
+/* Graphs of 1, 2 and 3 nodes in turn, each with a loop at its first. */
+static void write_whole_graphs(void)
+{
+    enum { GRAPHS = 15, NODES = 2 * GRAPHS };
+    int64_t ptr[GRAPHS + 1] = {0}, counting[NODES], zeros[2 * GRAPHS] = {0};
+    for (int i = 0; i < NODES; i++)
+        counting[i] = i;
+    for (int graph = 0; graph < GRAPHS; graph++)
+        ptr[graph + 1] = ptr[graph] + 1 + graph % 3;
+    const struct {
+        const char *name;
+        int64_t shape[2];
+        const int64_t *values;
+    } arrays[] = {{"ptr", {GRAPHS + 1, 1}, ptr},
+                  {"edge_ptr", {GRAPHS + 1, 1}, counting},
+                  {"edge_index", {2, GRAPHS}, zeros},
+                  {"x", {NODES, 1}, counting},
+                  {"edge_attr", {GRAPHS, 1}, counting}};
+    snprintf(graphs_path, sizeof graphs_path, "%s", test_path("graphs"));
+    if (test_rank() == 0) {
+        rh_partition *job = NULL;
+        assert_ok(rh_partition_create(&job));
+        assert_ok(rh_partition_set(job, "graphs", NULL));
+        assert_ok(rh_partition_set(job, "parts", "3"));
+        for (size_t i = 0; i < RH_I_COUNT_OF(arrays); i++)
+            assert_ok(rh_partition_add_array(job, arrays[i].name, RH_INT64, 2, arrays[i].shape,
+                                             arrays[i].values));
+        assert_ok(rh_partition_run(job, graphs_path, NULL, NULL));
+        rh_partition_destroy(&job);
+    }
+    test_barrier();
+}
+
 static void add_tests(TCase *tests)
 {
+    tcase_add_unchecked_fixture(tests, write_whole_graphs, NULL);
     tcase_add_unchecked_fixture(tests, write_graph, NULL);
     tcase_add_loop_test(tests, every_rank_gets_the_error_and_nothing_leaks, 0,
                         RH_I_COUNT_OF(scenes));

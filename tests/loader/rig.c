@@ -9,11 +9,13 @@
 void rig_init(rig *self, rh_graph *graph)
 {
     static const int64_t fanout[] = {3, 2};
-    bool hetero = rh_schema_type_count(rh_graph_schema(graph)) > 2;
+    const rh_schema *schema = rh_graph_schema(graph);
+    bool hetero = rh_schema_type_count(schema) > 2 && !rh_schema_graph_ranges(schema);
+    const char *node_type = hetero ? "user" : rh_schema_graph_ranges(schema) ? "node" : NULL;
     self->graph = graph;
     /* Whatever the machine, some ranks prefetch on two threads and some on one. */
     rh_graph_world(graph)->topology.cores = test_rank() % 3 == 2 ? 1 : 2;
-    assert_ok(rh_graph_node_attr(graph, hetero ? "user" : NULL, "x", &self->attrs[0]));
+    assert_ok(rh_graph_node_attr(graph, node_type, "x", &self->attrs[0]));
     const char *edge_type = hetero ? "user__buys__item" : NULL;
     rh_status found = rh_graph_edge_attr(graph, edge_type, "edge_attr", &self->attrs[1]);
     rh_sampler_options_init(&self->sampler, sizeof self->sampler);

@@ -1,9 +1,13 @@
 """Data sets of whole graphs, against PyG's own batches."""
 
 import copy
+import os
 import pickle
+import subprocess
 import tracemalloc
+from pathlib import Path
 
+import graph_classification
 import numpy as np
 import pytest
 import torch
@@ -85,6 +89,19 @@ def test_batches_equal_pygs(world, stored, graphs, options):
         assert check_epoch(world, loader, graphs) == list(range(COUNT))
 
 
+@pytest.mark.parametrize("storage_ranks", [1, 2])
+def test_batches_equal_pygs_with_storage_ranks(world, shared, stored, graphs, storage_ranks):
+    if world.size <= storage_ranks:
+        pytest.skip("no rank would compute")
+    with rankhop.World(storage_ranks=storage_ranks) as inner:
+        graph = rankhop.open(shared / "molecules", inner)
+        if inner.role == "storage":
+            inner.serve()
+        else:
+            with DataLoader(graph, 7, shuffle=True, balance=True) as loader:
+                assert check_epoch(inner, loader, graphs) == list(range(COUNT))
+
+
 def test_sets_and_pygs_arguments(world, stored, graphs):
     assert stored.num_graphs == COUNT
     assert stored.node_sets["graph", "train"] == 40
@@ -125,6 +142,7 @@ def test_numpy_batches_carry_created_attributes(stored, graphs):
         for batch in loader:
             assert batch.weight.tolist() == batch.graph_id.tolist() in ([5, 3, 5], [])
             assert batch.edge_ptr[-1] == sum(graphs[i].num_edges for i in batch.graph_id)
+            assert (len(batch.n_id), len(batch.e_id)) == (batch.ptr[-1], batch.edge_ptr[-1])
     stored.drop_attr("weight")
 
 
@@ -225,3 +243,37 @@ def test_writing_holds_no_graphs(world, tmp_path):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 4 << 20
+
+
+def test_a_graph_that_is_cut_gives_an_error(world, shared):
+    """A builder lets ranks own any nodes, so this graph has one on each."""
+    if world.size == 1:
+        pytest.skip("one part cuts nothing")
+    builder = rankhop.Builder(world)
+    own = int(world.rank == 0)
+    builder.put_ids([world.rank])
+    builder.put_ids(np.arange(own), "graph")
+    builder.put_attr("__ranges", np.array([[0, world.size, 0, 0]])[:own], "graph")
+    with builder.finish() as graph:
+        with DataLoader(graph) as loader, pytest.raises(ValueError, match="graph 0 is not whole"):
+            next(iter(loader))
+        graph.save(shared / "cut")
+    if world.rank == 0:
+        program = Path(os.environ["RANKHOP_BUILD"]) / "rankhop"
+        verified = subprocess.run(
+            [program, "verify", shared / "cut"], capture_output=True, text=True
+        )
+        assert verified.returncode == 1 and "graph 0 is not whole" in verified.stderr
+
+
+def test_the_example_learns_from_the_same_molecules_as_pyg(world, write, real_data):
+    source = real_data / "ogbg-molbace"
+    path = write("molbace", source, writer=rankhop.partition_graphs, undirected=True)
+    valid = graph_classification.read_ogb(source)["valid"]
+    with rankhop.open(path, world) as graph, DataLoader(graph, input_graphs="valid") as loader:
+        expected = Batch.from_data_list(valid)
+        expected.y = expected.y.long()
+        assert_same(loader(np.arange(len(valid))), expected, ["graph_id"])
+    scores = graph_classification.main([str(path), "--epochs", "10", "--hidden", "32"])
+    print("AUC", scores)
+    assert scores["rankhop"][0] > 0.6
