@@ -1,5 +1,6 @@
 /** @file
- *  Cutting a graph into part files. Nothing here needs MPI, and every call is Local. */
+ *  Cutting a graph into part files. Only rh_partition_run_parallel() needs MPI, and every
+ *  other call is Local. */
 #ifndef RANKHOP_PARTITION_H
 #define RANKHOP_PARTITION_H
 
@@ -10,6 +11,7 @@ extern "C" {
 #endif
 
 typedef struct rh_partition rh_partition;
+struct rh_world;
 
 /** One of the job's options. `rankhop partition` offers each as --NAME. */
 typedef struct rh_partition_option {
@@ -84,6 +86,15 @@ RH_API rh_status rh_partition_add_map(rh_partition *job, const char *type, const
  *  @return RH_ERR_EXISTS if out exists, unless "force" is set and it is a rankhop data set. */
 RH_API rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn callback,
                                   void *user);
+
+/** Write the data set with all the ranks of this one's role, which must share a file system. They
+ *  share the reading and the writing, and "memory" is that of each. With the same owners, the data
+ *  set holds what rh_partition_run() writes. Its waits have RH_TIMEOUT_OPEN.
+ *  Collective. Every rank's job must have the same options and inputs, in the same order; an array
+ *  from memory is whole on each. Tables from memory and pipes are refused.
+ *  @param[in] callback May be NULL. Only rank 0 gets notices, and any rank may cancel. */
+RH_API rh_status rh_partition_run_parallel(rh_partition *job, struct rh_world *world,
+                                           const char *out, rh_partition_fn callback, void *user);
 
 #ifdef __cplusplus
 }

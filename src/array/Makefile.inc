@@ -3,12 +3,18 @@ libcore_la_SOURCES += \
 	src/array/array.h \
 	src/array/cursor.c \
 	src/array/cursor.h \
+	src/array/group.c \
+	src/array/group.h \
+	src/array/growing.c \
+	src/array/growing.h \
 	src/array/quantize.c \
 	src/array/quantize.h \
 	src/array/reorder.c \
 	src/array/reorder.h \
 	src/array/repeat.c \
 	src/array/repeat.h \
+	src/array/route.c \
+	src/array/route.h \
 	src/array/scatter.c \
 	src/array/scatter.h \
 	src/array/sorter.c \

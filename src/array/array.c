@@ -79,15 +79,21 @@ const char *rh_i_array_locate(rh_i_array *array, int64_t row, rh_i_location *pla
 
 rh_status rh_i_array_each(rh_i_array *array, rh_i_block_fn visit, void *user)
 {
-    size_t rows = (size_t)array->rows;
+    return rh_i_array_each_in(array, 0, array->rows, visit, user);
+}
+
+rh_status rh_i_array_each_in(rh_i_array *array, int64_t first, int64_t end, rh_i_block_fn visit,
+                             void *user)
+{
+    size_t rows = (size_t)(end - first);
     size_t step = rh_i_min(rows, rh_i_divide_up(RH_I_BLOCK_BYTES, rh_i_max(array->row_bytes, 1)));
     void *block = rh_i_alloc_aligned(step, array->row_bytes);
     rh_status status = block ? RH_OK : RH_ERR_NOMEM;
-    for (size_t first = 0; status == RH_OK && first < rows; first += step) {
-        size_t count = rh_i_min(step, rows - first);
-        status = rh_i_array_read(array, (int64_t)first, count, block);
+    for (; status == RH_OK && first < end; first += (int64_t)step) {
+        size_t count = rh_i_min(step, (size_t)(end - first));
+        status = rh_i_array_read(array, first, count, block);
         if (status == RH_OK)
-            status = visit(user, (int64_t)first, count, block);
+            status = visit(user, first, count, block);
     }
     free(block);
     return status;

@@ -78,6 +78,10 @@ typedef rh_status (*rh_i_block_fn)(void *user, int64_t first, size_t count, void
 /* Read a whole array in order, in blocks of RH_I_BLOCK_BYTES or one row. */
 rh_status rh_i_array_each(rh_i_array *array, rh_i_block_fn visit, void *user);
 
+/* The same for its rows from first up to end. */
+rh_status rh_i_array_each_in(rh_i_array *array, int64_t first, int64_t end, rh_i_block_fn visit,
+                             void *user);
+
 enum { RH_I_BLOCK_BYTES = 1 << 20 };
 
 #endif

@@ -15,7 +15,7 @@ typedef struct rh_i_cursor {
 
     char *block;
     const char *at, *end; /* The rows of the block that are still to come. */
-    int64_t loaded;       /* Rows read from the array. */
+    int64_t loaded;       /* The next row to read from the array. It may start above 0. */
 } rh_i_cursor;
 
 /* For the functions below. Fails past the last row. */
@@ -53,18 +53,30 @@ typedef struct rh_i_progress {
 /* These report, and so may return RH_ERR_CANCELLED. */
 rh_status rh_i_progress_start(rh_i_progress *progress, const char *stage, int64_t total);
 rh_status rh_i_progress_add(rh_i_progress *progress, int64_t work);
+
 /* The same rows of one array or two. The visitor may change them. */
 typedef struct rh_i_row_block {
     int64_t first;
     size_t count;
     void *rows[2];
+    const uint32_t *indexes; /* How far past first each row lies; NULL if they are consecutive. */
 } rh_i_row_block;
+
+/* The number, in its array, of a block's row. */
+static inline int64_t rh_i_block_row(const rh_i_row_block *block, size_t index)
+{
+    return block->first + (int64_t)(block->indexes ? block->indexes[index] : index);
+}
 
 typedef rh_status (*rh_i_row_block_fn)(void *user, const rh_i_row_block *block);
 
 /* Read two arrays of one length in step; other may be NULL. Each row counts as row_work. */
 rh_status rh_i_walk(rh_i_progress *progress, size_t row_work, rh_i_array *array, rh_i_array *other,
                     rh_i_row_block_fn visit, void *user);
+
+/* The same for this rank's share of the rows. Collective. */
+rh_status rh_i_walk_share(rh_i_progress *progress, size_t row_work, rh_i_array *array,
+                          rh_i_array *other, rh_i_row_block_fn visit, void *user);
 
 /* At step i of a loop over table[ids[i]], start to fetch an entry that will be changed soon.
  * Unless it is inlined at once, GCC takes such a function to have no effect, and drops it. */

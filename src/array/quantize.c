@@ -67,8 +67,23 @@ static rh_status run_survey(const rh_i_task *task, const char *stage, survey *fo
 {
     rh_i_progress progress = {.task = task};
     rh_status status = rh_i_progress_start(&progress, stage, found->array->rows);
-    return status == RH_OK ? rh_i_walk(&progress, 1, found->array, NULL, survey_block, found)
+    return status == RH_OK ? rh_i_walk_share(&progress, 1, found->array, NULL, survey_block, found)
                            : status;
+}
+
+/* Floats that are not negative are in the order of their bits. */
+static rh_status reduce_greatest(rh_i_group *group, rh_status status, float *greatest, size_t width)
+{
+    int64_t *bits = status == RH_OK ? rh_i_alloc(width, sizeof *bits) : NULL;
+    if (!bits)
+        return status == RH_OK ? RH_ERR_NOMEM : status;
+    for (size_t column = 0; column < width; column++)
+        memcpy(&bits[column], &greatest[column], sizeof *greatest); /* Little-endian. */
+    status = rh_i_group_all_reduce(group, status, RH_I_MAX, bits, width);
+    for (size_t column = 0; column < width; column++)
+        memcpy(&greatest[column], &bits[column], sizeof *greatest);
+    free(bits);
+    return status;
 }
 
 static rh_status choose_scales(const rh_i_task *task, survey *found, float **scales)
@@ -76,6 +91,7 @@ static rh_status choose_scales(const rh_i_task *task, survey *found, float **sca
     size_t width = rh_i_array_width(found->array);
     found->greatest = *scales = rh_i_alloc(width, sizeof **scales);
     rh_status status = *scales ? run_survey(task, "choosing scales", found) : RH_ERR_NOMEM;
+    status = reduce_greatest(task->group, status, *scales, width);
     for (size_t column = 0; status == RH_OK && column < width; column++)
         (*scales)[column] = rh_i_qint8_scale((*scales)[column]);
     found->greatest = NULL;
@@ -139,6 +155,8 @@ rh_status rh_i_quantize(const rh_i_task *task, const char *name, rh_dtype dtype,
         status = choose_scales(task, &found, scales);
     if (status == RH_OK)
         status = run_survey(task, "checking values", &found);
+    status = rh_i_group_all_reduce(task->group, status, RH_I_SUM, &found.lost, 1);
+    status = rh_i_group_all_reduce(task->group, status, RH_I_SUM, &found.nonzero, 1);
     if (status == RH_OK && found.lost > 0)
         status = rh_i_task_notice(task,
                                   "as %s, %" PRId64 " of the %" PRId64

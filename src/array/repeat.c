@@ -17,10 +17,12 @@ static rh_status next_count(rh_i_cursor *counts, int64_t *count)
 
 static rh_status copy_rows(rh_i_cursor *rows, rh_i_cursor *counts, int64_t total, rh_i_spill *spill)
 {
+    const rh_i_range share = rh_i_group_share(spill->task->group, counts->array->rows);
     size_t size = rows->array->row_bytes;
     int64_t left = total;
     rh_status status = RH_OK;
-    for (int64_t r = 0; status == RH_OK && left >= 0 && r < counts->array->rows; r++) {
+    rows->loaded = counts->loaded = share.first;
+    for (int64_t r = share.first; status == RH_OK && left >= 0 && r < share.end; r++) {
         const void *row = NULL;
         int64_t count = 0;
         status = next_count(counts, &count);
@@ -30,7 +32,9 @@ static rh_status copy_rows(rh_i_cursor *rows, rh_i_cursor *counts, int64_t total
         for (; status == RH_OK && left >= 0 && count > 0 && size > 0; count--)
             status = rh_i_spill_append(spill, row, size);
     }
-    if (status == RH_OK && left != 0)
+    int64_t copied = left < 0 ? 0 : total - left;
+    status = rh_i_group_all_reduce(spill->task->group, status, RH_I_SUM, &copied, 1);
+    if (status == RH_OK && (left < 0 || copied != total))
         return rh_i_fail(RH_ERR_FORMAT, "the counts in %s do not add up to %" PRId64,
                          rh_i_array_label(counts->array), total);
     return status;
@@ -49,8 +53,8 @@ rh_status rh_i_repeat(const rh_i_task *task, rh_i_array *counts, int64_t total, 
         bytes = INT64_MAX;
     rh_i_cursor rows = {.array = *array, .task = task, .stage = "arranging rows"};
     rh_i_cursor count_cursor = {.array = counts};
-    rh_i_spill spill = {.task = task};
-    rh_status status = rh_i_spill_expect(task, bytes, head.label);
+    rh_i_spill spill = {.task = task, .is_shared = true};
+    rh_status status = rh_i_group_agree(task->group, rh_i_spill_expect(task, bytes, head.label));
     if (status == RH_OK)
         status = copy_rows(&rows, &count_cursor, total, &spill);
     rh_i_cursor_free(&rows);

@@ -7,9 +7,10 @@
 
 enum { PAGE = 4096, MEMORY_SHARE = 8, MOST_SLOTS = 1 << 16 };
 
-rh_status rh_i_scatter_begin(const rh_i_task *task, const rh_i_array *head, rh_i_scatter *scatter)
+static rh_status begin(rh_i_scatter *scatter, int64_t rows)
 {
-    *scatter = (rh_i_scatter){.spill = {.task = task}, .head = *head};
+    const rh_i_task *task = scatter->spill.task;
+    const rh_i_array *head = &scatter->head;
     rh_i_storage storage = {.dtype = head->dtype, .ndim = head->ndim + 1, .shape = {head->rows}};
     memcpy(storage.shape + 1, head->shape, sizeof head->shape);
     int64_t size = 0;
@@ -19,12 +20,27 @@ rh_status rh_i_scatter_begin(const rh_i_task *task, const rh_i_array *head, rh_i
     if (status != RH_OK)
         return status;
     scatter->head.row_bytes = head->rows > 0 ? (size_t)(size / head->rows) : 0;
+    size = rows * (int64_t)head->row_bytes;
     size_t affordable = rh_i_min(task->memory / MEMORY_SHARE / PAGE, MOST_SLOTS);
     scatter->slot_count = 1 + rh_i_min((size_t)size / PAGE, affordable);
     scatter->pages = rh_i_alloc_aligned(scatter->slot_count, PAGE);
     scatter->numbers = rh_i_alloc(scatter->slot_count, sizeof *scatter->numbers);
     return scatter->pages && scatter->numbers ? rh_i_spill_extend(&scatter->spill, size)
                                               : RH_ERR_NOMEM;
+}
+
+rh_status rh_i_scatter_begin(const rh_i_task *task, const rh_i_array *head, rh_i_scatter *scatter)
+{
+    *scatter = (rh_i_scatter){.spill = {.task = task}, .head = *head};
+    return begin(scatter, head->rows);
+}
+
+rh_status rh_i_scatter_begin_share(const rh_i_task *task, const rh_i_array *head,
+                                   rh_i_scatter *scatter)
+{
+    const rh_i_range share = rh_i_group_share(task->group, head->rows);
+    *scatter = (rh_i_scatter){.spill = {.task = task, .is_shared = true}, .head = *head};
+    return begin(scatter, share.end - share.first);
 }
 
 /* Move a slot's page to the file, or from it. */

@@ -16,6 +16,11 @@ typedef struct rh_i_scatter {
  * scatter, also after a failure. */
 rh_status rh_i_scatter_begin(const rh_i_task *task, const rh_i_array *head, rh_i_scatter *scatter);
 
+/* The same for this rank's share of the rows, which count from 0. Finishing is then collective, and
+ * gives the whole array. */
+rh_status rh_i_scatter_begin_share(const rh_i_task *task, const rh_i_array *head,
+                                   rh_i_scatter *scatter);
+
 /* One element, by its place in C order, to read or change until the next call. */
 rh_status rh_i_scatter_element(rh_i_scatter *scatter, int64_t index, void **element);
 

@@ -1,5 +1,6 @@
 /* Temporary files, for what does not fit in memory. They have no name, so nothing is left behind
- * however the process ends. */
+ * however the process ends. Only those that the ranks of a group share do, and whoever owns the
+ * folder removes them. */
 #ifndef RH_ARRAY_SPILL_H
 #define RH_ARRAY_SPILL_H
 
@@ -10,10 +11,13 @@
 /* Starts as {.task = task}; the file is made when first needed. */
 typedef struct rh_i_spill {
     const rh_i_task *task;
+    /* Finishing is collective, and gives every rank what all have written, in rank order. */
+    bool is_shared;
     int64_t size;
     rh_i_buffer pending; /* The end of the contents, not yet written. */
     bool is_open;
     int descriptor;
+    char *path; /* If it has a name. */
 } rh_i_spill;
 
 /* Fail at once if the disk cannot take that many bytes more. */
@@ -34,5 +38,8 @@ rh_status rh_i_spill_finish(rh_i_spill *spill, rh_status status, const rh_i_arra
                             rh_i_array **out);
 
 void rh_i_spill_free(rh_i_spill *spill);
+
+/* Replace *array, which may be NULL on the other ranks, with a copy of rank 0's. Collective. */
+rh_status rh_i_array_broadcast(const rh_i_task *task, rh_status status, rh_i_array **array);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static rh_status report(const rh_i_task *task, rh_partition_event event)
 {
@@ -12,7 +13,9 @@ static rh_status report(const rh_i_task *task, rh_partition_event event)
 
 rh_status rh_i_task_progress(const rh_i_task *task, const char *stage, int64_t done, int64_t total)
 {
-    return report(task, (rh_partition_event){.stage = stage, .done = done, .total = total});
+    rh_status status =
+        report(task, (rh_partition_event){.stage = stage, .done = done, .total = total});
+    return status == RH_OK ? rh_i_group_heartbeat(task->group) : status;
 }
 
 rh_status rh_i_task_notice(const rh_i_task *task, const char *format, ...)
@@ -22,6 +25,11 @@ rh_status rh_i_task_notice(const rh_i_task *task, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(notice, sizeof notice, format, arguments);
     va_end(arguments);
+    const rh_i_group *group = task->group;
+    if (group && group->notices)
+        return rh_i_buffer_append(group->notices, notice, strlen(notice) + 1);
+    if (group && group->rank > 0)
+        return RH_OK;
     return report(task, (rh_partition_event){.stage = "reading the input", .notice = notice});
 }
 

@@ -180,6 +180,11 @@ static bool cast_quickly(const view *self, const void *in, size_t count, void *o
             ((int64_t *)out)[i] = ((const int32_t *)in)[i];
         return true;
     }
+    if (from == RH_UINT32 && to == RH_INT64) {
+        for (size_t i = 0; i < count; i++)
+            ((int64_t *)out)[i] = ((const uint32_t *)in)[i];
+        return true;
+    }
     if (from == RH_FLOAT64 && to == RH_FLOAT32) {
         for (size_t i = 0; i < count; i++) {
             ((float *)out)[i] = (float)((const double *)in)[i];

@@ -51,6 +51,9 @@ uint64_t rh_i_unique_bits(void);
 /* The file in a partial folder that its writer locks. A partial file is itself locked. */
 #define RH_I_LOCK_FILE "lock"
 
+/* Opens the name of a temporary file in a partial folder. None of them is published. */
+#define RH_I_TEMPORARY_MARK "temporary-"
+
 /* A new name for what will become path: path, ".partial-" and 24 hexadecimal digits. To be freed;
  * NULL for RH_ERR_NOMEM. */
 char *rh_i_partial_name(const char *path);

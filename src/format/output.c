@@ -28,10 +28,22 @@ static rh_status give_notice(const rh_i_output *output, const char *path, const 
     return output->options.notice ? output->options.notice(output->options.user, text) : RH_OK;
 }
 
+/* Processes that fill one folder hand each other files in it. */
+static void remove_temporary_files(const char *path)
+{
+    DIR *folder = opendir(path);
+    for (const char *name; (name = rh_i_disk_next_name(folder));)
+        if (strncmp(name, RH_I_TEMPORARY_MARK, strlen(RH_I_TEMPORARY_MARK)) == 0)
+            unlinkat(dirfd(folder), name, 0);
+    if (folder)
+        closedir(folder);
+}
+
 /* Remove the files of this kind, and the folder if that empties it. Nothing else is ever removed.
  */
 static void remove_folder(const rh_i_folder_kind *kind, const char *path)
 {
+    remove_temporary_files(path);
     DIR *folder = opendir(path);
     if (!folder)
         return;
@@ -311,6 +323,7 @@ static rh_status move_into_place(const rh_i_output *output)
 
 static rh_status publish(const rh_i_output *output)
 {
+    remove_temporary_files(output->partial);
     rh_status status = rh_i_disk_sync(output->partial);
     if (status != RH_OK)
         return status;

@@ -20,8 +20,11 @@ libcore_la_SOURCES += \
 	src/ingest/csv/table_arrow.c \
 	src/ingest/csv/table_batch.c \
 	src/ingest/csv/table_finish.c \
+	src/ingest/csv/table_merge.c \
+	src/ingest/csv/table_merge.h \
 	src/ingest/csv/table_plan.c \
 	src/ingest/csv/table_rows.c \
+	src/ingest/csv/table_shards.c \
 	src/ingest/csv/table_state.c \
 	src/ingest/csv/table_state.h \
 	src/ingest/csv/table_survey.c \

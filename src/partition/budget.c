@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "array/route.h"
 #include "array/sorter.h"
 #include "array/spill.h"
 #include "partition/job.h"
@@ -13,6 +14,7 @@
 enum {
     MIB = 1 << 20,
     BASE_MEMORY = 28 * MIB, /* The program, its libraries, and the blocks being read. */
+    MPI_MEMORY = 20 * MIB,
     LEAST_SPARE = 1 * MIB,
     ROW_COPIES = 4,    /* Of a row too wide for a block. */
     PART_MEMORY = 512, /* A part's path, loads and counters. */
@@ -53,12 +55,9 @@ static double group_limit(const char *root, const char *group, const char *name)
     return limit;
 }
 
-static double machine_memory(void)
+static double machine_memory(int processes)
 {
     double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0)
-        memory = fmin(memory, (double)limit.rlim_cur);
     FILE *groups = fopen("/proc/self/cgroup", "re");
     for (char line[PATH_SIZE]; groups && fgets(line, sizeof line, groups);) {
         const char *group = strchr(line, '/');
@@ -70,24 +69,51 @@ static double machine_memory(void)
     }
     if (groups)
         fclose(groups);
-    return memory;
+    struct rlimit limit;
+    return fmin(memory / processes,
+                getrlimit(RLIMIT_AS, &limit) == 0 ? (double)limit.rlim_cur : INFINITY);
 }
 
-rh_status rh_i_job_limit_memory(rh_i_partition_job *job)
+/* Ranks take the least of their limits, so that they decide alike. */
+rh_status rh_i_job_limit_memory(rh_i_partition_job *job, int processes)
 {
-    job->memory = job->options->memory ? job->options->memory : (size_t)(0.75 * machine_memory());
-    if (job->memory < BASE_MEMORY + 2 * LEAST_SPARE)
-        return rh_i_fail(job->options->memory ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
-                         "--memory must be at least %dM, not %zu bytes",
-                         (BASE_MEMORY + 2 * LEAST_SPARE) / MIB, job->memory);
-    job->task.memory = job->memory - BASE_MEMORY;
-    job->task.reserved = BASE_MEMORY;
-    return RH_OK;
+    const size_t given = job->options->memory;
+    int64_t negated = -(int64_t)(given ? given : (size_t)(0.75 * machine_memory(processes)));
+    rh_status status = rh_i_group_all_reduce(job->task.group, RH_OK, RH_I_MAX, &negated, 1);
+    job->memory = (size_t)-negated;
+    job->task.reserved =
+        BASE_MEMORY + (job->task.group ? MPI_MEMORY + rh_i_route_memory(job->task.group) : 0);
+    const size_t least = job->task.reserved + 2 * LEAST_SPARE;
+    if (status == RH_OK && job->memory < least)
+        return rh_i_fail(given ? RH_ERR_ARGUMENT : RH_ERR_LIMIT,
+                         "--memory must be at least %zuM%s, not %zu bytes",
+                         rh_i_divide_up(least, MIB), job->task.group ? " on each rank" : "",
+                         job->memory);
+    job->task.memory = job->memory - job->task.reserved;
+    return status;
 }
 
 static double id_bytes(int64_t count)
 {
     return (double)rh_i_id_size(rh_i_is_wide(count));
+}
+
+static double writers(const rh_i_partition_job *job)
+{
+    return fmin(rh_i_group_size(job->task.group), job->part_count);
+}
+
+static double key_memory(double text_bytes, double count)
+{
+    return text_bytes + count * RH_I_KEY_INDEX_BYTES;
+}
+
+/* A rank also numbers the targets that it holds, and copies their owners. */
+static double target_memory(const rh_i_partition_job *job, double all, double held)
+{
+    if (rh_i_group_size(job->task.group) == 1)
+        return held * sizeof(int64_t);
+    return held * (sizeof(int64_t) + sizeof(rh_i_owner)) + all * (1 + sizeof(int64_t) / 256.0);
 }
 
 static rh_status add_node_needs(rh_i_partition_job *job, const rh_i_input_type *type, needs *sum)
@@ -100,7 +126,7 @@ static rh_status add_node_needs(rh_i_partition_job *job, const rh_i_input_type *
         return RH_OK;
     int64_t text_bytes = 0;
     rh_status status = rh_i_keys_measure(&job->progress, type->keys, &text_bytes);
-    sum->to_write = fmax(sum->to_write, (double)text_bytes + count * RH_I_KEY_INDEX_BYTES);
+    sum->to_write = fmax(sum->to_write, key_memory((double)text_bytes, count) / writers(job));
     sum->output_disk +=
         2 * (double)text_bytes + count * (2 * sizeof(int64_t) + id_bytes(type->count));
     return status;
@@ -110,7 +136,8 @@ static void add_edge_needs(const rh_i_partition_job *job, const rh_i_input_type 
 {
     double offsets = (double)rh_i_job_type(job, type->target)->count * sizeof(int64_t);
     double ids = id_bytes(rh_i_job_type(job, type->source)->count) + 2 * id_bytes(type->count);
-    sum->to_write = fmax(sum->to_write, offsets);
+    double targets = (double)rh_i_job_type(job, type->target)->count;
+    sum->to_write = fmax(sum->to_write, target_memory(job, targets, targets / writers(job)));
     sum->output_disk += offsets + (double)type->count * ids;
 }
 
@@ -155,14 +182,18 @@ static rh_status choose_method(rh_i_partition_job *job, double room)
 /* Only one thing is sorted at a time. */
 static double sorting_disk(rh_i_partition_job *job)
 {
-    rh_i_sorting how = {.memory = job->spare_to_write};
+    const bool is_shared = rh_i_group_size(job->task.group) > 1;
+    rh_i_sorting how = {.memory = job->spare_to_write / (is_shared ? 2 : 1)};
     double most = 0;
     for (int index = 0; index < job->input.type_count[RH_EDGE]; index++) {
         const rh_i_input_type *type = job->input.types[RH_EDGE][index];
         size_t widest = (size_t)id_bytes(type->count);
         for (int i = 0; i < type->attrs.count; i++)
             widest = rh_i_max(widest, type->attrs.items[i].array->row_bytes);
-        most = fmax(most, rh_i_sorter_disk(type->count, widest, how));
+        const double held = ceil((double)type->count / writers(job));
+        const double lists = is_shared ? 4 * held * id_bytes(type->count) - (double)how.memory : 0;
+        most = fmax(most,
+                    writers(job) * (rh_i_sorter_disk((int64_t)held, widest, how) + fmax(lists, 0)));
     }
     return most;
 }
@@ -184,8 +215,10 @@ rh_status rh_i_job_budget(rh_i_partition_job *job)
     double memory = (double)job->memory;
     double nodes = (double)rh_i_job_node_count(job);
     double each_part = PART_MEMORY + (double)rh_i_writer_part_memory((size_t)sum.arrays);
-    double always = BASE_MEMORY + ROW_COPIES * sum.widest_row + job->part_count * each_part +
-                    nodes * sizeof(rh_i_owner);
+    /* A rank may get a row from every other at once. */
+    double copies = ROW_COPIES + 2 * (rh_i_group_size(job->task.group) - 1);
+    double always = (double)job->task.reserved + copies * sum.widest_row +
+                    job->part_count * each_part + nodes * sizeof(rh_i_owner);
     double to_choose = nodes * RH_I_NEIGHBOURS_NODE_BYTES;
     if (status == RH_OK)
         status = choose_method(job, memory - always - to_choose - LEAST_SPARE);
@@ -204,5 +237,34 @@ rh_status rh_i_job_budget(rh_i_partition_job *job)
                          floor(memory / MIB));
     job->spare_to_choose = (size_t)(memory - always - to_choose);
     job->spare_to_write = (size_t)(memory - always - sum.to_write);
+    job->room_to_write = (size_t)(memory - always);
     return check_disk(job, &sum);
+}
+
+rh_status rh_i_job_budget_writing(rh_i_partition_job *job)
+{
+    if (rh_i_group_size(job->task.group) == 1)
+        return RH_OK;
+    double most = 0;
+    for (int type = 0; type < job->schema->node_type_count; type++) {
+        const rh_i_input_type *nodes = rh_i_job_type(job, type);
+        const rh_i_key_sizes keys = rh_i_job_held_keys(job, type);
+        const double held = (double)rh_i_job_held(job, type);
+        for (int i = 0; i < job->input.type_count[RH_EDGE]; i++)
+            if (job->input.types[RH_EDGE][i]->target == type)
+                most = fmax(most, target_memory(job, (double)nodes->count, held));
+        if (nodes->keys)
+            most = fmax(most,
+                        fmax(key_memory((double)keys.text_bytes, held),
+                             key_memory((double)keys.index_text_bytes, (double)keys.index_count)));
+    }
+    const double spare = (double)job->room_to_write - most;
+    if (spare < LEAST_SPARE)
+        return rh_i_fail(RH_ERR_LIMIT,
+                         "its parts are larger than their share, and writing them needs --memory "
+                         "%.0fM, but the limit is %.0fM",
+                         ceil(((double)job->memory - spare + LEAST_SPARE) / MIB),
+                         floor((double)job->memory / MIB));
+    job->spare_to_write = (size_t)spare;
+    return RH_OK;
 }

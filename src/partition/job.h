@@ -1,4 +1,5 @@
-/* One run of a partitioning job, and its steps in order. */
+/* One run of a partitioning job, and its steps in order. With a group, every rank takes each step,
+ * and has the same input, owners and schema; only the parts that they write differ. */
 #ifndef RH_PARTITION_JOB_H
 #define RH_PARTITION_JOB_H
 
@@ -29,6 +30,7 @@ typedef uint16_t rh_i_owner;
 
 typedef struct rh_i_partition_job {
     const rh_i_partition_options *options;
+    struct rh_world *world; /* That of the task's group, or NULL. */
     rh_i_task task;
     rh_i_progress progress;
     size_t memory; /* The limit for the whole process. */
@@ -42,6 +44,10 @@ typedef struct rh_i_partition_job {
 
     /* What is left for buffers and sorting in each phase. */
     size_t spare_to_choose, spare_to_write;
+    size_t room_to_write; /* The second, and what the nodes of this rank's parts take. */
+
+    rh_i_range own_parts; /* Those that this rank writes. */
+    uint32_t *part_ranks; /* The rank that writes each part. */
 
     rh_i_owner *owners;
     rh_schema *schema;
@@ -71,15 +77,32 @@ static inline int rh_i_job_type_count(const rh_i_partition_job *job)
     return job->input.type_count[RH_NODE] + job->input.type_count[RH_EDGE];
 }
 
+static inline bool rh_i_job_writes(const rh_i_partition_job *job, int part)
+{
+    return (uint64_t)(part - job->own_parts.first) <
+           (uint64_t)(job->own_parts.end - job->own_parts.first);
+}
+
+/* The progress of all ranks, going by this one's. */
+static inline size_t rh_i_job_work(const rh_i_partition_job *job, size_t own)
+{
+    return own * rh_i_min((size_t)rh_i_group_size(job->task.group), (size_t)job->part_count);
+}
+
+/* The nodes or edges of a type in this rank's parts, and their keys, once there is a schema. */
+int64_t rh_i_job_held(const rh_i_partition_job *job, int type);
+rh_i_key_sizes rh_i_job_held_keys(const rh_i_partition_job *job, int type);
+
 const char *rh_i_method_name(rh_i_method method);
 
-/* Set memory and task.memory. */
-rh_status rh_i_job_limit_memory(rh_i_partition_job *job);
+/* Set memory and task.memory. So many processes share this host's. */
+rh_status rh_i_job_limit_memory(rh_i_partition_job *job, int processes);
 
 /* Start input as a copy of a data set. */
 rh_status rh_i_job_reopen(rh_i_partition_job *job, const char *path);
 
-/* Number the nodes, and set part_count and method, which may still be RH_I_BY_AUTO. */
+/* Number the nodes, set part_count and method, which may still be RH_I_BY_AUTO, and share out the
+ * parts. */
 rh_status rh_i_job_count_nodes(rh_i_partition_job *job);
 
 /* Settle the method, share out the memory, and refuse a job that memory or disk cannot hold. */
@@ -90,6 +113,9 @@ rh_status rh_i_job_choose_owners(rh_i_partition_job *job);
 /* Make the schema, with what each part will hold, and count the cut edges. */
 rh_status rh_i_job_make_schema(rh_i_partition_job *job);
 
+/* Ranks learn only from the schema what their own parts need of memory. */
+rh_status rh_i_job_budget_writing(rh_i_partition_job *job);
+
 /* Write every file of the data set into the output's partial folder. */
 rh_status rh_i_job_write_files(rh_i_partition_job *job, const rh_i_output *output);
 
@@ -99,7 +125,7 @@ enum { RH_I_KEY_INDEX_BYTES = 32 };
 /* The bytes of all the keys as C strings. */
 rh_status rh_i_keys_measure(rh_i_progress *progress, rh_i_array *keys, int64_t *text_bytes);
 
-/* Fill in the schema's key sizes. */
+/* Add this rank's share of the keys to the schema's key sizes. */
 rh_status rh_i_keys_count(rh_i_partition_job *job, int type);
 
 /* The methods that keep neighbours together, and what they share. */

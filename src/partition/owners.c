@@ -1,6 +1,7 @@
 /* Which method chooses the owners, and the methods that look at no edge. */
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "partition/graphs.h"
 #include "util/random.h"
 
@@ -47,8 +48,9 @@ static rh_status read_maps(rh_i_partition_job *job)
     for (int type = 0; status == RH_OK && type < job->input.type_count[RH_NODE]; type++) {
         reading.map = rh_i_job_type(job, type)->map;
         reading.owners = job->owners ? rh_i_job_owners(job, type) : NULL;
-        status = rh_i_walk(&job->progress, 1, reading.map, NULL, take_map, &reading);
+        status = rh_i_walk_share(&job->progress, 1, reading.map, NULL, take_map, &reading);
     }
+    status = rh_i_group_all_reduce(job->task.group, status, RH_I_MAX, &reading.largest, 1);
     if (job->part_count == 0)
         job->part_count = (int)reading.largest + 1;
     return status;
@@ -73,17 +75,53 @@ static rh_status count_all(rh_i_partition_job *job)
     return RH_OK;
 }
 
+static uint64_t add_to_digest(uint64_t digest, const rh_i_named_list *list)
+{
+    for (int i = 0; i < list->count; i++) {
+        const rh_i_array *array = list->items[i].array;
+        const int64_t form[] = {array->dtype, array->rows, (int64_t)array->row_bytes};
+        digest = rh_i_hash(rh_i_hash_text(digest, list->items[i].name), form, sizeof form);
+    }
+    return digest;
+}
+
+/* Hosts may have different files under one path. */
+static rh_status compare_inputs(const rh_i_partition_job *job)
+{
+    uint64_t digest = 0;
+    for (int i = 0; i < rh_i_job_type_count(job); i++) {
+        const rh_i_input_type *type = rh_i_job_type(job, i);
+        digest = rh_i_hash(rh_i_hash_text(digest, type->name), &type->count, sizeof type->count);
+        digest = add_to_digest(add_to_digest(digest, &type->attrs), &type->sets);
+    }
+    return rh_i_group_compare(job->task.group, RH_OK, digest);
+}
+
+static rh_status share_out_parts(rh_i_partition_job *job)
+{
+    job->own_parts = rh_i_group_share(job->task.group, job->part_count);
+    job->part_ranks = rh_i_alloc((size_t)job->part_count, sizeof *job->part_ranks);
+    for (int part = 0; job->part_ranks && part < job->part_count; part++)
+        job->part_ranks[part] =
+            (uint32_t)rh_i_group_rank_of(job->task.group, part, job->part_count);
+    return job->part_ranks ? RH_OK : RH_ERR_NOMEM;
+}
+
 rh_status rh_i_job_count_nodes(rh_i_partition_job *job)
 {
     bool has_map = rh_i_job_type(job, 0)->map != NULL;
     job->part_count = job->options->part_count;
     job->method = has_map ? RH_I_BY_MAP : job->options->method;
-    rh_status status = count_all(job);
+    rh_status status = compare_inputs(job);
+    if (status == RH_OK)
+        status = count_all(job);
     if (status == RH_OK)
         status = rh_i_job_check_balance(job);
     if (status == RH_OK && rh_i_job_has_graphs(job))
         status = rh_i_graphs_choose_method(job);
-    return status == RH_OK && job->part_count == 0 ? read_maps(job) : status;
+    if (status == RH_OK && job->part_count == 0)
+        status = read_maps(job);
+    return status == RH_OK ? share_out_parts(job) : status;
 }
 
 static void choose_by_range(const rh_i_partition_job *job, int type)
@@ -106,17 +144,32 @@ static void choose_at_random(const rh_i_partition_job *job, int type)
     }
 }
 
+/* The methods of one process run on rank 0, and so give what they give without a group. */
+static rh_status choose_on_root(rh_i_partition_job *job)
+{
+    if (!rh_i_group_is_root(job->task.group))
+        return RH_OK;
+    rh_i_group_begin_solo(job->task.group);
+    rh_status status = rh_i_job_choose_by_edges(job);
+    rh_i_group_end_solo(job->task.group);
+    return status;
+}
+
 rh_status rh_i_job_choose_owners(rh_i_partition_job *job)
 {
-    job->owners = rh_i_alloc((size_t)rh_i_job_node_count(job), sizeof *job->owners);
+    rh_i_group *group = job->task.group;
+    const size_t bytes = (size_t)rh_i_job_node_count(job) * sizeof *job->owners;
+    const size_t words = rh_i_divide_up(bytes, sizeof(int64_t));
+    job->owners = rh_i_alloc(words, sizeof(int64_t));
     if (!job->owners)
         return RH_ERR_NOMEM;
     if (rh_i_job_has_graphs(job))
         return rh_i_graphs_choose_owners(job);
     if (job->method == RH_I_BY_MAP)
-        return read_maps(job);
+        return rh_i_group_all_reduce(group, read_maps(job), RH_I_BIT_OR, (void *)job->owners,
+                                     words);
     if (rh_i_job_follows_edges(job))
-        return rh_i_job_choose_by_edges(job);
+        return rh_i_group_broadcast(group, choose_on_root(job), 0, job->owners, bytes);
     for (int type = 0; type < job->input.type_count[RH_NODE]; type++)
         (job->method == RH_I_BY_RANDOM ? choose_at_random : choose_by_range)(job, type);
     return RH_OK;

@@ -1,20 +1,32 @@
 /* The public partitioning job: its options, and the order of its steps. */
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "format/dataset.h"
 #include "ingest/input.h"
 #include "partition/job.h"
+#include "partition/ranks.h"
 #include "util/launcher.h"
 #include "util/size.h"
+#include "world/coll/shared_output.h"
 
 struct rh_partition {
     rh_i_partition_options options;
     rh_i_input *input;
-    char *dataset; /* The path of one that is input, or NULL. */
+    char *dataset;      /* The path of one that is input, or NULL. */
+    rh_i_buffer given;  /* A line for each option and input, for ranks to compare. */
+    rh_i_buffer arrays; /* Likewise, a given_array for each from memory. */
 };
+
+typedef struct given_array {
+    char name[64];
+    rh_i_bytes bytes;
+} given_array;
 
 typedef enum own_option { PARTS, METHOD, BALANCE, RANDOM_SEED, MEMORY, FORCE } own_option;
 
@@ -48,6 +60,8 @@ void rh_partition_destroy(rh_partition **job)
     rh_i_input_destroy(&(*job)->input);
     free((*job)->options.balance);
     free((*job)->dataset);
+    rh_i_buffer_free(&(*job)->given);
+    rh_i_buffer_free(&(*job)->arrays);
     free(*job);
     *job = NULL;
 }
@@ -135,10 +149,27 @@ static rh_status no_job(void)
     return rh_i_fail(RH_ERR_ARGUMENT, "the partitioning job, or a name or path for it, is NULL");
 }
 
-rh_status rh_partition_set(rh_partition *job, const char *option, const char *value)
+static rh_status record(rh_partition *job, rh_status status, const char *name, const char *value)
 {
-    if (!job || !option)
-        return no_job();
+    return status == RH_OK ? rh_i_buffer_print(&job->given, "%s: %s\n", name, value ? value : "")
+                           : status;
+}
+
+/* The caller may still fill the array, so it is not read yet. */
+static rh_status record_array(rh_partition *job, rh_status status, const char *name, rh_dtype dtype,
+                              int ndim, const int64_t *shape, const void *data)
+{
+    if (status != RH_OK)
+        return status;
+    given_array array = {.bytes = {data, rh_dtype_size(dtype)}};
+    for (int i = 0; i < ndim; i++)
+        array.bytes.size *= (size_t)shape[i];
+    snprintf(array.name, sizeof array.name, "%s", name);
+    return rh_i_buffer_append(&job->arrays, &array, sizeof array);
+}
+
+static rh_status set_option(rh_partition *job, const char *option, const char *value)
+{
     for (own_option own = PARTS; own <= FORCE; own++) {
         if (strcmp(option, own_options[own].name) != 0)
             continue;
@@ -150,10 +181,13 @@ rh_status rh_partition_set(rh_partition *job, const char *option, const char *va
     return rh_i_input_set(job->input, option, value);
 }
 
-rh_status rh_partition_add_path(rh_partition *job, const char *path)
+rh_status rh_partition_set(rh_partition *job, const char *option, const char *value)
 {
-    if (!job || !path)
-        return no_job();
+    return job && option ? record(job, set_option(job, option, value), option, value) : no_job();
+}
+
+static rh_status add_path(rh_partition *job, const char *path)
+{
     if (!rh_i_is_dataset(path))
         return rh_i_input_add_path(job->input, path);
     if (job->dataset)
@@ -162,18 +196,27 @@ rh_status rh_partition_add_path(rh_partition *job, const char *path)
     return replace_text(&job->dataset, path);
 }
 
+rh_status rh_partition_add_path(rh_partition *job, const char *path)
+{
+    return job && path ? record(job, add_path(job, path), "input", path) : no_job();
+}
+
 rh_status rh_partition_add_array(rh_partition *job, const char *name, rh_dtype dtype, int ndim,
                                  const int64_t *shape, const void *data)
 {
-    return job && name ? rh_i_input_add_array(job->input, name, dtype, ndim, shape, data)
-                       : no_job();
+    if (!job || !name)
+        return no_job();
+    rh_status status = rh_i_input_add_array(job->input, name, dtype, ndim, shape, data);
+    return record_array(job, status, name, dtype, ndim, shape, data);
 }
 
 rh_status rh_partition_add_times(rh_partition *job, const char *name, rh_time_unit unit, int ndim,
                                  const int64_t *shape, const int64_t *times)
 {
-    return job && name ? rh_i_input_add_times(job->input, name, unit, ndim, shape, times)
-                       : no_job();
+    if (!job || !name)
+        return no_job();
+    rh_status status = rh_i_input_add_times(job->input, name, unit, ndim, shape, times);
+    return record_array(job, status, name, RH_INT64, ndim, shape, times);
 }
 
 rh_status rh_partition_add_table(rh_partition *job, const char *name,
@@ -193,7 +236,10 @@ rh_status rh_partition_set_opener(rh_partition *job, rh_partition_open_fn open_t
 rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_t *parts,
                                size_t count)
 {
-    return job ? rh_i_input_add_map(job->input, type, parts, count) : no_job();
+    if (!job)
+        return no_job();
+    rh_status status = rh_i_input_add_map(job->input, type, parts, count);
+    return record_array(job, status, "map", RH_INT64, 1, &(int64_t){(int64_t)count}, parts);
 }
 
 /* Before the input is read, which may take hours, and for a pipe cannot be done again. */
@@ -219,7 +265,8 @@ static rh_status report_repeat(const rh_i_task *task, const char *out)
     return rh_i_task_notice(task,
                             "this is rank %ld of %ld, but partitioning is the work of one process: "
                             "each rank that writes %s repeats the whole job, and makes a copy of "
-                            "its own; run it without mpirun, or on rank 0 before a barrier",
+                            "its own; run it without mpirun, or on rank 0 before a barrier, or "
+                            "give all ranks --parallel",
                             rh_i_launched_rank(), rh_i_launched_ranks(), out);
 }
 
@@ -238,11 +285,14 @@ static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run,
     if (status == RH_OK)
         status = rh_i_job_make_schema(run);
     if (status == RH_OK)
+        status = rh_i_job_budget_writing(run);
+    if (status == RH_OK)
         status = rh_i_job_write_files(run, output);
     rh_i_writer_destroy(&run->writer);
     rh_i_schema_destroy(&run->schema);
     rh_i_input_graph_free(&run->input);
     free(run->first_nodes);
+    free(run->part_ranks);
     free(run->owners);
     return status;
 }
@@ -252,6 +302,12 @@ static rh_status pass_notice(const void *task, const char *text)
     return rh_i_task_notice(task, "%s", text);
 }
 
+static rh_i_output_options output_options(const rh_i_partition_job *run)
+{
+    return (rh_i_output_options){&rh_i_dataset_folder, run->options->force, "--force", pass_notice,
+                                 &run->task};
+}
+
 rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn callback, void *user)
 {
     if (!job || !out)
@@ -259,19 +315,73 @@ rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn c
     rh_i_partition_job run = {.options = &job->options,
                               .task = {.callback = callback, .user = user}};
     run.progress.task = &run.task;
-    rh_status status = rh_i_job_limit_memory(&run);
+    rh_status status = rh_i_job_limit_memory(&run, 1);
     if (status == RH_OK)
         status = check_options(job);
     if (status == RH_OK)
         status = report_repeat(&run.task, out);
     if (status != RH_OK)
         return status;
-    const rh_i_output_options writing = {&rh_i_dataset_folder, job->options.force, "--force",
-                                         pass_notice, &run.task};
+    const rh_i_output_options writing = output_options(&run);
     rh_i_output output;
     status = rh_i_output_begin(out, &writing, &output);
     run.task.spill_folder = output.partial;
     if (status == RH_OK)
         status = run_steps(job, &run, &output);
     return rh_i_output_end(&output, status);
+}
+
+/* Some pages are enough to tell a rank's own slice from the whole array, and a mapped one is not
+ * read through. */
+static uint64_t sample_digest(rh_i_bytes array)
+{
+    enum { SAMPLES = 64, SAMPLE_BYTES = 4096 };
+    uint64_t digest = array.size;
+    for (size_t at = 0; at < array.size; at += rh_i_max(array.size / SAMPLES, SAMPLE_BYTES))
+        digest = rh_i_hash(digest, array.data + at, rh_i_min(SAMPLE_BYTES, array.size - at));
+    return digest;
+}
+
+static rh_status compare_jobs(rh_i_channel *channel, rh_status status, const rh_partition *job)
+{
+    const given_array *arrays = (const given_array *)job->arrays.data;
+    rh_i_buffer lines = {0};
+    if (status == RH_OK)
+        status = rh_i_buffer_print(&lines, "%s", job->given.data ? job->given.data : "");
+    for (size_t i = 0; status == RH_OK && i < job->arrays.size / sizeof *arrays; i++)
+        status = rh_i_buffer_print(&lines, "%s: a whole array, with the digest %016" PRIx64 "\n",
+                                   arrays[i].name, sample_digest(arrays[i].bytes));
+    status = rh_i_agree_on(channel, RH_I_PARTITION_SIGNATURE.call, lines.data, status);
+    rh_i_buffer_free(&lines);
+    return status;
+}
+
+rh_status rh_partition_run_parallel(rh_partition *job, rh_world *world, const char *out,
+                                    rh_partition_fn callback, void *user)
+{
+    RH_I_LOCK_CALL(world);
+    rh_status status = rh_i_world_check(world);
+    if (status != RH_OK)
+        return status;
+    const rh_i_signature signature = RH_I_PARTITION_SIGNATURE;
+    rh_i_channel *channel = rh_i_world_channel(world);
+    if (!job || !out)
+        return rh_i_agree(channel, signature, no_job());
+    rh_i_group group = rh_i_group_of_world(world);
+    rh_i_partition_job run = {.options = &job->options,
+                              .world = world,
+                              .task = {.callback = callback, .user = user, .group = &group}};
+    run.progress.task = &run.task;
+    status = compare_jobs(channel, check_options(job), job);
+    if (status == RH_OK)
+        status = rh_i_job_limit_memory(&run, rh_world_describe(world)->local_size);
+    if (status != RH_OK)
+        return status;
+    const rh_i_output_options writing = output_options(&run);
+    rh_i_output output;
+    status = rh_i_shared_output_begin(channel, signature, status, out, &writing, &output);
+    run.task.spill_folder = output.partial;
+    if (status == RH_OK)
+        status = rh_i_group_agree(&group, run_steps(job, &run, &output));
+    return rh_i_shared_output_end(channel, signature, status, &output);
 }

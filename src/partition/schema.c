@@ -63,14 +63,16 @@ static rh_status count_nodes(rh_i_partition_job *job, int index)
 {
     const rh_i_input_type *type = rh_i_job_type(job, index);
     const rh_i_owner *owners = rh_i_job_owners(job, index);
-    for (rh_id node = 0; node < type->count; node++)
+    const rh_i_range share = rh_i_group_share(job->task.group, type->count);
+    for (rh_id node = share.first; node < share.end; node++)
         rh_i_schema_counts(job->schema, owners[node])[index]++;
     rh_status status = type->keys ? rh_i_keys_count(job, index) : RH_OK;
     for (int i = 0; status == RH_OK && i < type->sets.count; i++) {
         counting count = {.owners = owners,
                           .column = rh_i_schema_set_counts(job->schema, 0, index) + i,
                           .columns = (size_t)job->schema->set_count};
-        status = rh_i_walk(&job->progress, 0, type->sets.items[i].array, NULL, count_ids, &count);
+        status =
+            rh_i_walk_share(&job->progress, 0, type->sets.items[i].array, NULL, count_ids, &count);
     }
     return status;
 }
@@ -83,9 +85,24 @@ static rh_status count_edges(rh_i_partition_job *job, int index)
                       .columns = (size_t)job->schema->type_count,
                       .source_owners = rh_i_job_owners(job, type->source)};
     rh_status status =
-        rh_i_walk(&job->progress, 1, type->targets, type->sources, count_ids, &count);
+        rh_i_walk_share(&job->progress, 1, type->targets, type->sources, count_ids, &count);
     job->cut_edges += count.cut_edges;
     return status;
+}
+
+/* Each rank has counted its share of the input. */
+static rh_status add_up(rh_i_partition_job *job)
+{
+    rh_i_group *group = job->task.group;
+    rh_schema *schema = job->schema;
+    const size_t parts = (size_t)schema->part_count;
+    const size_t cells = parts * (size_t)schema->type_count;
+    rh_status status = rh_i_group_all_reduce(group, RH_OK, RH_I_SUM, schema->counts, cells);
+    status = rh_i_group_all_reduce(group, status, RH_I_SUM, schema->set_counts,
+                                   parts * (size_t)schema->set_count);
+    status = rh_i_group_all_reduce(group, status, RH_I_SUM, (int64_t *)schema->key_sizes,
+                                   cells * (sizeof *schema->key_sizes / sizeof(int64_t)));
+    return rh_i_group_all_reduce(group, status, RH_I_SUM, &job->cut_edges, 1);
 }
 
 rh_status rh_i_job_make_schema(rh_i_partition_job *job)
@@ -100,5 +117,5 @@ rh_status rh_i_job_make_schema(rh_i_partition_job *job)
     for (int type = 0; status == RH_OK && type < rh_i_job_type_count(job); type++)
         status =
             type < job->schema->node_type_count ? count_nodes(job, type) : count_edges(job, type);
-    return status;
+    return status == RH_OK ? add_up(job) : status;
 }

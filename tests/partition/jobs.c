@@ -39,7 +39,7 @@ rh_status set_options(rh_partition *job, const char *options)
     return status;
 }
 
-static bool keep_notice(void *user, const rh_partition_event *event)
+bool keep_notice(void *user, const rh_partition_event *event)
 {
     (void)user;
     size_t used = strlen(job_notices);

@@ -7,6 +7,7 @@
 
 /* The notices of the latest job that ran without a callback of its own, one a line. */
 extern char job_notices[4096];
+bool keep_notice(void *user, const rh_partition_event *event);
 
 /* A job with one path as input. */
 rh_partition *job_of_path(const char *path);

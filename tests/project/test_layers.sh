@@ -36,7 +36,7 @@ may_include src/loader base format world store sample
 may_include src/api base format world store sample loader
 may_include src/array base format
 may_include src/ingest base format array
-may_include src/partition base format array ingest
+may_include src/partition base format array ingest world
 for program in src/cli src/train src/python bench; do
     may_include "$program" cli
 done

@@ -36,6 +36,7 @@ EXTRA_DIST += \
 	tests/python/ranks/test_import_pyg.py \
 	tests/python/ranks/test_loader.py \
 	tests/python/ranks/test_narrow.py \
+	tests/python/ranks/test_parallel.py \
 	tests/python/ranks/test_times.py \
 	tests/python/ranks/test_roles.py \
 	tests/python/released.txt \

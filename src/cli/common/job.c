@@ -106,6 +106,8 @@ static rh_status play_role(rh_world *world, const cli_job *job, cli_work_fn *wor
     const rh_status prepared = job->prepare ? job->prepare(world) : RH_OK;
     if (prepared != RH_OK)
         return prepared;
+    if (job->work_on_world)
+        return job->work_on_world(world, user);
     if (rh_world_describe(world)->role == RH_ROLE_STORAGE)
         return serve(world, job);
     rh_graph *graph = NULL;

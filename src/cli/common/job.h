@@ -13,6 +13,8 @@ typedef struct cli_job {
     int threads;        /* For rh_sampler_options. */
     /* If not NULL, runs on every rank before the graph is opened, as to register handlers. */
     rh_status (*prepare)(rh_world *world);
+    /* If not NULL, every rank does this in place of opening a graph and working on it. */
+    rh_status (*work_on_world)(rh_world *world, void *user);
 } cli_job;
 
 /* Tables whose settings are a cli_job. */

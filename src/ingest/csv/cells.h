@@ -23,8 +23,9 @@ typedef struct rh_i_cells {
     size_t width;
     rh_i_spill values, marks;
     rh_i_array *spilled_values, *spilled_marks;
-    rh_i_buffer files; /* Their names, each with its terminator. */
-    size_t file;       /* Where the name of the current one starts. */
+    rh_i_buffer files;  /* Their names, each with its terminator. */
+    size_t file;        /* Where the name of the current one starts. */
+    rh_i_buffer pieces; /* Once finished: where those of each rank start. */
     int64_t next_line;
     const char *row_name; /* What messages count in a file: "line" at first. */
 } rh_i_cells;
@@ -51,7 +52,11 @@ static inline rh_i_cell *rh_i_cells_row(const rh_i_cells *cells, size_t start, s
 /* count rows, from a line on, are complete. They must fit in the group. */
 rh_status rh_i_cells_end_rows(rh_i_cells *cells, int64_t line, size_t count);
 
-/* No rows follow, and arrays may be made. */
+/* No rows follow. Let change see each group in turn, as if its first row were being filled. */
+rh_status rh_i_cells_rewrite(rh_i_cells *cells,
+                             void (*change)(void *user, int64_t first, size_t count), void *user);
+
+/* No rows follow, and arrays may be made. Collective: the cells become those of all ranks. */
 rh_status rh_i_cells_finish(rh_i_cells *cells);
 
 /* The array of width columns from start on, each read as the copied formats say, in RH_INT64 or

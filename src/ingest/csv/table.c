@@ -33,12 +33,14 @@ void rh_i_csv_destroy(rh_i_csv **table)
         if (self->columns[c].classes)
             rh_i_dictionary_free(self->columns[c].classes);
         free(self->columns[c].classes);
+        free(self->columns[c].dropped_elsewhere);
     }
     for (size_t g = 0; g < self->groups.size / sizeof(rh_i_column_group); g++)
         free(((rh_i_column_group *)self->groups.data)[g].name);
     rh_i_array *cells = (rh_i_array *)self->cells;
     rh_i_array_release(&cells);
     rh_i_buffer_free(&self->groups);
+    rh_i_buffer_free(&self->headers);
     rh_i_buffer_free(&self->words.texts);
     rh_i_dialect_free(&self->dialect);
     rh_i_sample_free(&self->sample);
@@ -124,24 +126,64 @@ static rh_status take_layout(rh_i_csv *table, rh_i_text *text, size_t start, rh_
     return status == RH_OK ? rh_i_csv_plan(table, file, rows) : status;
 }
 
+/* A name in a header. Its text follows, and then the shard's label. */
+typedef struct header_name {
+    int64_t line;
+    int column;
+} header_name;
+
+static rh_status check_name(const rh_i_csv *table, header_name where, const char *name,
+                            const char *label)
+{
+    if (table->columns[where.column].spelling.has_words &&
+        rh_i_dictionary_find(&table->staging->words, name, strlen(name)) >= 0)
+        return rh_i_fail(RH_ERR_FORMAT,
+                         "%s, line %" PRId64 ": '%s' is also an id, so this could be a header "
+                         "or a row; pass --header yes or no",
+                         label, where.line, name);
+    return RH_OK;
+}
+
+static rh_status keep_name(rh_i_buffer *names, header_name where, const char *name,
+                           const char *label)
+{
+    rh_status status = rh_i_buffer_append(names, &where, sizeof where);
+    if (status == RH_OK)
+        status = rh_i_buffer_append(names, name, strlen(name) + 1);
+    return status == RH_OK ? rh_i_buffer_append(names, label, strlen(label) + 1) : status;
+}
+
+rh_status rh_i_csv_check_headers(const rh_i_csv *table)
+{
+    rh_status status = RH_OK;
+    for (size_t at = 0; status == RH_OK && at < table->headers.size;) {
+        header_name where;
+        memcpy(&where, table->headers.data + at, sizeof where);
+        const char *name = table->headers.data + at + sizeof where;
+        const char *label = name + strlen(name) + 1;
+        status = check_name(table, where, name, label);
+        at = (size_t)(label - table->headers.data) + strlen(label) + 1;
+    }
+    return status;
+}
+
 /* Made-up keys, such as node1 and node2, are also the usual names of their columns. */
-static rh_status check_header(const rh_i_csv *table, const rh_i_text *text,
-                              const rh_i_dialect *dialect)
+static rh_status check_header(rh_i_csv *table, const rh_i_text *text, const rh_i_dialect *dialect)
 {
     if (!dialect->names || table->ids[1] < 0 || rh_i_csv_setting(table, RH_I_HEADER))
         return RH_OK;
-    for (int end = 0; end < 2 && table->ids[end] < dialect->count; end++) {
-        const char *name = dialect->names[table->ids[end]];
+    rh_status status = RH_OK;
+    for (int end = 0; status == RH_OK && end < 2 && table->ids[end] < dialect->count; end++) {
+        const header_name where = {dialect->header_line, table->ids[end]};
+        const char *name = dialect->names[where.column];
         size_t size = strlen(name);
-        if (size > 0 && (size == 1 || rh_i_is_digit(name[size - 1])) &&
-            table->columns[table->ids[end]].spelling.has_words &&
-            rh_i_dictionary_find(&table->staging->words, name, size) >= 0)
-            return rh_i_fail(RH_ERR_FORMAT,
-                             "%s, line %" PRId64 ": '%s' is also an id, so this could be a header "
-                             "or a row; pass --header yes or no",
-                             text->stream->label, dialect->header_line, name);
+        if (size == 0 || (size > 1 && !rh_i_is_digit(name[size - 1])))
+            continue;
+        status = check_name(table, where, name, text->stream->label);
+        if (status == RH_OK && table->staging->task->group)
+            status = keep_name(&table->headers, where, name, text->stream->label);
     }
-    return RH_OK;
+    return status;
 }
 
 static rh_status read_rows(rh_i_csv *table, rh_i_text *text, const rh_i_dialect *dialect)
@@ -188,6 +230,8 @@ static rh_status read_shard(rh_i_csv *table, rh_i_text *text, rh_i_dialect *dial
     if (table->columns)
         return read_rows(table, text, dialect);
     status = take_layout(table, text, start, dialect);
+    if (table->wants_layout)
+        return status;
     if (status == RH_OK)
         status = read_rows(table, text, &table->dialect);
     if (status == RH_OK && table->spec->role == RH_I_ROLE_EDGES)
@@ -213,21 +257,5 @@ rh_status rh_i_csv_read(rh_i_csv *table, rh_i_stream *stream)
                                   stream->label, text.legacy_line);
     rh_i_dialect_free(&dialect);
     rh_i_text_close(&text);
-    return status;
-}
-
-rh_status rh_i_csv_read_file(rh_i_staging *staging, const rh_i_file_spec *spec, const char *path)
-{
-    rh_i_stream stream;
-    rh_i_csv *table = NULL;
-    rh_status status = rh_i_stream_open(staging->task, path, &stream);
-    if (status == RH_OK)
-        status = rh_i_csv_create(staging, spec, &table);
-    if (status == RH_OK)
-        status = rh_i_csv_read(table, &stream);
-    if (status == RH_OK)
-        status = rh_i_csv_finish(table);
-    rh_i_csv_destroy(&table);
-    rh_i_stream_close(&stream);
     return status;
 }

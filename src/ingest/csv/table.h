@@ -21,7 +21,18 @@ rh_status rh_i_csv_read_arrow(rh_i_csv *table, const char *label, struct ArrowAr
 /* Add the items to the staging area, and say what was assumed. */
 rh_status rh_i_csv_finish(rh_i_csv *table);
 
-/* All of the above, for a table that is one file. */
+typedef struct rh_i_shards {
+    const char *const *paths;
+    size_t count;
+    rh_status (*read)(void *user, rh_i_csv *table, const char *path); /* May be called again. */
+    void *user;
+} rh_i_shards;
+
+/* All of the above. The ranks of a group each read some of the shards. Collective. */
+rh_status rh_i_csv_read_shards(rh_i_staging *staging, const rh_i_file_spec *spec,
+                               const rh_i_shards *shards);
+
+/* The same for a table that is one file of text. */
 rh_status rh_i_csv_read_file(rh_i_staging *staging, const rh_i_file_spec *spec, const char *path);
 
 #endif

@@ -239,6 +239,8 @@ static rh_status read_shard(shard *self, rh_i_dialect *dialect)
     if (is_first && !can_give_layout(self))
         return RH_OK;
     rh_status status = is_first ? take_layout(self, dialect) : RH_OK;
+    if (table->wants_layout)
+        return status;
     if (status == RH_OK)
         status = match_schema(self, is_first ? &table->dialect : dialect);
     return status == RH_OK ? read_rows(self) : status;

@@ -25,6 +25,7 @@ typedef enum rh_i_use {
     RH_I_USE_CLASSES
 } rh_i_use;
 
+/* What rows can change here must also be in table_merge.h. */
 typedef struct rh_i_csv_column {
     rh_i_use use;
     bool takes_integers;     /* A field's plain integer is its cell. */
@@ -53,6 +54,7 @@ typedef struct rh_i_csv_column {
     bool has_padded_keys; /* Some quoted ones have blanks at their ends. */
     rh_i_spelling spelling;
     rh_i_dictionary *classes;
+    char *dropped_elsewhere; /* Holds dropped, if that came from another rank. */
 } rh_i_csv_column;
 
 /* Columns that make one attribute. */
@@ -94,6 +96,9 @@ struct rh_i_csv {
     rh_i_skip_counts skipped;
     int64_t blank_rows[2]; /* Above and below the rows of a table that has no ids. */
     rh_i_sample sample;
+
+    bool wants_layout;   /* And no rows, as another rank reads the shard. */
+    rh_i_buffer headers; /* Names in headers that could be ids of other ranks' rows. */
 };
 
 /* A batch of a typed shard. */
@@ -107,6 +112,10 @@ typedef struct rh_i_arrow_rows {
 
 /* Note that a shard follows. All must be typed, or all be text. */
 rh_status rh_i_csv_begin_shard(rh_i_csv *table, const char *label, bool is_typed);
+
+/* Refuse a header of this rank's shards that is among the words, once those of earlier ranks are.
+ */
+rh_status rh_i_csv_check_headers(const rh_i_csv *table);
 
 /* Make the columns of the first shard that has any. The table takes over dialect. */
 rh_status rh_i_csv_make_columns(rh_i_csv *table, rh_i_dialect *dialect);

@@ -16,6 +16,7 @@ typedef struct shard_reader {
     rh_i_staging *staging;
     const rh_i_file_spec *spec;
     rh_i_csv *table;
+    rh_i_paths tables; /* In place of that, those that the ranks of a group will share out. */
     rh_i_array *array;
     bool has_others; /* Than tables. */
 } shard_reader;
@@ -54,12 +55,17 @@ static bool is_table(const rh_i_input_file *source)
     return source->kind == RH_I_FILE_TABLE || source->kind == RH_I_FILE_ARROW;
 }
 
+static bool is_shared(const shard_reader *shards)
+{
+    return rh_i_group_size(shards->staging->task->group) > 1;
+}
+
 static rh_status begin_shard(shard_reader *shards, const char *label, bool as_table)
 {
-    if (as_table ? shards->has_others : shards->table != NULL)
+    if (as_table ? shards->has_others : shards->table || shards->tables.count > 0)
         return rh_i_fail(RH_ERR_FORMAT, "%s: shards must all be tables, or all be arrays", label);
     shards->has_others = !as_table;
-    return as_table && !shards->table
+    return as_table && !shards->table && !is_shared(shards)
                ? rh_i_csv_create(shards->staging, shards->spec, &shards->table)
                : RH_OK;
 }
@@ -68,6 +74,10 @@ static rh_status begin_shard(shard_reader *shards, const char *label, bool as_ta
 static rh_status add_stream(shard_reader *shards, const char *label,
                             struct ArrowArrayStream *stream)
 {
+    if (is_shared(shards))
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "'%s' is a table in memory, which ranks cannot share; save it as files",
+                         label);
     if (!stream->release)
         return rh_i_fail(RH_ERR_ARGUMENT, "the stream of '%s' can be read only once", label);
     rh_status status = begin_shard(shards, label, true);
@@ -94,11 +104,13 @@ static rh_status add_arrow_file(shard_reader *shards, const char *path)
 
 static rh_status add_shard(shard_reader *shards, rh_i_input_file *source)
 {
-    if (source->kind == RH_I_FILE_ARROW)
-        return add_arrow_file(shards, source->path);
     rh_status status = begin_shard(shards, source->stream.label, is_table(source));
     if (status != RH_OK)
         return status;
+    if (is_table(source) && is_shared(shards))
+        return rh_i_paths_add(&shards->tables, rh_i_copy_text(source->path));
+    if (source->kind == RH_I_FILE_ARROW)
+        return add_arrow_file(shards, source->path);
     return is_table(source) ? rh_i_csv_read(shards->table, &source->stream)
                             : add_array_shard(shards, source);
 }
@@ -117,9 +129,30 @@ static rh_status open_file(const rh_i_staging *staging, const char *path, rh_i_i
                : rh_i_input_file_open(staging->task, path, source);
 }
 
+static rh_status read_shard(shard_reader *shards, const char *path)
+{
+    rh_i_input_file source;
+    rh_status status = open_file(shards->staging, path, &source);
+    if (status == RH_OK)
+        status = add_shard(shards, &source);
+    rh_i_input_file_close(&source);
+    return status;
+}
+
+static rh_status read_own_shard(void *user, rh_i_csv *table, const char *path)
+{
+    const shard_reader *shards = user;
+    return read_shard(&(shard_reader){shards->staging, shards->spec, .table = table}, path);
+}
+
 static rh_status finish(shard_reader *shards, rh_status status)
 {
     const rh_i_file_spec *spec = shards->spec;
+    const rh_i_shards tables = {(const char *const *)shards->tables.items, shards->tables.count,
+                                read_own_shard, shards};
+    if (status == RH_OK && tables.count > 0)
+        status = rh_i_csv_read_shards(shards->staging, spec, &tables);
+    rh_i_paths_free(&shards->tables);
     if (status == RH_OK && shards->table)
         status = rh_i_csv_finish(shards->table);
     if (status == RH_OK && shards->array)
@@ -137,15 +170,12 @@ rh_status rh_i_files_read(rh_i_staging *staging, const rh_i_file_spec *spec, cha
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < count; i++) {
         struct ArrowArrayStream *stream = rh_i_input_table(staging->input, paths[i]);
-        if (stream) {
+        if (stream)
             status = add_stream(&shards, paths[i], stream);
-            continue;
-        }
-        rh_i_input_file source;
-        status = open_file(staging, paths[i], &source);
-        if (status == RH_OK)
-            status = add_shard(&shards, &source);
-        rh_i_input_file_close(&source);
+        else if (shards.tables.count > 0) /* Only the rank that reads it need open it. */
+            status = rh_i_paths_add(&shards.tables, rh_i_copy_text(paths[i]));
+        else
+            status = read_shard(&shards, paths[i]);
     }
     return finish(&shards, status);
 }

@@ -62,12 +62,12 @@ static rh_status read_stream(void *stream, void *out, size_t size, size_t *got)
 static rh_status open_npy(const rh_i_task *task, rh_i_input_file *source)
 {
     rh_i_stream *stream = &source->stream;
-    rh_i_spill spill = {.task = task};
+    rh_i_spill spill = {.task = task, .is_shared = true};
     rh_i_array *bytes = NULL;
     rh_i_array *array = NULL;
-    rh_status status = stream->is_plain_file
-                           ? rh_i_stream_bytes(stream, &bytes)
-                           : rh_i_npy_unpack(read_stream, stream, stream->label, &spill);
+    rh_status status = stream->is_plain_file ? rh_i_stream_bytes(stream, &bytes) : RH_OK;
+    if (!stream->is_plain_file && rh_i_group_is_root(task->group))
+        status = rh_i_npy_unpack(read_stream, stream, stream->label, &spill);
     if (!stream->is_plain_file)
         status = rh_i_spill_finish(&spill, status, NULL, &bytes);
     if (status == RH_OK)

@@ -9,7 +9,7 @@
 typedef struct member {
     zip_uint64_t index;
     const char *name;
-    int64_t offset, size; /* Once unpacked. */
+    int64_t offset, size, written; /* Once unpacked. */
     char *label;
     rh_i_array *array;
 } member;
@@ -62,7 +62,11 @@ static rh_status list_members(archive *file)
                              file->path, about.name);
         if (about.size > (uint64_t)(INT64_MAX - file->total))
             return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: its sizes are absurd", file->path);
-        file->members[file->count++] = (member){i, about.name, .size = (int64_t)about.size};
+        char *label = rh_i_format("%s (%.*s)", file->path, (int)length - 4, about.name);
+        if (!label)
+            return RH_ERR_NOMEM;
+        file->members[file->count++] =
+            (member){i, about.name, .size = (int64_t)about.size, .label = label};
         file->total += (int64_t)about.size;
     }
     return RH_OK;
@@ -83,20 +87,49 @@ static rh_status read_current(void *from, void *out, size_t size, size_t *got)
 
 static rh_status unpack(archive *file, member *item)
 {
-    item->label = rh_i_format("%s (%.*s)", file->path, (int)strlen(item->name) - 4, item->name);
-    if (!item->label)
-        return RH_ERR_NOMEM;
     file->current = zip_fopen_index(file->zip, item->index, 0);
     if (!file->current)
         return fail_zip(file->path, zip_get_error(file->zip));
-    item->offset = file->spill.size;
+    const int64_t start = file->spill.size;
     rh_status status = rh_i_npy_unpack(read_current, file, item->label, &file->spill);
     zip_fclose(file->current);
+    item->written = file->spill.size - start;
     if (status == RH_ERR_UNSUPPORTED)
         return rh_i_array_replace(&item->array, rh_i_array_unreadable(rh_last_error()));
-    if (status == RH_OK && file->spill.size - item->offset != item->size)
+    if (status == RH_OK && item->written != item->size)
         return rh_i_fail(RH_ERR_FORMAT, "%s is damaged: '%s' is not of the size that it states",
                          file->path, item->name);
+    return status;
+}
+
+/* Each rank has unpacked a share of the members. Tell the others what came of one of them. */
+static rh_status share_outcome(archive *file, size_t index, int64_t *offset)
+{
+    rh_i_group *group = file->spill.task->group;
+    member *item = &file->members[index];
+    struct {
+        int64_t written;
+        char cause[RH_I_MESSAGE_SIZE];
+    } outcome = {.written = item->written};
+    snprintf(outcome.cause, sizeof outcome.cause, "%s", item->array ? item->array->label : "");
+    const int rank = rh_i_group_rank_of(group, (int64_t)index, (int64_t)file->count);
+    rh_status status = rh_i_group_broadcast(group, RH_OK, rank, &outcome, sizeof outcome);
+    item->offset = *offset;
+    *offset += outcome.written;
+    return status == RH_OK && *outcome.cause && !item->array
+               ? rh_i_array_replace(&item->array, rh_i_array_unreadable(outcome.cause))
+               : status;
+}
+
+static rh_status unpack_all(archive *file)
+{
+    const rh_i_range share = rh_i_group_share(file->spill.task->group, (int64_t)file->count);
+    rh_status status = RH_OK;
+    for (int64_t i = share.first; status == RH_OK && i < share.end; i++)
+        status = unpack(file, &file->members[i]);
+    int64_t offset = 0;
+    for (size_t i = 0; status == RH_OK && i < file->count; i++)
+        status = share_outcome(file, i, &offset);
     return status;
 }
 
@@ -116,15 +149,16 @@ static rh_status add_member(const archive *file, member *item, rh_i_array *bytes
 
 rh_status rh_i_npz_open(const rh_i_task *task, const char *path, rh_i_named_list *arrays)
 {
-    archive file = {.path = path, .spill = {.task = task}};
+    archive file = {.path = path, .spill = {.task = task, .is_shared = true}};
     rh_i_array *bytes = NULL;
     rh_status status = open_zip(&file);
     if (status == RH_OK)
         status = list_members(&file);
     if (status == RH_OK)
         status = rh_i_spill_expect(task, file.total, path);
-    for (size_t i = 0; status == RH_OK && i < file.count; i++)
-        status = unpack(&file, &file.members[i]);
+    status = rh_i_group_agree(task->group, status);
+    if (status == RH_OK)
+        status = unpack_all(&file);
     status = rh_i_spill_finish(&file.spill, status, NULL, &bytes);
     for (size_t i = 0; i < file.count; i++) {
         if (status == RH_OK)

@@ -166,6 +166,18 @@ rh_status rh_i_dictionary_add_all(rh_i_dictionary *dictionary, const rh_i_bytes 
     return status;
 }
 
+/* Slots were filled in the order of the numbers, so no search for an entry passes a later one. */
+void rh_i_dictionary_truncate(rh_i_dictionary *dictionary, int64_t count)
+{
+    for (; dictionary->count > count; dictionary->count--) {
+        const rh_i_bytes last = rh_i_dictionary_at(dictionary, dictionary->count - 1);
+        if (dictionary->slots)
+            *probe(dictionary, rh_i_hash(0, last.data, last.size), last) = 0;
+        dictionary->bytes.size -= last.size;
+        dictionary->ends.size -= sizeof(size_t);
+    }
+}
+
 size_t rh_i_dictionary_peak(const rh_i_dictionary *dictionary)
 {
     size_t slots = dictionary->slot_count * sizeof *dictionary->slots;

@@ -35,6 +35,9 @@ void rh_i_dictionary_warm(const rh_i_dictionary *dictionary, const rh_i_bytes *e
 rh_status rh_i_dictionary_add_all(rh_i_dictionary *dictionary, const rh_i_bytes *entries,
                                   size_t count, int64_t *numbers);
 
+/* Remove the entries from a number on. */
+void rh_i_dictionary_truncate(rh_i_dictionary *dictionary, int64_t count);
+
 /* Valid until the next addition. */
 rh_i_bytes rh_i_dictionary_at(const rh_i_dictionary *dictionary, int64_t number);
 

@@ -172,12 +172,13 @@ static rh_status spill_members(void *user, int64_t first, size_t count, void *ro
 /* The ids of the rows of a mask that are not zero. */
 static rh_status list_members(const rh_i_staging *staging, rh_i_array *mask, rh_i_array **ids)
 {
-    rh_i_spill spill = {.task = staging->task};
+    const rh_i_range share = rh_i_group_share(staging->task->group, mask->rows);
+    rh_i_spill spill = {.task = staging->task, .is_shared = true};
     rh_i_array head = {.dtype = RH_INT64, .label = rh_i_array_label(mask)};
     rh_i_array *flags = rh_i_array_share(mask);
     rh_status status = rh_i_view_cast(&flags, RH_INT64, NULL);
     if (status == RH_OK)
-        status = rh_i_array_each(flags, spill_members, &spill);
+        status = rh_i_array_each_in(flags, share.first, share.end, spill_members, &spill);
     rh_i_array_release(&flags);
     return rh_i_spill_finish(&spill, status, &head, ids);
 }

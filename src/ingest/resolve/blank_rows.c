@@ -68,6 +68,7 @@ static rh_status guess(const rh_i_staging *staging, const rh_i_input_item *item,
     const int64_t *blanks = item->blank_rows;
     int64_t largest = -1;
     rh_status status = rh_i_id_usage_each(staging, item->owner, raise_count, &largest);
+    status = rh_i_group_all_reduce(staging->task->group, status, RH_I_MAX, &largest, 1);
     int64_t lacking = largest - (item->values->rows - 1);
     kept[0] = blanks[0] == 1 || lacking != 0 ? blanks[0] : 0;
     kept[1] = blanks[1] == 1 && !item->has_header;

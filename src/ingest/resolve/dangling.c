@@ -9,12 +9,13 @@
 static rh_status keep_rows(const rh_i_task *task, rh_i_array *const ends[2], rh_i_array *array,
                            rh_i_array **out)
 {
-    rh_i_cursor cursors[] = {{.array = ends[0]},
-                             {.array = ends[1]},
-                             {.array = array, .task = task, .stage = "dropping edges"}};
-    rh_i_spill spill = {.task = task};
+    const rh_i_range share = rh_i_group_share(task->group, array->rows);
+    rh_i_cursor cursors[] = {{ends[0], .loaded = share.first},
+                             {ends[1], .loaded = share.first},
+                             {array, task, "dropping edges", .loaded = share.first}};
+    rh_i_spill spill = {.task = task, .is_shared = true};
     rh_status status = RH_OK;
-    for (int64_t r = 0; status == RH_OK && r < array->rows; r++) {
+    for (int64_t r = share.first; status == RH_OK && r < share.end; r++) {
         int64_t ids[2] = {0};
         const void *row = NULL;
         for (int end = 0; status == RH_OK && end < 2; end++)

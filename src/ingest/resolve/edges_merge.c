@@ -152,7 +152,8 @@ static rh_status keep_flagged(const rh_i_task *task, rh_i_array *flags, int64_t 
     return status;
 }
 
-rh_status rh_i_edges_merge(const rh_i_task *task, rh_i_input_type *type)
+static rh_status find_firsts(const rh_i_task *task, const rh_i_input_type *type, rh_i_array **flags,
+                             int64_t *kept)
 {
     merger self = {.task = task, .type = type};
     self.pairs.task = self.flags.task = self.ordered_flags.task = task;
@@ -165,13 +166,25 @@ rh_status rh_i_edges_merge(const rh_i_task *task, rh_i_input_type *type)
     self.queue_size = 1 + rh_i_min(queued / self.bucket_count, MOST_QUEUED);
     self.buckets = rh_i_alloc(self.bucket_count, sizeof *self.buckets);
     self.queues = rh_i_alloc_aligned(self.bucket_count * self.queue_size, sizeof *self.queues);
-    rh_i_array *flags = NULL;
-    rh_status status = flag_firsts(&self, &flags);
+    rh_status status = flag_firsts(&self, flags);
     free(self.buckets);
     free(self.queues);
-    int64_t dropped = type->count - self.kept;
+    *kept = self.kept;
+    return status;
+}
+
+rh_status rh_i_edges_merge(const rh_i_task *task, rh_i_input_type *type)
+{
+    rh_i_array *flags = NULL;
+    int64_t kept = 0;
+    rh_status status =
+        rh_i_group_is_root(task->group) ? find_firsts(task, type, &flags, &kept) : RH_OK;
+    status = rh_i_group_broadcast(task->group, status, 0, &kept, sizeof kept);
+    int64_t dropped = type->count - kept;
     if (status == RH_OK && dropped > 0)
-        status = keep_flagged(task, flags, self.kept, type);
+        status = rh_i_array_broadcast(task, status, &flags);
+    if (status == RH_OK && dropped > 0)
+        status = keep_flagged(task, flags, kept, type);
     rh_i_array_release(&flags);
     return status == RH_OK ? rh_i_task_notice(task,
                                               "dropped %" PRId64 " repeated edges of '%s', keeping "

@@ -11,11 +11,12 @@
 static rh_status flag_edges(const rh_i_task *task, const rh_i_input_type *type, rh_i_array **flags,
                             int64_t *flagged)
 {
-    rh_i_cursor sources = {.array = type->sources, .task = task, .stage = "reversing edges"};
-    rh_i_cursor targets = {.array = type->targets};
-    rh_i_spill spill = {.task = task};
+    const rh_i_range share = rh_i_group_share(task->group, type->count);
+    rh_i_cursor sources = {type->sources, task, "reversing edges", .loaded = share.first};
+    rh_i_cursor targets = {type->targets, .loaded = share.first};
+    rh_i_spill spill = {.task = task, .is_shared = true};
     rh_status status = RH_OK;
-    for (int64_t edge = 0; status == RH_OK && edge < type->count; edge++) {
+    for (int64_t edge = share.first; status == RH_OK && edge < share.end; edge++) {
         int64_t ends[2] = {0, 0};
         status = rh_i_cursor_integer(&sources, &ends[0]);
         if (status == RH_OK)
@@ -27,6 +28,7 @@ static rh_status flag_edges(const rh_i_task *task, const rh_i_input_type *type, 
     }
     rh_i_cursor_free(&sources);
     rh_i_cursor_free(&targets);
+    status = rh_i_group_all_reduce(task->group, status, RH_I_SUM, flagged, 1);
     return rh_i_spill_finish(&spill, status, &(rh_i_array){.dtype = RH_BOOL}, flags);
 }
 

@@ -23,6 +23,17 @@ typedef struct usage {
     uint8_t *seen;
 } usage;
 
+rh_status rh_i_bits_unite(rh_i_group *group, rh_status status, uint8_t *bits, int64_t count,
+                          int64_t *set)
+{
+    int64_t *words = (void *)bits;
+    status = rh_i_group_all_reduce(group, status, RH_I_BIT_OR, words, (size_t)count / 64 + 1);
+    *set = 0;
+    for (int64_t i = 0; status == RH_OK && i <= count / 64; i++)
+        *set += __builtin_popcountll((uint64_t)words[i]);
+    return status;
+}
+
 static rh_status visit_block(void *user, int64_t first, size_t count, void *rows)
 {
     const visitor *self = user;
@@ -42,8 +53,11 @@ rh_status rh_i_id_usage_each(const rh_i_staging *staging, const rh_i_input_type 
             if (item->ids[end] && rh_i_staging_end(staging, item, end) == type) {
                 status = rh_i_view_cast(&item->ids[end], RH_INT64, NULL);
                 visitor self = {staging->task, item->ids[end], visit, user};
+                const rh_i_range share = rh_i_group_share(self.task->group, self.array->rows);
                 if (status == RH_OK)
-                    status = rh_i_array_each(self.array, visit_block, &self);
+                    status =
+                        rh_i_array_each_in(self.array, share.first, share.end, visit_block, &self);
+                status = rh_i_group_agree(self.task->group, status);
             }
     return status;
 }
@@ -100,9 +114,7 @@ static rh_status count_used(const rh_i_staging *staging, const rh_i_input_type *
     found->seen = rh_i_bits_alloc(found->largest);
     rh_status status =
         found->seen ? rh_i_id_usage_each(staging, type, mark_seen, found) : RH_ERR_NOMEM;
-    *used = 0;
-    for (int64_t i = 0; status == RH_OK && i <= found->largest / 8; i++)
-        *used += __builtin_popcount(found->seen[i]);
+    status = rh_i_bits_unite(staging->task->group, status, found->seen, found->largest, used);
     free(found->seen);
     return status;
 }
@@ -122,6 +134,10 @@ rh_status rh_i_id_usage_count(const rh_i_staging *staging, rh_i_input_type *type
 {
     usage found = {.largest = -1};
     rh_status status = rh_i_id_usage_each(staging, type, find_largest, &found);
+    rh_i_group *group = staging->task->group;
+    const int64_t own_largest = found.largest;
+    status = rh_i_group_all_reduce(group, status, RH_I_MAX, &found.largest, 1);
+    status = rh_i_group_all_reduce(group, status, RH_I_SUM, &found.mentions, 1);
     type->count = declared_count(staging, type);
     if (status != RH_OK || found.largest < type->count)
         return status;
@@ -131,14 +147,15 @@ rh_status rh_i_id_usage_count(const rh_i_staging *staging, rh_i_input_type *type
         status = count_used(staging, type, &found, &used);
     bool is_sparse = used <= found.largest / 2;
     rh_i_location place;
-    if (status == RH_OK && is_sparse && !fits)
-        return rh_i_fail(RH_ERR_LIMIT,
-                         "%s: the id %" PRId64 " would give '%s' more nodes than fit in memory, "
-                         "most of them unused, since ids are row numbers; pass --keys to number "
-                         "them densely",
-                         rh_i_array_locate(found.array, found.row, &place),
-                         found.largest + rh_i_view_first_id(found.array), type->name);
-    type->count = found.largest + 1;
+    if (status == RH_OK && is_sparse && !fits && own_largest == found.largest)
+        status = rh_i_fail(RH_ERR_LIMIT,
+                           "%s: the id %" PRId64 " would give '%s' more nodes than fit in memory, "
+                           "most of them unused, since ids are row numbers; pass --keys to number "
+                           "them densely",
+                           rh_i_array_locate(found.array, found.row, &place),
+                           found.largest + rh_i_view_first_id(found.array), type->name);
+    status = rh_i_group_agree(group, status);
+    type->count = found.largest + (status == RH_OK);
     if (status == RH_OK && is_sparse)
         return rh_i_task_notice(staging->task,
                                 "ids are row numbers, and those of '%s' use only %" PRId64

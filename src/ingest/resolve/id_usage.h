@@ -7,8 +7,12 @@
 /* A bit for each node. */
 static inline uint8_t *rh_i_bits_alloc(int64_t count)
 {
-    return rh_i_alloc((size_t)count / 8 + 1, 1);
+    return rh_i_alloc((size_t)count / 64 + 1, sizeof(int64_t));
 }
+
+/* Set each bit that any rank has set, and count them. Collective. */
+rh_status rh_i_bits_unite(rh_i_group *group, rh_status status, uint8_t *bits, int64_t count,
+                          int64_t *set);
 
 static inline bool rh_i_bit(const uint8_t *bits, int64_t index)
 {
@@ -24,7 +28,7 @@ static inline void rh_i_bit_set(uint8_t *bits, int64_t index)
 typedef rh_status (*rh_i_ids_fn)(void *user, rh_i_array *array, int64_t first, size_t count,
                                  const int64_t *ids);
 
-/* Read every id in the staging area that refers to a node type. */
+/* Read this rank's share of the ids in the staging area that refer to a node type. Collective. */
 rh_status rh_i_id_usage_each(const rh_i_staging *staging, const rh_i_input_type *type,
                              rh_i_ids_fn visit, void *user);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "array/cursor.h"
+#include "array/route.h"
 #include "array/scatter.h"
 #include "array/views.h"
 #include "base/dtype.h"
@@ -58,6 +58,23 @@ static rh_status mark_rows(void *user, int64_t first, size_t count, void *rows)
         join->is_in_order &= ids[i] == first + (int64_t)i;
     }
     return RH_OK;
+}
+
+/* A node that two ranks have marked is found by reading the whole table. */
+static rh_status mark_all_rows(join_state *join)
+{
+    rh_i_group *group = join->staging->task->group;
+    const rh_i_range share = rh_i_group_share(group, join->ids->rows);
+    int64_t marked = 0;
+    rh_status status = rh_i_array_each_in(join->ids, share.first, share.end, mark_rows, join);
+    status = rh_i_bits_unite(group, status, join->has_row, join->type->count, &marked);
+    int64_t is_shuffled = !join->is_in_order;
+    status = rh_i_group_all_reduce(group, status, RH_I_MAX, &is_shuffled, 1);
+    join->is_in_order = !is_shuffled;
+    if (status != RH_OK || marked == join->ids->rows)
+        return status;
+    memset(join->has_row, 0, (size_t)join->type->count / 8 + 1);
+    return rh_i_array_each(join->ids, mark_rows, join);
 }
 
 static rh_status check_rows(void *user, rh_i_array *array, int64_t first, size_t count,
@@ -115,9 +132,38 @@ static rh_status check_gaps(join_state *join, const rh_i_input_item *table)
                                        "would leave them out, and --first-id 1 a node 0)");
 }
 
-static rh_status fill_gaps(const join_state *join, const rh_i_input_item *item,
-                           rh_i_scatter *scatter)
+/* One attribute, on its way into the order of the nodes. Each rank takes a share of them. */
+typedef struct reordering {
+    const join_state *join;
+    rh_i_range share;
+    rh_i_scatter scatter;
+} reordering;
+
+static void find_ranks(void *user, const rh_i_row_block *block, uint32_t *ranks)
 {
+    const join_state *join = ((reordering *)user)->join;
+    const int64_t *ids = block->rows[0];
+    for (size_t i = 0; i < block->count; i++)
+        ranks[i] =
+            (uint32_t)rh_i_group_rank_of(join->staging->task->group, ids[i], join->type->count);
+}
+
+static rh_status place_rows(void *user, const rh_i_row_block *block)
+{
+    reordering *self = user;
+    const int64_t *ids = block->rows[0];
+    const char *row = block->rows[1];
+    rh_status status = RH_OK;
+    for (size_t i = 0; status == RH_OK && i < block->count; i++) {
+        status = rh_i_scatter_put(&self->scatter, ids[i] - self->share.first, row);
+        row += self->scatter.head.row_bytes;
+    }
+    return status;
+}
+
+static rh_status fill_gaps(reordering *self, const rh_i_input_item *item)
+{
+    const join_state *join = self->join;
     const rh_i_array *values = item->values;
     double fill = item->class_names ? -1 : 0;
     if (!rh_i_staging_fill(join->staging, join->type->name, item->name, &fill) && fill == 0)
@@ -128,9 +174,9 @@ static rh_status fill_gaps(const join_state *join, const rh_i_input_item *item,
          at += rh_dtype_size(values->dtype))
         status = rh_i_error_prefix(rh_dtype_convert(RH_FLOAT64, &fill, 1, values->dtype, row + at),
                                    "--fill");
-    for (int64_t id = 0; status == RH_OK && id < join->type->count; id++)
+    for (int64_t id = self->share.first; status == RH_OK && id < self->share.end; id++)
         if (!rh_i_bit(join->has_row, id))
-            status = rh_i_scatter_put(scatter, id, row);
+            status = rh_i_scatter_put(&self->scatter, id - self->share.first, row);
     free(row);
     return status;
 }
@@ -151,28 +197,24 @@ static rh_status reorder(const join_state *join, rh_i_input_item *item)
     rh_status status = has_gaps ? widen_for_fill(join, item) : RH_OK;
     if (status != RH_OK)
         return status;
+    const rh_i_task *task = join->staging->task;
+    reordering self = {join, .share = rh_i_group_share(task->group, join->type->count)};
     rh_i_array head = rh_i_array_like(item->values);
     head.rows = join->type->count;
     head.label = rh_i_array_label(item->values);
-    rh_i_cursor ids = {.array = join->ids};
-    rh_i_cursor rows = {
-        .array = item->values, .task = join->staging->task, .stage = "joining rows"};
-    rh_i_scatter scatter;
-    status = rh_i_scatter_begin(join->staging->task, &head, &scatter);
-    for (int64_t r = 0; status == RH_OK && r < join->ids->rows; r++) {
-        int64_t id = 0;
-        const void *row = NULL;
-        status = rh_i_cursor_integer(&ids, &id);
-        if (status == RH_OK)
-            status = rh_i_cursor_next(&rows, &row);
-        if (status == RH_OK)
-            status = rh_i_scatter_put(&scatter, id, row);
-    }
+    const rh_i_routing routing = {{join->ids, item->values},
+                                  {sizeof(int64_t), item->values->row_bytes},
+                                  1,
+                                  find_ranks,
+                                  place_rows,
+                                  &self};
+    rh_i_progress progress = {task, "joining rows", 0, join->ids->rows};
+    status = rh_i_scatter_begin_share(task, &head, &self.scatter);
+    if (status == RH_OK)
+        status = rh_i_route_rows(&progress, &routing);
     if (status == RH_OK && has_gaps)
-        status = fill_gaps(join, item, &scatter);
-    rh_i_cursor_free(&ids);
-    rh_i_cursor_free(&rows);
-    return rh_i_scatter_finish(&scatter, status, &item->values);
+        status = fill_gaps(&self, item);
+    return rh_i_scatter_finish(&self.scatter, status, &item->values);
 }
 
 /* Features are often saved in the order of their table, which row numbers do not follow. */
@@ -196,7 +238,7 @@ rh_status rh_i_join(const rh_i_staging *staging, rh_i_input_item *table)
     rh_status status = rh_i_view_ids(&table->ids[0], type->name, type->count);
     join_state join = {staging, type, table->ids[0], rh_i_bits_alloc(type->count), true};
     if (status == RH_OK)
-        status = join.has_row ? rh_i_array_each(join.ids, mark_rows, &join) : RH_ERR_NOMEM;
+        status = join.has_row ? mark_all_rows(&join) : RH_ERR_NOMEM;
     if (status == RH_OK)
         status = report_order(&join, table);
     if (status == RH_OK && join.ids->rows < type->count) {

@@ -121,6 +121,11 @@ static rh_i_bytes token_text(const rh_i_staging *staging, int64_t token, char ro
     return (rh_i_bytes){room, (size_t)snprintf(room, INTEGER_TEXT, "%" PRId64, token)};
 }
 
+static int64_t token_at(const numbering *keys, int64_t number)
+{
+    return ((const int64_t *)keys->tokens.bytes.data)[number];
+}
+
 /* Where the number of a token is kept at hand, or NULL. */
 static int64_t *known_number(const numbering *keys, int64_t token)
 {
@@ -149,17 +154,23 @@ static rh_status number_token(numbering *keys, int64_t token, bool may_add, int6
 }
 
 /* Integers from arrays that have the sign bit set are spelled out, to tell them from words. */
+static rh_status token_of(numbering *keys, const rh_i_input_item *item, rh_dtype dtype, int64_t id,
+                          int64_t *token)
+{
+    *token = id;
+    if (id >= 0 || item->has_tokens)
+        return RH_OK;
+    char text[INTEGER_TEXT];
+    int size = dtype == RH_UINT64 ? snprintf(text, sizeof text, "%" PRIu64, (uint64_t)id)
+                                  : snprintf(text, sizeof text, "%" PRId64, id);
+    return make_token_now(keys, (rh_i_bytes){text, (size_t)size}, token);
+}
+
 static rh_status next_token(numbering *keys, const rh_i_input_item *item, rh_i_cursor *cursor,
                             int64_t *token)
 {
     rh_status status = rh_i_cursor_integer(cursor, token);
-    if (status != RH_OK || *token >= 0 || item->has_tokens)
-        return status;
-    char text[INTEGER_TEXT];
-    int size = cursor->array->dtype == RH_UINT64
-                   ? snprintf(text, sizeof text, "%" PRIu64, (uint64_t)*token)
-                   : snprintf(text, sizeof text, "%" PRId64, *token);
-    return make_token_now(keys, (rh_i_bytes){text, (size_t)size}, token);
+    return status == RH_OK ? token_of(keys, item, cursor->array->dtype, *token, token) : status;
 }
 
 /* Prepare for the tokens that a cursor will give next. */
@@ -235,23 +246,103 @@ static bool refers_to(const numbering *keys, const rh_i_input_item *item, int en
     return item->ids[end] && rh_i_staging_end(keys->staging, item, end) == keys->type;
 }
 
+/* If the next id has no number yet, append it as it stands in its array, and its element type. */
+static rh_status list_new_id(numbering *keys, const rh_i_input_item *item, rh_i_cursor *cursor,
+                             int64_t row, rh_i_spill *new_ids)
+{
+    const int64_t count = keys->tokens.count;
+    int64_t token = 0;
+    int64_t number = 0;
+    rh_status status = next_token(keys, item, cursor, &token);
+    if (status == RH_OK && row % RH_I_WARM_ENTRIES == 0)
+        look_ahead(keys, cursor);
+    if (status == RH_OK)
+        status = number_token(keys, token, may_add_key(keys, item, token), &number);
+    if (status != RH_OK || keys->tokens.count == count)
+        return status;
+    int64_t id[2] = {0, cursor->array->dtype};
+    memcpy(id, cursor->at - sizeof *id, sizeof *id);
+    return rh_i_spill_append(new_ids, id, sizeof id);
+}
+
+static rh_status number_new_ids(numbering *keys, const rh_i_input_item *item, rh_i_array *new_ids)
+{
+    rh_i_cursor cursor = {.array = new_ids, .task = keys->staging->task, .stage = "numbering keys"};
+    rh_status status = RH_OK;
+    for (int64_t row = 0, token = 0; status == RH_OK && row < new_ids->rows; row++) {
+        const void *id = NULL;
+        status = rh_i_cursor_next(&cursor, &id);
+        if (status == RH_OK)
+            status = token_of(keys, item, (rh_dtype)((const int64_t *)id)[1], *(const int64_t *)id,
+                              &token);
+        if (status == RH_OK)
+            status = number_token(keys, token, true, &token);
+    }
+    rh_i_cursor_free(&cursor);
+    return status;
+}
+
+static void forget_since(numbering *keys, int64_t count)
+{
+    for (int64_t number = count; number < keys->tokens.count; number++) {
+        int64_t *known = known_number(keys, token_at(keys, number));
+        if (known)
+            *known = 0;
+    }
+    rh_i_dictionary_truncate(&keys->tokens, count);
+}
+
+/* Each rank finds the new keys in its share of an item's rows. Taken in rank order, those lists
+ * have the keys in the order in which the whole item has them. */
+static rh_status number_together(numbering *keys, const rh_i_input_item *item, int first, int last)
+{
+    const rh_i_task *task = keys->staging->task;
+    const rh_i_range share = rh_i_group_share(task->group, item->ids[first]->rows);
+    const int64_t count = keys->tokens.count;
+    rh_i_cursor ends[] = {{item->ids[0], task, "numbering keys", .loaded = share.first},
+                          {item->ids[1], task, "numbering keys", .loaded = share.first}};
+    rh_i_spill spill = {.task = task, .is_shared = true};
+    rh_status status = RH_OK;
+    for (int64_t row = share.first; status == RH_OK && row < share.end; row++)
+        for (int end = first; status == RH_OK && end <= last; end++)
+            status = list_new_id(keys, item, &ends[end], row, &spill);
+    rh_i_cursor_free(&ends[0]);
+    rh_i_cursor_free(&ends[1]);
+    forget_since(keys, count);
+    rh_i_array *new_ids = NULL;
+    status = rh_i_spill_finish(&spill, status,
+                               &(rh_i_array){.dtype = RH_INT64, .ndim = 1, .shape = {2}}, &new_ids);
+    if (status == RH_OK)
+        status = number_new_ids(keys, item, new_ids);
+    rh_i_array_release(&new_ids);
+    return status;
+}
+
 /* The two ends of edges are read together, so that keys are numbered as they stand in the file. */
 static rh_status translate(numbering *keys, rh_i_input_item *item)
 {
     const rh_i_task *task = keys->staging->task;
     int first = refers_to(keys, item, 0) ? 0 : 1;
     int last = refers_to(keys, item, 1) ? 1 : 0;
+    if (first > last)
+        return RH_OK;
+    const rh_i_range share = rh_i_group_share(task->group, item->ids[first]->rows);
     translation ends[2];
     rh_status status = RH_OK;
     for (int end = first; end <= last; end++) {
         if (status == RH_OK && item->ids[end]->dtype != RH_UINT64)
             status = rh_i_view_cast(&item->ids[end], RH_INT64, NULL);
-        ends[end] = (translation){
-            {.array = item->ids[end], .task = task, .stage = "numbering keys"}, {.task = task}};
+        ends[end] = (translation){{item->ids[end], task, "numbering keys", .loaded = share.first},
+                                  {.task = task, .is_shared = true}};
     }
-    for (int64_t row = 0; status == RH_OK && first <= last && row < item->ids[first]->rows; row++)
+    if (status == RH_OK && rh_i_group_size(task->group) > 1 && may_add_key(keys, item, 0))
+        status = number_together(keys, item, first, last);
+    for (int64_t row = share.first; status == RH_OK && row < share.end; row++)
         for (int end = first; status == RH_OK && end <= last; end++)
             status = translate_row(keys, item, &ends[end], row);
+    int64_t has_dangling = item->has_dangling;
+    status = rh_i_group_all_reduce(task->group, status, RH_I_MAX, &has_dangling, 1);
+    item->has_dangling = has_dangling;
     for (int end = first; end <= last; end++)
         status = finish_translation(&ends[end], status, &item->ids[end]);
     return status;
@@ -275,11 +366,6 @@ static rh_status load_keys(numbering *keys)
     return status;
 }
 
-static int64_t token_at(const numbering *keys, int64_t number)
-{
-    return ((const int64_t *)keys->tokens.bytes.data)[number];
-}
-
 static rh_status store_keys(numbering *keys)
 {
     static const char zeros[RH_I_MAX_KEY];
@@ -287,10 +373,11 @@ static rh_status store_keys(numbering *keys)
     size_t width = 1;
     for (int64_t n = 0; n < keys->tokens.count; n++)
         width = rh_i_max(width, token_text(keys->staging, token_at(keys, n), room).size);
-    rh_i_spill spill = {.task = keys->staging->task};
+    rh_i_spill spill = {.task = keys->staging->task, .is_shared = true};
+    const rh_i_range share = rh_i_group_share(spill.task->group, keys->tokens.count);
     rh_status status =
         rh_i_spill_expect(spill.task, keys->tokens.count * (int64_t)width, "the keys");
-    for (int64_t n = 0; status == RH_OK && n < keys->tokens.count; n++) {
+    for (int64_t n = share.first; status == RH_OK && n < share.end; n++) {
         rh_i_bytes key = token_text(keys->staging, token_at(keys, n), room);
         status = rh_i_spill_append(&spill, key.data, key.size);
         if (status == RH_OK)

@@ -33,6 +33,13 @@ rh_status rh_i_stream_open(const rh_i_task *task, const char *path, rh_i_stream 
 {
     bool is_input = strcmp(path, "-") == 0;
     *stream = (rh_i_stream){.task = task, .label = is_input ? "standard input" : path};
+    struct stat about;
+    if (task->group && task->group->size > 1 &&
+        (is_input ||
+         (stat(path, &about) == 0 && (S_ISFIFO(about.st_mode) || S_ISCHR(about.st_mode)))))
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "%s can be read only once, so --parallel cannot take it; save it to files",
+                         stream->label);
     stream->descriptor =
         is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (stream->descriptor < 0)
@@ -43,7 +50,6 @@ rh_status rh_i_stream_open(const rh_i_task *task, const char *path, rh_i_stream 
         return rh_i_fail(RH_ERR_NOMEM, "out of memory while opening %s", path);
     }
     gzbuffer(stream->file, ZLIB_BUFFER);
-    struct stat about;
     if (fstat(stream->descriptor, &about) == 0 && S_ISREG(about.st_mode))
         stream->file_size = about.st_size;
     rh_status status = read_file(stream, stream->head, RH_I_HEAD_BYTES, &stream->head_size);

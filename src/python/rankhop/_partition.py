@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import chain
 from typing import Any
 
@@ -26,6 +27,7 @@ from ._ffi import (
 from ._merge_splits import are_splits, merge_splits
 from ._schema import EDGE, NODE, type_name
 from ._times import to_counts
+from ._world import World
 
 
 @callback(on_error=False)
@@ -59,9 +61,10 @@ def partition(
     *,
     owners: ArrayLike | Mapping[str, ArrayLike] | None = None,
     unsplit: Any = None,
+    parallel: World | bool = False,
     **options: Any,
 ) -> None:
-    """Write a graph to the folder out, in parts. One process calls it, and it needs no MPI.
+    """Write a graph to the folder out, in parts. Unless parallel, it needs no MPI.
 
     data is a PyG Data or HeteroData; a dict of arrays, named as the files in a folder of arrays
     are; a path; or None where the options name the files. owners gives each node's part, by type
@@ -73,14 +76,31 @@ def partition(
     data may also be the three results of PyG's RandomLinkSplit, which become the splits "train",
     "val" and "test", or a dict of such graphs by name. unsplit, the graph that was split, gives
     the test links their edge attributes.
+
+    With parallel, the call is collective: the ranks of that World, or for True all that were
+    launched, share the work. All pass the same arguments, so an array is whole on each.
     """
-    if is_frame(data):
-        raise TypeError("say what a data frame holds: partition(None, out, parts, edges=frame)")
-    if are_splits(data):
-        data = merge_splits(data, unsplit, options, _named_arrays)
-    elif unsplit is not None:
-        raise TypeError("unsplit goes with the results of RandomLinkSplit")
-    run_job(data, out, {"parts": parts, **options}, owners, {}, [])
+    if parallel is True:
+        with World() as everyone:
+            partition(
+                data, out, parts, owners=owners, unsplit=unsplit, parallel=everyone, **options
+            )
+        return
+    if parallel is not False and not isinstance(parallel, World):
+        raise TypeError(f"parallel is True, False or a World, not {parallel!r}")
+    world = parallel or None
+    with _together(world):
+        if is_frame(data):
+            raise TypeError("say what a data frame holds: partition(None, out, parts, edges=frame)")
+        if are_splits(data):
+            data = merge_splits(data, unsplit, options, _named_arrays)
+        elif unsplit is not None:
+            raise TypeError("unsplit goes with the results of RandomLinkSplit")
+    run_job(data, out, {"parts": parts, **options}, owners, {}, [], world=world)
+
+
+def _together(world: World | None) -> AbstractContextManager[None]:
+    return world._together(always=True) if world else nullcontext()
 
 
 def _new_job() -> CData:
@@ -104,11 +124,13 @@ def run_job(
     streams: dict[str, Any],
     settings: list[tuple[str, str]],
     more_arrays: Mapping[str, ArrayLike] | None = None,
+    world: World | None = None,
 ) -> None:
     """streams has a schema and batches for each table that the settings name."""
     borrowed: list[CData] = []
     user = ffi.new_handle(borrowed)
-    with _new_job() as cell:
+    with _new_job() as cell, ExitStack() as preparing:
+        preparing.enter_context(_together(world))
         job = cell[0]
         for name, value in [*settings, *_settings(options, streams)]:
             check(lib.rh_partition_set(job, c_text(name), c_text(value)))
@@ -134,7 +156,13 @@ def run_job(
         for node_type, numbers in maps.items() if owners is not None else ():
             borrowed.append(ids_memory(to_ids(numbers)))
             check(lib.rh_partition_add_map(job, c_text(node_type), borrowed[-1], len(borrowed[-1])))
-        check(lib.rh_partition_run(job, c_text(out), lib.on_partition_event, ffi.NULL))
+        rest = (c_text(out), lib.on_partition_event, ffi.NULL)
+        preparing.close()
+        if world is None:
+            check(lib.rh_partition_run(job, *rest))
+            return
+        with world._handle as pointer:
+            check(lib.rh_partition_run_parallel(job, pointer, *rest))
 
 
 def _add_table(job: CData, name: str, schema: Any, batches: Any) -> None:

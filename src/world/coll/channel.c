@@ -65,6 +65,16 @@ rh_i_channel *rh_i_world_channel(rh_world *world)
     return world->channel;
 }
 
+MPI_Comm rh_i_channel_comm(const rh_i_channel *channel)
+{
+    return channel->alltoallv.comm;
+}
+
+rh_status rh_i_channel_abandon(rh_i_channel *channel, rh_status status)
+{
+    return rh_i_world_break(channel->alltoallv.world, status);
+}
+
 bool rh_i_channel_is_collective(const rh_i_channel *channel)
 {
     return !channel->alltoallv.world->info.independent;
@@ -184,14 +194,18 @@ rh_status rh_i_exchange_agree(rh_i_channel *channel, rh_i_signature signature, r
     return rh_i_channel_is_collective(channel) ? rh_i_agree(channel, signature, status) : status;
 }
 
-rh_status rh_i_exchange_any(rh_i_channel *channel, rh_i_signature signature, bool *flag)
+rh_status rh_i_agree_any(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                         bool *flag)
 {
-    if (!rh_i_channel_is_collective(channel))
-        return RH_OK;
-    rh_status status =
-        shake_hands(channel, (rh_i_coll_args){RH_I_AGREE, signature, .more = *flag}, RH_OK);
+    status = shake_hands(channel, (rh_i_coll_args){RH_I_AGREE, signature, .more = *flag}, status);
     *flag |= status == RH_OK && channel->alltoallv.more;
     return status;
+}
+
+rh_status rh_i_exchange_any(rh_i_channel *channel, rh_i_signature signature, bool *flag)
+{
+    return rh_i_channel_is_collective(channel) ? rh_i_agree_any(channel, signature, RH_OK, flag)
+                                               : RH_OK;
 }
 
 rh_status rh_i_channel_stop(rh_i_channel *channel, rh_i_signature signature, rh_status status)

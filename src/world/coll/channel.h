@@ -36,6 +36,11 @@ rh_status rh_i_channel_create(rh_world *world, bool solo, rh_status status, rh_i
 /* Local. Nothing may be pending on it, unless the world is broken. */
 void rh_i_channel_destroy(rh_i_channel **channel);
 
+/* For another library that calls MPI: the communicator of a channel that nothing else uses, and how
+ * to give up on that library's calls. That breaks the world, and returns status. */
+MPI_Comm rh_i_channel_comm(const rh_i_channel *channel);
+rh_status rh_i_channel_abandon(rh_i_channel *channel, rh_status status);
+
 /* Whether exchanges on this channel involve every rank and share their failures. */
 bool rh_i_channel_is_collective(const rh_i_channel *channel);
 
@@ -57,6 +62,10 @@ void rh_i_channel_set_deadline(rh_i_channel *channel, rh_timeout which);
 
 /* Share a status. One handshake. */
 rh_status rh_i_agree(rh_i_channel *channel, rh_i_signature signature, rh_status status);
+
+/* The same, and set *flag if any rank has it set. */
+rh_status rh_i_agree_any(rh_i_channel *channel, rh_i_signature signature, rh_status status,
+                         bool *flag);
 
 /* Share a status with the ranks that take part in the channel's exchanges: with all of them on the
  * collective transport, and otherwise with none. A step between two exchanges may so simply return
