@@ -99,10 +99,7 @@ static bool reaches_every_part(const rh_graph *graph, const rh_i_op *op)
 static bool is_never_drawn(const rh_i_plan *plan, int type)
 {
     const rh_i_type_plan *planned = &plan->types[type];
-    bool drawn = !planned->out || plan->options.subgraph == RH_SUBGRAPH_INDUCED;
-    for (int hop = 0; hop < plan->hops && !drawn; hop++)
-        drawn = planned->fanout[hop] != 0;
-    return planned->withheld || !drawn;
+    return planned->withheld || (planned->out && !rh_i_plan_follows(plan, planned));
 }
 
 rh_status rh_i_hops_prepare(rh_i_sample_state *state, rh_i_channel *channel)

@@ -313,7 +313,7 @@ rh_status rh_i_plan_make(rh_graph *graph, const rh_sampler_options *options, rh_
     if (status == RH_OK)
         status = rh_i_plan_find_reverses(plan, given.reverse_type);
     if (status == RH_OK)
-        rh_i_plan_orient(plan);
+        status = rh_i_plan_orient(plan);
     return status == RH_OK ? rh_i_plan_describe(plan) : status;
 }
 

@@ -69,8 +69,17 @@ rh_status rh_i_plan_read_anchors(rh_i_plan *plan, const rh_sampler_options *opti
 rh_status rh_i_plan_withhold_labels(rh_i_plan *plan);
 rh_status rh_i_plan_read_ppr(rh_i_plan *plan);
 rh_status rh_i_plan_find_reverses(rh_i_plan *plan, const char *reverse_type);
-void rh_i_plan_orient(rh_i_plan *plan);
+rh_status rh_i_plan_orient(rh_i_plan *plan);
 rh_status rh_i_plan_describe(rh_i_plan *plan);
+
+/* Whether a batch can have edges of an edge type. */
+static inline bool rh_i_plan_follows(const rh_i_plan *plan, const rh_i_type_plan *type)
+{
+    bool follows = plan->options.subgraph == RH_SUBGRAPH_INDUCED;
+    for (int hop = 0; hop < plan->hops && !follows; hop++)
+        follows = type->fanout[hop] != 0;
+    return follows && !type->withheld;
+}
 
 /* The type paired with this one by the prefix rev_, else itself if its ends are alike, else -1. */
 int rh_i_plan_reverse_by_name(const rh_i_plan *plan, const rh_type_info *type);

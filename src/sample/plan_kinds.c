@@ -1,10 +1,10 @@
-/* What a plan says of anchors' labels, of personalised PageRank, and of the direction of edges. */
+/* What a plan says of anchors' labels and of personalised PageRank. */
 #include "sample/plan.h"
 
 #include <inttypes.h>
 
 #include "sample/plan_links.h"
-#include "store/query/transpose.h"
+#include "store/graph/graph.h"
 
 static rh_status read_label_type(rh_i_plan *plan, const char *option, const char *name)
 {
@@ -115,17 +115,4 @@ rh_status rh_i_plan_read_ppr(rh_i_plan *plan)
     if (plan->ppr_count == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "the draw ppr needs an edge type whose fan-out is not 0");
     return RH_OK;
-}
-
-void rh_i_plan_orient(rh_i_plan *plan)
-{
-    for (int i = plan->graph->schema->node_type_count; i < plan->type_count; i++) {
-        rh_i_type_plan *type = &plan->types[i];
-        type->out = plan->options.direction == RH_DIRECTION_OUT;
-        if (type->out || type->withheld)
-            type->wide |= rh_i_is_wide(plan->types[type->info->target].info->count);
-        type->reversed = rh_i_type_towards(type->info, true);
-        if (type->out)
-            type->info = &type->reversed;
-    }
 }

@@ -1,9 +1,11 @@
-/* Which edge types hold the reverses of which, for bidirectional batches and for exclusion. */
+/* Which edge types hold the reverses of which, for bidirectional batches, exclusion and labels; and
+ * the reversed graph, on which hops along out-edges run. */
 #include "sample/plan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "store/graph/graph.h"
+#include "store/query/transpose.h"
 
 /* Whether another type can hold the reverses of this one's edges. */
 static bool runs_against(const rh_type_info *type, const rh_type_info *other)
@@ -105,6 +107,18 @@ static void warn_of_opposites(const rh_i_plan *plan)
                      plan->by_name[i]->name, plan->seed_type->name);
 }
 
+/* Likewise for anchors, where most graphs have some type that runs against the labels. */
+static void warn_of_label_reverses(const rh_i_plan *plan, const rh_type_info *labels)
+{
+    for (const rh_i_type_plan *type = plan->types; type < plan->types + plan->type_count; type++)
+        if (runs_against(labels, type->info) && type->info->count == labels->count &&
+            labels->count > 0 && rh_i_plan_follows(plan, type))
+            rh_i_log(plan->graph->world, RH_LOG_WARNING,
+                     "%s has as many edges as %s, and carries messages; if they are the labels' "
+                     "reverses, give it a fan-out of 0, or the labels' relation prefixed by rev_",
+                     type->info->name, labels->name);
+}
+
 static rh_status find_excluded_reverse(rh_i_plan *plan, const char *name)
 {
     if (!name) {
@@ -131,9 +145,64 @@ rh_status rh_i_plan_find_reverses(rh_i_plan *plan, const char *reverse_type)
     for (int i = plan->graph->schema->node_type_count; mirrors && i < plan->type_count; i++)
         if (!plan->types[i].withheld)
             find_mirror(plan, &plan->types[i]);
+    for (int i = 0; i < plan->label_type_count; i++)
+        warn_of_label_reverses(plan, plan->types[plan->label_types[i]].info);
     rh_status status =
         plan->options.exclude_targets ? find_excluded_reverse(plan, reverse_type) : RH_OK;
     for (size_t i = 0; i < plan->attr_count && status == RH_OK; i++)
         status = find_mirror_attr(plan, i);
     return status;
+}
+
+typedef struct renamed {
+    const rh_type_info *type;
+    rh_i_buffer name;
+} renamed;
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const renamed *)a)->name.data, ((const renamed *)b)->name.data);
+}
+
+/* The order of edge types decides a batch, so take that of their names in the reversed graph. */
+static rh_status order_as_reversed(rh_i_plan *plan)
+{
+    int first = plan->graph->schema->node_type_count;
+    size_t count = (size_t)(plan->type_count - first);
+    renamed *types = rh_i_alloc(count, sizeof *types);
+    if (!types)
+        return RH_ERR_NOMEM;
+    rh_status status = RH_OK;
+    for (size_t i = 0; i < count && status == RH_OK; i++) {
+        const rh_type_info *type = types[i].type = plan->by_name[(size_t)first + i];
+        rh_i_bytes relation = relation_of(plan, type);
+        status = rh_i_buffer_print(&types[i].name, "%s__%.*s__%s",
+                                   plan->types[type->target].info->name, (int)relation.size,
+                                   relation.data, plan->types[type->source].info->name);
+    }
+    if (status == RH_OK)
+        qsort(types, count, sizeof *types, compare_names);
+    for (int place = first; place < plan->type_count && status == RH_OK; place++) {
+        plan->by_name[place] = types[place - first].type;
+        plan->types[plan->by_name[place]->index].place = place;
+    }
+    for (size_t i = 0; i < count; i++)
+        rh_i_buffer_free(&types[i].name);
+    free(types);
+    return status;
+}
+
+rh_status rh_i_plan_orient(rh_i_plan *plan)
+{
+    bool out = plan->options.direction == RH_DIRECTION_OUT;
+    for (int i = plan->graph->schema->node_type_count; i < plan->type_count; i++) {
+        rh_i_type_plan *type = &plan->types[i];
+        type->out = out;
+        if (out || type->withheld)
+            type->wide |= rh_i_is_wide(plan->types[type->info->target].info->count);
+        type->reversed = rh_i_type_towards(type->info, true);
+        if (out)
+            type->info = &type->reversed;
+    }
+    return out ? order_as_reversed(plan) : RH_OK;
 }

@@ -246,11 +246,11 @@ int64_t reference_fanout(const reference *ref, int type, size_t hop)
 /* A type's place if node types and then edge types were listed by name. */
 int reference_place_of(const reference *ref, int type)
 {
-    const rh_type_info *own = ref->types[type].info;
+    const reference_type *own = &ref->types[type];
     int place = 0;
     for (const reference_type *other = ref->types; other < ref->types + ref->type_count; other++)
-        place += other->info->kind == own->kind ? strcmp(other->info->name, own->name) < 0
-                                                : other->info->kind == RH_NODE;
+        place += other->info->kind == own->info->kind ? strcmp(other->name, own->name) < 0
+                                                      : other->info->kind == RH_NODE;
     return place;
 }
 

@@ -19,6 +19,7 @@ typedef struct reference_type {
     const rh_type_info *info;
     plain_type reversed;
     rh_type_info reversed_info;
+    char name[64]; /* In the graph that is followed. */
     bool withheld; /* It has labels, or their reverses. */
     list pairs[3]; /* Of nodes: positions, roots and scores' bits. Of labels: both ends, and ids. */
     list ids;

@@ -1,5 +1,6 @@
 /* The reference's reversed graph, and what it adds to a batch apart from hops: anchors' labels, and
  * PageRank's nodes. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "sample/reference.h"
@@ -36,6 +37,7 @@ void reference_set_types(reference *ref, const plain_graph *graph, const rh_sche
         reference_type *type = &ref->types[i];
         const rh_type_info *info = type->info = rh_schema_type(schema, i);
         type->plain = plain_graph_type(graph, info->name);
+        snprintf(type->name, sizeof type->name, "%s", info->name);
         if (info->kind == RH_NODE)
             continue;
         plain_type_reverse(type->plain, rh_schema_type(schema, info->source)->count,
@@ -51,6 +53,9 @@ void reference_set_types(reference *ref, const plain_graph *graph, const rh_sche
         if (options->direction == RH_DIRECTION_OUT) {
             type->plain = &type->reversed;
             type->info = &type->reversed_info;
+            const char *middle = strstr(info->name, "__"), *target = strstr(middle + 2, "__") + 2;
+            snprintf(type->name, sizeof type->name, "%s%.*s%.*s", target, (int)(target - middle),
+                     middle, (int)(middle - info->name), info->name);
         }
     }
     assert_ok(rh_schema_find_type(schema, options->seed_kind, seed_type, &ref->seed_type));
