@@ -178,6 +178,40 @@ def test_exclusion_warns_of_a_type_that_may_hold_the_reverses(shop):
     assert not run(*links, "--exclude-targets", "--reverse-type", BOUGHT).stderr
 
 
+def test_sample_follows_out_edges_in_their_stored_direction(shop):
+    words = ["sample", shop, "--seed-type", "user", "--seeds", 1, "--fanout", -1]
+    batch = ask(*words, "--direction", "out", "--storage-ranks", 1, ranks=3)
+    assert (batch["n_id"], batch["e_id"]) == (
+        {"user": [1], "item": [0, 2]},
+        {BUYS: [1, 4], BOUGHT: []},
+    )
+    assert batch["edge_index"][BUYS] == [[0, 0], [0, 1]]
+    assert not {"labels", "ppr_index", "ppr_score"} & batch.keys()
+
+
+def test_sample_labels_anchors_and_warns_of_their_reverses(shop):
+    words = ["sample", shop, "--positive-type", BUYS, "--seeds", "2,1", "--fanout", -1]
+    done = run(RANKHOP, *words)
+    assert f"{BOUGHT} has as many edges as {BUYS}" in done.stderr
+    assert "labels: 2:0 1:0 1:2\n" in done.stdout
+    done = run(RANKHOP, *words, "--fanout", f"{BOUGHT}=0", "--json")
+    labels = {"edge_label_index": [[0, 1, 1], [0, 0, 1]], "label_id": [2, 1, 4]}
+    assert (json.loads(done.stdout)["labels"], done.stderr) == ({BUYS: labels}, "")
+    assert "not above 0" in complaint(RANKHOP, *words, "--max-positives", 0, status=2)
+
+
+def test_sample_prints_pagerank_scores(shop):
+    """A walk from item 1 stops there, or at its only buyer, and may go no further."""
+    words = ["sample", shop, "--seed-type", "item", "--seeds", 1, "--fanout", 5, "--draw", "ppr"]
+    words += ["--ppr-alpha", 0.75, "--fanout", f"{BOUGHT}=0"]
+    batch = ask(*words)
+    assert batch["n_id"] == {"user": [0], "item": [1]}
+    assert batch["ppr_index"] == {"user": [[0], [0]], "item": [[0], [0]]}
+    assert batch["ppr_score"] == {"user": [0.1875], "item": [0.75]}
+    assert "scores of root 0: 0=0.1875\n" in run(RANKHOP, *words).stdout
+    assert "not above 0" in complaint(RANKHOP, *words, "--ppr-eps", 0, status=2)
+
+
 def test_the_random_seed_alone_decides_a_batch(tmp_path):
     run(RANKHOP, "generate", tmp_path / "arrays", "--nodes", 300)
     one, four = (partition(tmp_path / "arrays", tmp_path / str(parts), parts) for parts in (1, 4))

@@ -44,6 +44,16 @@ static void load_steadily(rh_graph *graph, void *user)
     self.options.cache_bytes = 10000;
     assert_steady(&self, 2);
 
+    self.options.cache_bytes = 0;
+    rh_sampler_options usual = self.sampler;
+    self.sampler.draw = RH_DRAW_PPR;
+    self.sampler.ppr_eps = 0.01;
+    self.sampler.direction = RH_DIRECTION_OUT;
+    self.sampler.hops = 1;
+    assert_steady(&self, 0);
+    self.sampler = usual;
+    self.options.cache_bytes = 10000;
+
     self.options.seed_set = NULL;
     const plain_type *edges = user;
     rig_give(&self, edges->sources, edges->targets, 1000);
@@ -117,9 +127,27 @@ static void load_every_edge(rh_graph *graph, void *user)
     assert_ok(rh_loader_destroy(&loader));
 }
 
+enum { NODES = 20000, EDGES = 200000, ROUND_BYTES = 1 << 16 };
+
+/* Out-edges keep 12 bytes an edge and 8 a node. Building them takes 4 more an edge, and rounds. */
+static void transpose(rh_graph *graph, void *user)
+{
+    (void)user;
+    int64_t before = hooks_resources().bytes, degree = 0;
+    hooks_peak_bytes();
+    assert_ok(rh_graph_out_degrees(graph, NULL, (rh_id[]){0}, 1, &degree));
+    int64_t kept = sum_over_ranks(graph, hooks_resources().bytes - before);
+    int64_t peak = sum_over_ranks(graph, hooks_peak_bytes() - before);
+    int64_t index = 12L * EDGES + 8L * NODES, buffers = place_in(graph)->size * 12L * ROUND_BYTES;
+    if (test_rank() == 0)
+        printf("out-edges keep %.0f bytes, and take %.0f at the peak\n", (double)kept,
+               (double)peak);
+    ck_assert(kept >= index && kept <= index + buffers && peak <= index + 4L * EDGES + buffers);
+}
+
 START_TEST(memory_falls_as_ranks_are_added)
 {
-    plain_graph *large = plain_graph_create(PLAIN_RANDOM, 20000, 200000, 1);
+    plain_graph *large = plain_graph_create(PLAIN_RANDOM, NODES, EDGES, 1);
     const char *large_path = write_plain(large, 4);
     plain_graph_destroy(large);
     int64_t before = hooks_resources().bytes;
@@ -137,6 +165,7 @@ START_TEST(memory_falls_as_ranks_are_added)
     }
     ck_assert_int_lt(most[1], most[0] * 7 / 10);
     ck_assert_int_lt(most[2], most[1] * 7 / 10);
+    test_on_graph(&(test_setup){.round_bytes = ROUND_BYTES}, large_path, transpose, NULL);
 }
 END_TEST
 

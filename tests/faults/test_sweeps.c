@@ -170,6 +170,43 @@ static void sample_links(trial *self)
     sample_once(self, &setup);
 }
 
+static void sample_out_edges(trial *self)
+{
+    int64_t degrees[COUNT];
+    if (asks(self, rh_graph_out_degrees(self->graph, NULL, ids, COUNT, degrees)))
+        note(self, degrees, sizeof degrees);
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, NULL, COUNT);
+    setup.sampler.direction = RH_DIRECTION_OUT;
+    setup.sampler.hops = 1;
+    setup.sampler.weight_attr = "edge_weight";
+    sample_once(self, &setup);
+}
+
+/* The graph's only edge type is the labels, so there can be no hop. */
+static void sample_anchors(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, NULL, COUNT);
+    setup.sampler.positive_type = "node__to__node";
+    setup.sampler.hops = setup.sampler.attr_count = 0;
+    setup.sampler.disjoint = true;
+    sample_once(self, &setup);
+}
+
+static void sample_by_pagerank(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, NULL, 2);
+    setup.sampler.draw = RH_DRAW_PPR;
+    setup.sampler.ppr_eps = 0.02;
+    setup.sampler.hops = setup.sampler.attr_count = 1;
+    sample_once(self, &setup);
+}
+
 static void load_some(trial *self, const rig *setup)
 {
     rh_loader *loader = NULL;
@@ -415,6 +452,9 @@ static const scene scenes[] = {
     {"keys", translate_keys, HOOK_ALLOCATION, .frozen = true},
     {"call", call_servers, HOOK_ALLOCATION,
      .unfit = 1U << LAYOUT_COLLECTIVE | 1U << LAYOUT_BLOCKING},
+    {"out-edges", sample_out_edges, .kind = HOOK_ALLOCATION},
+    {"anchors", sample_anchors, .kind = HOOK_ALLOCATION},
+    {"pagerank", sample_by_pagerank, .kind = HOOK_ALLOCATION},
 };
 
 START_TEST(every_rank_gets_the_error_and_nothing_leaks)

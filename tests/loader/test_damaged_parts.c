@@ -38,6 +38,9 @@ static const struct use {
                  .exclude_targets = true},
      .reads_sources_at_once = true},
     {.loader.cache_bytes = 400, .reads_sources_at_once = true},
+    {.sampler = {.direction = RH_DIRECTION_OUT, .weight_attr = "edge_weight"},
+     .reads_sources_at_once = true},
+    {.sampler = {.draw = RH_DRAW_PPR, .ppr_eps = 0.02, .subgraph = RH_SUBGRAPH_INDUCED}},
 };
 
 /* One batch has all of a rank's seeds, and its second hop takes every edge. */
@@ -48,7 +51,7 @@ static void init_use(rig *self, rh_graph *graph, const struct use *use)
     self->sampler = use->sampler;
     self->sampler.struct_size = sizeof self->sampler;
     self->sampler.fanout = fanout;
-    self->sampler.hops = RH_I_COUNT_OF(fanout);
+    self->sampler.hops = use->sampler.draw == RH_DRAW_PPR ? 1 : RH_I_COUNT_OF(fanout);
     self->sampler.attrs = self->attrs;
     self->sampler.attr_count = RH_I_COUNT_OF(self->attrs);
     self->sampler.negative_ratio = self->sampler.threads = 1;
@@ -154,9 +157,9 @@ static void expect_refusals(rh_graph *graph, void *sources)
     for (const struct use *use = uses; use < uses + RH_I_COUNT_OF(uses); use++) {
         bool created = false;
         assert_fails(try_use(graph, use, &created), RH_ERR_FORMAT, "part-00001.h5 is damaged");
-        /* Only a loader of links reads edge ids as it is created. */
-        ck_assert(created != (*(bool *)sources ? use->reads_sources_at_once
-                                               : use->sampler.seed_kind == RH_EDGE));
+        bool reads_ids_at_once =
+            use->sampler.seed_kind == RH_EDGE || use->sampler.direction == RH_DIRECTION_OUT;
+        ck_assert(created != (*(bool *)sources ? use->reads_sources_at_once : reads_ids_at_once));
     }
 }
 

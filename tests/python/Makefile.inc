@@ -26,6 +26,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_layerwise.py \
 	tests/python/pyg/test_links.py \
+	tests/python/pyg/test_samplers.py \
 	tests/python/pyg/test_sampling.py \
 	tests/python/pyg/test_tables.py \
 	tests/python/pyg/test_training.py \
