@@ -105,6 +105,28 @@ def profile(loader: Section) -> str:
     return markdown(header, map(line, shown))
 
 
+def directions(section: Section) -> str:
+    def line(row: str) -> list[str]:
+        speeds = (cell(section, row, way) for way in ("in", "out"))
+        first = (spread([median(section.values(row, way, "startup_s"))]) for way in ("in", "out"))
+        return [row, *speeds, ratio(section, row, "in", "out"), " s, ".join(first) + " s"]
+
+    header = ["Work", "In-edges", "Out-edges", "Time, out / in", "Launch to first batch"]
+    return markdown(header, map(line, section.rows))
+
+
+def pagerank(section: Section) -> str:
+    def line(row: str) -> list[str]:
+        runs = section.runs(row, "rankhop")
+        edges = median(run["per_batch"]["scanned_edges"] for run in runs) / SEEDS_PER_BATCH
+        rounds = median(run["per_batch"]["rounds"] for run in runs)
+        memory = median(run["rank_peak_rss_mib"] for run in runs)
+        return [row, cell(section, row, "rankhop"), *map(digits, (edges, rounds, memory))]
+
+    header = ["`ppr_eps`", "Seeds a second", "Edges for a seed", "Rounds", "A rank's peak, MiB"]
+    return markdown(header, map(line, section.rows))
+
+
 def calls(section: Section) -> str:
     idle = section.values("call-idle", "rankhop", "idle_cpu_percent")
     rows = [
@@ -133,6 +155,8 @@ def make_all(results: Results) -> dict[str, str]:
         "network": (lambda s: side_by_side([s], ("DistDGL", "rankhop", "cache 21M"), 2), "network"),
         "narrow": (lambda s: side_by_side([s], ("rankhop", "float8", "qint8"), 2), "network"),
         "storage": (lambda s: side_by_side([s], ("DistDGL", "1 storage, 1 compute"), 1), "loader"),
+        "directions": (directions, "directions"),
+        "pagerank": (pagerank, "pagerank"),
         "hubs": (hubs.table, "hubs"),
         "graphs": (molecules.table, "graphs"),
         "balance": (molecules.balance_table, "graphs"),

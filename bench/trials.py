@@ -162,6 +162,28 @@ def kinds(s: Setup) -> Iterator[Trial]:
         yield Trial(kind, "rankhop", s.rankhop("loader", graph, *options.split()))
 
 
+def directions(s: Setup) -> Iterator[Trial]:
+    """The graphs are symmetric, so both directions draw as many edges. y is the narrowest row."""
+    table = {
+        "`large`, structure": ("large", "--attrs y"),
+        "`large`, with features": ("large", ""),
+        "`small`, weighted": ("timed", "--weight-attr edge_weight --attrs y,edge_weight"),
+        "`small`, temporal": (
+            "timed",
+            "--time-attr edge_time --seed-time-attr seed_time --attrs y",
+        ),
+    }
+    for row, (graph, options) in table.items():
+        for way in ("in", "out"):
+            yield Trial(row, way, s.rankhop("loader", graph, "--direction", way, *options.split()))
+
+
+def pagerank(s: Setup) -> Iterator[Trial]:
+    for eps in ("1e-3", "1e-4"):
+        options = ("--draw", "ppr", "--fanout", 32, "--ppr-eps", eps)
+        yield Trial(eps, "rankhop", s.rankhop("loader", "large", *options))
+
+
 def hubs(s: Setup) -> Iterator[Trial]:
     for row, (plain, added) in hub_graph.TRIALS.items():
         yield Trial(row, "without", s.rankhop("loader", "hubs", *plain.split()))
@@ -246,6 +268,8 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
         loader,
         single,
         kinds,
+        directions,
+        pagerank,
         hubs,
         graphs,
         network,
