@@ -16,6 +16,12 @@ RH_API rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, co
                                       rh_dtype dtype, int ndim, const int64_t *shape,
                                       const rh_attr **out);
 
+/** The same for an edge attribute, whose ids are edge ids. Each write, like each lookup, first asks
+ *  where the edges are stored. */
+RH_API rh_status rh_graph_create_edge_attr(rh_graph *graph, const char *edge_type, const char *name,
+                                           rh_dtype dtype, int ndim, const int64_t *shape,
+                                           const rh_attr **out);
+
 /** Free the rows of a created attribute. Later use of it fails. Collective. */
 RH_API rh_status rh_attr_drop(const rh_attr *attr);
 
@@ -40,7 +46,7 @@ RH_API rh_status rh_attr_save(const rh_attr *attr, const char *path);
 
 /** Add a created attribute to a data set, at the cost of its own bytes. Whoever opens the data set
  *  afterwards finds it stored. Collective; the ranks share the writing, and so the file system.
- *  @param[in] path    A data set with the same nodes of the attribute's type, in any parts.
+ *  @param[in] path    A data set with the same ids of the attribute's type, in any parts.
  *  @param[in] replace Whether an attribute of that name may be there already.
  *  @return RH_ERR_STATE, with nothing changed, if another job changes the data set meanwhile. */
 RH_API rh_status rh_attr_store(const rh_attr *attr, const char *path, bool replace);

@@ -19,13 +19,20 @@ static rh_status find_greatest(rh_i_channel *channel, int ranks, int *value)
     return status;
 }
 
+/* Each attribute of a plan, and then its mirror's twin, if it is a created one; or else NULL. */
+static const rh_attr *created_attr(const rh_i_plan *plan, size_t place)
+{
+    const rh_attr *attr = (place % 2 == 0 ? plan->attrs : plan->mirror_attrs)[place / 2];
+    return attr && attr->index < 0 ? attr : NULL;
+}
+
 rh_status rh_i_refresh_init(rh_i_refresh *refresh, const rh_i_plan *plan, rh_i_channel *channel,
                             int depth)
 {
     *refresh = (rh_i_refresh){.plan = plan, .depth = depth};
     bool any = false;
-    for (size_t index = 0; index < plan->attr_count; index++)
-        any |= plan->attrs[index]->index < 0;
+    for (size_t index = 0; index < 2 * plan->attr_count; index++)
+        any |= created_attr(plan, index) != NULL;
     if (!any)
         return RH_OK;
 
@@ -45,9 +52,10 @@ static rh_status refresh_check(rh_i_refresh *refresh, int64_t step)
     const rh_i_plan *plan = refresh->plan;
     uint64_t writes = 0;
     rh_status status = RH_OK;
-    for (size_t index = 0; refresh->channel && index < plan->attr_count && status == RH_OK; index++)
-        if (plan->attrs[index]->index < 0)
-            status = rh_i_attr_count_writes(plan->attrs[index], refresh->channel, &writes);
+    for (size_t index = 0; refresh->channel && index < 2 * plan->attr_count && status == RH_OK;
+         index++)
+        if (created_attr(plan, index))
+            status = rh_i_attr_count_writes(created_attr(plan, index), refresh->channel, &writes);
     if (status == RH_OK && (step < 0 || writes != refresh->writes)) {
         refresh->writes = writes;
         refresh->stale_end = step < 0 ? 0 : step + refresh->depth;
@@ -70,14 +78,19 @@ static rh_status refresh_batch(const rh_i_refresh *refresh, rh_batch *batch)
              step);
     rh_i_signature signature = {"rh_loader_next", subject, (uint64_t)step};
     rh_status status = rh_i_agree(refresh->channel, signature, RH_OK);
-    for (size_t index = 0; index < plan->attr_count && status == RH_OK; index++) {
-        const rh_attr *attr = plan->attrs[index];
-        if (attr->index >= 0)
+    for (size_t index = 0; index < 2 * plan->attr_count && status == RH_OK; index++) {
+        const rh_attr *attr = created_attr(plan, index);
+        if (!attr)
             continue;
-        const rh_batch_nodes *nodes = &batch->types[attr->info.type->index].nodes;
-        rh_fetch fetch = {attr, nodes->n_id, (size_t)nodes->count, rh_batch_rows(batch, index)};
-        rh_i_lookup lookup = {plan->graph, signature.call, &fetch, 1,
-                              .distinct = !plan->options.disjoint};
+        const rh_i_batch_type *type = &batch->types[plan->attrs[index / 2]->info.type->index];
+        const rh_i_buffer *ids = attr->info.type->kind == RH_NODE ? &type->ids
+                                 : index % 2 == 0                 ? &type->addresses
+                                                                  : &type->mirrored;
+        rh_fetch fetch = {attr, rh_i_int64s(ids), rh_i_batch_count(type),
+                          rh_batch_rows(batch, index / 2)};
+        rh_i_lookup lookup = {
+            plan->graph, signature.call,           &fetch,
+            1,           .edges_by_address = true, .distinct = !plan->options.disjoint};
         status = rh_i_lookup_run(refresh->channel, &lookup, RH_OK);
     }
     return status;
@@ -171,9 +184,13 @@ static rh_status lock(rh_loader *loader)
 {
     if (!loader)
         return rh_i_fail(RH_ERR_ARGUMENT, "the loader is NULL");
+    /* First of all, since the holder may be waiting for the sample_fn that makes this call. */
+    rh_status status = rh_i_world_check(loader->world);
+    if (status != RH_OK)
+        return status;
     if (pthread_mutex_lock(&loader->mutex) != 0)
         return rh_i_fail(RH_ERR_STATE, "a loader cannot be used from inside one of its own calls");
-    rh_status status = rh_i_world_check(loader->world);
+    status = rh_i_world_check(loader->world);
     if (status == RH_OK && !loader->queue)
         status = rh_i_fail(RH_ERR_STATE, "the loader has stopped, as its world is shutting down");
     return status == RH_OK ? RH_OK : unlock(loader, status);

@@ -329,13 +329,24 @@ class Graph(ClosedTogether):
         row_shape: int | Sequence[int] = (),
         dtype: DTypeLike = "float32",
         node_type: str | None = None,
+        *,
+        edge_type: TypeName | None = None,
     ) -> None:
-        """Add a writable node attribute, in memory and filled with zeros. Collective."""
+        """Add a writable attribute, in memory and filled with zeros. Collective.
+
+        It is one of nodes, unless edge_type is given.
+        """
         with self._handle as pointer:
             with self.world._together(always=True):
+                if node_type is not None and edge_type is not None:
+                    raise ValueError("an attribute has a node_type or an edge_type, not both")
+                owner = node_type if edge_type is None else type_name(edge_type, self.edge_types)
                 shape = to_ids(row_shape)
-                asked = (c_text(node_type), c_text(name), dtype_code(dtype), shape.size)
-            output("rh_attr *", lib.rh_graph_create_attr, pointer, *asked, ids_memory(shape))
+                asked = (c_text(owner), c_text(name), dtype_code(dtype), shape.size)
+            create = (
+                lib.rh_graph_create_attr if edge_type is None else lib.rh_graph_create_edge_attr
+            )
+            output("rh_attr *", create, pointer, *asked, ids_memory(shape))
 
     def put(self, name: AttrName, ids: ArrayLike, rows: ArrayLike) -> None:
         """Write rows of a created attribute, for any ids. Collective.

@@ -185,8 +185,8 @@ static rh_status write_created(const saving *save, int part, const rh_i_stored *
     const rh_i_slot slot = array->slot;
     const rh_i_type *type = &save->schema->types[slot.type];
     const rh_attr *attr = NULL;
-    rh_status status =
-        rh_graph_node_attr(save->graph, type->info.name, type->attrs[slot.member].name, &attr);
+    rh_status status = (type->info.kind == RH_NODE ? rh_graph_node_attr : rh_graph_edge_attr)(
+        save->graph, type->info.name, type->attrs[slot.member].name, &attr);
     if (status != RH_OK)
         return status;
     const rh_i_mutable_key key = rh_i_mutable_key_of(attr);

@@ -33,13 +33,14 @@ static rh_status find_place(storing *store, bool replace)
     const rh_attr_info *info = &store->attr->info;
     const rh_dataset *base = store->base;
     const rh_type_info *type = NULL;
-    rh_status status = rh_schema_find_type(base->schema, RH_NODE, info->type->name, &type);
+    rh_status status = rh_schema_find_type(base->schema, info->type->kind, info->type->name, &type);
     if (status != RH_OK)
         return rh_i_fail(status, "in %s, %s", base->path, rh_last_error());
     if (type->count != info->type->count)
         return rh_i_fail(RH_ERR_ARGUMENT,
-                         "%s has %" PRId64 " nodes of type '%s', but the graph has %" PRId64,
-                         base->path, type->count, type->name, info->type->count);
+                         "%s has %" PRId64 " %s of type '%s', but the graph has %" PRId64,
+                         base->path, type->count, type->kind == RH_NODE ? "nodes" : "edges",
+                         type->name, info->type->count);
     int index = rh_i_schema_attr_index(base->schema, type->index, info->name);
     if (index >= 0 && !replace)
         return rh_i_fail(RH_ERR_EXISTS,

@@ -48,6 +48,37 @@ rh_status rh_i_directory_route(rh_i_router *router, const rh_i_topic *topic, con
     return rh_i_route(router, &list);
 }
 
+typedef struct edge_search {
+    rh_i_topic topic;
+    const rh_id *ids;
+    size_t count;
+    rh_i_address *addresses;
+} edge_search;
+
+static rh_status plan_search(void *user, rh_i_router *router)
+{
+    edge_search *search = user;
+    return rh_i_directory_route(router, &search->topic, search->ids, search->count,
+                                search->addresses);
+}
+
+static rh_status unpack_search(void *user, const rh_i_slice *slice, rh_i_bytes reply)
+{
+    return rh_i_reply_scatter(slice, reply, sizeof(rh_i_address), ((edge_search *)user)->addresses);
+}
+
+rh_status rh_i_locate_edges(const rh_attr *attr, const char *call, const rh_id *ids, size_t count,
+                            rh_i_address **addresses)
+{
+    static const rh_i_phase phase = {plan_search, .unpack = unpack_search};
+    rh_status status = rh_i_check_item_count(count);
+    *addresses = status == RH_OK ? rh_i_alloc_aligned(count, sizeof **addresses) : NULL;
+    if (status == RH_OK && !*addresses)
+        status = RH_ERR_NOMEM;
+    edge_search search = {{attr->info.type->index, 0}, ids, count, *addresses};
+    return rh_i_graph_query(attr->graph, call, attr->info.type, &phase, 1, &search, status);
+}
+
 typedef struct held_edge {
     rh_id id;
     rh_i_address address;

@@ -400,6 +400,8 @@ static rh_status check_fetch(const rh_i_lookup *lookup, const rh_fetch *fetch)
 static rh_i_signature signature_of(const rh_i_lookup *lookup, rh_status status)
 {
     rh_i_signature signature = {lookup->call, NULL, lookup->edges_by_address};
+    if (lookup->attrs_differ)
+        return signature;
     for (size_t i = 0; status == RH_OK && i < lookup->count; i++)
         signature.digest = rh_i_subkey(signature.digest, lookup->fetches[i].attr->tag);
     if (status == RH_OK && lookup->count > 0)
@@ -436,7 +438,7 @@ static rh_status prepare(const rh_i_lookup *lookup, bool held_only, rh_status st
         {plan_directory, .unpack = unpack_addresses},
         {plan_rows, pack_attrs, unpack_rows, copy_held_rows, .streamed = true},
     };
-    bool has_edges = false;
+    bool has_edges = lookup->attrs_differ;
     for (size_t i = 0; status == RH_OK && i < lookup->count; i++) {
         status = check_fetch(lookup, &lookup->fetches[i]);
         has_edges |= status == RH_OK && lookup->fetches[i].attr->info.type->kind == RH_EDGE;

@@ -20,7 +20,8 @@ typedef struct rh_i_lookup {
     rh_i_thread_pool *thread_pool; /* Shares the copying, and does nothing else. May be NULL. */
     /* The ids of edge attributes are each an rh_i_address, which saves asking the directory. */
     bool edges_by_address;
-    bool distinct; /* Ids seldom repeat, so it does not pay to look for repeats. */
+    bool distinct;     /* Ids seldom repeat, so it does not pay to look for repeats. */
+    bool attrs_differ; /* Ranks need not ask for the same attributes. */
 } rh_i_lookup;
 
 /* Even with no fetches it is an exchange, and shares status. */
@@ -48,6 +49,11 @@ rh_status rh_i_graph_has_edges(rh_graph *graph, rh_i_channel *channel, int edge_
  * until then it is scratch. */
 rh_status rh_i_directory_route(rh_i_router *router, const rh_i_topic *topic, const rh_id *ids,
                                size_t count, rh_i_address *addresses);
+
+/* Ask the directory for the addresses of edges of an attribute's type, on the world's channel.
+ * Free *addresses in any case. */
+rh_status rh_i_locate_edges(const rh_attr *attr, const char *call, const rh_id *ids, size_t count,
+                            rh_i_address **addresses);
 
 /* Without communicating: the addresses of edges in the parts that this rank holds, and RH_I_NOWHERE
  * for the others. Ids are checked. The first call for a type sorts its edges, and keeps 16 bytes

@@ -76,7 +76,7 @@ static const rh_i_mutable_key *key_of(const rh_graph *graph, const rh_i_op_reque
 {
     const rh_i_mutable_key *key = (const rh_i_mutable_key *)request->extra.data;
     if (request->extra.size >= sizeof *key && key->type >= 0 &&
-        key->type < graph->schema->node_type_count && key->row_bytes <= RH_I_MAX_ROW_BYTES &&
+        key->type < graph->schema->type_count && key->row_bytes <= RH_I_MAX_ROW_BYTES &&
         (!has_rows || key->type == request->type))
         return key;
     (void)rh_i_malformed("no such created attribute");

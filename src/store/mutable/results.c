@@ -55,36 +55,49 @@ static rh_status tell_servers(const char *call, const rh_attr *attr, const rh_i_
                       run_query(call, &query, &phase, RH_OK));
 }
 
-rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, const char *name,
-                               rh_dtype dtype, int ndim, const int64_t *shape, const rh_attr **out)
+static rh_status create_attr(const char *call, rh_graph *graph, rh_kind kind, const char *type,
+                             const char *name, rh_dtype dtype, int ndim, const int64_t *shape,
+                             const rh_attr **out)
 {
     RH_I_LOCK_CALL(rh_graph_world(graph));
     if (out)
         *out = NULL;
     if (!graph)
-        return rh_i_missing(__func__, "a graph");
+        return rh_i_missing(call, "a graph");
     rh_attr_info info = {.name = name, .dtype = dtype, .ndim = ndim, .shape = shape};
     const rh_attr *attr = NULL;
     rh_status status = name && out && (shape || ndim <= 0)
-                           ? rh_schema_find_type(graph->schema, RH_NODE, node_type, &info.type)
-                           : rh_i_missing(__func__, "a name, a shape and out");
+                           ? rh_schema_find_type(graph->schema, kind, type, &info.type)
+                           : rh_i_missing(call, "a name, a shape and out");
     if (status == RH_OK)
         status = rh_i_attrs_add(graph, &info, &attr);
-    status =
-        rh_i_agree(rh_i_world_channel(graph->world), rh_i_attr_signature(__func__, attr), status);
+    status = rh_i_agree(rh_i_world_channel(graph->world), rh_i_attr_signature(call, attr), status);
     if (status != RH_OK)
         return status;
 
-    status = tell_servers(__func__, attr, &rh_i_op_mutable_create);
+    status = tell_servers(call, attr, &rh_i_op_mutable_create);
     if (status != RH_OK) {
         rh_i_failure failure;
         rh_i_failure_keep(&failure, status);
-        tell_servers(__func__, attr, &rh_i_op_mutable_drop);
+        tell_servers(call, attr, &rh_i_op_mutable_drop);
         return rh_i_failure_raise(&failure);
     }
     rh_i_attr_set_alive(attr, true);
     *out = attr;
     return RH_OK;
+}
+
+rh_status rh_graph_create_attr(rh_graph *graph, const char *node_type, const char *name,
+                               rh_dtype dtype, int ndim, const int64_t *shape, const rh_attr **out)
+{
+    return create_attr(__func__, graph, RH_NODE, node_type, name, dtype, ndim, shape, out);
+}
+
+rh_status rh_graph_create_edge_attr(rh_graph *graph, const char *edge_type, const char *name,
+                                    rh_dtype dtype, int ndim, const int64_t *shape,
+                                    const rh_attr **out)
+{
+    return create_attr(__func__, graph, RH_EDGE, edge_type, name, dtype, ndim, shape, out);
 }
 
 rh_status rh_i_attr_check_created(const rh_attr *attr)
@@ -138,7 +151,14 @@ rh_status rh_attr_put(const rh_attr *attr, const rh_id *ids, size_t count, const
         whole ? rh_i_attr_check_created(attr) : rh_i_missing(__func__, "ids and rows");
     rh_i_item_list list = {&rh_i_op_mutable_put, attr->info.type->index, count, ids,
                            .item_bytes = attr->stored->row_bytes};
+    rh_i_address *addresses = NULL;
+    if (status == RH_OK && attr->info.type->kind == RH_EDGE) {
+        status = rh_i_locate_edges(attr, __func__, ids, count, &addresses);
+        list.ids = NULL;
+        list.addresses = addresses;
+    }
     status = run_query(__func__, &(attr_query){attr, list, .rows = rows}, &phase, status);
+    free(addresses);
     if (status == RH_OK)
         ++*rh_i_attr_puts(attr);
     return status;
