@@ -10,6 +10,7 @@ include_HEADERS = include/rankhop.h
 pkginclude_HEADERS = \
 	include/rankhop/base.h \
 	include/rankhop/batch.h \
+	include/rankhop/batch_builder.h \
 	include/rankhop/builder.h \
 	include/rankhop/call.h \
 	include/rankhop/counters.h \

@@ -20,6 +20,7 @@
 
 #include <rankhop/base.h>
 #include <rankhop/batch.h>
+#include <rankhop/batch_builder.h>
 #include <rankhop/builder.h>
 #include <rankhop/call.h>
 #include <rankhop/counters.h>

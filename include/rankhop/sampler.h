@@ -52,6 +52,21 @@ typedef enum rh_corrupt {
     RH_CORRUPT_EITHER = 3 /**< One or the other, with equal chances. */
 } rh_corrupt;
 
+/** Which ranks make the structure of a batch. It is the same bytes either way. */
+typedef enum rh_sample_on {
+    RH_SAMPLE_ON_COMPUTE = 0, /**< The one that asks, with an exchange for each hop. */
+    RH_SAMPLE_ON_STORAGE = 1  /**< A storage rank, for one request. The world must have some. */
+} rh_sample_on;
+
+typedef struct rh_batch_builder rh_batch_builder;
+struct rh_seeds;
+
+/** A sampler of the caller's own, which makes a batch by the steps in batch_builder.h. A loader
+ *  calls it on a thread of its own, for one batch at a time, even if that has no seeds. To keep a
+ *  batch the same on any ranks, take every random number from key. */
+typedef rh_status (*rh_sample_fn)(void *user, rh_batch_builder *builder,
+                                  const struct rh_seeds *seeds, uint64_t key);
+
 typedef struct rh_sampler_options {
     size_t struct_size;
     /** Edges to draw for each node, hop by hop; -1 takes all. The default for every edge type. */
@@ -113,7 +128,10 @@ typedef struct rh_sampler_options {
     size_t max_negatives;      /**< Likewise. */
     double ppr_alpha;          /**< The chance that a walk stops at each node; 0 for 0.2. */
     double ppr_eps;            /**< The mass, for each edge, that a node may keep; 0 for 1e-4. */
-    bool reserved[8];
+    rh_sample_fn sample_fn;    /**< In place of a fan-out. */
+    void *sample_user;         /**< Passed to it, and borrowed while the sampler or loader lasts. */
+    rh_sample_on sample_on;
+    bool reserved[4];
 } rh_sampler_options;
 
 /** Nodes, or links from ids[i] to targets[i]. Links need not be stored edges. */

@@ -11,6 +11,7 @@
 #include "loader/seed_list.h"
 #include "sample/collate.h"
 #include "sample/ppr.h"
+#include "sample/remote.h"
 #include "sample/triples.h"
 #include "store/build/staged.h"
 #include "store/embedding/embedding.h"
@@ -27,7 +28,7 @@ static const rh_i_op *const ops[] = {
     &rh_i_op_book,          &rh_i_op_has_triples, &rh_i_op_graphs,         &rh_i_op_by_source,
     &rh_i_op_transpose,     &rh_i_op_out_degrees, &rh_i_op_out_neighbors,  &rh_i_op_lists,
     &rh_i_op_lists_indexed, &rh_i_op_add_send,    &rh_i_op_add_apply,      &rh_i_op_embedding_fill,
-    &rh_i_op_update,        &rh_i_op_scan,
+    &rh_i_op_update,        &rh_i_op_scan,        &rh_i_op_structure,
 };
 
 /* A graph that can serve them and ask for them, and knows nothing yet. Local. */

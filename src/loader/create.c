@@ -246,6 +246,11 @@ static rh_status create_sampler(rh_loader *loader, rh_graph *graph,
 {
     rh_sampler_options sampling;
     rh_status status = rh_i_seed_spec_sampling(graph, options, &sampling);
+    if (status == RH_OK && sampling.sample_fn &&
+        (options->cache_bytes || options->caller_cache_bytes))
+        status = rh_i_fail(
+            RH_ERR_ARGUMENT,
+            "sample_fn cannot be combined with a cache, whose rows are chosen by the fan-out");
     status = rh_i_sampler_create(graph, &sampling, options->allocator, loader->channel, status,
                                  &loader->sampler);
     return rh_i_agree_after_exchange(loader->channel, RH_I_CREATING, status);

@@ -3,6 +3,8 @@ libcore_la_SOURCES += \
 	src/sample/anchors.h \
 	src/sample/batch.c \
 	src/sample/batch.h \
+	src/sample/batch_builder.c \
+	src/sample/batch_builder.h \
 	src/sample/bidirectional.c \
 	src/sample/collate.c \
 	src/sample/collate.h \
@@ -31,6 +33,8 @@ libcore_la_SOURCES += \
 	src/sample/ppr.h \
 	src/sample/push.c \
 	src/sample/push.h \
+	src/sample/remote.c \
+	src/sample/remote.h \
 	src/sample/sampler.c \
 	src/sample/sampler.h \
 	src/sample/seeds.c \
@@ -38,6 +42,8 @@ libcore_la_SOURCES += \
 	src/sample/state.h \
 	src/sample/structure.c \
 	src/sample/structure.h \
+	src/sample/wire.c \
+	src/sample/wire.h \
 	src/sample/times.c \
 	src/sample/times.h \
 	src/sample/triples.c \

@@ -493,6 +493,9 @@ static rh_status plan_every_server(void *key, rh_i_router *router)
 rh_status rh_i_index_require(rh_graph *graph, rh_i_channel *channel, const rh_i_index_key *key)
 {
     static const rh_i_phase phase = {.plan = plan_every_server};
+    /* A server that samples for a client cannot nest a request, and the client has made this. */
+    if (rh_i_channel_is_serving(channel))
+        return RH_OK;
     rh_status status =
         key->out ? rh_i_transpose_require(graph, channel, INDEXING.call, key->type) : RH_OK;
     if (status != RH_OK || !rh_i_needs_index(key))

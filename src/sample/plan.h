@@ -27,7 +27,7 @@ typedef struct rh_i_type_plan {
 } rh_i_type_plan;
 
 typedef struct rh_i_plan {
-    /* As given, with disjoint set if time implies it, and every pointer cleared. */
+    /* As given, with disjoint set if time implies it, and every pointer cleared but sample_fn's. */
     rh_sampler_options options;
     rh_graph *graph;
     int hops;

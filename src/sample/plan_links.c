@@ -71,8 +71,8 @@ static rh_status refuse_split(const rh_graph *graph, const rh_type_info *type, c
 
 static rh_status read_split(rh_i_plan *plan, const char *split)
 {
-    bool reads_edges =
-        plan->hops > 0 || plan->options.degrees || plan->options.subgraph == RH_SUBGRAPH_INDUCED;
+    bool reads_edges = plan->hops > 0 || plan->options.sample_fn || plan->options.degrees ||
+                       plan->options.subgraph == RH_SUBGRAPH_INDUCED;
     if (!split && !reads_edges)
         return RH_OK;
     bool found = false;

@@ -20,6 +20,7 @@ static rh_status check_ranges(const rh_sampler_options *options)
         {"negatives", (int)options->negatives, RH_NEGATIVES_TRIPLET},
         {"corrupt", (int)options->corrupt, RH_CORRUPT_EITHER},
         {"inverse_offset", options->inverse_offset, RH_I_RELATION_LIMIT / 2},
+        {"sample_on", (int)options->sample_on, RH_SAMPLE_ON_STORAGE},
         {"threads", options->threads, MAX_THREADS},
     };
     for (size_t i = 0; i < RH_I_COUNT_OF(fields); i++)
@@ -44,6 +45,7 @@ static rh_status check_combinations(const rh_sampler_options *options)
     bool ppr = options->draw == RH_DRAW_PPR;
     bool links = options->seed_kind == RH_EDGE;
     bool negatives = options->negatives != RH_NEGATIVES_NONE;
+    bool on_storage = options->sample_on == RH_SAMPLE_ON_STORAGE;
     const struct {
         bool broken;
         const char *rule;
@@ -83,6 +85,15 @@ static rh_status check_combinations(const rh_sampler_options *options)
          "max_positives needs positive_type"},
         {options->max_negatives > 0 && !options->negative_type,
          "max_negatives needs negative_type"},
+        {options->sample_fn && (options->hops > 0 || options->type_fanout_count > 0),
+         "sample_fn cannot be combined with a fan-out, since it gives one to each draw"},
+        {options->sample_fn && options->draw != RH_DRAW_INDEPENDENT,
+         "sample_fn cannot be combined with the option draw, since each node draws on its own"},
+        {options->sample_fn && on_storage,
+         "sample_fn runs where it was given, so it cannot be combined with sample_on storage"},
+        {on_storage && (options->negative_source_weights || options->negative_target_weights),
+         "sample_on storage cannot carry listed weights of negatives in every request; store them, "
+         "and name them in negative_weight_attr"},
         {options->degree_weight_attr && !options->degrees, "degree_weight_attr needs degrees"},
         {options->degrees && options->time_attr,
          "degrees cannot be combined with time_attr, as they count edges later than the seed"},
@@ -137,6 +148,8 @@ static rh_status check_whole_graphs(const rh_sampler_options *options)
         {options->replace, "replace"},
         {options->disjoint, "disjoint"},
         {options->degrees, "degrees"},
+        {options->sample_fn != NULL, "sample_fn"},
+        {options->sample_on != RH_SAMPLE_ON_COMPUTE, "sample_on: a batch is one exchange already"},
     };
     for (size_t i = 0; options->whole_graphs && i < RH_I_COUNT_OF(others); i++)
         if (others[i].is_set)

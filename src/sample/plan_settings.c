@@ -83,6 +83,8 @@ rh_status rh_i_plan_describe(rh_i_plan *plan)
         status = rh_i_buffer_print(&plan->settings, "draw: labor\n");
     if (status == RH_OK && plan->options.whole_graphs)
         status = rh_i_buffer_print(&plan->settings, "whole_graphs: yes\n");
+    if (status == RH_OK && plan->options.sample_fn)
+        status = rh_i_buffer_print(&plan->settings, "sample_fn: yes\n");
     if (status == RH_OK && plan->windowed && plan->options.window_unit != RH_UNIT_NONE)
         status = rh_i_buffer_print(&plan->settings, "window_unit: %s\n",
                                    rh_time_unit_name(plan->options.window_unit));

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "sample/collate.h"
-#include "sample/structure.h"
+#include "sample/remote.h"
 
 /* Beyond this, more threads mostly wait for the steps that one does alone. */
 enum { MAX_DEFAULT_THREADS = 8 };
@@ -18,6 +18,7 @@ struct rh_sampler {
 
     /* The first stage's alone. */
     rh_i_structure structure;
+    rh_i_remote remote;
     rh_i_time_extent time_extent;
 };
 
@@ -47,8 +48,12 @@ static rh_status set_up(rh_graph *graph, const rh_sampler_options *options,
         return RH_ERR_NOMEM;
     int threads = thread_count(&sampler->plan);
     status = rh_i_thread_pool_create(threads, &sampler->copiers);
+    bool here = sampler->plan.options.sample_on == RH_SAMPLE_ON_COMPUTE;
     if (status == RH_OK)
-        status = rh_i_structure_init(&sampler->structure, &sampler->plan, allocator, threads);
+        status =
+            rh_i_structure_init(&sampler->structure, &sampler->plan, allocator, here ? threads : 1);
+    if (status == RH_OK && !here)
+        status = rh_i_remote_init(&sampler->remote, &sampler->structure, options);
     return status;
 }
 
@@ -56,6 +61,8 @@ static rh_status prepare(rh_sampler *sampler, rh_i_channel *channel)
 {
     rh_i_signature signature = {"rh_sampler_create", NULL, sampler->plan.digest};
     rh_status status = rh_i_structure_prepare(&sampler->structure, channel);
+    if (status == RH_OK && sampler->remote.plan)
+        status = rh_i_remote_prepare(&sampler->remote, channel);
     if (status == RH_OK)
         status = rh_i_degrees_prepare(&sampler->plan, channel);
     if (status == RH_OK)
@@ -116,6 +123,7 @@ void rh_sampler_destroy(rh_sampler **sampler)
         return;
     rh_sampler *self = *sampler;
     rh_i_world_detach(self->graph->world, &self->finalizer);
+    rh_i_remote_free(&self->remote);
     rh_i_structure_free(&self->structure);
     rh_i_collator_free(&self->collator);
     rh_i_thread_pool_destroy(&self->copiers);
@@ -158,6 +166,8 @@ rh_status rh_i_sample_structure(rh_sampler *sampler, rh_i_channel *channel, cons
         status = rh_i_seeds_read(&sampler->plan, given, &seeds);
     if (status == RH_OK)
         rh_i_time_extent_check(&sampler->time_extent, &sampler->plan, &seeds);
+    if (sampler->remote.plan)
+        return rh_i_remote_sample(&sampler->remote, channel, &seeds, key, status, out);
     return rh_i_structure_sample(&sampler->structure, channel, &seeds, key, status, out);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sample/anchors.h"
+#include "sample/batch_builder.h"
 
 rh_status rh_i_structure_init(rh_i_structure *self, const rh_i_plan *plan,
                               const rh_allocator *allocator, int threads)
@@ -11,11 +12,14 @@ rh_status rh_i_structure_init(rh_i_structure *self, const rh_i_plan *plan,
         status = rh_i_sample_state_init(&self->state, plan, threads);
     if (status == RH_OK && plan->ppr_count != 0)
         status = rh_i_ppr_create(&self->state, &self->ppr);
+    if (status == RH_OK && plan->options.sample_fn)
+        status = rh_i_batch_builder_create(&self->state, &self->builder);
     return status;
 }
 
 void rh_i_structure_free(rh_i_structure *self)
 {
+    rh_i_batch_builder_destroy(&self->builder);
     rh_i_negatives_free(&self->negatives);
     rh_i_ppr_destroy(&self->ppr);
     rh_i_sample_state_free(&self->state);
@@ -29,12 +33,14 @@ rh_status rh_i_structure_prepare(rh_i_structure *self, rh_i_channel *channel)
         status = rh_i_hops_prepare(&self->state, channel);
     if (status == RH_OK)
         status = rh_i_negatives_prepare(&self->negatives, self->state.plan, channel);
+    if (status == RH_OK && self->builder)
+        status = rh_i_batch_builder_prepare(self->builder, channel);
     return status;
 }
 
 bool rh_i_structure_exchanges(const rh_i_structure *self)
 {
-    return self->state.asks_others || rh_i_seeds_need_exchange(self->state.plan);
+    return self->builder || self->state.asks_others || rh_i_seeds_need_exchange(self->state.plan);
 }
 
 static rh_status start(rh_i_structure *self, rh_i_channel *channel, const rh_seeds *seeds,
@@ -69,6 +75,8 @@ rh_status rh_i_structure_sample(rh_i_structure *self, rh_i_channel *channel, con
     state->batch = NULL;
     if (status == RH_OK)
         status = start(self, channel, seeds, key);
+    if (self->builder)
+        status = rh_i_batch_builder_run(self->builder, channel, seeds, status);
     for (int hop = 0; hop < hops && status == RH_OK; hop++) {
         status = hop == 0 && self->ppr ? rh_i_ppr_draw(self->ppr, channel)
                                        : rh_i_hop_draw(state, channel, hop);

@@ -10,6 +10,7 @@ typedef struct rh_i_structure {
     rh_i_sample_state state;
     rh_i_ppr *ppr; /* NULL unless that is the draw. */
     rh_i_negatives negatives;
+    rh_batch_builder *builder; /* NULL unless there is a sample_fn. */
 } rh_i_structure;
 
 /* Local. self starts zeroed, borrows the plan, and is to be freed even on failure. */

@@ -207,6 +207,46 @@ static void sample_by_pagerank(trial *self)
     sample_once(self, &setup);
 }
 
+static void sample_on_storage(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, NULL, COUNT);
+    setup.sampler.sample_on = RH_SAMPLE_ON_STORAGE;
+    sample_once(self, &setup);
+}
+
+/* Its failures are the builder's to report. */
+static rh_status take_each_step(void *attr, rh_batch_builder *builder, const rh_seeds *seeds,
+                                uint64_t key)
+{
+    (void)key;
+    const rh_drawn *drawn = NULL;
+    int64_t sources[COUNT], first[COUNT] = {0}, rows[COUNT];
+    if (rh_batch_builder_draw(builder, NULL, seeds->ids, NULL, COUNT, 1, &drawn) != RH_OK)
+        return RH_OK;
+    size_t count = (size_t)drawn->count;
+    rh_batch_builder_lookup(builder, attr, drawn->edge_ids, count, rows);
+    rh_batch_builder_add_nodes(builder, NULL, drawn->neighbors, NULL, count, sources);
+    return rh_batch_builder_add_edges(builder, NULL, sources, first, drawn->edge_ids, count);
+}
+
+static void sample_by_function(trial *self)
+{
+    rig setup;
+    rig_init(&setup, self->graph);
+    rig_give(&setup, ids, NULL, COUNT);
+    const rh_attr **attr = &setup.attrs[1];
+    if (!agrees(self,
+                rh_graph_create_edge_attr(self->graph, NULL, "out", RH_INT64, 0, NULL, attr)) ||
+        !asks(self, rh_attr_put(*attr, ids, COUNT, ids)))
+        return;
+    setup.sampler.hops = 0;
+    setup.sampler.sample_fn = take_each_step;
+    setup.sampler.sample_user = (void *)*attr;
+    sample_once(self, &setup);
+}
+
 static void load_some(trial *self, const rig *setup)
 {
     rh_loader *loader = NULL;
@@ -455,6 +495,8 @@ static const scene scenes[] = {
     {"out-edges", sample_out_edges, .kind = HOOK_ALLOCATION},
     {"anchors", sample_anchors, .kind = HOOK_ALLOCATION},
     {"pagerank", sample_by_pagerank, .kind = HOOK_ALLOCATION},
+    {"sample by function", sample_by_function, .kind = HOOK_ALLOCATION},
+    {"sample on storage", sample_on_storage, HOOK_ALLOCATION, .unfit = ~(1U << LAYOUT_STORAGE)},
 };
 
 START_TEST(every_rank_gets_the_error_and_nothing_leaks)
@@ -466,7 +508,11 @@ START_TEST(every_rank_gets_the_error_and_nothing_leaks)
         sweep((test_layout)(number / RANKS), number % RANKS, 1);
         return;
     }
-    test_layout first = fits(LAYOUT_COLLECTIVE) ? LAYOUT_COLLECTIVE : LAYOUT_THREADS;
+    test_layout first = fits(LAYOUT_COLLECTIVE) ? LAYOUT_COLLECTIVE
+                        : fits(LAYOUT_THREADS)  ? LAYOUT_THREADS
+                                                : LAYOUT_STORAGE;
+    if (first == LAYOUT_STORAGE)
+        ck_assert_int_gt(sweep(first, 0, 1), 0); /* The rank that stores. */
     ck_assert_int_gt(sweep(first, playing->writes ? 0 : 1, 1), 0);
     sweep(_i % 2 ? LAYOUT_THREADS : LAYOUT_STORAGE, _i % 4 == 2 ? 0 : 1, SAMPLE_STRIDE);
 }

@@ -12,6 +12,8 @@ LOADER_TESTS = \
 	tests/loader/test_epochs \
 	tests/loader/test_graphs \
 	tests/loader/test_layouts \
+	tests/loader/test_listed \
+	tests/loader/test_on_storage \
 	tests/loader/test_options \
 	tests/loader/test_prefetch \
 	tests/loader/test_released \
@@ -26,6 +28,8 @@ tests_loader_test_dealing_LDADD = $(RIG_LIBS)
 tests_loader_test_epochs_LDADD = $(RIG_LIBS)
 tests_loader_test_graphs_LDADD = $(RIG_LIBS)
 tests_loader_test_layouts_LDADD = $(RIG_LIBS)
+tests_loader_test_listed_LDADD = $(RIG_LIBS)
+tests_loader_test_on_storage_LDADD = $(RIG_LIBS)
 tests_loader_test_options_LDADD = $(RIG_LIBS)
 tests_loader_test_prefetch_LDADD = $(RIG_LIBS)
 tests_loader_test_released_LDADD = $(RIG_LIBS)

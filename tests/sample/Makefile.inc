@@ -10,6 +10,7 @@ tests_sample_libreference_la_SOURCES = \
 SAMPLE_TEST_LIBS = tests/sample/libreference.la $(TEST_LIBS)
 
 SAMPLE_TESTS = \
+	tests/sample/test_batch_builder \
 	tests/sample/test_errors \
 	tests/sample/test_hubs \
 	tests/sample/test_kernels \
@@ -23,6 +24,7 @@ SAMPLE_TESTS = \
 check_PROGRAMS += $(SAMPLE_TESTS)
 TESTS += $(SAMPLE_TESTS)
 
+tests_sample_test_batch_builder_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_errors_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_hubs_LDADD = $(SAMPLE_TEST_LIBS)
 tests_sample_test_kinds_LDADD = $(SAMPLE_TEST_LIBS)

@@ -226,5 +226,14 @@ void assert_recipe_matches(rh_graph *graph, const plain_graph *plain, const reci
     rh_batch *batch = recipe_sample(graph, r);
     assert_batch_is(batch, &ref);
     rh_batch_release(&batch);
+    if (rh_world_describe(rh_graph_world(graph))->role == RH_ROLE_COMPUTE &&
+        !r->options.negative_source_weights && !r->options.negative_target_weights) {
+        static recipe on_storage;
+        on_storage = *r;
+        on_storage.options.sample_on = RH_SAMPLE_ON_STORAGE;
+        batch = recipe_sample(graph, &on_storage);
+        assert_batch_is(batch, &ref);
+        rh_batch_release(&batch);
+    }
     reference_free(&ref);
 }

@@ -204,8 +204,11 @@ static void try_samplers(rh_graph *graph, void *user)
     for (int i = 0; i < t->samplers; i++) {
         choose_options(&r, graph, t->plain->node_type_count > 1, &shared);
         r.options.threads = (int)below(&own, 3);
-        rh_sampler *sampler = NULL;
+        rh_sampler *sampler = NULL, *on_storage = NULL;
         assert_ok(rh_sampler_create(graph, &r.options, &sampler));
+        r.options.sample_on = RH_SAMPLE_ON_STORAGE;
+        if (rh_world_describe(rh_graph_world(graph))->role == RH_ROLE_COMPUTE)
+            assert_ok(rh_sampler_create(graph, &r.options, &on_storage));
         if (one_in(&own, 4))
             force_wide_records(sampler);
         for (int repeat = 0; repeat < 2; repeat++) {
@@ -216,9 +219,15 @@ static void try_samplers(rh_graph *graph, void *user)
             assert_ok(rh_sample(sampler, &r.seeds, r.key, &batch));
             assert_batch_is(batch, &ref);
             rh_batch_release(&batch);
+            if (on_storage) {
+                assert_ok(rh_sample(on_storage, &r.seeds, r.key, &batch));
+                assert_batch_is(batch, &ref);
+                rh_batch_release(&batch);
+            }
             reference_free(&ref);
         }
         rh_sampler_destroy(&sampler);
+        rh_sampler_destroy(&on_storage);
     }
 }
 

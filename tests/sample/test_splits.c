@@ -19,12 +19,14 @@ static const split splits[] = {{"train", {0, 0, 1, 1, 0, 0, 0}, {1, 1, 0, 0, 0, 
 
 static recipe r;
 static rh_loader_options options;
+static rh_sample_on sample_on;
 
 static void start(const char *name)
 {
     recipe_init(&r, MAX_HOPS, -1);
     r.options.seed_kind = RH_EDGE;
     r.options.split = name;
+    r.options.sample_on = sample_on;
     rh_loader_options_init(&options, sizeof options);
     options.sampler = &r.options;
     options.batch_size = 1;
@@ -101,6 +103,12 @@ static void check_all(rh_graph *graph, void *user)
         check_node_seeds(graph, &splits[i]);
     }
     check_epoch(graph, &splits[1], true);
+    if (rh_world_describe(rh_graph_world(graph))->role == RH_ROLE_COMPUTE) {
+        sample_on = RH_SAMPLE_ON_STORAGE;
+        check_epoch(graph, &splits[0], false);
+        check_epoch(graph, &splits[1], true);
+        sample_on = RH_SAMPLE_ON_COMPUTE;
+    }
     assert_refused(NULL, 0, RH_ERR_ARGUMENT, "set split to one of: ");
     assert_refused(NULL, r.options.hops = 0, RH_ERR_ARGUMENT, "cannot all be seeds");
     assert_refused("valid", 0, RH_ERR_NOT_FOUND, "no mask split-valid-edges");

@@ -102,6 +102,8 @@ const cli_option cli_sampling_options[] = {
     {"mask-attr", "NAME", cli_parse_text, OPTION(mask_attr),
      "follow only edges where this attribute is true"},
     {"split", "NAME", cli_parse_text, OPTION(split), "follow only the edges of this link split"},
+    {"sample-on", "compute|storage", cli_parse_choice, OPTION(sample_on),
+     "the ranks that make a batch's structure (default: compute)"},
     {"max-batch", "SIZE", cli_parse_size, OPTION(max_batch_bytes),
      "fail if the batch is larger (default: no limit)"},
     {0},

@@ -160,6 +160,7 @@ static void free_lazy_index(rh_i_lazy_index *lazy)
 static void free_graph(void *context)
 {
     rh_graph *graph = context;
+    free_lazy_index(&graph->samplers);
     free_lazy_index(&graph->indexes);
     pthread_mutex_destroy(&graph->index_build_mutex);
     free_lazy_index(&graph->hubs);
@@ -221,6 +222,7 @@ rh_status rh_i_graph_create(rh_world *world, rh_graph **out)
     pthread_mutex_init(&graph->indexes.mutex, NULL);
     pthread_mutex_init(&graph->index_build_mutex, NULL);
     pthread_mutex_init(&graph->hubs.mutex, NULL);
+    pthread_mutex_init(&graph->samplers.mutex, NULL);
     pthread_mutex_init(&graph->edge_index.mutex, NULL);
     pthread_mutex_init(&graph->transposes.mutex, NULL);
     pthread_mutex_init(&graph->mutable_attrs.mutex, NULL);

@@ -57,6 +57,7 @@ struct rh_graph {
     /* The loaders': by layout, the shuffling ones that have run epoch 0 and no other. */
     atomic_uint_least64_t shuffled_once[64];
     rh_i_lazy_index hubs;
+    rh_i_lazy_index samplers; /* Those with which a server samples for its clients. */
 
     /* The rest is the store's. */
     rh_i_service service;

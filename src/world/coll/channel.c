@@ -75,6 +75,11 @@ rh_status rh_i_channel_abandon(rh_i_channel *channel, rh_status status)
     return rh_i_world_break(channel->alltoallv.world, status);
 }
 
+bool rh_i_channel_is_serving(const rh_i_channel *channel)
+{
+    return channel->server_thread != NULL;
+}
+
 bool rh_i_channel_is_collective(const rh_i_channel *channel)
 {
     return !channel->alltoallv.world->info.independent;

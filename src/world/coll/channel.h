@@ -44,6 +44,9 @@ rh_status rh_i_channel_abandon(rh_i_channel *channel, rh_status status);
 /* Whether exchanges on this channel involve every rank and share their failures. */
 bool rh_i_channel_is_collective(const rh_i_channel *channel);
 
+/* Whether it is a serving thread's, whose exchanges cannot be nested. */
+bool rh_i_channel_is_serving(const rh_i_channel *channel);
+
 /* Mark a channel as worked by a thread that no caller is waiting for. Its waits then have no
  * deadline, and end with RH_ERR_BROKEN when the world breaks or the channel is cancelled. */
 void rh_i_channel_set_background(rh_i_channel *channel, bool background);

@@ -7,10 +7,12 @@
 #include <string.h>
 
 static _Thread_local const rh_world *handler_world;
+static _Thread_local const char *handler_rule;
 
-void rh_i_set_handler_world(const rh_world *world)
+void rh_i_world_forbid(const rh_world *world, const char *rule)
 {
     handler_world = world;
+    handler_rule = rule;
 }
 
 bool rh_i_world_runs_handler(const rh_world *world)
@@ -81,7 +83,7 @@ rh_status rh_i_world_check(const rh_world *world)
     if (world->shut_down)
         return rh_i_fail(RH_ERR_STATE, "the world has been shut down");
     if (rh_i_world_runs_handler(world))
-        return rh_i_fail(RH_ERR_STATE, "a remote handler may not communicate with other ranks");
+        return rh_i_fail(RH_ERR_STATE, "%s", handler_rule);
     return RH_OK;
 }
 

@@ -98,8 +98,7 @@ rh_status rh_i_mpi(rh_world *world, int code, const char *function);
 /* Free a communicator, if MPI still allows that, and make it null. */
 void rh_i_world_free_comm(const rh_world *world, MPI_Comm *comm);
 
-/* Say which world's handler the calling thread runs from now on, or NULL. */
-void rh_i_set_handler_world(const rh_world *world);
+/* Whether this thread runs the caller's code, under rh_i_world_forbid(). */
 bool rh_i_world_runs_handler(const rh_world *world);
 
 /* Let the serving threads of a rank with both roles run handlers from now on. */
@@ -154,6 +153,7 @@ typedef struct rh_i_waiter {
     _Atomic double *quiet_for;
     bool collective;  /* For all ranks of this role: a timeout names those that have stalled. */
     bool in_transfer; /* Bytes are on their way, so polling pays for longer. */
+    bool slow;        /* The answer takes long to make, so polling does not pay until it moves. */
 
     double started; /* These start zeroed. */
     double quiet_since;

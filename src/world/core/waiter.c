@@ -15,6 +15,8 @@ static const double TRANSFER_YIELD_SECONDS = 10e-3;
  * an idle server to about 2% of a core, and its answer under 2 ms. */
 static const double NAP_SHARE = 1.0 / 16;
 static const double LONGEST_NAP_SECONDS = 1.5e-3;
+static const double SLOW_NAP_SHARE = 1.0 / 8;
+static const double LEAST_SLOW_NAP_SECONDS = 200e-6;
 static const double INTERRUPT_SECONDS = 0.05;
 /* A waiter looks at the clock more often than this unless its process was suspended. */
 static const double LONGEST_GAP_SECONDS = 0.1;
@@ -149,12 +151,15 @@ rh_status rh_i_waiter_pause(rh_i_waiter *waiter)
     if (status != RH_OK || quiet < SPIN_SECONDS)
         return status;
 
-    if (quiet < (waiter->in_transfer ? TRANSFER_YIELD_SECONDS : YIELD_SECONDS)) {
+    bool slow = waiter->slow && !waiter->in_transfer;
+    if (!slow && quiet < (waiter->in_transfer ? TRANSFER_YIELD_SECONDS : YIELD_SECONDS)) {
         sched_yield();
     } else if (++waiter->polls % POLLS_PER_NAP == 0) {
         if (probes(waiter))
             answer_probes(waiter->world);
-        nap(fmin(quiet * NAP_SHARE, LONGEST_NAP_SECONDS));
+        double seconds =
+            slow ? fmax(quiet * SLOW_NAP_SHARE, LEAST_SLOW_NAP_SECONDS) : quiet * NAP_SHARE;
+        nap(fmin(seconds, LONGEST_NAP_SECONDS));
     }
     return RH_OK;
 }

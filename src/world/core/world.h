@@ -19,9 +19,13 @@ typedef struct rh_i_signature {
     uint64_t digest;     /* Of the arguments that must match. */
 } rh_i_signature;
 
-/* RH_OK if this thread may communicate: the world is active, and no remote handler is running
- * here. Collectives and exchanges check this themselves. */
+/* RH_OK if this thread may communicate: the world is active, and that is not forbidden.
+ * Collectives and exchanges check this themselves. */
 rh_status rh_i_world_check(const rh_world *world);
+
+/* While this thread runs the caller's code, have that check fail with a rule, which is static.
+ * A NULL world ends that. */
+void rh_i_world_forbid(const rh_world *world, const char *rule);
 
 /* Whether MPI allows the library threads of its own that communicate. */
 bool rh_i_world_has_threads(const rh_world *world);

@@ -16,6 +16,10 @@ static rh_status submit(rh_request *request)
     if (info->role == RH_ROLE_STORAGE && !request->channel->server_thread)
         return rh_i_fail(RH_ERR_STATE, "%s needs a rank that computes; %s only stores",
                          request->router.exchange.signature.call, info->worker);
+    /* It would wait for a thread that takes no such request until this one is answered. */
+    if (request->router.exchange.nested && request->channel->server_thread)
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "%s cannot run on a serving thread",
+                         request->router.exchange.signature.call);
     return RH_OK;
 }
 
@@ -141,6 +145,8 @@ static void advance(rh_request *request, rh_i_waiter *waiter)
     rh_world *world = request->router.world;
     if (waiter && waiter->background)
         waiter->cancelled = &request->channel->cancelled;
+    if (waiter)
+        waiter->slow = request->router.exchange.nested;
     while (request->stage != RH_I_DONE) {
         if (!rh_world_is_active(world))
             rh_i_request_note(request, rh_i_world_check(world));

@@ -93,9 +93,10 @@ static rh_status serve(server_thread *self, const rh_i_message *message, rh_i_bu
     bool is_call = service == RH_I_SERVICE_CALL;
     rh_i_service own = {.serve = is_call ? rh_i_handlers_run : rh_i_registry_find,
                         .context = world};
-    rh_i_set_handler_world(is_call ? world : NULL);
+    rh_i_world_forbid(is_call ? world : NULL,
+                      "a remote handler may not communicate with other ranks");
     rh_status status = rh_i_service_serve(&own, resources, requests, reply);
-    rh_i_set_handler_world(NULL);
+    rh_i_world_forbid(NULL, NULL);
     return status;
 }
 
