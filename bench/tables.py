@@ -137,6 +137,20 @@ def calls(section: Section) -> str:
     return markdown(["Work", "rankhop"], rows)
 
 
+def sample_on(section: Section) -> str:
+    """The trainer's processor time for a batch, and its rate, by where the structure is made."""
+    places = ("compute", "storage")
+
+    def line(row: str) -> list[str]:
+        here, there = (section.values(row, place, "cpu_ms") for place in places)
+        shares = spread([100 * b / a for a, b in zip(here, there, strict=True)], "%")
+        rates = (cell(section, row, place) for place in places)
+        return [row, spread(here, " ms"), spread(there, " ms"), shares, *rates]
+
+    header = ["Batch", "Trainer's time", "On storage", "Share left", "Seeds/s", "On storage"]
+    return markdown(header, map(line, section.rows))
+
+
 def make_all(results: Results) -> dict[str, str]:
     """The tables whose sections have been run."""
     main = [results[name] for name in ("lookup", "loader") if name in results]
@@ -161,6 +175,7 @@ def make_all(results: Results) -> dict[str, str]:
         "graphs": (molecules.table, "graphs"),
         "balance": (molecules.balance_table, "graphs"),
         "calls": (calls, "calls"),
+        "sample_on": (sample_on, "sample_on"),
         "scale": (model.scale_table, "scale"),
         "simulated": (model.simulated_table, "simulated"),
         "check": (model.check_table, "costs"),

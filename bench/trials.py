@@ -236,6 +236,17 @@ def calls(s: Setup) -> Iterator[Trial]:
     yield Trial("{job}", "rankhop", s.rankhop("call", "small", "--storage-ranks", 1))
 
 
+def sample_on(s: Setup) -> Iterator[Trial]:
+    """One storage rank and one compute rank."""
+    places = {"one host": list, "1 Gbit/s": partial(on_two_hosts, LINKS["1 Gbit/s"])}
+    for link, place in places.items():
+        for graph, carried in (("small", ""), ("large", ""), ("small", "x,y")):
+            row = f"{link}: `{graph}`, {'with rows' if carried else 'structure alone'}"
+            for where in ("compute", "storage"):
+                options = ("--storage-ranks", 1, "--sample-on", where, "--attrs", carried)
+                yield Trial(row, where, place(s.rankhop("loader", graph, *options)))
+
+
 def scale(s: Setup) -> Iterator[Trial]:
     """Only counts are read from these, so the ranks may outnumber the cores."""
     counted = ("--batches", SCALE_BATCH, "--steps", 4, *SERIAL)
@@ -274,6 +285,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
         graphs,
         network,
         calls,
+        sample_on,
         scale,
         costs,
         simulated,

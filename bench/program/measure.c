@@ -28,6 +28,7 @@ const cli_option bench_timing_options[] = {
 typedef struct rank_result {
     bench_size size;
     double seconds;
+    double cpu_seconds; /* Of all this process's threads. */
     double startup_seconds;
     bench_usage usage;
     double counters[BENCH_COUNTERS]; /* For one step. Sharing them is not counted. */
@@ -121,11 +122,13 @@ static rh_status time_steps(const run *self)
     /* Batches made during the barrier would be had for nothing. */
     if (status == RH_OK)
         status = take_steps(self->work, (size_t)self->work->ahead, &(bench_size){0}, NULL);
+    mine.cpu_seconds = -bench_cpu_seconds();
     rh_world_reset_counters(self->world);
     if (status == RH_OK)
         status = take_steps(self->work, self->steps, &mine.size, own);
     if (status != RH_OK)
         return status;
+    mine.cpu_seconds += bench_cpu_seconds();
     for (int i = 0; i < BENCH_COUNTERS; i++)
         mine.counters[i] = rh_world_counter(self->world, (rh_counter)i) / (double)self->steps;
     for (size_t i = 0; i < self->steps; i++)
@@ -169,6 +172,7 @@ static void sum_results(const run *self, bench_figure *figure)
     for (int rank = 0; rank < self->ranks; rank++) {
         const rank_result *result = &self->results[rank];
         figure->rate += (double)result->size.items / result->seconds;
+        figure->cpu_ms += 1e3 * result->cpu_seconds / (double)count;
         figure->mean_nodes += (double)result->size.nodes / (double)count;
         figure->mean_edges += (double)result->size.edges / (double)count;
         figure->peak_pss_mib += result->usage.pss_mib;

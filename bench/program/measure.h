@@ -45,7 +45,8 @@ typedef struct bench_figure {
     int64_t timed_batches;
     double median_ms;
     double p99_ms;
-    double rate; /* Items a second, summed over the ranks. */
+    double cpu_ms; /* The processor time of a compute rank's process. */
+    double rate;   /* Items a second, summed over the ranks. */
     double mean_nodes;
     double mean_edges;
     double peak_pss_mib; /* Summed, with that of any storage ranks of this program. */

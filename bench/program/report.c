@@ -53,6 +53,7 @@ static void print_json(const bench_label *label, const bench_figure *figure)
     cli_json_integer(&json, "timed_batches", figure->timed_batches);
     cli_json_real(&json, "median_ms", rounded(figure->median_ms, 5));
     cli_json_real(&json, "p99_ms", rounded(figure->p99_ms, 5));
+    cli_json_real(&json, "cpu_ms", rounded(figure->cpu_ms, 5));
     cli_json_integer(&json, rate_name, llround(figure->rate));
     cli_json_integer(&json, "mean_nodes", llround(figure->mean_nodes));
     cli_json_integer(&json, "mean_edges", llround(figure->mean_edges));

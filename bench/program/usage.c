@@ -31,10 +31,15 @@ static double mib_after(const char *path, const char *label)
     return found ? strtod(found + strlen(label), NULL) / 1024 : 0;
 }
 
+double bench_cpu_seconds(void)
+{
+    return seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 bench_usage bench_own_usage(void)
 {
     return (bench_usage){
-        .cpu_seconds = seconds_on(CLOCK_PROCESS_CPUTIME_ID),
+        .cpu_seconds = bench_cpu_seconds(),
         .pss_mib = mib_after("/proc/self/smaps_rollup", "\nPss:"),
         .peak_rss_mib = mib_after("/proc/self/status", "\nVmHWM:"),
     };

@@ -11,6 +11,7 @@ typedef struct bench_usage {
 } bench_usage;
 
 bench_usage bench_own_usage(void);
+double bench_cpu_seconds(void); /* That field alone, which is quick to read. */
 
 /* The Unix time, and that at which this process started. */
 double bench_unix_time(void);
