@@ -1,9 +1,11 @@
 EXTRA_DIST += \
 	src/examples/churn.py \
 	src/examples/graph_classification.py \
+	src/examples/graph_saint.py \
 	src/examples/link_prediction.py \
 	src/examples/movielens.py \
 	src/examples/node_classification.py \
+	src/examples/random_walks.py \
 	src/examples/with_lightning.py \
 	src/python/LICENSE \
 	src/python/MANIFEST.in \
@@ -15,6 +17,7 @@ EXTRA_DIST += \
 	src/python/rankhop/_arrays.py \
 	src/python/rankhop/_arrow.py \
 	src/python/rankhop/_batch.py \
+	src/python/rankhop/_batch_builder.py \
 	src/python/rankhop/_blocks.py \
 	src/python/rankhop/_builder.py \
 	src/python/rankhop/_ffi.py \
@@ -24,6 +27,7 @@ EXTRA_DIST += \
 	src/python/rankhop/_graph.py \
 	src/python/rankhop/_graph_loader.py \
 	src/python/rankhop/_handle.py \
+	src/python/rankhop/_import_dgl.py \
 	src/python/rankhop/_import_pyg.py \
 	src/python/rankhop/_loader.py \
 	src/python/rankhop/_merge_splits.py \
@@ -60,5 +64,6 @@ EXTRA_DIST += \
 	src/python/rankhop/pyg/_loaders.py \
 	src/python/rankhop/pyg/_models.py \
 	src/python/rankhop/pyg/_project.py \
+	src/python/rankhop/pyg/_sampler_output.py \
 	src/python/rankhop/pyg/_stores.py \
 	src/python/setup.py

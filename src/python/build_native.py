@@ -27,6 +27,7 @@ extern "Python" {
     void on_release(void *, void *);
     bool on_partition_event(void *, const rh_partition_event *);
     const char *on_open_table(void *, const char *, struct ArrowArrayStream *);
+    rh_status on_sample(void *, rh_batch_builder *, const rh_seeds *, uint64_t);
     rh_status on_call(void *, const void *, size_t, rh_answer *);
 }
 """

@@ -3,7 +3,11 @@ TESTS += tests/python/test_interface.sh tests/python/test_numpy.sh
 # The tests that need PyTorch and PyG: make check-pyg PYG_PYTHON=a-python-with-them.
 check-pyg: all
 	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/python/test_pyg.sh
-.PHONY: check-pyg
+
+# Likewise for DGL, with DGL_PYTHON.
+check-dgl: all
+	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/python/test_dgl.sh
+.PHONY: check-pyg check-dgl
 
 EXTRA_DIST += \
 	tests/python/alone/jobs.py \
@@ -11,6 +15,7 @@ EXTRA_DIST += \
 	tests/python/alone/test_metis.py \
 	tests/python/alone/test_package.py \
 	tests/python/conftest.py \
+	tests/python/distdgl/test_import_dgl.py \
 	tests/python/interface.py \
 	tests/python/package.sh \
 	tests/python/plain.py \
@@ -23,6 +28,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_embeddings.py \
 	tests/python/pyg/test_blocks.py \
 	tests/python/pyg/test_graphs.py \
+	tests/python/pyg/test_hooks.py \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_layerwise.py \
 	tests/python/pyg/test_links.py \
@@ -38,9 +44,11 @@ EXTRA_DIST += \
 	tests/python/ranks/test_loader.py \
 	tests/python/ranks/test_narrow.py \
 	tests/python/ranks/test_parallel.py \
+	tests/python/ranks/test_own_samplers.py \
 	tests/python/ranks/test_times.py \
 	tests/python/ranks/test_roles.py \
 	tests/python/released.txt \
+	tests/python/test_dgl.sh \
 	tests/python/test_interface.sh \
 	tests/python/test_numpy.sh \
 	tests/python/test_pyg.sh

@@ -10,6 +10,7 @@ import typing as _typing
 
 from ._arrays import bfloat16
 from ._batch import Batch, blocks
+from ._batch_builder import BatchBuilder, Drawn
 from ._blocks import Block
 from ._builder import Builder
 from ._ffi import library_version as _library_version
@@ -18,6 +19,7 @@ from ._future import Future
 from ._graph import Graph
 from ._graph import open_graph as open
 from ._graph_loader import GraphLoader
+from ._import_dgl import import_dgl
 from ._import_pyg import import_pyg
 from ._loader import Loader
 from ._partition import partition
@@ -32,8 +34,10 @@ __version__ = _library_version
 __all__ = [
     "Attr",
     "Batch",
+    "BatchBuilder",
     "Block",
     "Builder",
+    "Drawn",
     "Future",
     "Graph",
     "GraphLoader",
@@ -45,6 +49,7 @@ __all__ = [
     "bfloat16",
     "blocks",
     "from_data",
+    "import_dgl",
     "import_pyg",
     "open",
     "partition",

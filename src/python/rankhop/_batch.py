@@ -91,6 +91,10 @@ class Batch:
                 rows = memory.take(lib.rh_batch_rows(pointer, index), shape, attr.dtype)
                 self.fields[attr.type][attr.name] = self._rows[attr.type, attr.name] = rows
 
+        if plan.sample_fn is not None:
+            for (type, name), values in plan.sample_fn.attached.pop(info.key, {}).items():
+                self.fields[type][name] = values
+
         seeds = self.fields[plan.seed_type]
         seeds["input_id"] = memory.copy(info.input_id, [info.seed_count])
         if not info.links:
@@ -165,6 +169,8 @@ def _layouts(
     memory: _Memory, batch: CData, fields: dict[str, dict[str, Any]], plan: Plan
 ) -> tuple[dict[str, Layout], str | None]:
     """The layout of each edge type, or else why the batch has no blocks."""
+    if plan.sample_fn is not None:
+        return {}, "the batch has no blocks, as a sample_fn made it"
     if not plan.hops or not plan.edge_types:
         return {}, "the batch has no blocks, as it was sampled with no hops or no edge types"
     layouts, block = {}, ffi.new("rh_block *")

@@ -47,6 +47,16 @@ class Delivered:
         return share
 
 
+def has_each_seed_once(shares: Sequence[Share], counts: Sequence[Any], by_rank: bool) -> bool:
+    """counts has the number of seeds that each rank was given, or None if that is unknown."""
+    groups = [[share] for share in shares] if by_rank else [list(shares)]
+    for group, count in zip(groups, counts, strict=False):
+        positions = np.concatenate([[], *(each for share in group for each in share[0])])
+        if not len(np.unique(positions)) == len(positions) == count:
+            return False
+    return True
+
+
 def merge(shares: Sequence[Share], by_rank: bool, outputs: Sequence[Any]) -> Any:
     """The seeds' rows in order and then the negatives', as a tensor if the outputs are tensors."""
     groups = [[share] for share in shares] if by_rank else [list(shares)]

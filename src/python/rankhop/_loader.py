@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from . import _runtime
-from ._arrays import Array, ArrayLike
+from ._arrays import Array, ArrayLike, ids_memory, to_ids
 from ._batch import Batch
 from ._ffi import CData, c_text, check, choice, ffi, lib, options, output
-from ._gather import Delivered, merge
+from ._gather import Delivered, has_each_seed_once, merge
 from ._graph import Graph
 from ._handle import ClosedTogether, Handle, is_foreign
 from ._plan import Fanout, Plan, Seeds
@@ -61,6 +61,9 @@ class Loader(ClosedTogether):
     them all. With shard=(index, count), processes that share no world take batches in turn.
     prefetch batches are made ahead, and cache_bytes of the likeliest remote rows are kept. The
     options from attrs on are a Sampler's.
+
+    At each pass, a batch_sampler lists the batches, as places among the seeds. It gives the same on
+    every rank, and the ranks take them in turn; or with dealing="own", each rank's own.
     """
 
     #: The fields of rh_loader_options by which whole graphs are packed and balanced.
@@ -69,7 +72,7 @@ class Loader(ClosedTogether):
     def __init__(
         self,
         graph: Graph,
-        fanout: Fanout,
+        fanout: Fanout | None = None,
         seeds: ArrayLike | str | None = None,
         *,
         seed_type: TypeName | None = None,
@@ -85,12 +88,17 @@ class Loader(ClosedTogether):
         cache_bytes: int = 0,
         solo: bool = False,
         shard: tuple[int, int] | None = None,
+        batch_sampler: Iterable[ArrayLike] | None = None,
         **sampling: Any,
     ) -> None:
+        if batch_sampler is not None and dealing == "local":
+            dealing = "global"
         #: The graph that it samples.
         self.graph = graph
         #: The most seeds in one rank's batch.
         self.batch_size = batch_size
+        #: What lists each pass's batches, or None.
+        self.batch_sampler = batch_sampler
         #: The epoch of the next pass.
         self.epoch = 0
         self._resume: CData = None
@@ -105,6 +113,8 @@ class Loader(ClosedTogether):
             with creating(graph, solo):
                 if batch_size is None:
                     raise TypeError("batch_size must be a number of seeds, not None")
+                if batch_sampler is not None and (shuffle or drop_last):
+                    raise ValueError("batch_sampler cannot be combined with shuffle or drop_last")
                 if seed_type is None and isinstance(seeds, str):
                     seed_type = graph._set(seeds)[0]
                 self._plan = Plan(graph, fanout, seed_type=seed_type, **sampling)
@@ -139,6 +149,32 @@ class Loader(ClosedTogether):
             self._handle = Handle("loader", loader, graph.world._handle)
             self._steps: int = lib.rh_loader_steps(loader)
         self._seeds = None
+        if batch_sampler is not None:
+            self._steps = self._count_listed_steps()
+
+    def _count_listed_steps(self) -> int:
+        """The steps of the first pass, without using up the batch_sampler; -1 if unknown."""
+        (solo, own, _), world = self._dealt, self.graph.world
+        with creating(self.graph, solo):
+            count = operator.length_hint(self.batch_sampler, -1)
+        counts = [count] if solo else world.all_gather(count)
+        takers = 1 if own else len(counts) * (self._shard[1] if self._shard else 1)
+        return -1 if min(counts) < 0 else -(-max(counts) // takers)
+
+    def _list_batches(self, batch_sampler: Iterable[ArrayLike]) -> None:
+        solo = self._dealt[0]
+        with creating(self.graph, solo):
+            batches = [to_ids(each) for each in batch_sampler]
+            if any(each.ndim != 1 for each in batches):
+                raise ValueError("batch_sampler must give a list of indices for each batch")
+            indices = np.concatenate([np.empty(0, np.int64), *batches])
+            offsets = np.cumsum([0, *map(len, batches)])
+        if not solo:
+            self.graph.world.barrier()  # Where the others learn of an exception above.
+        with self._reading() as pointer:
+            listed = (ids_memory(indices), ids_memory(offsets), len(batches))
+            check(lib.rh_loader_set_batches(pointer, *listed))
+            self._steps = lib.rh_loader_steps(pointer)
 
     def _memory_fields(self) -> dict[str, Any]:
         """The fields of rh_loader_options that say where batches are made."""
@@ -187,6 +223,10 @@ class Loader(ClosedTogether):
 
     def __len__(self) -> int:
         """The steps in a whole epoch, the same on every rank."""
+        if self._steps < 0:
+            raise TypeError(
+                "before its first pass, a loader has no len() if its batch_sampler has none"
+            )
         return self._steps
 
     def __iter__(self) -> Iterator[Batch]:
@@ -194,6 +234,10 @@ class Loader(ClosedTogether):
         if not self._splits_seeds:
             _runtime.warn_if_repeated(self.graph.world.global_size)
         resume, self._resume, self._pass = self._resume, None, None
+        if self.batch_sampler is not None:
+            self._list_batches(self.batch_sampler)
+        if self._plan.sample_fn is not None:
+            self._plan.sample_fn.attached.clear()
         with self._reading() as pointer:
             if resume is None:
                 check(lib.rh_loader_start(pointer, self.epoch, 0))
@@ -219,7 +263,7 @@ class Loader(ClosedTogether):
 
     def _take(self) -> Batch | None:
         with self._reading() as pointer:
-            batch = output("rh_batch *", lib.rh_loader_next, pointer)
+            batch = self._plan.make_batch(lib.rh_loader_next, pointer)
         return Batch(self._plan, batch, self._label_ndim, self._node_labels) if batch else None
 
     def _position(self) -> CData:
@@ -254,6 +298,8 @@ class Loader(ClosedTogether):
         delivered = sum(len(positions) for share in shares for positions in share[0])
         if drop_last and (None in counts or delivered != (sum(counts) if own else counts[0])):
             raise ValueError("gather needs every seed, so the loader must not have drop_last")
+        if self.batch_sampler is not None and not has_each_seed_once(shares, counts, own):
+            raise ValueError("gather needs a batch_sampler that lists every seed once")
         return merge(shares, own, given)
 
     def set_epoch(self, epoch: int) -> None:

@@ -1,6 +1,6 @@
 """Sampling options and seeds, as the C structs that samplers and loaders take."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -17,7 +17,8 @@ from ._arrays import (
     to_array,
     to_ids,
 )
-from ._ffi import c_text, choice, ffi, lib, options
+from ._batch_builder import BatchBuilder, SampleFn
+from ._ffi import CData, c_text, choice, ffi, lib, options, output
 from ._graph import Graph
 from ._schema import GRAPH, AttrName, TypeName, end_types, is_edge_type, type_name
 from ._splits import is_reserved
@@ -48,7 +49,7 @@ class Plan:
     def __init__(
         self,
         graph: Graph,
-        fanout: Fanout,
+        fanout: Fanout | None,
         *,
         seed_type: TypeName | None = None,
         attrs: Iterable[AttrName] | Mapping[AttrName, DTypeLike] | None = None,
@@ -77,6 +78,8 @@ class Plan:
         ppr_eps: float | None = None,
         degrees: bool = False,
         degree_weight_attr: str | None = None,
+        sample_fn: Callable[[BatchBuilder], None] | None = None,
+        sample_on: str = "compute",
         max_batch_bytes: int = 0,
         threads: int = 0,
         split: str | None = None,
@@ -99,6 +102,8 @@ class Plan:
         ]
         if seed_type is None and self.label_types[0] is not None:
             seed_type = end_types(self.label_types[0])[0]
+        if fanout is None and sample_fn is None:
+            raise TypeError("sampling needs a fanout, or a sample_fn")
         is_link = seed_type is not None and is_edge_type(type_name(seed_type))
         seed_kind = lib.RH_EDGE if is_link else lib.RH_NODE
         self.seed_type = graph._type(seed_kind, seed_type)
@@ -112,7 +117,7 @@ class Plan:
         self.degrees, self.degree_weight_attr = degrees, degree_weight_attr
         self._kept: list[Any] = []
         self._fields = {
-            **self._fanouts(fanout),
+            **self._fanouts([] if fanout is None else fanout),
             **self._attrs(graph, attrs),
             **self._window(time_window),
             **self._weights(graph, source=negative_source_weights, target=negative_target_weights),
@@ -128,6 +133,10 @@ class Plan:
             "degree_weight_attr": c_text(degree_weight_attr),
             "reverse_type": c_text(None if reverse_type is None else self._name(reverse_type)),
         }
+        self.sample_fn = None
+        if sample_fn is not None:
+            self.sample_fn = SampleFn(sample_fn, graph, self.seed_type, self.attrs)
+            self._fields |= self.sample_fn.fields
         #: The attributes that batches leave out, since each would pass for a field of the seeds.
         self.hidden = self._field_names() if attrs is None else set()
         self.hidden |= {(attr.type, "batch") for attr in self.attrs if self.disjoint}
@@ -153,6 +162,7 @@ class Plan:
             direction=choice("rh_direction", direction),
             **_not_zero(ppr_alpha=ppr_alpha, ppr_eps=ppr_eps),
             **_not_zero(max_positives=max_positives, max_negatives=max_negatives),
+            sample_on=choice("rh_sample_on", sample_on),
             degrees=degrees,
             negative_ratio=negative_ratio,
             max_batch_bytes=max_batch_bytes,
@@ -164,6 +174,15 @@ class Plan:
             strict_negatives=strict_negatives,
             exclude_targets=exclude_targets,
         )
+
+    def make_batch(self, function: Callable[..., int], *arguments: Any) -> CData:
+        """Call a function that gives an rh_batch."""
+        try:
+            return output("rh_batch *", function, *arguments)
+        except Exception as failure:
+            if self.sample_fn is not None:
+                self.sample_fn.explain(failure)
+            raise
 
     def _field_names(self) -> set[tuple[str, str]]:
         """The fields that a batch has only if its seeds have labels or times."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from ._arrays import ArrayLike
 from ._batch import Batch
-from ._ffi import CData, ffi, lib, output
+from ._ffi import ffi, lib, output
 from ._graph import Graph
 from ._handle import Handle
 from ._plan import Fanout, Plan, Seeds
@@ -18,10 +18,11 @@ class Sampler:
     lists by edge type, where the key None gives a default. Seeds are links if seed_type is an edge
     type. attrs lists the attributes that batches carry, by default all that are stored; a dict also
     gives each a floating type. The other options are the fields of rh_sampler_options, with an
-    enum's member as a word, such as subgraph="induced" or negatives="triplet".
+    enum's member as a word, such as subgraph="induced" or negatives="triplet". In place of
+    fanout, sample_fn is a function that makes each batch with a BatchBuilder.
     """
 
-    def __init__(self, graph: Graph, fanout: Fanout, **sampling: Any) -> None:
+    def __init__(self, graph: Graph, fanout: Fanout | None = None, **sampling: Any) -> None:
         self._world = graph.world
         with graph._handle as pointer:
             with graph.world._together():
@@ -48,5 +49,5 @@ class Sampler:
             with self._world._together():
                 given = Seeds(self._plan, seeds, times, labels, relations)
                 number = ffi.new("uint64_t *", key)[0]
-            batch: CData = output("rh_batch *", lib.rh_sample, pointer, given.struct, number)
-        return Batch(self._plan, batch, given.label_ndim, given.node_labels)
+            batch = self._plan.make_batch(lib.rh_sample, pointer, given.struct, number)
+            return Batch(self._plan, batch, given.label_ndim, given.node_labels)

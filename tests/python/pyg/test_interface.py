@@ -75,8 +75,8 @@ def test_all_edges_with_times_given(homogeneous):
 @pytest.mark.parametrize(
     ("loader", "options", "kind"),
     [
-        (NeighborLoader, {"sampler": range(3)}, NotImplementedError),
-        (NeighborLoader, {"transform_sampler_output": print}, NotImplementedError),
+        (NeighborLoader, {"worker_init_fn": print}, NotImplementedError),
+        (NeighborLoader, {"batch_sampler": [[0]], "batch_size": 2}, ValueError),
         (NeighborLoader, {"input_nodes": torch.tensor([1.0])}, TypeError),
         (NeighborLoader, {"input_nodes": [1], "input_time": [1]}, ValueError),
         (NeighborLoader, {"input_nodes": [1], "input_id": [1, 2]}, ValueError),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.utils.data import BatchSampler
 from torch_geometric.sampler import NegativeSampling, NumNeighbors
 
 from .._arrays import Array, ArrayLike, bfloat16, convert, dtype_code, to_array, to_ids
@@ -20,6 +21,7 @@ from ._convert import is_homogeneous, to_data
 from ._device import Device
 from ._feeder import Feeder
 from ._index import IndexSampler
+from ._sampler_output import transform_structure
 from ._stores import GraphStore
 
 # They tune worker processes or promise an order of edges, and change no batch.
@@ -34,14 +36,7 @@ _WITHOUT_EFFECT = (
     "pin_memory_device",
     "timeout",
 )
-_UNSUPPORTED = (
-    "batch_sampler",
-    "custom_cls",
-    "neighbor_sampler",
-    "sampler",
-    "transform_sampler_output",
-    "worker_init_fn",
-)
+_UNSUPPORTED = ("custom_cls", "neighbor_sampler", "worker_init_fn")
 
 
 def _graph_of(data: Any) -> Graph:
@@ -78,6 +73,7 @@ def _loader_options(
     num_workers: int = 0,
     prefetch_factor: int | None = None,
     generator: torch.Generator | None = None,
+    sampler: Any = None,
     **rest: Any,
 ) -> dict[str, Any]:
     """PyG's arguments under the names of rankhop.Loader, which takes the rest as they are."""
@@ -86,6 +82,12 @@ def _loader_options(
             raise NotImplementedError(f"rankhop's loaders cannot honour {name}")
     for name in _WITHOUT_EFFECT:
         rest.pop(name, None)
+    if rest.get("batch_sampler") is not None and (batch_size != 1 or sampler is not None):
+        raise ValueError("batch_sampler cannot be combined with batch_size or sampler")
+    if sampler is not None:
+        if shuffle:
+            raise ValueError("sampler cannot be combined with shuffle")
+        rest["batch_sampler"] = BatchSampler(sampler, batch_size, rest.pop("drop_last", False))
     if prefetch_factor is not None:
         rest["prefetch"] = prefetch_factor
     if generator is not None:
@@ -121,6 +123,7 @@ class _PyGLoader(Loader):
         take_seeds: Callable[[], dict[str, Any]],
         *,
         transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
         input_id: ArrayLike = None,
         pin_memory: bool = False,
         device: Any = None,
@@ -131,6 +134,7 @@ class _PyGLoader(Loader):
         self.data = graph
         #: A function that each batch goes through, or None.
         self.transform = transform
+        self._transform_output = transform_sampler_output
         self._homogeneous = is_homogeneous(graph)
         self._input_id: Array | None = None
         self._by_index: IndexSampler | None = None
@@ -145,6 +149,10 @@ class _PyGLoader(Loader):
             if input_id is not None:
                 self._input_id = _check_input_id(to_ids(input_id), seeds["seeds"])
             options = _loader_options(**arguments)
+            if transform_sampler_output is not None and device_cache_bytes:
+                raise ValueError(
+                    "transform_sampler_output cannot be combined with device_cache_bytes"
+                )
             if device is not None:
                 self._feeder = Feeder(Device(device), device_cache_bytes)
             elif device_cache_bytes:
@@ -219,6 +227,10 @@ class _PyGLoader(Loader):
             seeds = batch.fields[self._plan.seed_type]
             seeds = seeds | {"input_id": self._input_id[seeds["input_id"]]}
             view.fields = batch.fields | {self._plan.seed_type: seeds}
+        if self._transform_output is not None:
+            transform_structure(
+                self._transform_output, view, self.graph, self._plan, self._homogeneous
+            )
         if self._feeder is None:
             batch._data = partial(to_data, view, self._homogeneous)
         else:
