@@ -96,6 +96,19 @@ RH_API rh_status rh_partition_run(rh_partition *job, const char *out, rh_partiti
 RH_API rh_status rh_partition_run_parallel(rh_partition *job, struct rh_world *world,
                                            const char *out, rh_partition_fn callback, void *user);
 
+/** The options of an update by index, or NULL past the end. rh_partition_set() takes these too. */
+RH_API const rh_partition_option *rh_partition_update_option_at(int index);
+
+/** Add the job's input to the data set in the folder path, and make the changes that its options
+ *  ask for. Ids, keys, owners and class numbers stay, and new ones follow them. All changes appear
+ *  at once, and after a failure none does. A graph that is open keeps what it opened.
+ *  Adding a node, an edge or a type writes every part anew; other changes write only their arrays.
+ *  @param[in] callback May be NULL.
+ *  @return RH_ERR_EXISTS for input that would replace what is stored, unless "replace" is set;
+ *          RH_ERR_STATE if another job is changing the data set, or has done so meanwhile. */
+RH_API rh_status rh_partition_update(rh_partition *job, const char *path, rh_partition_fn callback,
+                                     void *user);
+
 #ifdef __cplusplus
 }
 #endif

@@ -76,7 +76,7 @@ static rh_status pick_column(view *self, int64_t first, size_t count, void *in, 
     return RH_OK;
 }
 
-static rh_status view_column(rh_i_array **array, int column)
+rh_status rh_i_view_column(rh_i_array **array, int column)
 {
     rh_i_array head = {.dtype = (*array)->dtype,
                        .rows = (*array)->rows,
@@ -116,6 +116,25 @@ static rh_status view_row(rh_i_array **array, int row)
     return install(array, (view){.head = head, .index = row});
 }
 
+static rh_status read_rows(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    return rh_i_array_read(array->base, ((view *)array)->index + first, count, out);
+}
+
+static void locate_in_rows(rh_i_array *array, int64_t row, rh_i_location *place)
+{
+    rh_i_array_locate(array->base, ((view *)array)->index + row, place);
+}
+
+rh_status rh_i_view_rows(rh_i_array **array, int64_t first, int64_t count)
+{
+    view model = {.head = rh_i_array_like(*array), .index = first};
+    model.head.rows = count;
+    model.head.read = read_rows;
+    model.head.locate = locate_in_rows;
+    return install(array, model);
+}
+
 static rh_status fail_shape(const rh_i_array *array, const char *wanted)
 {
     if (array->ndim != 1)
@@ -131,7 +150,7 @@ rh_status rh_i_view_flat(rh_i_array **array)
     if (base->ndim == 0)
         return RH_OK;
     if (rh_i_array_width(base) == 1)
-        return view_column(array, 0);
+        return rh_i_view_column(array, 0);
     return base->ndim == 1 && base->rows == 1 ? view_row(array, 0)
                                               : fail_shape(base, "a plain list of numbers");
 }
@@ -142,7 +161,7 @@ rh_status rh_i_view_end(rh_i_array **array, int end)
     if (base->ndim == 1 && base->rows == 2)
         return view_row(array, end);
     if (base->ndim == 1 && base->shape[0] == 2)
-        return view_column(array, end);
+        return rh_i_view_column(array, end);
     return base->ndim == 0 && base->rows == 0 ? RH_OK : fail_shape(base, "2 x E or E x 2");
 }
 

@@ -7,6 +7,12 @@
 /* One value a row, from an array of N, N x 1 or 1 x N. */
 rh_status rh_i_view_flat(rh_i_array **array);
 
+/* One column of an array of N x M. */
+rh_status rh_i_view_column(rh_i_array **array, int column);
+
+/* count of the rows, from first on. */
+rh_status rh_i_view_rows(rh_i_array **array, int64_t first, int64_t count);
+
 /* An array of N x 1 from one of N; any other stays as it is. */
 rh_status rh_i_view_matrix(rh_i_array **array);
 

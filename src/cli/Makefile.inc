@@ -45,11 +45,15 @@ rankhop_SOURCES = \
 	src/cli/serve.c \
 	src/cli/totals.c \
 	src/cli/totals.h \
-	src/cli/verify.c
+	src/cli/update.c \
+	src/cli/verify.c \
+	src/cli/writing.c \
+	src/cli/writing.h
 rankhop_LDADD = $(PROGRAM_LIBS)
 
 # A manual page is made from the --help of the program or command that it is named after.
-man1_MANS = rankhop.1 rankhop-generate.1 rankhop-partition.1 rankhop-info.1 rankhop-verify.1 \
+man1_MANS = rankhop.1 rankhop-generate.1 rankhop-partition.1 rankhop-update.1 \
+	rankhop-info.1 rankhop-verify.1 \
 	rankhop-lookup.1 rankhop-sample.1 rankhop-serve.1 rankhop-train.1 rankhop-bench.1 \
 	rankhop-bench-lookup.1 rankhop-bench-loader.1 rankhop-bench-call.1
 $(man1_MANS): $(bin_PROGRAMS) src/cli/help_to_man.awk

@@ -4,6 +4,7 @@
 
 int cli_generate(int argc, char **argv);
 int cli_partition(int argc, char **argv);
+int cli_update(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_verify(int argc, char **argv);
 int cli_lookup(int argc, char **argv);

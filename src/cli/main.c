@@ -7,9 +7,9 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"generate", cli_generate}, {"partition", cli_partition}, {"info", cli_info},
-    {"verify", cli_verify},     {"lookup", cli_lookup},       {"sample", cli_sample},
-    {"serve", cli_serve},
+    {"generate", cli_generate}, {"partition", cli_partition}, {"update", cli_update},
+    {"info", cli_info},         {"verify", cli_verify},       {"lookup", cli_lookup},
+    {"sample", cli_sample},     {"serve", cli_serve},
 };
 
 static const char SUMMARY[] =
@@ -18,6 +18,7 @@ static const char SUMMARY[] =
     "Commands:\n"
     "  generate                  write a random graph with classes to learn\n"
     "  partition                 cut a graph into a data set of part files\n"
+    "  update                    add to a data set, or change its attributes and sets\n"
     "  info                      describe a data set and its balance\n"
     "  verify                    check every byte of a data set\n"
     "  lookup                    print the rows of some nodes or edges\n"

@@ -64,6 +64,7 @@ libcore_la_SOURCES += \
 	src/ingest/model/tokens.c \
 	src/ingest/model/tokens.h \
 	src/ingest/resolve/assemble.c \
+	src/ingest/resolve/attr_options.c \
 	src/ingest/resolve/blank_rows.c \
 	src/ingest/resolve/dangling.c \
 	src/ingest/resolve/edge_join.c \
@@ -87,4 +88,16 @@ libcore_la_SOURCES += \
 	src/ingest/text/text_encoding.c \
 	src/ingest/text/value.c \
 	src/ingest/text/value.h \
-	src/ingest/text/value_time.c
+	src/ingest/text/value_time.c \
+	src/ingest/update/attrs.c \
+	src/ingest/update/attrs.h \
+	src/ingest/update/conform.c \
+	src/ingest/update/conform.h \
+	src/ingest/update/drop.c \
+	src/ingest/update/edges.c \
+	src/ingest/update/nodes.c \
+	src/ingest/update/rows.c \
+	src/ingest/update/rows.h \
+	src/ingest/update/sets.c \
+	src/ingest/update/sets.h \
+	src/ingest/update/update.h

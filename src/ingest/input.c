@@ -3,15 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/quantize.h"
-#include "array/views.h"
-#include "base/dtype.h"
-#include "base/time_unit.h"
 #include "ingest/arrow/abi.h"
 #include "ingest/formats/files.h"
 #include "ingest/resolve/graphs.h"
 #include "ingest/resolve/id_usage.h"
 #include "ingest/resolve/resolve.h"
+#include "ingest/update/update.h"
 
 /* Each --edges for one type adds shards to the first. */
 static rh_status list_shards(rh_i_staging *staging, size_t index, rh_i_paths *paths)
@@ -71,49 +68,6 @@ static rh_status add_source(rh_i_staging *staging, size_t index)
     }
 }
 
-static rh_status set_time_unit(const rh_i_staging *staging, const char *type, rh_i_named *attr)
-{
-    const char *name = rh_i_staging_attr_setting(staging, RH_I_TIME_UNIT, type, attr->name);
-    const char *own = rh_time_unit_name(attr->array->time_unit);
-    if (name && own && strcmp(name, own) != 0)
-        return rh_i_fail(
-            RH_ERR_ARGUMENT,
-            "--time-unit says that '%s' of '%s' counts '%s', but it came as times that count '%s'",
-            attr->name, type, name, own);
-    if (name && attr->class_names)
-        return rh_i_fail(RH_ERR_ARGUMENT, "--time-unit names '%s' of '%s', which holds text",
-                         attr->name, type);
-    return name && !own ? rh_i_view_time_unit(&attr->array, rh_i_time_unit_named(name)) : RH_OK;
-}
-
-/* An attribute of a data set that stays narrow keeps its bytes and its scales. */
-static rh_status cast_attr(const rh_i_staging *staging, const char *type, rh_i_named *attr)
-{
-    rh_status status = set_time_unit(staging, type, attr);
-    const char *name = rh_i_staging_attr_setting(staging, RH_I_CAST, type, attr->name);
-    rh_dtype from = attr->array->dtype;
-    rh_dtype to = name ? rh_i_dtype_named(name) : from;
-    double fill = 0;
-    bool has_gaps = rh_i_dtype_is_float(from) || rh_i_dtype_is_narrow(from) ||
-                    (from == RH_INT64 && attr->array->time_unit != RH_UNIT_NONE);
-    bool fills = rh_i_staging_fill(staging, type, attr->name, &fill) && has_gaps;
-    if (status != RH_OK || (to == from && !fills))
-        return status;
-    if (from == RH_QINT8 && !attr->scales)
-        return rh_i_fail(RH_ERR_FORMAT, "%s is qint8, but has no scales",
-                         rh_i_array_label(attr->array));
-    if (rh_i_dtype_is_narrow(from))
-        status = rh_i_dequantize(&attr->array, attr->scales);
-    free(attr->scales);
-    attr->scales = NULL;
-    if (status != RH_OK)
-        return status;
-    return rh_i_dtype_is_narrow(to)
-               ? rh_i_quantize(staging->task, attr->name, to, fills ? &fill : NULL, &attr->array,
-                               &attr->scales)
-               : rh_i_view_cast(&attr->array, to, fills ? &fill : NULL);
-}
-
 static rh_status cast_attrs(const rh_i_staging *staging)
 {
     rh_status status = RH_OK;
@@ -121,7 +75,7 @@ static rh_status cast_attrs(const rh_i_staging *staging)
         for (int t = 0; t < staging->graph->type_count[kind]; t++) {
             const rh_i_input_type *type = staging->graph->types[kind][t];
             for (int i = 0; status == RH_OK && i < type->attrs.count; i++)
-                status = cast_attr(staging, type->name, &type->attrs.items[i]);
+                status = rh_i_attr_cast(staging, type->name, &type->attrs.items[i]);
         }
     return status;
 }
@@ -154,16 +108,21 @@ static rh_status check_tables_read(const rh_i_input *input)
     return RH_OK;
 }
 
+static rh_status check_reserved(const rh_i_staging *staging)
+{
+    const rh_i_named *ranges = rh_i_input_graph_ranges(staging->graph);
+    if (ranges && !staging->graph_sizes)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the name '%s' is reserved for --graphs", ranges->name);
+    return RH_OK;
+}
+
 static rh_status change_edges(const rh_i_staging *staging)
 {
     if (staging->graph_sizes)
         return rh_i_graphs_finish(staging);
     rh_i_input_graph *graph = staging->graph;
-    const rh_i_named *ranges = rh_i_input_graph_ranges(graph);
-    if (ranges)
-        return rh_i_fail(RH_ERR_ARGUMENT, "the name '%s' is reserved for --graphs", ranges->name);
-    rh_status status = RH_OK;
-    if (rh_i_staging_setting(staging, RH_I_UNDIRECTED, NULL))
+    rh_status status = check_reserved(staging);
+    if (status == RH_OK && rh_i_staging_setting(staging, RH_I_UNDIRECTED, NULL))
         status = rh_i_edges_reverse(staging->task, graph);
     if (rh_i_staging_setting(staging, RH_I_MERGE_EDGES, NULL))
         for (int t = 0; status == RH_OK && t < graph->type_count[RH_EDGE]; t++)
@@ -171,9 +130,17 @@ static rh_status change_edges(const rh_i_staging *staging)
     return status;
 }
 
-static rh_status complete(rh_i_staging *staging)
+/* Read every file, give each item its type, and make its ids row numbers. */
+static rh_status stage(rh_i_staging *staging)
 {
-    rh_status status = check_used(staging, RH_I_SOURCE, RH_I_OGB_SPLIT);
+    const size_t count = staging->input->settings.size / sizeof(rh_i_setting);
+    staging->used = rh_i_alloc(count, sizeof(bool));
+    rh_status status = staging->used ? RH_OK : RH_ERR_NOMEM;
+    for (size_t i = 0; status == RH_OK && i < count; i++)
+        if (!staging->used[i])
+            status = add_source(staging, i);
+    if (status == RH_OK)
+        status = check_used(staging, RH_I_SOURCE, RH_I_OGB_SPLIT);
     if (status == RH_OK)
         status = check_tables_read(staging->input);
     if (status == RH_OK)
@@ -188,29 +155,41 @@ static rh_status complete(rh_i_staging *staging)
         status = rh_i_dangling_drop(staging);
     if (status == RH_OK)
         status = rh_i_id_usage_shift(staging);
-    if (status == RH_OK)
-        status = check_used(staging, RH_I_FIRST_ID, RH_I_FIRST_ID);
-    if (status == RH_OK)
-        status = rh_i_staging_assemble(staging);
-    if (status == RH_OK)
-        status = cast_attrs(staging);
-    if (status == RH_OK)
-        status = check_used(staging, RH_I_CAST, RH_I_FILL);
-    return status == RH_OK ? change_edges(staging) : status;
+    return status == RH_OK ? check_used(staging, RH_I_FIRST_ID, RH_I_FIRST_ID) : status;
 }
 
 rh_status rh_i_input_resolve(const rh_i_input *input, const rh_i_task *task,
                              rh_i_input_graph *graph)
 {
-    size_t count = input->settings.size / sizeof(rh_i_setting);
-    rh_i_staging staging = {
-        .input = input, .task = task, .graph = graph, .used = rh_i_alloc(count, sizeof(bool))};
-    rh_status status = staging.used ? RH_OK : RH_ERR_NOMEM;
-    for (size_t i = 0; status == RH_OK && i < count; i++)
-        if (!staging.used[i])
-            status = add_source(&staging, i);
+    rh_i_staging staging = {.input = input, .task = task, .graph = graph};
+    rh_status status = stage(&staging);
     if (status == RH_OK)
-        status = complete(&staging);
+        status = rh_i_staging_assemble(&staging);
+    if (status == RH_OK)
+        status = cast_attrs(&staging);
+    if (status == RH_OK)
+        status = check_used(&staging, RH_I_CAST, RH_I_FILL);
+    if (status == RH_OK)
+        status = change_edges(&staging);
+    rh_i_staging_free(&staging);
+    return status;
+}
+
+rh_status rh_i_input_update(const rh_i_input *input, const rh_i_task *task, rh_i_input_graph *graph)
+{
+    rh_i_staging staging = {.input = input, .task = task, .graph = graph};
+    rh_i_update_begin(&staging);
+    rh_status status = rh_i_update_drop(&staging);
+    if (status == RH_OK)
+        status = stage(&staging);
+    if (status == RH_OK)
+        status = rh_i_update_nodes(&staging);
+    if (status == RH_OK)
+        status = rh_i_update_edges(&staging);
+    if (status == RH_OK)
+        status = check_used(&staging, RH_I_CAST, RH_I_FILL);
+    if (status == RH_OK)
+        status = check_reserved(&staging);
     rh_i_staging_free(&staging);
     return status;
 }

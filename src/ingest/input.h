@@ -27,11 +27,20 @@ void rh_i_input_set_opener(rh_i_input *input, rh_partition_open_fn open_table, v
 
 bool rh_i_input_has_map(const rh_i_input *input);
 
+/* The options that concern the input of an update, and the name of one that is given and that only
+ * an update takes, or NULL. */
+const rh_partition_option *rh_i_input_update_option_at(int index);
+const char *rh_i_input_update_option_given(const rh_i_input *input);
+
 /* Read the input and add it to graph, which is empty or holds a complete graph, such as that of a
  * data set. On success there is a node type, every count is known and every length agrees with it;
  * either every node type has a map, or none. The arrays outlive input and task, and hold no more
  * than a block of memory each. The caller frees graph, also after a failure. */
 rh_status rh_i_input_resolve(const rh_i_input *input, const rh_i_task *task,
                              rh_i_input_graph *graph);
+
+/* Read the input as changes to graph, which is that of a data set. See ingest/update/update.h. */
+rh_status rh_i_input_update(const rh_i_input *input, const rh_i_task *task,
+                            rh_i_input_graph *graph);
 
 #endif

@@ -208,23 +208,43 @@ static rh_status check_disk(rh_i_partition_job *job, const needs *sum)
     return rh_i_spill_expect(&job->task, (int64_t)fmin(bytes, 0x1p62), "the data set");
 }
 
+/* What every step holds. */
+static double lasting_memory(const rh_i_partition_job *job, const needs *sum)
+{
+    double each_part = PART_MEMORY + (double)rh_i_writer_part_memory((size_t)sum->arrays);
+    /* A rank may get a row from every other at once. */
+    double copies = ROW_COPIES + 2 * (rh_i_group_size(job->task.group) - 1);
+    return (double)job->task.reserved + copies * sum->widest_row + job->part_count * each_part +
+           (double)rh_i_job_node_count(job) * sizeof(rh_i_owner);
+}
+
+rh_status rh_i_job_budget_revision(rh_i_partition_job *job, int arrays, double bytes,
+                                   double widest_row)
+{
+    const double always =
+        lasting_memory(job, &(needs){.widest_row = widest_row, .arrays = 2 * arrays});
+    if (always + LEAST_SPARE > (double)job->memory)
+        return rh_i_fail(RH_ERR_LIMIT, "the update needs --memory %.0fM, but the limit is %.0fM",
+                         ceil((always + LEAST_SPARE) / MIB), floor((double)job->memory / MIB));
+    job->spare_to_write = job->memory - (size_t)always;
+    bytes +=
+        (double)job->base.dataset->info.book_bytes + 2.0 * arrays * job->part_count * ARRAY_DISK;
+    return rh_i_spill_expect(&job->task, (int64_t)fmin(bytes, 0x1p62), "the update");
+}
+
 rh_status rh_i_job_budget(rh_i_partition_job *job)
 {
     needs sum = {0};
     rh_status status = sum_needs(job, &sum);
     double memory = (double)job->memory;
     double nodes = (double)rh_i_job_node_count(job);
-    double each_part = PART_MEMORY + (double)rh_i_writer_part_memory((size_t)sum.arrays);
-    /* A rank may get a row from every other at once. */
-    double copies = ROW_COPIES + 2 * (rh_i_group_size(job->task.group) - 1);
-    double always = (double)job->task.reserved + copies * sum.widest_row +
-                    job->part_count * each_part + nodes * sizeof(rh_i_owner);
-    double to_choose = nodes * RH_I_NEIGHBOURS_NODE_BYTES;
+    double always = lasting_memory(job, &sum);
+    double to_choose = nodes * (RH_I_NEIGHBOURS_NODE_BYTES + (job->keeps_owners ? 1.0 / 8 : 0));
     if (status == RH_OK)
         status = choose_method(job, memory - always - to_choose - LEAST_SPARE);
     if (status != RH_OK)
         return status;
-    if (!rh_i_job_follows_edges(job))
+    if (!rh_i_job_follows_edges(job) && !rh_i_job_splits_parts(job))
         to_choose = 0;
     else if (job->method == RH_I_BY_METIS)
         to_choose += rh_i_metis_memory(job);

@@ -1,5 +1,18 @@
 #include "partition/job.h"
 
+#include <stdlib.h>
+
+void rh_i_job_free(rh_i_partition_job *job)
+{
+    rh_i_writer_destroy(&job->writer);
+    rh_i_schema_destroy(&job->schema);
+    rh_i_input_graph_free(&job->input);
+    rh_i_base_close(&job->base);
+    free(job->first_nodes);
+    free(job->part_ranks);
+    free(job->owners);
+}
+
 int64_t rh_i_job_held(const rh_i_partition_job *job, int type)
 {
     int64_t count = 0;

@@ -5,7 +5,8 @@
 
 #include "array/cursor.h"
 #include "format/writer.h"
-#include "ingest/model/input_graph.h"
+#include "ingest/resolve/id_usage.h"
+#include "partition/reopen.h"
 
 typedef enum rh_i_method {
     RH_I_BY_AUTO,
@@ -24,6 +25,8 @@ typedef struct rh_i_partition_options {
     uint64_t random_seed;
     size_t memory; /* 0 for the default. */
     bool force;
+    bool keep_owners;
+    bool rewrite; /* An update writes no revision. */
 } rh_i_partition_options;
 
 typedef uint16_t rh_i_owner;
@@ -33,8 +36,11 @@ typedef struct rh_i_partition_job {
     struct rh_world *world; /* That of the task's group, or NULL. */
     rh_i_task task;
     rh_i_progress progress;
-    size_t memory; /* The limit for the whole process. */
+    size_t memory;  /* The limit for the whole process. */
+    rh_i_base base; /* The data set that input started as, if any. */
     rh_i_input_graph input;
+    bool keeps_owners; /* Those of base. method is then for the new nodes. */
+    bool is_revision;  /* Only the arrays that base lacks are written. */
 
     /* The nodes of all types are numbered together, type after type. */
     int64_t *first_nodes; /* By node type, and then the number of nodes. */
@@ -50,6 +56,7 @@ typedef struct rh_i_partition_job {
     uint32_t *part_ranks; /* The rank that writes each part. */
 
     rh_i_owner *owners;
+    const uint8_t *is_fixed; /* NULL, or a bit for each node whose owner a method must leave. */
     rh_schema *schema;
     int64_t cut_edges;
     rh_i_writer *writer;
@@ -98,8 +105,8 @@ const char *rh_i_method_name(rh_i_method method);
 /* Set memory and task.memory. So many processes share this host's. */
 rh_status rh_i_job_limit_memory(rh_i_partition_job *job, int processes);
 
-/* Start input as a copy of a data set. */
-rh_status rh_i_job_reopen(rh_i_partition_job *job, const char *path);
+/* Free what the steps have made. */
+void rh_i_job_free(rh_i_partition_job *job);
 
 /* Number the nodes, set part_count and method, which may still be RH_I_BY_AUTO, and share out the
  * parts. */
@@ -108,7 +115,19 @@ rh_status rh_i_job_count_nodes(rh_i_partition_job *job);
 /* Settle the method, share out the memory, and refuse a job that memory or disk cannot hold. */
 rh_status rh_i_job_budget(rh_i_partition_job *job);
 
+/* The same for a revision with so many new arrays, of so many bytes in all and at most in a row. */
+rh_status rh_i_job_budget_revision(rh_i_partition_job *job, int arrays, double bytes,
+                                   double widest_row);
+
 rh_status rh_i_job_choose_owners(rh_i_partition_job *job);
+
+static inline bool rh_i_job_splits_parts(const rh_i_partition_job *job)
+{
+    return job->keeps_owners && job->part_count > job->base.dataset->schema->part_count;
+}
+
+/* If so, the owners are still those of base. Turn part p into the f parts from p * f on. */
+rh_status rh_i_job_split_parts(rh_i_partition_job *job);
 
 /* Make the schema, with what each part will hold, and count the cut edges. */
 rh_status rh_i_job_make_schema(rh_i_partition_job *job);
@@ -144,6 +163,7 @@ typedef struct rh_i_neighbours {
     rh_i_array *list;  /* Unsigned numbers of nodes, in memory or on disk. */
     uint32_t *degrees; /* In-edges, saturating. */
     bool *is_seed;
+    const uint8_t *is_fixed; /* The job's. Those nodes have no neighbours in the list. */
 } rh_i_neighbours;
 
 enum { RH_I_NEIGHBOURS_NODE_BYTES = sizeof(int64_t) + sizeof(uint32_t) + sizeof(bool) };
@@ -151,6 +171,11 @@ enum { RH_I_NEIGHBOURS_NODE_BYTES = sizeof(int64_t) + sizeof(uint32_t) + sizeof(
 static inline rh_i_loads rh_i_node_loads(const rh_i_neighbours *graph, int64_t node)
 {
     return (rh_i_loads){{1, graph->degrees[node], graph->is_seed[node]}};
+}
+
+static inline bool rh_i_node_is_fixed(const rh_i_neighbours *graph, int64_t node)
+{
+    return graph->is_fixed && rh_i_bit(graph->is_fixed, node);
 }
 
 /* Visits every node in order: its neighbours, in any number of pieces, and then its end. */
@@ -167,6 +192,11 @@ void rh_i_neighbours_free(rh_i_neighbours *graph);
 /* Each entry of the list counts 1 on the progress. */
 rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_progress *progress,
                                 rh_i_node_visitor visitor);
+
+#define RH_I_DEFAULT_SEED_SET "train"
+
+/* A type's share of the seeds, or NULL. */
+rh_i_array *rh_i_job_seeds(const rh_i_partition_job *job, int type);
 
 /* Fail if the option "balance" names no set. */
 rh_status rh_i_job_check_balance(const rh_i_partition_job *job);

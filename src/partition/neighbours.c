@@ -5,7 +5,6 @@
 #include "partition/job.h"
 #include "util/random.h"
 
-#define DEFAULT_SEED_SET "train"
 #define NO_SEED_SET "none"
 
 enum { PAIRS = 1024 };
@@ -20,10 +19,10 @@ typedef struct edge_pass {
     uint64_t asymmetry;
 } edge_pass;
 
-/* A type's share of the seeds, or NULL. A name without a type means that set of every type. */
-static rh_i_array *seeds_of(const rh_i_partition_job *job, int type)
+/* A name without a type means that set of every type. */
+rh_i_array *rh_i_job_seeds(const rh_i_partition_job *job, int type)
 {
-    const char *wanted = job->options->balance ? job->options->balance : DEFAULT_SEED_SET;
+    const char *wanted = job->options->balance ? job->options->balance : RH_I_DEFAULT_SEED_SET;
     const rh_i_input_type *nodes = rh_i_job_type(job, type);
     for (int i = 0; i < nodes->sets.count; i++) {
         const rh_i_named *set = &nodes->sets.items[i];
@@ -40,7 +39,7 @@ rh_status rh_i_job_check_balance(const rh_i_partition_job *job)
     if (!wanted || strcmp(wanted, NO_SEED_SET) == 0)
         return RH_OK;
     for (int type = 0; type < job->input.type_count[RH_NODE]; type++)
-        if (seeds_of(job, type))
+        if (rh_i_job_seeds(job, type))
             return RH_OK;
     return rh_i_fail(RH_ERR_NOT_FOUND, "--balance names '%s', but there is no such node set",
                      wanted);
@@ -104,9 +103,11 @@ static rh_status list_ends(void *user, const rh_i_row_block *block)
             fetch_ends_ahead(pass, block, i);
             if (source == target)
                 continue;
-            positions[count] = next[target]++;
-            nodes[count++] = source;
-            if (pass->asymmetry == 0)
+            if (!rh_i_node_is_fixed(pass->graph, target)) {
+                positions[count] = next[target]++;
+                nodes[count++] = source;
+            }
+            if (pass->asymmetry == 0 || rh_i_node_is_fixed(pass->graph, source))
                 continue;
             positions[count] = next[source]++;
             nodes[count++] = target;
@@ -132,7 +133,7 @@ static rh_status weigh_nodes(rh_i_partition_job *job, edge_pass *pass)
 {
     rh_status status = walk_edges(job, count_ends, pass);
     for (int type = 0; status == RH_OK && type < job->input.type_count[RH_NODE]; type++) {
-        rh_i_array *seeds = seeds_of(job, type);
+        rh_i_array *seeds = rh_i_job_seeds(job, type);
         pass->first_target = job->first_nodes[type];
         if (seeds)
             status = rh_i_walk(&job->progress, 0, seeds, NULL, mark_seeds, pass);
@@ -147,7 +148,7 @@ static rh_status list_neighbours(rh_i_partition_job *job, edge_pass *pass)
     for (int64_t node = 0; node < graph->node_count; node++) {
         int64_t count = graph->ends[node] / (pass->asymmetry == 0 ? 2 : 1);
         graph->ends[node] = head.rows;
-        head.rows += count;
+        head.rows += rh_i_node_is_fixed(graph, node) ? 0 : count;
     }
     const rh_i_sorting how = {&job->progress, job->spare_to_choose, false};
     rh_status status = rh_i_sorter_begin(&head, how, &pass->sorter);
@@ -162,7 +163,8 @@ rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out)
     *out = (rh_i_neighbours){.node_count = (int64_t)count,
                              .ends = rh_i_alloc_aligned(count, sizeof *out->ends),
                              .degrees = rh_i_alloc(count, sizeof *out->degrees),
-                             .is_seed = rh_i_alloc(count, sizeof *out->is_seed)};
+                             .is_seed = rh_i_alloc(count, sizeof *out->is_seed),
+                             .is_fixed = job->is_fixed};
     if (!out->ends || !out->degrees || !out->is_seed)
         return RH_ERR_NOMEM;
     memset(out->ends, 0, count * sizeof *out->ends);

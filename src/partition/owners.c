@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "partition/graphs.h"
+#include "partition/keep.h"
 #include "util/random.h"
 
 const char *rh_i_method_name(rh_i_method method)
@@ -117,7 +118,9 @@ rh_status rh_i_job_count_nodes(rh_i_partition_job *job)
         status = count_all(job);
     if (status == RH_OK)
         status = rh_i_job_check_balance(job);
-    if (status == RH_OK && rh_i_job_has_graphs(job))
+    if (status == RH_OK && job->options->keep_owners)
+        status = rh_i_keep_plan(job);
+    else if (status == RH_OK && rh_i_job_has_graphs(job))
         status = rh_i_graphs_choose_method(job);
     if (status == RH_OK && job->part_count == 0)
         status = read_maps(job);
@@ -150,7 +153,8 @@ static rh_status choose_on_root(rh_i_partition_job *job)
     if (!rh_i_group_is_root(job->task.group))
         return RH_OK;
     rh_i_group_begin_solo(job->task.group);
-    rh_status status = rh_i_job_choose_by_edges(job);
+    rh_status status =
+        job->keeps_owners ? rh_i_keep_choose_owners(job) : rh_i_job_choose_by_edges(job);
     rh_i_group_end_solo(job->task.group);
     return status;
 }
@@ -163,6 +167,8 @@ rh_status rh_i_job_choose_owners(rh_i_partition_job *job)
     job->owners = rh_i_alloc(words, sizeof(int64_t));
     if (!job->owners)
         return RH_ERR_NOMEM;
+    if (job->keeps_owners)
+        return rh_i_group_broadcast(group, choose_on_root(job), 0, job->owners, bytes);
     if (rh_i_job_has_graphs(job))
         return rh_i_graphs_choose_owners(job);
     if (job->method == RH_I_BY_MAP)

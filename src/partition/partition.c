@@ -11,6 +11,7 @@
 #include "ingest/input.h"
 #include "partition/job.h"
 #include "partition/ranks.h"
+#include "partition/revise.h"
 #include "util/launcher.h"
 #include "util/size.h"
 #include "world/coll/shared_output.h"
@@ -28,7 +29,16 @@ typedef struct given_array {
     rh_i_bytes bytes;
 } given_array;
 
-typedef enum own_option { PARTS, METHOD, BALANCE, RANDOM_SEED, MEMORY, FORCE } own_option;
+typedef enum own_option {
+    PARTS,
+    METHOD,
+    BALANCE,
+    RANDOM_SEED,
+    MEMORY,
+    FORCE,
+    KEEP_OWNERS,
+    REWRITE
+} own_option;
 
 static const rh_partition_option own_options[] = {
     [PARTS] = {"parts", "K", "the number of parts, from 1 to 65536"},
@@ -40,6 +50,11 @@ static const rh_partition_option own_options[] = {
     [MEMORY] = {"memory", "SIZE",
                 "the most memory to use, such as 512M (default: three quarters of all)"},
     [FORCE] = {"force", NULL, "replace the data set that is at the output's path"},
+    [KEEP_OWNERS] = {"keep-owners", NULL,
+                     "keep the owners of the data set that is input; with fewer or more --parts, "
+                     "merge or split its parts"},
+    [REWRITE] = {"rewrite", NULL,
+                 "write every part anew, which frees what was replaced or dropped"},
 };
 
 rh_status rh_partition_create(rh_partition **out)
@@ -68,10 +83,18 @@ void rh_partition_destroy(rh_partition **job)
 
 const rh_partition_option *rh_partition_option_at(int index)
 {
-    const int own = (int)RH_I_COUNT_OF(own_options);
     if (index < 0)
         return NULL;
-    return index < own ? &own_options[index] : rh_i_input_option_at(index - own);
+    return index < REWRITE ? &own_options[index] : rh_i_input_option_at(index - REWRITE);
+}
+
+const rh_partition_option *rh_partition_update_option_at(int index)
+{
+    static const own_option taken[] = {BALANCE, RANDOM_SEED, MEMORY, REWRITE};
+    const int own = (int)RH_I_COUNT_OF(taken);
+    if (index < 0)
+        return NULL;
+    return index < own ? &own_options[taken[index]] : rh_i_input_update_option_at(index - own);
 }
 
 static bool parse_number(const char *text, uint64_t *number)
@@ -140,6 +163,8 @@ static rh_status set_own(rh_i_partition_options *options, own_option option, con
     case MEMORY:
         return parse_size(value, &options->memory) ? RH_OK
                                                    : refuse(option, value, "a size such as 512M");
+    case KEEP_OWNERS: options->keep_owners = true; return RH_OK;
+    case REWRITE: options->rewrite = true; return RH_OK;
     default: options->force = true; return RH_OK;
     }
 }
@@ -170,7 +195,7 @@ static rh_status record_array(rh_partition *job, rh_status status, const char *n
 
 static rh_status set_option(rh_partition *job, const char *option, const char *value)
 {
-    for (own_option own = PARTS; own <= FORCE; own++) {
+    for (own_option own = PARTS; own <= REWRITE; own++) {
         if (strcmp(option, own_options[own].name) != 0)
             continue;
         if (!value != !own_options[own].value)
@@ -247,10 +272,16 @@ static rh_status check_options(const rh_partition *job)
 {
     const rh_i_partition_options *options = &job->options;
     bool has_map = rh_i_input_has_map(job->input);
+    const char *other = options->rewrite ? "rewrite" : rh_i_input_update_option_given(job->input);
+    if (other)
+        return rh_i_fail(RH_ERR_ARGUMENT, "--%s is an option of an update, not of partitioning",
+                         other);
+    if (options->keep_owners && (has_map || !job->dataset))
+        return rh_i_fail(RH_ERR_ARGUMENT, "--keep-owners needs a data set as input, and no --map");
     if (has_map && options->method != RH_I_BY_AUTO)
         return rh_i_fail(RH_ERR_ARGUMENT, "give --map or --method %s, not both",
                          rh_i_method_name(options->method));
-    if (!has_map && options->part_count == 0)
+    if (!has_map && !options->keep_owners && options->part_count == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "give the number of parts with --parts");
     if (options->method == RH_I_BY_METIS && !rh_i_has_metis())
         return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no METIS; use --method stream");
@@ -270,10 +301,34 @@ static rh_status report_repeat(const rh_i_task *task, const char *out)
                             rh_i_launched_rank(), rh_i_launched_ranks(), out);
 }
 
+static rh_status reopen(rh_i_partition_job *run, const char *path)
+{
+    rh_status status = rh_dataset_open(path, &run->base.dataset);
+    if (status == RH_OK)
+        status = rh_i_base_describe(&run->base, &run->task, &run->input);
+    if (status == RH_OK)
+        status = rh_i_base_copy(&run->base, &run->input);
+    rh_i_base_unmap(&run->base);
+    return status;
+}
+
+/* The steps that follow the budget. */
+static rh_status choose_and_write(rh_i_partition_job *run, const rh_i_output *output)
+{
+    rh_status status = rh_i_job_choose_owners(run);
+    if (status == RH_OK)
+        status = rh_i_job_split_parts(run);
+    if (status == RH_OK)
+        status = rh_i_job_make_schema(run);
+    if (status == RH_OK)
+        status = rh_i_job_budget_writing(run);
+    return status == RH_OK ? rh_i_job_write_files(run, output) : status;
+}
+
 static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run,
                            const rh_i_output *output)
 {
-    rh_status status = job->dataset ? rh_i_job_reopen(run, job->dataset) : RH_OK;
+    rh_status status = job->dataset ? reopen(run, job->dataset) : RH_OK;
     if (status == RH_OK)
         status = rh_i_input_resolve(job->input, &run->task, &run->input);
     if (status == RH_OK)
@@ -281,19 +336,8 @@ static rh_status run_steps(const rh_partition *job, rh_i_partition_job *run,
     if (status == RH_OK)
         status = rh_i_job_budget(run);
     if (status == RH_OK)
-        status = rh_i_job_choose_owners(run);
-    if (status == RH_OK)
-        status = rh_i_job_make_schema(run);
-    if (status == RH_OK)
-        status = rh_i_job_budget_writing(run);
-    if (status == RH_OK)
-        status = rh_i_job_write_files(run, output);
-    rh_i_writer_destroy(&run->writer);
-    rh_i_schema_destroy(&run->schema);
-    rh_i_input_graph_free(&run->input);
-    free(run->first_nodes);
-    free(run->part_ranks);
-    free(run->owners);
+        status = choose_and_write(run, output);
+    rh_i_job_free(run);
     return status;
 }
 
@@ -384,4 +428,80 @@ rh_status rh_partition_run_parallel(rh_partition *job, rh_world *world, const ch
     if (status == RH_OK)
         status = rh_i_group_agree(&group, run_steps(job, &run, &output));
     return rh_i_shared_output_end(channel, signature, status, &output);
+}
+
+static rh_status check_update_options(const rh_partition *job)
+{
+    const rh_i_partition_options *options = &job->options;
+    const char *other = options->part_count > 0           ? "parts"
+                        : options->method != RH_I_BY_AUTO ? "method"
+                        : options->force                  ? "force"
+                        : options->keep_owners            ? "keep-owners"
+                                                          : NULL;
+    if (other)
+        return rh_i_fail(RH_ERR_ARGUMENT,
+                         "an update keeps the parts and their nodes, so it takes no --%s", other);
+    if (job->dataset)
+        return rh_i_fail(RH_ERR_ARGUMENT, "the data set %s cannot be the input of an update",
+                         job->dataset);
+    /* Each rank would add the same edges again. */
+    if (rh_i_launched_ranks() > 1 && rh_i_launched_rank() != 0)
+        return rh_i_fail(RH_ERR_STATE,
+                         "this is rank %ld of %ld, but an update is the work of one process; run "
+                         "it without mpirun, or on rank 0 before a barrier",
+                         rh_i_launched_rank(), rh_i_launched_ranks());
+    return RH_OK;
+}
+
+static rh_status update_steps(const rh_partition *job, rh_i_partition_job *run,
+                              const rh_i_output *output, bool *has_changes)
+{
+    rh_status status = rh_i_base_describe(&run->base, &run->task, &run->input);
+    if (status == RH_OK)
+        status = rh_i_input_update(job->input, &run->task, &run->input);
+    if (status == RH_OK)
+        status = rh_i_job_count_nodes(run);
+    if (status == RH_OK && !job->options.rewrite && rh_i_job_can_revise(run))
+        status = rh_i_revision_prepare(run, has_changes);
+    else if (status == RH_OK && (status = rh_i_base_copy(&run->base, &run->input)) == RH_OK)
+        status = rh_i_job_budget(run);
+    if (status != RH_OK)
+        return status;
+    return *has_changes ? choose_and_write(run, output)
+                        : rh_i_task_notice(&run->task, "nothing changes, so %s stays as it is",
+                                           output->path);
+}
+
+rh_status rh_partition_update(rh_partition *job, const char *path, rh_partition_fn callback,
+                              void *user)
+{
+    if (!job || !path)
+        return no_job();
+    rh_i_partition_options options = job->options;
+    options.keep_owners = true;
+    rh_i_partition_job run = {.options = &options, .task = {.callback = callback, .user = user}};
+    run.progress.task = &run.task;
+    rh_status status = rh_i_job_limit_memory(&run, 1);
+    if (status == RH_OK)
+        status = check_update_options(job);
+    if (status == RH_OK)
+        status = rh_dataset_open(path, &run.base.dataset);
+    if (status != RH_OK)
+        return status;
+    char id[RH_I_LABEL_SIZE];
+    memcpy(id, run.base.dataset->id, sizeof id);
+    const rh_i_output_options writing = {&rh_i_dataset_folder, true, NULL, pass_notice, &run.task};
+    rh_i_output output;
+    bool has_changes = true;
+    status = rh_i_output_begin(path, &writing, &output);
+    run.task.spill_folder = output.partial;
+    if (status == RH_OK)
+        status = rh_i_output_set_base(&output, id);
+    if (status == RH_OK)
+        status = update_steps(job, &run, &output, &has_changes);
+    rh_i_job_free(&run);
+    if (has_changes)
+        return rh_i_output_end(&output, status);
+    rh_i_output_end(&output, RH_ERR_CANCELLED);
+    return status;
 }

@@ -3,7 +3,8 @@
  * The stream method is restreamed linear deterministic greedy (Nishimura and Ugander, 2013): each
  * pass starts with empty parts, and gives each node to the part with the best product of its
  * neighbours there and the room left. Refinement, which also follows METIS, then moves single
- * nodes where that cuts fewer edges or evens out the loads. */
+ * nodes where that cuts fewer edges or evens out the loads. Fixed nodes weigh on their parts from
+ * the start, and never move. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,7 +85,7 @@ static void count_links(void *user, int64_t node, rh_i_ids neighbours, size_t co
         for (size_t i = first; i < rh_i_min(first + GATHERED, count); i++) {
             uint64_t neighbour = rh_i_ids_at(neighbours, i);
             parts[known] = owners[neighbour];
-            known += neighbour < placed;
+            known += neighbour < placed || rh_i_node_is_fixed(state->graph, (int64_t)neighbour);
         }
         for (size_t i = 0; i < known; i++) {
             candidates[found] = parts[i];
@@ -129,6 +130,8 @@ static double fullness(const stream_state *state, int part, rh_i_loads node)
 static void place_node(void *user, int64_t node)
 {
     stream_state *state = user;
+    if (rh_i_node_is_fixed(state->graph, node))
+        return;
     rh_i_loads loads = rh_i_node_loads(state->graph, node);
     int best = 0;
     double best_score = -INFINITY;
@@ -172,6 +175,8 @@ static double added_imbalance(const stream_state *state, int part, rh_i_loads no
 static void refine_node(void *user, int64_t node)
 {
     stream_state *state = user;
+    if (rh_i_node_is_fixed(state->graph, node))
+        return;
     rh_i_loads loads = rh_i_node_loads(state->graph, node);
     const int current = state->owners[node];
     const double removed = -added_imbalance(state, current, loads, -1);
@@ -195,13 +200,22 @@ static void refine_node(void *user, int64_t node)
     forget_links(state);
 }
 
+static void load_fixed_nodes(stream_state *state)
+{
+    const rh_i_neighbours *graph = state->graph;
+    memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
+    for (int64_t node = 0; graph->is_fixed && node < graph->node_count; node++)
+        if (rh_i_node_is_fixed(graph, node))
+            add_loads(&state->loads[state->owners[node]], rh_i_node_loads(graph, node), 1);
+}
+
 static rh_status stream(stream_state *state, rh_i_progress *progress)
 {
     rh_status status =
         rh_i_progress_start(progress, "choosing owners", STREAM_PASSES * state->graph->list->rows);
     for (int pass = 0; status == RH_OK && pass < STREAM_PASSES; pass++) {
         state->is_first_pass = pass == 0;
-        memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
+        load_fixed_nodes(state);
         status = rh_i_neighbours_sweep(state->graph, progress,
                                        (rh_i_node_visitor){count_links, place_node, state});
     }

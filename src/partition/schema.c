@@ -59,6 +59,15 @@ static rh_status count_ids(void *user, const rh_i_row_block *block)
     return RH_OK;
 }
 
+static rh_status count_set(rh_i_partition_job *job, int type, int set)
+{
+    counting count = {.owners = rh_i_job_owners(job, type),
+                      .column = rh_i_schema_set_counts(job->schema, 0, type) + set,
+                      .columns = (size_t)job->schema->set_count};
+    return rh_i_walk_share(&job->progress, 0, rh_i_job_type(job, type)->sets.items[set].array, NULL,
+                           count_ids, &count);
+}
+
 static rh_status count_nodes(rh_i_partition_job *job, int index)
 {
     const rh_i_input_type *type = rh_i_job_type(job, index);
@@ -67,13 +76,8 @@ static rh_status count_nodes(rh_i_partition_job *job, int index)
     for (rh_id node = share.first; node < share.end; node++)
         rh_i_schema_counts(job->schema, owners[node])[index]++;
     rh_status status = type->keys ? rh_i_keys_count(job, index) : RH_OK;
-    for (int i = 0; status == RH_OK && i < type->sets.count; i++) {
-        counting count = {.owners = owners,
-                          .column = rh_i_schema_set_counts(job->schema, 0, index) + i,
-                          .columns = (size_t)job->schema->set_count};
-        status =
-            rh_i_walk_share(&job->progress, 0, type->sets.items[i].array, NULL, count_ids, &count);
-    }
+    for (int i = 0; status == RH_OK && i < type->sets.count; i++)
+        status = count_set(job, index, i);
     return status;
 }
 
@@ -105,6 +109,38 @@ static rh_status add_up(rh_i_partition_job *job)
     return rh_i_group_all_reduce(group, status, RH_I_SUM, &job->cut_edges, 1);
 }
 
+static void copy_set_counts(const rh_i_partition_job *job, int type, int set)
+{
+    const rh_schema *stored = job->base.dataset->schema;
+    int old = 0;
+    while (strcmp(stored->types[type].sets[old].name, job->schema->types[type].sets[set].name) != 0)
+        old++;
+    for (int part = 0; part < job->part_count; part++)
+        rh_i_schema_set_counts(job->schema, part, type)[set] =
+            rh_i_schema_set_counts(stored, part, type)[old];
+}
+
+/* A revision counts only its new sets. */
+static rh_status count_revision(rh_i_partition_job *job)
+{
+    const rh_dataset *base = job->base.dataset;
+    const size_t cells = (size_t)job->part_count * (size_t)job->schema->type_count;
+    memcpy(job->schema->counts, base->schema->counts, cells * sizeof *base->schema->counts);
+    memcpy(job->schema->key_sizes, base->schema->key_sizes,
+           cells * sizeof *base->schema->key_sizes);
+    job->cut_edges = base->info.cut_edges;
+    rh_status status = RH_OK;
+    for (int type = 0; type < job->schema->node_type_count; type++) {
+        const rh_i_named_list *sets = &rh_i_job_type(job, type)->sets;
+        for (int i = 0; status == RH_OK && i < sets->count; i++)
+            if (rh_i_base_has(sets->items[i].array, type))
+                copy_set_counts(job, type, i);
+            else
+                status = count_set(job, type, i);
+    }
+    return status;
+}
+
 rh_status rh_i_job_make_schema(rh_i_partition_job *job)
 {
     rh_status status = rh_i_schema_create(&job->schema);
@@ -112,6 +148,8 @@ rh_status rh_i_job_make_schema(rh_i_partition_job *job)
         status = describe_type(job, type);
     if (status == RH_OK)
         status = rh_i_schema_finish(job->schema, job->part_count);
+    if (status == RH_OK && job->is_revision)
+        return count_revision(job);
     if (status == RH_OK)
         status = rh_i_progress_start(&job->progress, "counting edges", job->edge_count);
     for (int type = 0; status == RH_OK && type < rh_i_job_type_count(job); type++)

@@ -1,6 +1,15 @@
 /* Writing the files of a data set, one array at a time. Nodes are stored by rising id, so each of
  * their arrays is scattered in one pass. */
+#include "partition/revise.h"
 #include "partition/scatter.h"
+
+static bool is_new(const void *user, rh_i_slot slot)
+{
+    const rh_i_partition_job *job = user;
+    const rh_i_input_type *type = rh_i_job_type(job, slot.type);
+    const rh_i_named_list *list = slot.content == RH_I_ATTR ? &type->attrs : &type->sets;
+    return !job->is_revision || !rh_i_base_has(list->items[slot.member].array, slot.type);
+}
 
 /* The book, which is in meta.h5, or the parts' ids. */
 static rh_status scatter_owners(rh_i_partition_job *job, rh_i_slot slot)
@@ -59,6 +68,8 @@ static rh_status scatter_each(rh_i_partition_job *job, rh_i_slot slot, const rh_
 {
     rh_status status = RH_OK;
     for (; status == RH_OK && slot.member < list->count; slot.member++) {
+        if (!is_new(job, slot))
+            continue;
         rh_i_array *array = list->items[slot.member].array;
         rh_i_part_scatter scatter;
         const rh_i_routing routing = {{array}, {array->row_bytes}, 0, find_ranks, visit, &scatter};
@@ -73,17 +84,18 @@ static rh_status scatter_each(rh_i_partition_job *job, rh_i_slot slot, const rh_
 static rh_status job_scatter_nodes(rh_i_partition_job *job, int type)
 {
     const rh_i_input_type *nodes = rh_i_job_type(job, type);
-    rh_status status = rh_i_group_is_root(job->task.group)
+    rh_status status = rh_i_group_is_root(job->task.group) && !job->is_revision
                            ? scatter_owners(job, (rh_i_slot){type, RH_I_BOOK, 0})
                            : RH_OK;
-    if (status == RH_OK)
+    if (status == RH_OK && !job->is_revision)
         status = scatter_owners(job, (rh_i_slot){type, RH_I_IDS, 0});
     if (status == RH_OK)
         status = scatter_each(job, (rh_i_slot){type, RH_I_ATTR, 0}, &nodes->attrs, scatter_rows);
     for (rh_i_content content = RH_I_SET_IDS; status == RH_OK && content <= RH_I_SET_POSITIONS;
          content++)
         status = scatter_each(job, (rh_i_slot){type, content, 0}, &nodes->sets, scatter_members);
-    return status == RH_OK && nodes->keys ? rh_i_job_scatter_keys(job, type) : status;
+    return status == RH_OK && nodes->keys && !job->is_revision ? rh_i_job_scatter_keys(job, type)
+                                                               : status;
 }
 
 static rh_status for_each_file(rh_i_partition_job *job, const char *stage,
@@ -107,10 +119,14 @@ static int64_t work_of(const rh_i_partition_job *job)
     for (int index = job->schema->node_type_count; index < job->schema->type_count; index++) {
         const rh_i_type *type = &job->schema->types[index];
         size_t row_bytes =
-            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_IDS, 0})->row_bytes +
-            rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_SOURCES, 0})->row_bytes;
+            job->is_revision
+                ? 0
+                : rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_IDS, 0})->row_bytes +
+                      rh_i_writer_array(job->writer, (rh_i_slot){index, RH_I_SOURCES, 0})
+                          ->row_bytes;
         for (int i = 0; i < type->info.attr_count; i++)
-            row_bytes += type->attrs[i].row_bytes;
+            if (is_new(job, (rh_i_slot){index, RH_I_ATTR, i}))
+                row_bytes += type->attrs[i].row_bytes;
         bytes += (size_t)type->info.count * row_bytes;
     }
     return (int64_t)bytes;
@@ -118,14 +134,22 @@ static int64_t work_of(const rh_i_partition_job *job)
 
 rh_status rh_i_job_write_files(rh_i_partition_job *job, const rh_i_output *output)
 {
-    rh_status status = rh_i_writer_create(output, job->schema, rh_i_method_name(job->method),
-                                          job->cut_edges, &job->writer);
+    const char *method =
+        job->keeps_owners ? job->base.dataset->method : rh_i_method_name(job->method);
+    rh_status status =
+        rh_i_writer_create(output, job->schema, method, job->cut_edges, &job->writer);
+    if (status == RH_OK && job->is_revision)
+        status = rh_i_writer_revise(job->writer, job->base.dataset, is_new, job);
     if (status == RH_OK)
         status = for_each_file(job, "creating files", rh_i_writer_start);
+    if (status == RH_OK && rh_i_writer_has_copied(job->writer))
+        status = rh_i_task_notice(
+            &job->task, "the files of %s could not be linked, so they were copied", output->path);
     if (status == RH_OK)
         status = rh_i_progress_start(&job->progress, "writing parts", work_of(job));
     for (int type = 0; status == RH_OK && type < job->schema->type_count; type++)
         status = type < job->schema->node_type_count ? job_scatter_nodes(job, type)
+                 : job->is_revision                  ? rh_i_revision_write_edges(job, type)
                                                      : rh_i_job_scatter_edges(job, type);
     if (status == RH_OK)
         status = rh_i_progress_add(&job->progress, job->progress.total);

@@ -8,7 +8,8 @@ partition_tests = \
 	tests/partition/test_file_systems \
 	tests/partition/test_methods \
 	tests/partition/test_parallel \
-	tests/partition/test_refusals
+	tests/partition/test_refusals \
+	tests/partition/test_update
 check_PROGRAMS += $(partition_tests)
 TESTS += $(partition_tests)
 tests_partition_test_contents_LDADD = $(JOB_TEST_LIBS)
@@ -16,5 +17,6 @@ tests_partition_test_file_systems_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_methods_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_parallel_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_refusals_LDADD = $(JOB_TEST_LIBS)
+tests_partition_test_update_LDADD = $(JOB_TEST_LIBS)
 TESTS += tests/partition/test_program.sh
 EXTRA_DIST += tests/partition/test_program.py tests/partition/test_program.sh

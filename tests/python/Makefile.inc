@@ -45,6 +45,7 @@ EXTRA_DIST += \
 	tests/python/ranks/test_narrow.py \
 	tests/python/ranks/test_parallel.py \
 	tests/python/ranks/test_own_samplers.py \
+	tests/python/ranks/test_update.py \
 	tests/python/ranks/test_times.py \
 	tests/python/ranks/test_roles.py \
 	tests/python/released.txt \

@@ -16,7 +16,7 @@ rh_status rh_i_csv_create(rh_i_staging *staging, const rh_i_file_spec *spec, rh_
     table->staging = staging;
     table->spec = spec;
     table->ids[0] = table->ids[1] = table->relation = RH_I_NO_COLUMN;
-    table->has_keys = rh_i_staging_has_keys(staging);
+    table->has_keys = rh_i_staging_has_keys(staging) || staging->has_stored_keys;
     table->drops_dangling = spec->role == RH_I_ROLE_EDGES && rh_i_staging_drops_dangling(staging);
     return spec->role <= RH_I_ROLE_EDGE_ATTR && spec->type
                ? rh_i_edge_type_ends(spec->type, table->ends)

@@ -131,15 +131,21 @@ void rh_i_texts_free(char **texts, int64_t count)
     free(texts);
 }
 
+void rh_i_named_remove(rh_i_named_list *list, int index)
+{
+    rh_i_named *item = &list->items[index];
+    rh_i_texts_free(item->class_names, item->class_count);
+    free(item->scales);
+    free(item->name);
+    rh_i_array_release(&item->array);
+    memmove(item, item + 1, (size_t)(--list->count - index) * sizeof *item);
+    list->items[list->count] = (rh_i_named){0};
+}
+
 void rh_i_named_free(rh_i_named_list *list)
 {
-    for (int i = 0; i < list->count; i++) {
-        rh_i_named *item = &list->items[i];
-        rh_i_texts_free(item->class_names, item->class_count);
-        free(item->scales);
-        free(item->name);
-        rh_i_array_release(&item->array);
-    }
+    while (list->count > 0)
+        rh_i_named_remove(list, list->count - 1);
     free(list->items);
     *list = (rh_i_named_list){0};
 }

@@ -29,6 +29,10 @@ typedef struct rh_i_input_type {
     int64_t count;         /* -1 until known. */
     rh_i_named_list attrs; /* count rows each. */
 
+    /* In an update: whether the data set has the type, and with how many nodes or edges. */
+    bool is_stored;
+    int64_t stored_count;
+
     /* Node types only. */
     rh_i_named_list sets; /* Ids, as given. */
     rh_i_array *keys;     /* NULL, or count distinct texts: RH_UINT8 rows, padded with zeros. */
@@ -58,6 +62,9 @@ rh_i_named *rh_i_named_find(const rh_i_named_list *list, const char *name);
 /* Append an item, which takes a reference of its own to array. RH_ERR_EXISTS if the name is
  * taken. */
 rh_status rh_i_named_add(rh_i_named_list *list, const char *name, rh_i_array *array);
+
+/* Later items move up. */
+void rh_i_named_remove(rh_i_named_list *list, int index);
 
 /* Give an item that has no classes a copy of count names. */
 rh_status rh_i_named_copy_classes(rh_i_named *item, const char *const *names, int64_t count);

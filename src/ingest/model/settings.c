@@ -71,6 +71,11 @@ static const rh_partition_option options[RH_I_PATH] = {
                   "read a file with no header as an array, such as float32:100x8; the first "
                   "extent may be -1"},
     [RH_I_OGB_SPLIT] = {"ogb-split", "NAME", "which folder under an OGB data set's split/ to take"},
+    [RH_I_REPLACE] = {"replace", NULL, "let the input replace stored attributes, rows and sets"},
+    [RH_I_DROP_ATTR] = {"drop-attr", "[TYPE.]NAME", "remove an attribute"},
+    [RH_I_DROP_SET] = {"drop-set", "[TYPE.]NAME", "remove a set of nodes"},
+    [RH_I_DIRECTED] = {"directed", NULL,
+                       "add edges without their reverses, though the stored ones have theirs"},
 };
 
 rh_status rh_i_input_create(rh_i_input **out)
@@ -102,7 +107,23 @@ void rh_i_input_destroy(rh_i_input **input)
 
 const rh_partition_option *rh_i_input_option_at(int index)
 {
-    return (size_t)index < RH_I_COUNT_OF(options) ? &options[index] : NULL;
+    return (size_t)index < RH_I_REPLACE ? &options[index] : NULL;
+}
+
+const rh_partition_option *rh_i_input_update_option_at(int index)
+{
+    const int own = RH_I_PATH - RH_I_REPLACE;
+    if (index < own)
+        return &options[RH_I_REPLACE + index];
+    return rh_i_input_option_at(index - own + (index - own >= RH_I_GRAPHS));
+}
+
+const char *rh_i_input_update_option_given(const rh_i_input *input)
+{
+    for (rh_i_option option = RH_I_REPLACE; option < RH_I_PATH; option++)
+        if (rh_i_input_has(input, option))
+            return options[option].name;
+    return NULL;
 }
 
 const char *rh_i_option_name(rh_i_option option)

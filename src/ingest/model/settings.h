@@ -41,6 +41,11 @@ typedef enum rh_i_option {
     RH_I_DATE_ORDER,
     RH_I_RAW,
     RH_I_OGB_SPLIT,
+    /* Only an update takes these. */
+    RH_I_REPLACE,
+    RH_I_DROP_ATTR,
+    RH_I_DROP_SET,
+    RH_I_DIRECTED,
     /* These come from calls, and have no names. */
     RH_I_PATH,
     RH_I_ARRAY,

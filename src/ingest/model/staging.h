@@ -62,6 +62,7 @@ typedef struct rh_i_staging {
     bool *used;                            /* For each setting, whether anything has used it. */
     /* For whole graphs, the nodes in each, as RH_INT64. Edges then have ids in the whole. */
     rh_i_array *graph_sizes;
+    bool has_stored_keys; /* In an update, all the stored node types have keys. */
 } rh_i_staging;
 
 /* Add an item. Its texts are copied and its arrays shared; its class names are handed over, also

@@ -84,8 +84,12 @@ static rh_status collect_flag(merger *self, bucket *from, pair *queue, pair edge
     if (at == 0)
         status = rh_i_spill_read_at(&self->flags, from->start + from->done,
                                     rh_i_min(room, (size_t)(from->count - from->done)), queue);
-    return status == RH_OK ? rh_i_spill_append(&self->ordered_flags, (char *)queue + at, 1)
-                           : status;
+    if (status != RH_OK)
+        return status;
+    const uint8_t flag =
+        ((uint8_t *)queue)[at] || self->ordered_flags.size < self->type->stored_count;
+    self->kept += flag;
+    return rh_i_spill_append(&self->ordered_flags, &flag, sizeof flag);
 }
 
 static rh_status flag_bucket(merger *self, const bucket *own, rh_i_cursor *pairs)
@@ -103,7 +107,6 @@ static rh_status flag_bucket(merger *self, const bucket *own, rh_i_cursor *pairs
         if (status == RH_OK)
             status = rh_i_spill_append(&self->flags, &is_first, sizeof is_first);
     }
-    self->kept += seen.count;
     rh_i_dictionary_free(&seen);
     return status;
 }

@@ -7,7 +7,7 @@
 #include "array/views.h"
 #include "ingest/resolve/resolve.h"
 
-/* Flag the edges that are not self-loops. */
+/* Flag the edges that are neither stored nor self-loops. */
 static rh_status flag_edges(const rh_i_task *task, const rh_i_input_type *type, rh_i_array **flags,
                             int64_t *flagged)
 {
@@ -21,7 +21,7 @@ static rh_status flag_edges(const rh_i_task *task, const rh_i_input_type *type, 
         status = rh_i_cursor_integer(&sources, &ends[0]);
         if (status == RH_OK)
             status = rh_i_cursor_integer(&targets, &ends[1]);
-        uint8_t flag = ends[0] != ends[1];
+        uint8_t flag = ends[0] != ends[1] && edge >= type->stored_count;
         *flagged += flag;
         if (status == RH_OK)
             status = rh_i_spill_append(&spill, &flag, sizeof flag);
@@ -43,7 +43,7 @@ static rh_status append_flagged(const rh_i_task *task, rh_i_array *flags, int64_
     return status;
 }
 
-static rh_status append_reverses(const rh_i_task *task, rh_i_input_type *type)
+rh_status rh_i_edges_append_reverses(const rh_i_task *task, rh_i_input_type *type)
 {
     rh_i_array *flags = NULL;
     rh_i_array *sources = type->sources; /* The view that replaces it keeps it alive. */
@@ -92,14 +92,19 @@ static rh_status fill_reverse(const rh_i_task *task, const rh_i_input_type *type
                            : status;
 }
 
-static rh_status add_reverse_type(const rh_i_task *task, rh_i_input_graph *graph,
-                                  const rh_i_input_type *type)
+char *rh_i_edges_reverse_name(const rh_i_input_graph *graph, const rh_i_input_type *type)
 {
     const char *source = graph->types[RH_NODE][type->source]->name;
     const char *target = graph->types[RH_NODE][type->target]->name;
     const char *relation = type->name + strlen(source) + 2;
-    char *name = rh_i_format("%s__rev_%.*s%s", target, (int)(strlen(relation) - strlen(target)),
-                             relation, source);
+    return rh_i_format("%s__rev_%.*s%s", target, (int)(strlen(relation) - strlen(target)), relation,
+                       source);
+}
+
+static rh_status add_reverse_type(const rh_i_task *task, rh_i_input_graph *graph,
+                                  const rh_i_input_type *type)
+{
+    char *name = rh_i_edges_reverse_name(graph, type);
     rh_i_input_type *reverse = NULL;
     rh_status status = name ? rh_i_input_graph_type(graph, RH_EDGE, name, &reverse) : RH_ERR_NOMEM;
     free(name);
@@ -111,7 +116,7 @@ rh_status rh_i_edges_reverse(const rh_i_task *task, rh_i_input_graph *graph)
     rh_status status = RH_OK;
     for (int i = 0, given = graph->type_count[RH_EDGE]; status == RH_OK && i < given; i++) {
         rh_i_input_type *type = graph->types[RH_EDGE][i];
-        status = type->source == type->target ? append_reverses(task, type)
+        status = type->source == type->target ? rh_i_edges_append_reverses(task, type)
                                               : add_reverse_type(task, graph, type);
     }
     return status;

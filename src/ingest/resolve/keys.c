@@ -20,7 +20,7 @@ typedef struct numbering {
     int64_t word_count;     /* Words that come later have no entry there. */
     rh_i_word_queue queue;
     int64_t listed_count; /* Of the keys that tables of nodes gave. */
-    bool is_closed;       /* The keys are those of an existing data set. */
+    bool is_closed;       /* The keys are those of a data set that is cut again. */
     bool is_listed;       /* --dangling lets no edge add a key to those of the tables. */
     bool drops_dangling;
 } numbering;
@@ -195,6 +195,9 @@ static bool may_add_key(const numbering *keys, const rh_i_input_item *item, int6
 {
     if (item->role == RH_I_ROLE_EDGES)
         return !keys->is_closed && !keys->is_listed && token != RH_I_NULL_TOKEN;
+    /* An update cannot be undone, so a mistyped key in an attribute must not become a node. */
+    if (keys->type->is_stored)
+        return item->role == RH_I_ROLE_NODE_TABLE && item->given_as == RH_I_ROLE_NODE_TABLE;
     return !keys->is_closed && item->role != RH_I_ROLE_SET && item->role != RH_I_ROLE_EDGE_ATTR;
 }
 
@@ -396,6 +399,8 @@ static int phase_of(const rh_i_input_item *item)
 {
     if (item->role != RH_I_ROLE_NODE_TABLE)
         return item->role == RH_I_ROLE_EDGES ? EDGES_PHASE : SET_PHASE;
+    if (item->owner->is_stored && item->given_as != RH_I_ROLE_NODE_TABLE)
+        return SET_PHASE;
     return item->given_as == RH_I_ROLE_MAP         ? MAP_PHASE
            : item->given_as == RH_I_ROLE_NODE_ATTR ? ATTR_PHASE
                                                    : TABLE_PHASE;
@@ -432,7 +437,7 @@ static bool are_in_order(const numbering *keys)
 static rh_status check_order(const numbering *keys, const rh_i_input_item *attr)
 {
     const char *label = rh_i_array_label(attr->values);
-    bool are_rows = !find_table(keys, TABLE_PHASE);
+    bool are_rows = !find_table(keys, TABLE_PHASE) && !keys->type->is_stored;
     bool has_zero = false;
     for (int64_t n = 0; are_rows && n < keys->tokens.count; n++) {
         are_rows = token_at(keys, n) >= 0 && token_at(keys, n) <= attr->values->rows;
@@ -466,7 +471,7 @@ static rh_status report_order(const numbering *keys)
                                   "keys appear in the edges; write it as id,part to go by the keys",
                                   rh_i_array_label(map->values));
     table = table ? table : find_table(keys, ATTR_PHASE);
-    if (status != RH_OK)
+    if (status != RH_OK || keys->type->is_stored)
         return status;
     return rh_i_task_notice(task, "the ids of '%s' are %" PRId64 " keys, numbered %s%s%s",
                             keys->type->name, keys->tokens.count,
@@ -486,11 +491,11 @@ static rh_status number_type(numbering *keys)
     if (!keys->word_numbers)
         return RH_ERR_NOMEM;
     memset(keys->word_numbers, 0, (size_t)keys->word_count * sizeof *keys->word_numbers);
-    keys->is_closed = type->keys != NULL;
-    keys->is_listed =
-        rh_i_input_has(keys->staging->input, RH_I_DANGLING) && find_table(keys, TABLE_PHASE);
+    keys->is_closed = type->keys && !type->is_stored;
+    keys->is_listed = rh_i_input_has(keys->staging->input, RH_I_DANGLING) &&
+                      (type->is_stored || find_table(keys, TABLE_PHASE));
     keys->drops_dangling = rh_i_staging_drops_dangling(keys->staging);
-    rh_status status = keys->is_closed ? load_keys(keys) : RH_OK;
+    rh_status status = type->keys ? load_keys(keys) : RH_OK;
     rh_i_input_item *item = NULL;
     for (int phase = 0; phase < PHASES; phase++) {
         if (phase == EDGES_PHASE)
@@ -499,9 +504,10 @@ static rh_status number_type(numbering *keys)
             if (phase_of(item) == phase)
                 status = translate(keys, item);
     }
-    if (status == RH_OK && !keys->is_closed)
-        status = store_keys(keys);
-    return status == RH_OK && !keys->is_closed ? report_order(keys) : status;
+    if (status != RH_OK || (type->keys && keys->tokens.count == type->count))
+        return status;
+    status = store_keys(keys);
+    return status == RH_OK ? report_order(keys) : status;
 }
 
 static rh_status needs_keys(const numbering *keys, bool *needs)

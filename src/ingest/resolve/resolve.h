@@ -39,7 +39,16 @@ rh_status rh_i_edge_join(const rh_i_staging *staging, rh_i_input_item *item);
  * the reverses make a new type whose relation opens with "rev_". */
 rh_status rh_i_edges_reverse(const rh_i_task *task, rh_i_input_graph *graph);
 
-/* Of edges with the same source and target, keep the first. */
+/* The first of those for one type, whose stored edges get none. */
+rh_status rh_i_edges_append_reverses(const rh_i_task *task, rh_i_input_type *type);
+
+/* The name of the second. To be freed; NULL for RH_ERR_NOMEM. */
+char *rh_i_edges_reverse_name(const rh_i_input_graph *graph, const rh_i_input_type *type);
+
+/* Apply --time-unit, --cast and --fill to an attribute of a type. */
+rh_status rh_i_attr_cast(const rh_i_staging *staging, const char *type, rh_i_named *attr);
+
+/* Of edges with the same source and target, keep the first, and any that are stored. */
 rh_status rh_i_edges_merge(const rh_i_task *task, rh_i_input_type *type);
 
 #endif

@@ -22,7 +22,7 @@ from ._graph_loader import GraphLoader
 from ._import_dgl import import_dgl
 from ._import_pyg import import_pyg
 from ._loader import Loader
-from ._partition import partition
+from ._partition import partition, update
 from ._partition_graphs import partition_graphs
 from ._sampler import Sampler
 from ._schema import Attr
@@ -55,6 +55,7 @@ __all__ = [
     "partition",
     "partition_graphs",
     "partition_tables",
+    "update",
 ]
 
 if _typing.TYPE_CHECKING:

@@ -99,6 +99,29 @@ def partition(
     run_job(data, out, {"parts": parts, **options}, owners, {}, [], world=world)
 
 
+def update(
+    path: Path,
+    data: Any = None,
+    *,
+    owners: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    **options: Any,
+) -> None:
+    """Add nodes, edges, attributes or sets to a data set. One process calls it, with no MPI.
+
+    data and the options are as for partition(), such as {"score": scores} or edges="today.csv".
+    Ids, keys, owners and class numbers stay, and new ones follow them. An array has a row for each
+    new node or edge, or for all. Only replace=True replaces what is stored, and drop_attr and
+    drop_set remove it. owners gives the parts of new nodes, which otherwise join their neighbours.
+
+    All changes appear at once, or none does. A graph that is open keeps what it opened.
+    """
+    if is_frame(data):
+        raise TypeError("say what a data frame holds: update(path, edges=frame)")
+    if are_splits(data):
+        raise TypeError("an update takes one graph; partition() stores splits")
+    run_job(data, path, options, owners, {}, [], updates=True)
+
+
 def _together(world: World | None) -> AbstractContextManager[None]:
     return world._together(always=True) if world else nullcontext()
 
@@ -125,6 +148,7 @@ def run_job(
     settings: list[tuple[str, str]],
     more_arrays: Mapping[str, ArrayLike] | None = None,
     world: World | None = None,
+    updates: bool = False,
 ) -> None:
     """streams has a schema and batches for each table that the settings name."""
     borrowed: list[CData] = []
@@ -159,7 +183,7 @@ def run_job(
         rest = (c_text(out), lib.on_partition_event, ffi.NULL)
         preparing.close()
         if world is None:
-            check(lib.rh_partition_run(job, *rest))
+            check((lib.rh_partition_update if updates else lib.rh_partition_run)(job, *rest))
             return
         with world._handle as pointer:
             check(lib.rh_partition_run_parallel(job, pointer, *rest))
@@ -185,7 +209,8 @@ def _settings(options: dict[str, Any], streams: dict[str, Any]) -> Iterator[tupl
         streams[label] = read_frame(value)
         return label
 
-    switches = {text(each.name) for each in listed(lib.rh_partition_option_at) if not each.value}
+    known = chain(listed(lib.rh_partition_option_at), listed(lib.rh_partition_update_option_at))
+    switches = {text(each.name) for each in known if not each.value}
     for keyword, given in options.items():
         name = keyword.replace("_", "-")
         if name in switches:

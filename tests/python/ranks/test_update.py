@@ -1,0 +1,27 @@
+"""Updating a data set from Python, while a job has it open."""
+
+import numpy as np
+import plain
+import pytest
+
+import rankhop
+
+
+@pytest.mark.parametrize("load", ["memory", "map"])
+def test_an_open_graph_keeps_what_it_opened(world, write, arrays, load):
+    path = write(f"updated {load}", {name: arrays[name] for name in ("edge_index", "x", "y")})
+    ids = np.arange(plain.NODES)
+    with rankhop.open(path, world, load=load) as old:
+        if world.rank == 0:
+            with pytest.raises(Exception, match="replace"):
+                rankhop.update(path, {"x": -arrays["x"]})
+            rankhop.update(path, {"x": -arrays["x"]}, replace=True, drop_attr="y")
+            more = {"edge_index": np.array([[0], [plain.NODES]]), "x": np.ones((1, 5))}
+            rankhop.update(path, more, owners=[1])
+        world.barrier()
+        assert np.array_equal(old.lookup("x", ids), arrays["x"])
+        assert np.array_equal(old.lookup("y", ids), arrays["y"])
+        with rankhop.open(path, world, load=load) as new:
+            assert np.array_equal(new.lookup("x", [*ids, plain.NODES]), [*-arrays["x"], [1] * 5])
+            assert new.owners([*ids, plain.NODES]).tolist() == [*old.owners(ids), 1]
+            assert new.edge_ends([plain.EDGES]).ravel().tolist() == [0, plain.NODES]
