@@ -97,14 +97,15 @@ typedef struct rh_sampler_options {
     bool replace;          /**< Draw with replacement. */
     bool disjoint;         /**< Grow one tree for each seed. */
     bool strict_time;      /**< A neighbour's time must be less than the seed's. */
-    bool strict_negatives; /**< No negative is a stored edge or a self-loop. */
+    bool strict_negatives; /**< No negative is a self-loop or a stored edge; see split. */
     bool exclude_targets;  /**< Keep the seed links and their reverses out of every hop. */
     bool degrees;          /**< Carry each node's degree in the whole graph; see rh_degree. */
     const char *degree_weight_attr; /**< In those degrees, an edge counts as this attribute. */
     rh_draw draw;
     rh_time_unit window_unit; /**< What time_window counts; by default, what time_attr does. */
     /** One of the data set's link splits, such as "train". Hops follow only its edges, and a loader
-     *  of links that is given no seeds takes its links. A data set that has splits needs one. */
+     *  of links that is given no seeds takes its links. Strict negatives avoid only those two. A
+     *  data set that has splits needs one. */
     const char *split;
     /** An integer attribute of the seed links' type. Seeds then have relations, which their
      *  negatives share, and exclude_targets and strict_negatives pass over other relations. */

@@ -324,19 +324,23 @@ static rh_status draw_ends(const request *self, int end, rh_id *out)
     return status;
 }
 
-/* Set passed to whether each pair is stored, with its seed's relation if there are relations. */
+/* Set passed to whether each pair is stored, with its seed's relation if there are relations. A
+ * split knows nothing of the links that it holds out: a model that is never shown those as
+ * negatives would learn which they are. */
 static rh_status find_stored(const request *self, const rh_id *sources, const rh_id *targets)
 {
     const rh_i_retry *pairs = &self->negatives->pairs;
     const rh_i_plan *plan = self->negatives->plan;
-    if (!rh_i_seed_relation(plan))
+    if (!rh_i_seed_relation(plan) && !plan->split_edges)
         return rh_i_graph_has_edges(plan->graph, self->channel, plan->seed_type->index, sources,
                                     targets, pairs->count, pairs->passed, RH_OK);
-    int64_t *relations =
-        rh_i_buffer_reset(&self->negatives->relations, pairs->count, sizeof *relations);
-    if (!relations)
-        return RH_ERR_NOMEM;
-    for (size_t i = 0; i < pairs->count; i++)
+    int64_t *relations = NULL;
+    if (rh_i_seed_relation(plan)) {
+        relations = rh_i_buffer_reset(&self->negatives->relations, pairs->count, sizeof *relations);
+        if (!relations)
+            return RH_ERR_NOMEM;
+    }
+    for (size_t i = 0; relations && i < pairs->count; i++)
         relations[i] = self->seeds->relations[seed_of(self, i)];
     return rh_i_has_triples(plan, self->channel,
                             (rh_i_triples){pairs->count, sources, relations, targets},

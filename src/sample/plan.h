@@ -48,6 +48,7 @@ typedef struct rh_i_plan {
     bool windowed;
     long double window;
     int reverse_type; /* The edge type in which seed links' reverses are excluded, or -1. */
+    const rh_attr *split_edges;  /* The seed type's mask of the split's edges, or NULL. */
     const rh_attr *split_links;  /* The seed type's mask of the split's links, or NULL. */
     double *negative_weights[2]; /* The caller's, for sources and for targets, or NULL. */
     int label_types[2];          /* Of anchors' positives and negatives. */

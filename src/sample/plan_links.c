@@ -69,6 +69,18 @@ static rh_status refuse_split(const rh_graph *graph, const rh_type_info *type, c
     return status;
 }
 
+static void warn_of_whole_reverses(const rh_i_plan *plan)
+{
+    for (const rh_i_type_plan *type = plan->types; type < plan->types + plan->type_count; type++) {
+        int reverse = type->mask ? rh_i_plan_reverse_by_name(plan, type->info) : -1;
+        if (reverse >= 0 && !plan->types[reverse].mask)
+            rh_i_log(plan->graph->world, RH_LOG_WARNING,
+                     "%s has splits and %s has none, so a model can read held-out links from "
+                     "their reverses; split both types",
+                     type->info->name, plan->types[reverse].info->name);
+    }
+}
+
 static rh_status read_split(rh_i_plan *plan, const char *split)
 {
     bool reads_edges = plan->hops > 0 || plan->options.sample_fn || plan->options.degrees ||
@@ -87,7 +99,12 @@ static rh_status read_split(rh_i_plan *plan, const char *split)
     if (split && !found)
         return rh_i_fail(RH_ERR_NOT_FOUND, "split is '%s', but the data set has no link splits",
                          split);
-    plan->split_links = split ? find_mask(plan->graph, plan->seed_type, split, LINKS) : NULL;
+    if (!split)
+        return RH_OK;
+    plan->split_edges = find_mask(plan->graph, plan->seed_type, split, EDGES);
+    plan->split_links = find_mask(plan->graph, plan->seed_type, split, LINKS);
+    if (reads_edges)
+        warn_of_whole_reverses(plan);
     return RH_OK;
 }
 

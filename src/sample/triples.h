@@ -1,4 +1,4 @@
-/* Edges with their relations, which only a part's holders have. */
+/* Edges with their relations and splits, which only a part's holders have. */
 #ifndef RH_SAMPLE_TRIPLES_H
 #define RH_SAMPLE_TRIPLES_H
 
@@ -13,11 +13,12 @@ rh_status rh_i_find_relations(const rh_graph *graph, int part, int type, int att
 typedef struct rh_i_triples {
     size_t count;
     const rh_id *sources;
-    const int64_t *relations;
+    const int64_t *relations; /* NULL if the plan has none. */
     const rh_id *targets;
 } rh_i_triples;
 
-/* Whether each is a stored edge of the plan's seed type, in one exchange. */
+/* Whether each is a stored edge of the plan's seed type, in one exchange. With a split, only its
+ * edges and links count. */
 rh_status rh_i_has_triples(const rh_i_plan *plan, rh_i_channel *channel, rh_i_triples triples,
                            bool *found);
 

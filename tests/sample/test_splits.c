@@ -87,6 +87,32 @@ static void check_node_seeds(rh_graph *graph, const split *taken)
     assert_counts(graph, followed, taken->edges, false);
 }
 
+/* For each source, the targets that are drawn must be all that the split does not know of. */
+static void check_strict_negatives(rh_graph *graph, const split *taken)
+{
+    enum { NODES = 6, DRAWS = 100 };
+    start(taken->name);
+    r.options.negatives = RH_NEGATIVES_TRIPLET;
+    r.options.negative_ratio = DRAWS;
+    r.options.strict_negatives = true;
+    bool wanted[NODES][NODES];
+    for (int source = 0; source < NODES; source++) {
+        recipe_add_link(&r, source, 0);
+        for (int target = 0; target < NODES; target++)
+            wanted[source][target] = source != target;
+    }
+    for (int edge = 0; edge < EDGES; edge++)
+        wanted[ends[0][edge]][ends[1][edge]] = !taken->edges[edge] && !taken->links[edge];
+
+    rh_batch *batch = recipe_sample(graph, &r);
+    const int64_t *drawn = rh_batch_describe(batch)->links->dst_neg_index;
+    bool found[NODES][NODES] = {0};
+    for (int i = 0; i < NODES * DRAWS; i++)
+        found[i / DRAWS][nodes_of(batch, NULL)->n_id[drawn[i]]] = true;
+    rh_batch_release(&batch);
+    ck_assert_mem_eq(found, wanted, sizeof wanted);
+}
+
 #define assert_refused(name, change, status, text)                                                 \
     do {                                                                                           \
         rh_loader *loader = NULL;                                                                  \
@@ -101,6 +127,7 @@ static void check_all(rh_graph *graph, void *user)
     for (int i = 0; i < 2; i++) {
         check_epoch(graph, &splits[i], false);
         check_node_seeds(graph, &splits[i]);
+        check_strict_negatives(graph, &splits[i]);
     }
     check_epoch(graph, &splits[1], true);
     if (rh_world_describe(rh_graph_world(graph))->role == RH_ROLE_COMPUTE) {

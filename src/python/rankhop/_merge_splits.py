@@ -260,7 +260,11 @@ def _unite(stores: list[dict[str, Array]]) -> tuple[Array, dict[str, Array], lis
     numbers = np.concatenate(_pair_numbers(*lists))
     for values in attrs.values():
         numbers = _tell_apart(numbers, values)
-    repeats = np.concatenate([_repeats(each) for each in np.split(numbers, cuts)])
+    listed = np.split(numbers, cuts)
+    repeats = np.concatenate([_repeats(each) for each in listed])
+    if len(listed) > 1:  # Of edges that are alike, disjoint_train_ratio takes out the first.
+        own, later = (np.bincount(each, minlength=len(numbers)) for each in listed[:2])
+        repeats[: cuts[0]] += np.maximum(later - own, 0)[listed[0]]
     kept, places = np.unique(_firsts(_combine(numbers, repeats)), return_inverse=True)
     ends = np.concatenate(lists, axis=1)[:, kept]
     return ends, {name: values[kept] for name, values in attrs.items()}, np.split(places, cuts)

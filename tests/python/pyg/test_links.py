@@ -15,7 +15,7 @@ from torch_geometric.sampler import NegativeSampling
 from torch_geometric.transforms import RandomLinkSplit, ToUndirected
 
 import rankhop
-from rankhop.pyg import LinkNeighborLoader, infer
+from rankhop.pyg import GraphStore, LinkNeighborLoader, infer
 
 NAMES = ("train", "val", "test")
 BUYS, SOLD, KNOWS = (
@@ -143,6 +143,7 @@ def test_a_split_gives_what_pygs_loader_makes_of_it(world, write, case):
 
 def test_links_keep_their_relations_and_edges_are_stored_once(world, write):
     data = make_plain()
+    data.edge_index = data.edge_index % 4  # So that most edges have twins.
     data.edge_label = data.edge_type + 1
     splits = RandomLinkSplit(neg_sampling_ratio=0, disjoint_train_ratio=0.3)(copy.copy(data))
     options = {"relation_attr": "edge_type", "batch_size": 200, "dealing": "global"}
@@ -150,7 +151,7 @@ def test_links_keep_their_relations_and_edges_are_stored_once(world, write):
         for name in NAMES[:2]:
             for batch in LinkNeighborLoader(graph, [], split=name, **options):
                 assert_close(batch.edge_label_type + 1, batch.edge_label)
-    del data.edge_label
+    data = make_plain()
     splits = RandomLinkSplit(neg_sampling_ratio=0)(data)
     with rankhop.open(write("unlabelled", splits, unsplit=data), world) as graph:
         assert graph.num_edges() == data.num_edges
@@ -204,6 +205,17 @@ def test_times_inference_and_refusals_of_a_split(world, write):
         ]:
             with pytest.raises(error, match=text):
                 LinkNeighborLoader(graph, [2], **options)
+        with pytest.raises(ValueError, match="with split"):
+            GraphStore(graph).get_edge_index(None, "coo")
+
+
+def test_a_loader_warns_of_reverses_that_are_not_split(world, write, caplog):
+    for reverse in (SOLD, None):
+        splits = RandomLinkSplit(edge_types=BUYS, rev_edge_types=reverse)(make_typed())
+        with rankhop.open(write(f"reversed {bool(reverse)}", splits), world) as graph:
+            caplog.clear()
+            LinkNeighborLoader(graph, [1], split="test").close()
+            assert any(world.all_gather("split both types" in caplog.text)) != bool(reverse)
 
 
 def test_partition_refuses_what_is_no_split_and_warns_of_a_leak(tmp_path, caplog):

@@ -9,6 +9,7 @@ from torch_geometric import data as pyg
 from .._arrays import Array, to_array, to_ids
 from .._graph import Graph
 from .._schema import EDGE, NODE, AttrName, end_types, is_edge_type, type_name
+from .._splits import is_split
 from ._convert import is_homogeneous, pyg_type, to_tensor
 
 
@@ -125,6 +126,11 @@ class GraphStore(pyg.GraphStore):
         name = type_name(edge_attr.edge_type or EDGE, self.graph.edge_types)
         if name not in self.graph.edge_types or edge_attr.layout.value != "coo":
             return None
+        if is_split(self.graph, name):
+            raise ValueError(
+                f"{name} holds links that must carry no messages; give the graph to one of "
+                "rankhop's loaders, with split"
+            )
         sources, targets = self.graph.edge_ends(np.arange(self.graph.num_edges(name)), name)
         return to_tensor(sources), to_tensor(targets)
 
