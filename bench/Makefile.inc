@@ -39,6 +39,7 @@ EXTRA_DIST += \
 	bench/graphs_peer.py \
 	bench/harness.py \
 	bench/hubs.py \
+	bench/link_accuracy.py \
 	bench/make_env.sh \
 	bench/make_graph.py \
 	bench/model.py \

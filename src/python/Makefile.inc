@@ -6,6 +6,11 @@ EXTRA_DIST += \
 	src/examples/movielens.py \
 	src/examples/node_classification.py \
 	src/examples/random_walks.py \
+	src/examples/knowledge_graph.py \
+	src/examples/link_prediction.py \
+	src/examples/movielens.py \
+	src/examples/node_classification.py \
+	src/examples/recommendation.py \
 	src/examples/with_lightning.py \
 	src/python/LICENSE \
 	src/python/MANIFEST.in \

@@ -31,6 +31,7 @@ EXTRA_DIST += \
 	tests/python/pyg/test_hooks.py \
 	tests/python/pyg/test_interface.py \
 	tests/python/pyg/test_layerwise.py \
+	tests/python/pyg/test_link_examples.py \
 	tests/python/pyg/test_links.py \
 	tests/python/pyg/test_samplers.py \
 	tests/python/pyg/test_sampling.py \
