@@ -1,5 +1,8 @@
 libcore_la_SOURCES += \
 	src/partition/budget.c \
+	src/partition/by_edges.c \
+	src/partition/cluster.c \
+	src/partition/contract.c \
 	src/partition/graphs.c \
 	src/partition/graphs.h \
 	src/partition/held_edges.c \
@@ -8,7 +11,9 @@ libcore_la_SOURCES += \
 	src/partition/job.h \
 	src/partition/keep.c \
 	src/partition/keep.h \
+	src/partition/levels.h \
 	src/partition/metis.c \
+	src/partition/multilevel.c \
 	src/partition/neighbours.c \
 	src/partition/owners.c \
 	src/partition/partition.c \

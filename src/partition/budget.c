@@ -161,22 +161,37 @@ static rh_status sum_needs(rh_i_partition_job *job, needs *sum)
     return status;
 }
 
+static bool multilevel_fits(const rh_i_partition_job *job, double room)
+{
+    return !rh_i_multilevel_obstacle(job) &&
+           rh_i_multilevel_memory(job) + rh_i_multilevel_least_spare(job) <= room &&
+           rh_i_spill_expect(&job->task, (int64_t)rh_i_multilevel_disk(job), "multilevel") == RH_OK;
+}
+
 /* METIS, unless something stands in its way. room is the memory that it could have. */
 static rh_status choose_method(rh_i_partition_job *job, double room)
 {
     if (job->method == RH_I_BY_AUTO && job->part_count == 1)
         job->method = RH_I_BY_RANGE;
-    if (job->method > RH_I_BY_METIS || job->part_count == 1)
+    if (job->method > RH_I_BY_MULTILEVEL || job->part_count == 1)
         return RH_OK;
-    const char *obstacle = rh_i_metis_obstacle(job);
-    job->method = obstacle || rh_i_metis_memory(job) > room ? RH_I_BY_STREAM : RH_I_BY_METIS;
+    const bool wants_metis = job->method != RH_I_BY_MULTILEVEL;
+    const char *obstacle = wants_metis ? rh_i_metis_obstacle(job) : rh_i_multilevel_obstacle(job);
+    if (!obstacle && (!wants_metis || rh_i_metis_memory(job) <= room)) {
+        job->method = wants_metis ? RH_I_BY_METIS : RH_I_BY_MULTILEVEL;
+        return RH_OK;
+    }
+    int64_t is_short = !multilevel_fits(job, room); /* Ranks may see different free space. */
+    const rh_status status = rh_i_group_all_reduce(job->task.group, RH_OK, RH_I_MAX, &is_short, 1);
+    if (status != RH_OK)
+        return status;
+    job->method = is_short ? RH_I_BY_STREAM : RH_I_BY_MULTILEVEL;
+    const char *name = rh_i_method_name(job->method);
     if (obstacle)
-        return rh_i_task_notice(&job->task, "%s, so the method is stream", obstacle);
-    if (job->method == RH_I_BY_STREAM)
-        return rh_i_task_notice(&job->task,
-                                "METIS could need --memory %.0fM, so the method is stream",
-                                ceil(((double)job->memory - room + rh_i_metis_memory(job)) / MIB));
-    return RH_OK;
+        return rh_i_task_notice(&job->task, "%s, so the method is %s", obstacle, name);
+    return rh_i_task_notice(&job->task, "METIS could need --memory %.0fM, so the method is %s",
+                            ceil(((double)job->memory - room + rh_i_metis_memory(job)) / MIB),
+                            name);
 }
 
 /* Only one thing is sorted at a time. */
@@ -205,6 +220,8 @@ static rh_status check_disk(rh_i_partition_job *job, const needs *sum)
         bytes = fmax(bytes, rh_i_sorter_disk(2 * job->edge_count,
                                              (size_t)id_bytes(rh_i_job_node_count(job)),
                                              (rh_i_sorting){.memory = job->spare_to_choose}));
+    if (rh_i_job_follows_edges(job) && job->method == RH_I_BY_MULTILEVEL)
+        bytes = fmax(bytes, rh_i_multilevel_disk(job));
     return rh_i_spill_expect(&job->task, (int64_t)fmin(bytes, 0x1p62), "the data set");
 }
 
@@ -244,11 +261,16 @@ rh_status rh_i_job_budget(rh_i_partition_job *job)
         status = choose_method(job, memory - always - to_choose - LEAST_SPARE);
     if (status != RH_OK)
         return status;
-    if (!rh_i_job_follows_edges(job) && !rh_i_job_splits_parts(job))
+    double least_spare = 0;
+    if (!rh_i_job_follows_edges(job) && !rh_i_job_splits_parts(job)) {
         to_choose = 0;
-    else if (job->method == RH_I_BY_METIS)
+    } else if (job->method == RH_I_BY_METIS) {
         to_choose += rh_i_metis_memory(job);
-    double least = always + fmax(to_choose, sum.to_write) + LEAST_SPARE;
+    } else if (job->method == RH_I_BY_MULTILEVEL) {
+        to_choose += rh_i_multilevel_memory(job);
+        least_spare = rh_i_multilevel_least_spare(job);
+    }
+    double least = always + fmax(to_choose + least_spare, sum.to_write) + LEAST_SPARE;
     if (least > memory)
         return rh_i_fail(RH_ERR_LIMIT,
                          "cutting %.0f nodes into %d parts by %s needs --memory %.0fM, but the "

@@ -11,6 +11,7 @@
 typedef enum rh_i_method {
     RH_I_BY_AUTO,
     RH_I_BY_METIS,
+    RH_I_BY_MULTILEVEL,
     RH_I_BY_STREAM,
     RH_I_BY_RANDOM,
     RH_I_BY_RANGE,
@@ -156,6 +157,12 @@ typedef struct rh_i_loads {
     int64_t of[RH_I_LOAD_KINDS];
 } rh_i_loads;
 
+/* The loads of a cluster of nodes. */
+typedef struct rh_i_load_sums {
+    int64_t edges;
+    uint32_t nodes, seeds;
+} rh_i_load_sums;
+
 /* The graph without its types, directions and self-loops, grouped by node. */
 typedef struct rh_i_neighbours {
     int64_t node_count;
@@ -164,13 +171,20 @@ typedef struct rh_i_neighbours {
     uint32_t *degrees; /* In-edges, saturating. */
     bool *is_seed;
     const uint8_t *is_fixed; /* The job's. Those nodes have no neighbours in the list. */
+
+    /* Only in a contracted graph, which has no degrees and is_seed. */
+    rh_i_load_sums *sums;
+    rh_i_array *weights; /* The edges that each entry of the list stands for, saturating. */
 } rh_i_neighbours;
 
 enum { RH_I_NEIGHBOURS_NODE_BYTES = sizeof(int64_t) + sizeof(uint32_t) + sizeof(bool) };
 
 static inline rh_i_loads rh_i_node_loads(const rh_i_neighbours *graph, int64_t node)
 {
-    return (rh_i_loads){{1, graph->degrees[node], graph->is_seed[node]}};
+    if (!graph->sums)
+        return (rh_i_loads){{1, graph->degrees[node], graph->is_seed[node]}};
+    const rh_i_load_sums sums = graph->sums[node];
+    return (rh_i_loads){{sums.nodes, sums.edges, sums.seeds}};
 }
 
 static inline bool rh_i_node_is_fixed(const rh_i_neighbours *graph, int64_t node)
@@ -178,9 +192,13 @@ static inline bool rh_i_node_is_fixed(const rh_i_neighbours *graph, int64_t node
     return graph->is_fixed && rh_i_bit(graph->is_fixed, node);
 }
 
-/* Visits every node in order: its neighbours, in any number of pieces, and then its end. */
+rh_i_loads rh_i_neighbours_total(const rh_i_neighbours *graph);
+
+/* Visits every node in order: its neighbours, in any number of pieces, and then its end, if that
+ * is not NULL. weights is NULL where all are 1. */
 typedef struct rh_i_node_visitor {
-    void (*piece)(void *user, int64_t node, rh_i_ids neighbours, size_t count);
+    void (*piece)(void *user, int64_t node, rh_i_ids neighbours, const uint32_t *weights,
+                  size_t count);
     void (*end)(void *user, int64_t node);
     void *user;
 } rh_i_node_visitor;
@@ -203,17 +221,42 @@ rh_status rh_i_job_check_balance(const rh_i_partition_job *job);
 
 static inline bool rh_i_job_follows_edges(const rh_i_partition_job *job)
 {
-    return job->part_count > 1 && (job->method == RH_I_BY_METIS || job->method == RH_I_BY_STREAM);
+    return job->part_count > 1 && job->method >= RH_I_BY_METIS && job->method <= RH_I_BY_STREAM;
 }
 
-/* Choose the owners with METIS or by streaming, and then even out the loads. */
+/* Choose the owners by one of these methods, and then even out the loads. */
 rh_status rh_i_job_choose_by_edges(rh_i_partition_job *job);
+
+/* What rh_i_restream() can do, in this order. */
+enum {
+    RH_I_PLACE = 1,   /* Choose owners afresh. */
+    RH_I_IMPROVE = 2, /* Cut fewer edges, with the loads nearly even. */
+    RH_I_BALANCE = 4  /* Even out the loads, and give notice if that fails. */
+};
+
+rh_status rh_i_restream(rh_i_partition_job *job, const rh_i_neighbours *graph, rh_i_owner *owners,
+                        unsigned steps);
 
 /* NULL, or why METIS cannot take this graph however much memory there is. */
 const char *rh_i_metis_obstacle(const rh_i_partition_job *job);
 bool rh_i_has_metis(void);
 double rh_i_metis_memory(const rh_i_partition_job *job);
-rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph);
+rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph,
+                            rh_i_owner *owners);
+
+/* The same for a contraction of the graph, with so many nodes and entries in its list. */
+const char *rh_i_metis_coarse_obstacle(const rh_i_partition_job *job);
+double rh_i_metis_coarse_memory(double nodes, double entries);
+
+/* The longest list that METIS can take in so much memory; negative if not even the nodes fit. */
+int64_t rh_i_metis_most_entries(int64_t nodes, double memory);
+
+/* The multilevel method holds some memory for the nodes, and sorts and runs METIS in the spare. */
+const char *rh_i_multilevel_obstacle(const rh_i_partition_job *job);
+double rh_i_multilevel_memory(const rh_i_partition_job *job);
+double rh_i_multilevel_least_spare(const rh_i_partition_job *job);
+double rh_i_multilevel_disk(const rh_i_partition_job *job);
+rh_status rh_i_multilevel_choose(rh_i_partition_job *job, const rh_i_neighbours *graph);
 
 /* How far from the mean a part's load may be. */
 #define RH_I_SLACK 0.03

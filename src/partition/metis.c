@@ -1,6 +1,7 @@
 /* Choosing owners with METIS, where the build has it. */
 #include "config.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "partition/job.h"
@@ -28,6 +29,7 @@ typedef struct metis_graph {
     idx_t *starts, *neighbours, *weights, *loads;
     idx_t *scratch; /* By node: its latest entry in neighbours, plus 1; later its part. */
     idx_t part_count, seed;
+    size_t node_unit, edge_unit; /* What counts as 1, so that a contraction's sums fit an idx_t. */
     int result;
     atomic_bool released; /* By the first to be done with it, of METIS's thread and the job's. */
 } metis_graph;
@@ -37,23 +39,40 @@ bool rh_i_has_metis(void)
     return true;
 }
 
-const char *rh_i_metis_obstacle(const rh_i_partition_job *job)
+const char *rh_i_metis_coarse_obstacle(const rh_i_partition_job *job)
 {
     int64_t nodes = rh_i_job_node_count(job);
     if (nodes < (int64_t)LEAST_NODES_A_PART * job->part_count || job->edge_count == 0)
         return "the graph is too small for METIS";
-    if (nodes > IDX_MAX / RH_I_LOAD_KINDS || job->edge_count > IDX_MAX / 4)
-        return "the graph is too large for METIS's indices";
     return NULL;
+}
+
+const char *rh_i_metis_obstacle(const rh_i_partition_job *job)
+{
+    if (rh_i_job_node_count(job) > IDX_MAX / RH_I_LOAD_KINDS || job->edge_count > IDX_MAX / 4)
+        return "the graph is too large for METIS's indices";
+    return rh_i_metis_coarse_obstacle(job);
+}
+
+/* An edge makes two entries. */
+double rh_i_metis_coarse_memory(double nodes, double entries)
+{
+    return sizeof(idx_t) * (WORDS_A_NODE * nodes + WORDS_AN_EDGE * entries / 2);
+}
+
+int64_t rh_i_metis_most_entries(int64_t nodes, double memory)
+{
+    const double left = memory - rh_i_metis_coarse_memory((double)nodes, 0);
+    return (int64_t)fmin(floor(left / rh_i_metis_coarse_memory(0, 1)), (double)(IDX_MAX / 4));
 }
 
 double rh_i_metis_memory(const rh_i_partition_job *job)
 {
-    return sizeof(idx_t) * (WORDS_A_NODE * (double)rh_i_job_node_count(job) +
-                            WORDS_AN_EDGE * (double)job->edge_count);
+    return rh_i_metis_coarse_memory((double)rh_i_job_node_count(job), 2 * (double)job->edge_count);
 }
 
-static void copy_neighbours(void *user, int64_t node, rh_i_ids neighbours, size_t count)
+static void copy_neighbours(void *user, int64_t node, rh_i_ids neighbours, const uint32_t *weights,
+                            size_t count)
 {
     metis_graph *copy = user;
     for (size_t i = 0; i < count; i++) {
@@ -62,7 +81,8 @@ static void copy_neighbours(void *user, int64_t node, rh_i_ids neighbours, size_
             copy->neighbours[copy->entry_count++] = neighbour;
             copy->scratch[neighbour] = copy->entry_count;
         }
-        copy->weights[copy->scratch[neighbour] - 1]++;
+        copy->weights[copy->scratch[neighbour] - 1] +=
+            weights ? (idx_t)rh_i_divide_up(weights[i], copy->edge_unit) : 1;
     }
 }
 
@@ -75,14 +95,13 @@ static void end_neighbours(void *user, int64_t node)
 /* METIS divides by the total of each load, so seeds are left out if there are none. */
 static void copy_loads(const rh_i_neighbours *graph, metis_graph *copy)
 {
-    copy->load_count = RH_I_SEED_LOAD;
-    for (int64_t node = 0; node < graph->node_count; node++)
-        if (graph->is_seed[node])
-            copy->load_count = RH_I_LOAD_KINDS;
+    const bool has_seeds = rh_i_neighbours_total(graph).of[RH_I_SEED_LOAD] > 0;
+    copy->load_count = has_seeds ? RH_I_LOAD_KINDS : RH_I_SEED_LOAD;
     for (int64_t node = 0; node < graph->node_count; node++)
         for (idx_t kind = 0; kind < copy->load_count; kind++)
             copy->loads[node * copy->load_count + kind] =
-                (idx_t)rh_i_node_loads(graph, node).of[kind];
+                (idx_t)rh_i_divide_up((size_t)rh_i_node_loads(graph, node).of[kind],
+                                      kind == RH_I_EDGE_LOAD ? copy->edge_unit : copy->node_unit);
 }
 
 static void free_copy(metis_graph *copy)
@@ -162,21 +181,25 @@ static rh_status take_result(const metis_graph *copy, rh_i_owner *owners)
     return RH_OK;
 }
 
-rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph)
+rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph,
+                            rh_i_owner *owners)
 {
     size_t nodes = (size_t)graph->node_count;
     size_t entries = (size_t)graph->list->rows;
     metis_graph *copy = rh_i_alloc(1, sizeof *copy);
     if (!copy)
         return RH_ERR_NOMEM;
-    *copy = (metis_graph){.node_count = (idx_t)nodes,
-                          .starts = rh_i_alloc(nodes + 1, sizeof(idx_t)),
-                          .neighbours = rh_i_alloc(entries, sizeof(idx_t)),
-                          .weights = rh_i_alloc(entries, sizeof(idx_t)),
-                          .loads = rh_i_alloc(nodes * RH_I_LOAD_KINDS, sizeof(idx_t)),
-                          .scratch = rh_i_alloc(nodes, sizeof(idx_t)),
-                          .part_count = job->part_count,
-                          .seed = (idx_t)(job->options->random_seed % INT32_MAX)};
+    *copy =
+        (metis_graph){.node_count = (idx_t)nodes,
+                      .starts = rh_i_alloc(nodes + 1, sizeof(idx_t)),
+                      .neighbours = rh_i_alloc(entries, sizeof(idx_t)),
+                      .weights = rh_i_alloc(entries, sizeof(idx_t)),
+                      .loads = rh_i_alloc(nodes * RH_I_LOAD_KINDS, sizeof(idx_t)),
+                      .scratch = rh_i_alloc(nodes, sizeof(idx_t)),
+                      .part_count = job->part_count,
+                      .node_unit = rh_i_divide_up((size_t)rh_i_job_node_count(job), IDX_MAX / 2),
+                      .edge_unit = rh_i_divide_up((size_t)job->edge_count, IDX_MAX / 4),
+                      .seed = (idx_t)(job->options->random_seed % INT32_MAX)};
     rh_status status = RH_ERR_NOMEM;
     if (copy->starts && copy->neighbours && copy->weights && copy->loads && copy->scratch)
         status = rh_i_progress_start(&job->progress, "running METIS", 0);
@@ -188,7 +211,7 @@ rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *grap
         status = run_on_thread(&job->progress, &copy);
     }
     if (status == RH_OK && copy)
-        status = take_result(copy, job->owners);
+        status = take_result(copy, owners);
     if (copy)
         free_copy(copy);
     return status;
@@ -207,15 +230,36 @@ const char *rh_i_metis_obstacle(const rh_i_partition_job *job)
     return "this build has no METIS";
 }
 
+const char *rh_i_metis_coarse_obstacle(const rh_i_partition_job *job)
+{
+    return rh_i_metis_obstacle(job);
+}
+
+double rh_i_metis_coarse_memory(double nodes, double entries)
+{
+    (void)nodes;
+    (void)entries;
+    return 0;
+}
+
+int64_t rh_i_metis_most_entries(int64_t nodes, double memory)
+{
+    (void)nodes;
+    (void)memory;
+    return 0;
+}
+
 double rh_i_metis_memory(const rh_i_partition_job *job)
 {
     (void)job;
     return 0;
 }
 
-rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph)
+rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *graph,
+                            rh_i_owner *owners)
 {
     (void)graph;
+    (void)owners;
     return rh_i_fail(RH_ERR_UNSUPPORTED, "%s", rh_i_metis_obstacle(job));
 }
 

@@ -150,7 +150,8 @@ static rh_status list_neighbours(rh_i_partition_job *job, edge_pass *pass)
         graph->ends[node] = head.rows;
         head.rows += rh_i_node_is_fixed(graph, node) ? 0 : count;
     }
-    const rh_i_sorting how = {&job->progress, job->spare_to_choose, false};
+    const rh_i_sorting how = {&job->progress, job->spare_to_choose,
+                              job->method == RH_I_BY_MULTILEVEL /* It needs the memory. */};
     rh_status status = rh_i_sorter_begin(&head, how, &pass->sorter);
     if (status == RH_OK)
         status = walk_edges(job, list_ends, pass);
@@ -179,9 +180,20 @@ rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out)
 void rh_i_neighbours_free(rh_i_neighbours *graph)
 {
     rh_i_array_release(&graph->list);
+    rh_i_array_release(&graph->weights);
+    free(graph->sums);
     free(graph->ends);
     free(graph->degrees);
     free(graph->is_seed);
+}
+
+rh_i_loads rh_i_neighbours_total(const rh_i_neighbours *graph)
+{
+    rh_i_loads total = {{0}};
+    for (int64_t node = 0; node < graph->node_count; node++)
+        for (int kind = 0; kind < RH_I_LOAD_KINDS; kind++)
+            total.of[kind] += rh_i_node_loads(graph, node).of[kind];
+    return total;
 }
 
 typedef struct sweep {
@@ -190,19 +202,28 @@ typedef struct sweep {
     int64_t node; /* The first that has not ended. */
 } sweep;
 
+static void end_node(sweep *state)
+{
+    if (state->visitor.end)
+        state->visitor.end(state->visitor.user, state->node);
+    state->node++;
+}
+
 static rh_status sweep_block(void *user, const rh_i_row_block *block)
 {
     sweep *state = user;
     const rh_i_neighbours *graph = state->graph;
     const rh_i_ids list = {block->rows[0], graph->list->dtype == RH_UINT64};
+    const uint32_t *weights = block->rows[1];
     for (size_t at = 0; at < block->count && state->node < graph->node_count;) {
         size_t end = (size_t)(graph->ends[state->node] - block->first);
         size_t count = rh_i_min(end, block->count) - at;
         state->visitor.piece(state->visitor.user, state->node,
-                             (rh_i_ids){rh_i_ids_address(list, at), list.wide}, count);
+                             (rh_i_ids){rh_i_ids_address(list, at), list.wide},
+                             graph->weights ? weights + at : NULL, count);
         at += count;
         if (at == end)
-            state->visitor.end(state->visitor.user, state->node++);
+            end_node(state);
     }
     return RH_OK;
 }
@@ -211,8 +232,8 @@ rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_progress *pro
                                 rh_i_node_visitor visitor)
 {
     sweep state = {graph, visitor, 0};
-    rh_status status = rh_i_walk(progress, 1, graph->list, NULL, sweep_block, &state);
+    rh_status status = rh_i_walk(progress, 1, graph->list, graph->weights, sweep_block, &state);
     while (status == RH_OK && state.node < graph->node_count)
-        visitor.end(visitor.user, state.node++);
+        end_node(&state);
     return status;
 }

@@ -8,9 +8,13 @@
 
 const char *rh_i_method_name(rh_i_method method)
 {
-    static const char *const names[] = {
-        [RH_I_BY_AUTO] = "auto",     [RH_I_BY_METIS] = "metis", [RH_I_BY_STREAM] = "stream",
-        [RH_I_BY_RANDOM] = "random", [RH_I_BY_RANGE] = "range", [RH_I_BY_MAP] = "map"};
+    static const char *const names[] = {[RH_I_BY_AUTO] = "auto",
+                                        [RH_I_BY_METIS] = "metis",
+                                        [RH_I_BY_MULTILEVEL] = "multilevel",
+                                        [RH_I_BY_STREAM] = "stream",
+                                        [RH_I_BY_RANDOM] = "random",
+                                        [RH_I_BY_RANGE] = "range",
+                                        [RH_I_BY_MAP] = "map"};
     return names[method];
 }
 

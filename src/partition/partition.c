@@ -42,10 +42,10 @@ typedef enum own_option {
 
 static const rh_partition_option own_options[] = {
     [PARTS] = {"parts", "K", "the number of parts, from 1 to 65536"},
-    [METHOD] = {"method", "auto|metis|stream|random|range",
-                "how to choose each node's part; auto is metis where it fits, else stream"},
+    [METHOD] = {"method", "auto|metis|multilevel|stream|random|range",
+                "how to choose each node's part; auto is the first of the next three that fits"},
     [BALANCE] = {"balance", "SET",
-                 "the node set that metis and stream spread evenly, or none (default: train)"},
+                 "the node set to spread evenly over the parts, or none (default: train)"},
     [RANDOM_SEED] = {"random-seed", "S", "the same seed gives the same parts (default: 0)"},
     [MEMORY] = {"memory", "SIZE",
                 "the most memory to use, such as 512M (default: three quarters of all)"},
@@ -283,7 +283,8 @@ static rh_status check_options(const rh_partition *job)
                          rh_i_method_name(options->method));
     if (!has_map && !options->keep_owners && options->part_count == 0)
         return rh_i_fail(RH_ERR_ARGUMENT, "give the number of parts with --parts");
-    if (options->method == RH_I_BY_METIS && !rh_i_has_metis())
+    if ((options->method == RH_I_BY_METIS || options->method == RH_I_BY_MULTILEVEL) &&
+        !rh_i_has_metis())
         return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no METIS; use --method stream");
     return RH_OK;
 }

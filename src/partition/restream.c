@@ -3,8 +3,8 @@
  * The stream method is restreamed linear deterministic greedy (Nishimura and Ugander, 2013): each
  * pass starts with empty parts, and gives each node to the part with the best product of its
  * neighbours there and the room left. Refinement, which also follows METIS, then moves single
- * nodes where that cuts fewer edges or evens out the loads. Fixed nodes weigh on their parts from
- * the start, and never move. */
+ * nodes where that cuts fewer edges or evens out the loads. Annealing does so more thoroughly, for
+ * the multilevel method. Fixed nodes weigh on their parts from the start, and never move. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +17,12 @@ enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8, GATHERED = 256 };
 /* The share of its neighbours that a node may lose for the sake of balance, in each pass of
  * refinement. Passes end once the loads are even, so the cheapest moves are the ones made. */
 static const double allowed_losses[] = {0, 0, 0.1, 0.25, 0.5, 1, 1, 1, 1};
+
+/* The mean loss, in neighbours, that a node accepts in each pass of annealing. */
+static const double temperatures[] = {0.5, 0.42, 0.33, 0.25, 0.17, 0.08, 0, 0};
+
+/* At this price, a node gives up a neighbour to leave a part that is 5% past its bound. */
+#define FIRST_PRICE 10
 
 #define WORTH_A_NOTICE 1.05
 
@@ -33,11 +39,13 @@ typedef struct stream_state {
     /* The node being placed. */
     int64_t *links; /* Its neighbours, by part. */
     int64_t link_count;
-    int *candidates; /* The parts with any. */
+    int64_t entry_count; /* Fewer, if they have weights. */
+    int *candidates;     /* The parts with any. */
     int candidate_count;
 
     bool is_first_pass; /* Later nodes have no part yet. */
     double allowed_loss;
+    double temperature, price;
     int64_t moves;
 } stream_state;
 
@@ -70,9 +78,35 @@ static void set_bounds(stream_state *state)
     }
 }
 
-static void count_links(void *user, int64_t node, rh_i_ids neighbours, size_t count)
+static void count_weighted_links(stream_state *state, int64_t node, rh_i_ids neighbours,
+                                 const uint32_t *weights, size_t count)
+{
+    const uint64_t placed = (uint64_t)(state->is_first_pass ? node : state->graph->node_count);
+    int found = state->candidate_count;
+    int64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t neighbour = rh_i_ids_at(neighbours, i);
+        sum += weights[i];
+        if (neighbour >= placed)
+            continue;
+        const rh_i_owner part = state->owners[neighbour];
+        state->candidates[found] = part;
+        found += state->links[part] == 0;
+        state->links[part] += weights[i];
+    }
+    state->candidate_count = found;
+    state->link_count += sum;
+}
+
+static void count_links(void *user, int64_t node, rh_i_ids neighbours, const uint32_t *weights,
+                        size_t count)
 {
     stream_state *state = user;
+    state->entry_count += (int64_t)count;
+    if (weights) {
+        count_weighted_links(state, node, neighbours, weights, count);
+        return;
+    }
     const rh_i_owner *owners = state->owners;
     const uint64_t placed = (uint64_t)(state->is_first_pass ? node : state->graph->node_count);
     int64_t *links = state->links;
@@ -113,6 +147,7 @@ static void forget_links(stream_state *state)
         state->links[state->candidates[i]] = 0;
     state->candidate_count = 0;
     state->link_count = 0;
+    state->entry_count = 0;
 }
 
 /* With a node added, the fullest of the loads that it adds to: 1 is the upper bound. */
@@ -172,6 +207,15 @@ static double added_imbalance(const stream_state *state, int part, rh_i_loads no
     return imbalance(state, changed) - imbalance(state, state->loads[part]);
 }
 
+static void move_node(stream_state *state, int64_t node, int part)
+{
+    const rh_i_loads loads = rh_i_node_loads(state->graph, node);
+    state->moves += part != state->owners[node];
+    add_loads(&state->loads[state->owners[node]], loads, -1);
+    add_loads(&state->loads[part], loads, 1);
+    state->owners[node] = (rh_i_owner)part;
+}
+
 static void refine_node(void *user, int64_t node)
 {
     stream_state *state = user;
@@ -193,10 +237,39 @@ static void refine_node(void *user, int64_t node)
         if (added < removed || (added == removed && gain > 0))
             best = part;
     }
-    state->owners[node] = (rh_i_owner)best;
-    state->moves += best != current;
-    add_loads(&state->loads[current], loads, -1);
-    add_loads(&state->loads[best], loads, 1);
+    move_node(state, node, best);
+    forget_links(state);
+}
+
+/* Moves that only gain soon stop at a ragged boundary or a full part. So a node may lose a few
+ * neighbours by chance, and imbalance has a price in place of a bound. */
+static void anneal_node(void *user, int64_t node)
+{
+    stream_state *state = user;
+    const int current = state->owners[node];
+    if (state->links[current] == state->link_count) {
+        forget_links(state);
+        return;
+    }
+    const rh_i_loads loads = rh_i_node_loads(state->graph, node);
+    const double per_link = (double)state->entry_count / (double)state->link_count;
+    const double removed = -added_imbalance(state, current, loads, -1);
+    double best_gain = state->temperature * log(1 - rh_i_random_unit(&state->random));
+    int best = current;
+    for (int i = 0; i < state->candidate_count; i++) {
+        const int part = state->candidates[i];
+        double gain = (double)(state->links[part] - state->links[current]) * per_link +
+                      state->price * removed;
+        if (part == current || gain < best_gain)
+            continue;
+        gain -= state->price * added_imbalance(state, part, loads, 1);
+        if (gain >= best_gain) {
+            best = part;
+            best_gain = gain;
+        }
+    }
+    if (best != current)
+        move_node(state, node, best);
     forget_links(state);
 }
 
@@ -230,12 +303,31 @@ static bool is_even(const stream_state *state)
     return true;
 }
 
-static rh_status refine(stream_state *state, rh_i_progress *progress)
+static void weigh_parts(stream_state *state)
 {
     memset(state->loads, 0, (size_t)state->part_count * sizeof *state->loads);
     for (int64_t node = 0; node < state->graph->node_count; node++)
         add_loads(&state->loads[state->owners[node]], rh_i_node_loads(state->graph, node), 1);
     state->is_first_pass = false;
+}
+
+static rh_status improve(stream_state *state, rh_i_progress *progress)
+{
+    const size_t passes = RH_I_COUNT_OF(temperatures);
+    rh_status status =
+        rh_i_progress_start(progress, "refining parts", (int64_t)passes * state->graph->list->rows);
+    state->price = FIRST_PRICE * (double)state->graph->node_count / state->part_count;
+    for (size_t pass = 0; status == RH_OK && pass < passes; pass++) {
+        state->temperature = temperatures[pass];
+        status = rh_i_neighbours_sweep(state->graph, progress,
+                                       (rh_i_node_visitor){count_links, anneal_node, state});
+        state->price *= 2;
+    }
+    return status;
+}
+
+static rh_status refine(stream_state *state, rh_i_progress *progress)
+{
     rh_status status = rh_i_progress_start(progress, "balancing parts", 0);
     for (size_t pass = 0; status == RH_OK && pass < RH_I_COUNT_OF(allowed_losses); pass++) {
         state->allowed_loss = allowed_losses[pass];
@@ -266,33 +358,31 @@ static rh_status report_imbalance(const stream_state *state, const rh_i_task *ta
     return status;
 }
 
-rh_status rh_i_job_choose_by_edges(rh_i_partition_job *job)
+rh_status rh_i_restream(rh_i_partition_job *job, const rh_i_neighbours *graph, rh_i_owner *owners,
+                        unsigned steps)
 {
-    rh_i_neighbours graph;
-    size_t parts = (size_t)job->part_count;
-    rh_status status = rh_i_neighbours_gather(job, &graph);
-    stream_state state = {.graph = &graph,
-                          .owners = job->owners,
+    const size_t parts = (size_t)job->part_count;
+    stream_state state = {.graph = graph,
+                          .owners = owners,
                           .part_count = job->part_count,
-                          .random = {rh_i_subkey(job->options->random_seed, 0)}};
-    if (status == RH_OK) {
-        state.loads = rh_i_alloc(parts, sizeof *state.loads);
-        state.links = rh_i_alloc(parts, sizeof *state.links);
-        state.candidates = rh_i_alloc(parts + 1, sizeof *state.candidates);
-        status = state.loads && state.links && state.candidates ? RH_OK : RH_ERR_NOMEM;
-    }
-    if (status == RH_OK) {
-        set_bounds(&state);
-        status = job->method == RH_I_BY_METIS ? rh_i_metis_choose(job, &graph)
-                                              : stream(&state, &job->progress);
-    }
+                          .random = {rh_i_subkey(job->options->random_seed, 0)},
+                          .loads = rh_i_alloc(parts, sizeof *state.loads),
+                          .links = rh_i_alloc(parts, sizeof *state.links),
+                          .candidates = rh_i_alloc(parts + 1, sizeof *state.candidates)};
+    rh_status status = state.loads && state.links && state.candidates ? RH_OK : RH_ERR_NOMEM;
+    set_bounds(&state);
+    if (status == RH_OK && steps & RH_I_PLACE)
+        status = stream(&state, &job->progress);
     if (status == RH_OK)
+        weigh_parts(&state);
+    if (status == RH_OK && steps & RH_I_IMPROVE)
+        status = improve(&state, &job->progress);
+    if (status == RH_OK && steps & RH_I_BALANCE)
         status = refine(&state, &job->progress);
-    if (status == RH_OK)
+    if (status == RH_OK && steps & RH_I_BALANCE)
         status = report_imbalance(&state, &job->task);
     free(state.loads);
     free(state.links);
     free(state.candidates);
-    rh_i_neighbours_free(&graph);
     return status;
 }

@@ -6,6 +6,7 @@ JOB_TEST_LIBS = libtestjobs.la $(TEST_LIBS)
 partition_tests = \
 	tests/partition/test_contents \
 	tests/partition/test_file_systems \
+	tests/partition/test_levels \
 	tests/partition/test_methods \
 	tests/partition/test_parallel \
 	tests/partition/test_refusals \
@@ -14,6 +15,7 @@ check_PROGRAMS += $(partition_tests)
 TESTS += $(partition_tests)
 tests_partition_test_contents_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_file_systems_LDADD = $(JOB_TEST_LIBS)
+tests_partition_test_levels_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_methods_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_parallel_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_refusals_LDADD = $(JOB_TEST_LIBS)

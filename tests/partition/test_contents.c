@@ -40,7 +40,8 @@ START_TEST(spilling_changes_nothing)
 {
     plain_graph *graph = plain_graph_create(PLAIN_HUB, 20000, 600000, 5);
     assert_ok(run_job(plain_graph_job(graph), test_path("roomy"), "parts=3 method=stream"));
-    assert_ok(run_job(plain_graph_job(graph), test_path("tight"), "parts=3 memory=30M"));
+    assert_ok(
+        run_job(plain_graph_job(graph), test_path("tight"), "parts=3 method=stream memory=30M"));
     assert_holds(test_path("tight"), graph);
     ck_assert_int_eq(count_entries(test_path("tight")), 4);
     loaded roomy;

@@ -67,14 +67,15 @@ static outcome cut_with(rh_partition *job, const char *options)
 
 static const char *clever_method(int index)
 {
-    return index % 2 && rh_i_has_metis() ? "metis" : "stream";
+    static const char *const methods[] = {"stream", "metis", "multilevel"};
+    return methods[rh_i_has_metis() ? index % 3 : 0];
 }
 
 START_TEST(communities_are_found)
 {
     char options[64];
     snprintf(options, sizeof options, "parts=4 method=%s%s", clever_method(_i),
-             _i < 2 ? "" : " undirected");
+             _i < 3 ? "" : " undirected");
     outcome result = cut_with(planted_job(false), options);
     ck_assert_str_eq(result.method, clever_method(_i));
     ck_assert_double_lt(result.cut, 0.15); /* The planted cut is 0.075, and a random one 0.75. */
@@ -85,11 +86,11 @@ START_TEST(nodes_edges_and_seeds_are_balanced)
 {
     static const int parts[] = {2, 3, 7, 12};
     char options[64];
-    snprintf(options, sizeof options, "parts=%d method=%s", parts[_i / 2], clever_method(_i));
+    snprintf(options, sizeof options, "parts=%d method=%s", parts[_i / 3], clever_method(_i));
     outcome result = cut_with(planted_job(true), options);
     for (int kind = 0; kind < 3; kind++)
         ck_assert_double_le(result.spread[kind], 0.05);
-    const int count = parts[_i / 2];
+    const int count = parts[_i / 3];
     /* Well under a random cut; builds of METIS differ, and reach up to 0.62 of it here. */
     ck_assert_double_lt(result.cut, 0.7 * (1 - 1.0 / count));
     ck_assert_msg(!strstr(job_notices, "balanced"), "%s", job_notices);
@@ -118,7 +119,7 @@ END_TEST
 
 START_TEST(a_seed_repeats_its_result)
 {
-    const char *method = _i == 2 ? "random" : clever_method(_i);
+    const char *method = _i == 3 ? "random" : clever_method(_i);
     char options[64];
     snprintf(options, sizeof options, "parts=5 method=%s random-seed=1", method);
     outcome first = cut_with(planted_job(false), options);
@@ -173,8 +174,13 @@ START_TEST(auto_takes_metis_where_it_can)
 {
     ck_assert_str_eq(cut_with(planted_job(false), "parts=2").method, clever_method(1));
     ck_assert_str_eq(cut_with(planted_job(false), "parts=1").method, "range");
-    ck_assert_str_eq(cut_with(planted_job(false), "parts=2 memory=30M").method, "stream");
+    ck_assert_str_eq(cut_with(planted_job(false), "parts=2 memory=31M").method, clever_method(2));
+    ck_assert_str_eq(cut_with(planted_job(false), "parts=20 memory=30M").method, "stream");
     ck_assert_msg(strstr(job_notices, "so the method is stream"), "%s", job_notices);
+    assert_fails(
+        run_job(planted_job(false), test_path("out"), "parts=20 method=multilevel memory=30M"),
+        rh_i_has_metis() ? RH_ERR_LIMIT : RH_ERR_UNSUPPORTED,
+        rh_i_has_metis() ? "by multilevel needs --memory 31M" : "no METIS");
     if (!rh_i_has_metis())
         assert_fails(run_job(planted_job(false), test_path("out"), "parts=2 method=metis"),
                      RH_ERR_UNSUPPORTED, "no METIS");
@@ -183,11 +189,11 @@ END_TEST
 
 static void add(TCase *tests)
 {
-    tcase_add_loop_test(tests, communities_are_found, 0, 4);
-    tcase_add_loop_test(tests, nodes_edges_and_seeds_are_balanced, 0, 8);
+    tcase_add_loop_test(tests, communities_are_found, 0, 6);
+    tcase_add_loop_test(tests, nodes_edges_and_seeds_are_balanced, 0, 12);
     tcase_add_test(tests, the_seed_set_can_be_named_or_left_out);
     tcase_add_test(tests, a_hub_that_outweighs_a_part_is_reported);
-    tcase_add_loop_test(tests, a_seed_repeats_its_result, 0, 3);
+    tcase_add_loop_test(tests, a_seed_repeats_its_result, 0, 4);
     tcase_add_test(tests, range_and_random_are_even);
     tcase_add_test(tests, a_map_is_followed_and_checked);
     tcase_add_test(tests, auto_takes_metis_where_it_can);

@@ -19,11 +19,12 @@ static rh_partition *job_of_graph(const void *graph)
 
 START_TEST(arrays_give_the_same_parts)
 {
-    static const char *const options[] = {
+    const char *const options[] = {
         "parts=1",
         "parts=2 method=range cast=user.x=qint8 cast=edge_weight=float8_e4m3fn",
         "parts=7 method=random merge-edges",
         "parts=4 method=stream",
+        rh_i_has_metis() ? "parts=2 method=multilevel" : "parts=2",
     };
     plain_graph *graph = plain_graph_create(PLAIN_HETERO, 300, 2000, 1);
     rh_world *world = all_ranks();
@@ -281,7 +282,7 @@ END_TEST
 
 static void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, arrays_give_the_same_parts, 0, 4);
+    tcase_add_loop_test(tests, arrays_give_the_same_parts, 0, 5);
     tcase_add_test(tests, a_hub_in_little_memory);
     tcase_add_test(tests, each_role_is_a_group);
     tcase_add_test(tests, a_data_set_is_cut_again);

@@ -4,10 +4,15 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import BUILD, RANKHOP, ask, command, run
+from programs import BUILD, RANKHOP, ask, command, partition, run
+
+needs_metis = pytest.mark.skipif(
+    "#define HAVE_METIS" not in (BUILD / "config.h").read_text(), reason="this build has no METIS"
+)
 
 
 def peak_mib(*words):
@@ -52,11 +57,10 @@ def test_a_job_on_every_rank_gets_one_notice(tmp_path):
     run(RANKHOP, "verify", tmp_path / "out")
 
 
+@needs_metis
 def test_sigterm_during_metis_leaves_nothing(tmp_path):
     np.save(tmp_path / "edges", np.random.default_rng(0).integers(0, 300_000, (2, 2_000_000)))
     words = ("partition", "--edges", tmp_path / "edges.npy", "--out", tmp_path / "out")
-    if "#define HAVE_METIS" not in (BUILD / "config.h").read_text():
-        pytest.skip("this build has no METIS")
     process = subprocess.Popen(command(RANKHOP, *words, "--parts", 64, "--method", "metis"))
     while process.poll() is None and len(os.listdir(f"/proc/{process.pid}/task")) < 2:
         time.sleep(0.01)
@@ -64,3 +68,49 @@ def test_sigterm_during_metis_leaves_nothing(tmp_path):
     process.terminate()
     assert process.wait(60) == -signal.SIGTERM
     assert os.listdir(tmp_path) == ["edges.npy"]
+
+
+def cut_and_spread(path):
+    """The edge cut, and the farthest that a part's nodes or edges lie from the mean."""
+    info = ask("info", path)
+    loads = np.array([[part["nodes"], part["edges"]] for part in info["per_part"]])
+    return info["edge_cut"], np.abs(loads / loads.mean(axis=0) - 1).max()
+
+
+@needs_metis
+def test_a_shuffled_mesh_is_cut_well_where_metis_does_not_fit(tmp_path):
+    lower, upper = np.random.default_rng(0).permutation(2 * 250 * 250).reshape(2, 250, 250)
+    pairs = (lower, upper), (lower[1:], upper[:-1]), (lower[:, 1:], upper[:, :-1])
+    np.save(tmp_path / "edges", np.hstack([[a.ravel(), b.ravel()] for a, b in pairs]))
+    words = ("partition", "--edges", tmp_path / "edges.npy", "--parts", 16, "--undirected")
+    run(RANKHOP, *words, "--out", tmp_path / "metis", "--method", "metis")
+    assert peak_mib(*words, "--out", tmp_path / "auto", "--memory", "38M", "--quiet") <= 38
+    assert ask("info", tmp_path / "auto")["method"] == "multilevel"
+    cut, spread = cut_and_spread(tmp_path / "auto")
+    assert cut <= 1.3 * cut_and_spread(tmp_path / "metis")[0] and spread <= 0.031
+
+
+@needs_metis
+@pytest.mark.parametrize("shape", ["dense", "pairs", "star"])
+def test_multilevel_takes_graphs_that_contract_badly_or_to_nothing(shape, tmp_path):
+    nodes = np.arange(8000)
+    edges = {
+        "dense": np.random.default_rng(0).integers(0, len(nodes), (2, 400_000)),
+        "pairs": [nodes, nodes ^ 1],
+        "star": [nodes * 0, nodes],
+    }
+    np.save(tmp_path / "edges", edges[shape])
+    words = ("--edges", tmp_path / "edges.npy", "--method", "multilevel", "--memory", "31M")
+    run(RANKHOP, "partition", *words, "--out", tmp_path / "out", "--parts", 8)
+    cut, spread = cut_and_spread(tmp_path / "out")
+    assert cut <= {"dense": 0.82, "pairs": 0.001, "star": 0.875}[shape] and spread <= 0.031
+
+
+@needs_metis
+def test_multilevel_cuts_cora_nearly_as_metis_does(tmp_path):
+    edges = Path(os.environ.get("RANKHOP_TEST_DATA", "")) / "cora" / "edge_index.npy"
+    if not edges.exists():
+        pytest.skip("needs the real graphs")
+    partition(edges.parent, tmp_path / "out", 4, "--method", "multilevel")
+    cut, spread = cut_and_spread(tmp_path / "out")
+    assert cut <= 0.08 and spread <= 0.031

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "partition/job.h"
 #include "partition/jobs.h"
 
 static plain_graph *old_graph;
@@ -172,7 +173,8 @@ static bool count_down(void *user, const rh_partition_event *event)
 static rh_status write_interrupted(int report, bool (*action)(void))
 {
     rh_partition *job = plain_graph_job(new_graph);
-    assert_ok(set_options(job, "force parts=2 method=stream"));
+    assert_ok(set_options(job, rh_i_has_metis() ? "force parts=2 method=multilevel"
+                                                : "force parts=2 method=stream"));
     rh_status status = rh_partition_run(job, out, count_down, &(interruption){report, action});
     rh_partition_destroy(&job);
     return status;
