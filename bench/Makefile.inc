@@ -34,6 +34,7 @@ EXTRA_DIST += \
 	bench/accuracy.sh \
 	bench/compare.py \
 	bench/dgl_peer.py \
+	bench/embeddings.py \
 	bench/figures.py \
 	bench/gpu.py \
 	bench/graphs_peer.py \

@@ -3,6 +3,7 @@
 lookup     DistTensor pull, 2 trainers at once, 2 servers on loopback
 loader     DistNodeDataLoader plus feature and label pulls, 2 trainers, 2 servers
 epoch      that loader feeding training steps of GraphSAGE
+embedding  steps on a DistEmbedding with SparseAdagrad, 2 trainers, 2 servers
 single     dgl.dataloading.DataLoader on the whole graph, no communication
 graphbolt  the same job as a GraphBolt pipeline
 """
@@ -11,6 +12,7 @@ import itertools
 import json
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +21,7 @@ from typing import Any
 import numpy as np
 
 # isort: split
+import embeddings
 import harness as h
 import training
 
@@ -200,6 +203,20 @@ def epoch(rank: h.Rank) -> None:
     dgl.distributed.exit_client()
 
 
+def embedding(rank: h.Rank) -> None:
+    import dgl
+    import torch.distributed as dist
+
+    graph, _, _ = connect(rank)
+    training.join_group(rank)
+    table = dgl.distributed.DistEmbedding(graph.num_nodes(), embeddings.WIDTH, "table")
+    optimizer = dgl.distributed.optim.SparseAdagrad([table], lr=0.1)
+    rank.startup_s = time.monotonic() - rank.launched
+    seconds = embeddings.time_steps(table, optimizer, graph.num_nodes(), dist.barrier)
+    rank.report(embeddings.IDS, seconds, (embeddings.IDS, 0))
+    dgl.distributed.exit_client()
+
+
 def single(rank: h.Rank) -> None:
     import dgl
 
@@ -254,11 +271,11 @@ def run_cluster(args: h.Args, label: dict[str, Any], job: h.Job) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (lookup, loader, epoch, single, graphbolt)}
+    jobs = {job.__name__: job for job in (lookup, loader, epoch, embedding, single, graphbolt)}
     parser = h.parser(__doc__, jobs)
     parser.add_argument("--graphbolt", action="store_true", help="DistDGL samples with GraphBolt")
     args = parser.parse_args()
-    ranks = h.PARTS if args.job in ("lookup", "loader", "epoch") else 1
+    ranks = h.PARTS if args.job in ("lookup", "loader", "epoch", "embedding") else 1
     args.threads = args.threads or h.cores_per(ranks)
     label = h.label("dgl", version("dgl"), args, ["graphbolt"])
     if ranks > 1:

@@ -171,7 +171,7 @@ def figure(args: Args, reports: list[tuple], peak: float) -> dict[str, Any]:
     batches, seconds, sizes, startups, extras = zip(*reports, strict=True)
     ms = np.concatenate(seconds) * 1e3
     nodes, edges = np.mean(sizes, axis=0)
-    unit = "rows_per_s" if args.job in ("lookup", "partition") else "seeds_per_s"
+    unit = "rows_per_s" if args.job in ("lookup", "embedding", "partition") else "seeds_per_s"
     return {
         "job": args.job + ("-remote" if args.remote else ""),
         "graph": args.folder.resolve().name,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
+import embeddings
 import hubs
 import model
 import molecules
@@ -174,6 +175,8 @@ def make_all(results: Results) -> dict[str, str]:
         "hubs": (hubs.table, "hubs"),
         "graphs": (molecules.table, "graphs"),
         "balance": (molecules.balance_table, "graphs"),
+        "embedding": (embeddings.speed_table, "embedding"),
+        "embedding_memory": (embeddings.memory_table, "embedding_memory"),
         "calls": (calls, "calls"),
         "sample_on": (sample_on, "sample_on"),
         "scale": (model.scale_table, "scale"),

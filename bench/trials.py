@@ -216,6 +216,18 @@ def graphs(s: Setup) -> Iterator[Trial]:
     yield Trial("balance", "with `balance`", python("balance", "sizes", 4, "--balance"))
 
 
+def embedding(s: Setup) -> Iterator[Trial]:
+    program = [sys.executable, BENCH / "embeddings.py", s.workloads.parts("bare")]
+    yield Trial("step", "DistDGL", s.peer("dgl", "embedding", "bare"))
+    yield Trial("step", "rankhop", [*s.ranks(2), *program])
+
+
+def embedding_memory(s: Setup) -> Iterator[Trial]:
+    program = [sys.executable, BENCH / "embeddings.py", s.workloads.parts("bare", 8)]
+    for ranks in (1, 2, 4, 8):
+        yield Trial("{ranks}", "rankhop", [*s.ranks(ranks), *program])
+
+
 def network(s: Setup) -> Iterator[Trial]:
     for link, shaping in LINKS.items():
         hosts, apart = [TWO_HOSTS, *shaping], partial(on_two_hosts, shaping)
@@ -283,6 +295,8 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
         pagerank,
         hubs,
         graphs,
+        embedding,
+        embedding_memory,
         network,
         calls,
         sample_on,
@@ -291,4 +305,4 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
         simulated,
     )
 }
-RUN_ONCE = ("scale", "costs", "simulated")
+RUN_ONCE = ("embedding_memory", "scale", "costs", "simulated")

@@ -1,6 +1,6 @@
 """The benchmarks' graphs, made when first asked for, and their rankhop data sets.
 
-small, large, wide   the presets of make_graph.py
+small, large, wide   the presets of make_graph.py, as is bare
 timed                small, with a weight and a time on each edge and a seed time on each node
 typed                small, with its nodes split into papers and authors, and so four edge types
 hubs                 the graph of hubs.py

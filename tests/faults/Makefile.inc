@@ -26,6 +26,8 @@ TESTS += tests/faults/test_footprint tests/faults/test_sweeps tests/faults/test_
 EXTRA_DIST += tests/faults/ends_soon.sh tests/faults/test_stalls.sh tests/faults/test_two_hosts.sh
 tests_faults_test_footprint_LDADD = $(HOOKED_LIBS)
 tests_faults_test_footprint_LDFLAGS = $(HOOKED_FLAGS)
+tests_faults_test_sweeps_SOURCES = tests/faults/test_sweeps.c tests/faults/trial.c \
+	tests/faults/trial.h
 tests_faults_test_sweeps_LDADD = $(HOOKED_LIBS)
 tests_faults_test_sweeps_LDFLAGS = $(HOOKED_FLAGS)
 tests_faults_victim_LDADD = $(HOOKED_LIBS)

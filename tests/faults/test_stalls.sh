@@ -38,6 +38,15 @@ survives() {
     [ "$(wc -l <"$folder/struck")" = $# ] || complain "$folder" "the rank was not late each time"
 }
 
+# A rank dies while a checkpoint is being replaced. The next save clears away what was left.
+keeps_checkpoint() {
+    local folder=$RANKHOP_SCRATCH/kill-save
+    fails kill save
+    compgen -G "$folder/checkpoint?*/*.npy" >/dev/null || complain "$folder" "no save was under way"
+    victim "$folder" none 60 resume || complain "$folder" "the checkpoint is not whole"
+    ! compgen -G "$folder/checkpoint?*" || complain "$folder" "a partial checkpoint is left"
+}
+
 # The jobs mostly sleep, so several run at once.
 failed=0
 for fate in stop kill; do
@@ -57,4 +66,5 @@ for fate in stop kill; do
 done
 survives open barrier lookup prefetch
 survives serving
+keeps_checkpoint
 exit "$failed"

@@ -6,9 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
-#include "faults/hooks.h"
+#include "faults/trial.h"
 #include "loader/rig.h"
 
 enum { RANKS = 3, SAMPLE_STRIDE = 11 };
@@ -18,64 +17,6 @@ static char graphs_path[4096];
 static const rh_id ids[] = {3, 0, 17, 3, 8, 11};
 static const rh_id targets[] = {1, 2, 5, 4, 0, 9};
 enum { COUNT = RH_I_COUNT_OF(ids) };
-
-/* One run of a scene, with one fault. */
-typedef struct trial {
-    test_layout layout;
-    hook_kind kind;
-    int victim;
-    int64_t spared;
-    MPI_Comm together; /* The ranks that make the same calls. */
-    bool shares;       /* Whether a failure of any call must reach all of those. */
-    rh_graph_options loading;
-    rh_world *world;
-    rh_graph *graph;
-    bool failed;
-    uint64_t digest; /* Of all that the calls returned. */
-} trial;
-
-typedef struct scene {
-    const char *name;
-    void (*play)(trial *self); /* NULL to spoil creating the world and opening the graph. */
-    hook_kind kind;
-    unsigned unfit; /* A bit for each test_layout that it cannot be played in. */
-    bool mapped;
-    bool frozen; /* Played on the data set in partitions/, which has keys and several types. */
-    bool writes; /* Rank 0 writes files, and so has the most to go wrong. */
-    bool whole_graphs;
-} scene;
-
-static const scene *playing;
-
-#define expect(self, condition)                                                                    \
-    ck_assert_msg(condition, "%s, layout %d, call %d on rank %d (%s): not %s; \"%s\"",             \
-                  playing->name, (self)->layout, (int)(self)->spared, (self)->victim,              \
-                  hooks_disarm() ? hooks_disarm() : "elsewhere", #condition, rh_last_error())
-
-/* Compare the ranks' outcomes of a call, and return whether all succeeded. */
-static bool settle(trial *self, rh_status status, bool shared)
-{
-    bool fitting = self->kind == HOOK_ALLOCATION ? status == RH_ERR_NOMEM : status == RH_ERR_FORMAT;
-    expect(self, status == RH_OK || status == RH_ERR_IO || fitting);
-    /* Signed, since MPICH 4.0 takes the maximum of unsigned numbers as if they were. */
-    int64_t outcome =
-        status == RH_OK ? 0 : (int64_t)(rh_i_hash_text(status, rh_last_error()) >> 1) | 1;
-    int64_t extremes[] = {outcome, -outcome};
-    MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPI_INT64_T, MPI_MAX, self->together);
-    bool same_on_every_rank = extremes[0] == -extremes[1];
-    expect(self, same_on_every_rank || !shared);
-    self->failed |= extremes[0] != 0;
-    return !self->failed;
-}
-
-/* For a call that is local where requests are independent, and for one that never is. */
-#define asks(self, call) (!(self)->failed && settle(self, call, (self)->shares))
-#define agrees(self, call) (!(self)->failed && settle(self, call, true))
-
-static void note(trial *self, const void *results, size_t bytes)
-{
-    self->digest = rh_i_hash(self->digest, results, bytes);
-}
 
 static void look_up(trial *self)
 {
@@ -362,6 +303,42 @@ static void keep_results(trial *self)
     (void)agrees(self, rh_attr_drop(attr));
 }
 
+/* The optimiser stays, for the world's end to free. */
+static void train(trial *self)
+{
+    const rh_attr *table = NULL;
+    rh_optimizer *optimizer = NULL;
+    rh_optimizer_options options;
+    rh_optimizer_options_init(&options, sizeof options);
+    options.method = RH_METHOD_ADAGRAD;
+    float rows[COUNT][2] = {{1, 2}, {3, 4}}, scores[COUNT];
+    rh_id found[3][COUNT];
+    rh_queries queries = {rows[0], COUNT, targets, ids, 2};
+    if (agrees(self, rh_embedding_create(self->graph, NULL, "table", 2, NULL, &table)) &&
+        agrees(self, rh_attr_add(table, ids, COUNT, rows)) &&
+        agrees(self, rh_optimizer_create(&table, 1, &options, &optimizer)) &&
+        agrees(self,
+               rh_optimizer_step(optimizer, &(rh_gradient){table, ids, COUNT, rows[0]}, 1, NULL)) &&
+        asks(self, rh_attr_topk(table, &queries, 1, scores, found[0])) &&
+        asks(self, rh_attr_rank(table, &queries, targets, found[1], found[2]))) {
+        note(self, scores, sizeof scores);
+        note(self, found, sizeof found);
+    }
+}
+
+static void keep_checkpoint(trial *self)
+{
+    const rh_attr *table = NULL;
+    rh_optimizer *optimizer = NULL;
+    float rows[COUNT];
+    if (agrees(self, rh_embedding_create(self->graph, NULL, "table", 1, NULL, &table)) &&
+        agrees(self, rh_optimizer_create(&table, 1, NULL, &optimizer)) &&
+        agrees(self, rh_optimizer_save(optimizer, test_path("checkpoint"), ids, sizeof ids)) &&
+        agrees(self, rh_optimizer_load(optimizer, test_path("checkpoint"), NULL, NULL)) &&
+        asks(self, rh_lookup(table, ids, COUNT, rows)))
+        note(self, rows, sizeof rows);
+}
+
 static rh_status repeat_payload(void *user, const void *payload, size_t bytes, rh_answer *answer)
 {
     (void)user;
@@ -497,6 +474,8 @@ static const scene scenes[] = {
     {"pagerank", sample_by_pagerank, .kind = HOOK_ALLOCATION},
     {"sample by function", sample_by_function, .kind = HOOK_ALLOCATION},
     {"sample on storage", sample_on_storage, HOOK_ALLOCATION, .unfit = ~(1U << LAYOUT_STORAGE)},
+    {"train", train, .kind = HOOK_ALLOCATION},
+    {"checkpoint", keep_checkpoint, HOOK_ALLOCATION, .writes = true},
 };
 
 START_TEST(every_rank_gets_the_error_and_nothing_leaks)

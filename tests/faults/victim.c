@@ -4,8 +4,9 @@
  *   FATE     stop, kill, late (it sleeps for a moment), suspend (the whole job, for longer than the
  *            deadline) or none
  *   SECONDS  the deadline during the phases
- *   PHASE    open, barrier, lookup, prefetch; serving, alone; or digest, which prints one of an
- *            epoch, and endless, which makes FOLDER/ready and goes on
+ *   PHASE    open, barrier, lookup, prefetch, save; serving, alone; or digest, which prints one of
+ *            an epoch, resume, which loads what save left, and endless, which makes FOLDER/ready
+ *            and goes on
  * Every rank adds its process id to FOLDER/pids, and the fate's time goes to FOLDER/struck. */
 #include <signal.h>
 #include <stdio.h>
@@ -112,6 +113,27 @@ static void print_digest(rig *self)
                place_in(self->graph)->compute_hosts);
 }
 
+/* Meet the fate while replacing a checkpoint, or find the first one whole. */
+static void use_checkpoint(rh_graph *graph, bool saving)
+{
+    const rh_attr *table = NULL;
+    rh_optimizer *optimizer = NULL;
+    or_abort(rh_embedding_create(graph, NULL, "table", 4, NULL, &table));
+    or_abort(rh_optimizer_create(&table, 1, NULL, &optimizer));
+    void *extra = NULL;
+    if (saving) {
+        int64_t before = hooks_calls(HOOK_TRANSFER);
+        or_abort(rh_optimizer_save(optimizer, "checkpoint", "first", 6));
+        arm(HOOK_TRANSFER, (hooks_calls(HOOK_TRANSFER) - before) / 2);
+        or_abort(rh_optimizer_save(optimizer, "checkpoint", "second", 7));
+    } else {
+        or_abort(rh_optimizer_load(optimizer, "checkpoint", &extra, NULL));
+        ck_assert_str_eq(extra, "first");
+        or_abort(rh_optimizer_save(optimizer, "checkpoint", NULL, 0));
+    }
+    rh_free(extra);
+}
+
 static void play(rig *self, const char *phase)
 {
     rh_world *world = rh_graph_world(self->graph);
@@ -127,6 +149,8 @@ static void play(rig *self, const char *phase)
         float rows[8][5];
         arm(HOOK_TRANSFER, 1);
         or_abort(rh_lookup(self->attrs[0], (rh_id[]){0, 1, 2, 3, 4, 5, 6, 7}, 8, rows));
+    } else if (strcmp(phase, "save") == 0 || strcmp(phase, "resume") == 0) {
+        use_checkpoint(self->graph, strcmp(phase, "save") == 0);
     } else if (strcmp(phase, "digest") == 0) {
         print_digest(self);
     } else {

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,14 +27,16 @@ static bool is_checkpoint_file(const char *name)
     return *numbers != '.' && strcmp(numbers + strspn(numbers, "0123456789-"), ".npy") == 0;
 }
 
+static bool has_file(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && access(path, F_OK) == 0;
+}
+
 /* Either file will do, so that a checkpoint which has lost the other can be replaced. */
 static bool is_checkpoint(const char *path)
 {
-    char *index = rh_i_format("%s/" INDEX_FILE, path), *shard = rh_i_shard_path(path, 0, 0, 0);
-    bool found = index && shard && (access(index, F_OK) == 0 || access(shard, F_OK) == 0);
-    free(index);
-    free(shard);
-    return found;
+    return has_file(path, INDEX_FILE) || has_file(path, SHARD_PREFIX "0-0-00000.npy");
 }
 
 const rh_i_folder_kind rh_i_checkpoint_folder = {"checkpoint", is_checkpoint, is_checkpoint_file};

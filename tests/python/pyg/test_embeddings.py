@@ -1,7 +1,9 @@
 """Embeddings, their optimisers, checkpoints and retrieval, against torch in one process."""
 
 import copy
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -286,3 +288,13 @@ def test_topk_and_ranks_equal_a_sort(world, folder, layout):
             topk(graph, torch.ones(2, 3), "item.x", 1)
 
     in_layout(world, folder, layout, work)
+
+
+def test_the_manuals_program_runs(graph, shared, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/embeddings.md").read_text()
+    monkeypatch.chdir(shared)
+    names = {"graph": graph}
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    names["loader"].close()
+    assert names["best"].shape == (2, 10)
+    assert 4 not in names["best"]
