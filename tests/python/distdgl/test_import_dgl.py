@@ -26,9 +26,9 @@ def homogeneous():
 
 def heterogeneous():
     torch.manual_seed(1)
-    counts = {"user": 60, "item": 40, "shop": 2}
+    counts = {"user": 60, "item": 40, "shop": 20}
     sizes = {("user", "buys", "item"): 300, ("user", "knows", "user"): 200}
-    sizes |= {("shop", "sells", "item"): 1, ("shop", "knows", "user"): 30}
+    sizes |= {("shop", "sells", "item"): 40, ("shop", "knows", "user"): 30}
     ends = {
         type: tuple(torch.randint(counts[end], (size,)) for end in type[::2])
         for type, size in sizes.items()
@@ -42,9 +42,10 @@ def heterogeneous():
 
 
 def write(make, folder, **options):
-    """partition_graph adds attributes to the graph that it is given."""
+    """partition_graph adds attributes to its graph, and its METIS fails in conda-forge's build."""
+    dgl.seed(0)
     return dgl.distributed.partition_graph(
-        make(), "g", PARTS, folder, return_mapping=True, **options
+        make(), "g", PARTS, folder, part_method="random", return_mapping=True, **options
     )
 
 
@@ -54,7 +55,7 @@ def by_type(mapping, types):
 
 @pytest.mark.parametrize("original_ids", [False, True])
 @pytest.mark.parametrize("make", [homogeneous, heterogeneous])
-@pytest.mark.parametrize("options", [{}, {"part_method": "random", "num_hops": 2}])
+@pytest.mark.parametrize("options", [{}, {"num_hops": 2}, {"use_graphbolt": True}])
 def test_ids_owners_edges_and_rows_are_kept(world, tmp_path, make, options, original_ids):
     given, mapping = make(), write(make, tmp_path / "dgl", **options)
     rankhop.import_dgl(
@@ -128,7 +129,7 @@ def test_bad_input_is_named_and_writes_nothing(tmp_path):
     shutil.copy(folder / "part0/graph.dgl", folder / "part2/graph.dgl")
     refuse(ValueError, "part 2 .* lacks edges")
     features = folder / "part1/node_feat.dgl"
-    features.write_bytes(features.read_bytes()[:100])
+    features.write_bytes(bytes(100))
     refuse(ValueError, "not as DGL")
     features.unlink()
     refuse(FileNotFoundError, "part1/node_feat.dgl is missing")

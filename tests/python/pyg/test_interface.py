@@ -85,8 +85,8 @@ def test_all_edges_with_times_given(homogeneous):
         (LinkNeighborLoader, {"neg_sampling": "triplet", "edge_label": "weight"}, ValueError),
         (
             LinkNeighborLoader,
-            {"neg_sampling": NegativeSampling("binary", 1, torch.ones(60))},
-            NotImplementedError,
+            {"neg_sampling": NegativeSampling("binary", 1, torch.ones(59))},
+            ValueError,
         ),
     ],
 )
