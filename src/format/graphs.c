@@ -56,12 +56,19 @@ static bool lies_within(int64_t first, int64_t count, int64_t total)
     return (uint64_t)count <= RH_I_MAX_GRAPH_SIZE && first >= 0 && first <= total - count;
 }
 
-/* Rows are by rising id, so the two ends settle all between. */
-static bool find_nodes(const rh_i_part *part, const rh_i_book *book, rh_i_stored_graph *graph)
+/* Rows are by rising id, so the two ends settle all between. A part as partitioning writes it has
+ * one run of ids, which saves a cache miss in the book. */
+static bool find_nodes(const rh_i_part *part, const rh_i_part_type *nodes, const rh_i_book *book,
+                       rh_i_stored_graph *graph)
 {
     const rh_i_graph_range *range = &graph->range;
-    if (range->nodes == 0)
-        return true;
+    if (range->nodes == 0 || nodes->count == 0)
+        return range->nodes == 0;
+    rh_id least = (rh_id)rh_i_ids_at(nodes->ids, 0);
+    if ((rh_id)rh_i_ids_at(nodes->ids, (size_t)nodes->count - 1) == least + nodes->count - 1) {
+        graph->node_row = (size_t)(range->first_node - least);
+        return lies_within(range->first_node - least, range->nodes, nodes->count);
+    }
     rh_i_place first = rh_i_book_find(book, range->first_node);
     rh_i_place last = rh_i_book_find(book, range->first_node + range->nodes - 1);
     graph->node_row = (size_t)first.row;
@@ -83,7 +90,7 @@ size_t rh_i_part_find_graphs(const rh_i_part *part, const rh_i_graph_types *type
         const rh_i_graph_range *range = &out[i].range;
         if (!lies_within(range->first_node, range->nodes, nodes) ||
             !lies_within(range->first_edge, range->edges, edges) ||
-            !find_nodes(part, book, &out[i]))
+            !find_nodes(part, &part->types[types->nodes], book, &out[i]))
             return i;
     }
     for (size_t i = 0; i < count && types->edges >= 0; i++) {

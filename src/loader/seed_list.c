@@ -410,11 +410,14 @@ void rh_i_seed_list_pick(rh_i_seed_list *list, const rh_i_epoch *epoch,
                          const rh_i_seed_slice *slice)
 {
     list->picked.count = slice->count;
+    /* The rows come first, so that the cache misses of their seeds overlap. */
+    int64_t *rows = list->picked_positions;
+    for (size_t place = 0, at = slice->first; place < slice->count; place++, at++)
+        rows[place] = epoch->rows       ? epoch->rows[at]
+                      : epoch->shuffled ? (int64_t)rh_i_shuffle_at(&epoch->shuffle, at)
+                                        : (int64_t)at;
     for (size_t place = 0; place < slice->count; place++) {
-        size_t at = slice->first + place;
-        size_t row = epoch->rows       ? (size_t)epoch->rows[at]
-                     : epoch->shuffled ? rh_i_shuffle_at(&epoch->shuffle, at)
-                                       : at;
+        size_t row = (size_t)rows[place];
         const int64_t *seed = seed_at(list, row);
         list->picked_positions[place] = seed[RH_I_SEED_POSITION];
         list->picked_ids[place] = seed[RH_I_SEED_ID];

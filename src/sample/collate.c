@@ -15,7 +15,7 @@
 enum {
     RANGES_AT_ONCE = 1 << 15,
     GROUP = 16,       /* Graphs that are found together, so that their cache misses overlap. */
-    FETCHED_LINES = 4 /* Of each array; the processor follows on from there. */
+    FETCHED_BYTES = 4096 /* Of each array of the next graph; the processor follows on from there. */
 };
 
 /* A holder's view of one request. */
@@ -48,23 +48,29 @@ static const char *first_row(const serving *self, rh_i_topic attr, rh_i_span row
            (size_t)rows.first * row_bytes_of(self, attr);
 }
 
-__attribute__((always_inline)) static inline void fetch_start(const void *data)
+/* Inlined, or the compiler finds that they do nothing and drops their calls. */
+__attribute__((always_inline)) static inline void fetch(const void *data, size_t bytes)
 {
-    for (size_t line = 0; line < FETCHED_LINES; line++)
-        __builtin_prefetch((const char *)data + line * RH_I_CACHE_LINE);
+    size_t end = rh_i_min(bytes + RH_I_CACHE_LINE - 1, FETCHED_BYTES);
+    for (size_t at = 0; at < end; at += RH_I_CACHE_LINE)
+        __builtin_prefetch((const char *)data + at);
 }
 
 __attribute__((always_inline)) static inline void fetch_graph(const serving *self, size_t row,
                                                               const rh_i_stored_graph *graph)
 {
-    if (graph->range.edges > 0) {
+    size_t count = (size_t)graph->range.edges;
+    if (count > 0) {
         const rh_i_part_type *edges = &self->part->types[self->types.edges];
-        fetch_start(edges->offsets + graph->node_row);
-        fetch_start(rh_i_ids_address(edges->ids, graph->edge_row));
-        fetch_start(rh_i_ids_address(edges->sources, graph->edge_row));
+        const rh_i_ids ids = edges->ids, sources = edges->sources;
+        fetch(edges->offsets + graph->node_row, (size_t)graph->range.nodes * sizeof(int64_t));
+        fetch(rh_i_ids_address(ids, graph->edge_row), count * rh_i_id_size(ids.wide));
+        fetch(rh_i_ids_address(sources, graph->edge_row), count * rh_i_id_size(sources.wide));
     }
-    for (const rh_i_topic *attr = self->attrs; attr < self->attrs + self->attr_count; attr++)
-        fetch_start(first_row(self, *attr, rows_in_part(self, attr->type, row, graph)));
+    for (const rh_i_topic *attr = self->attrs; attr < self->attrs + self->attr_count; attr++) {
+        rh_i_span rows = rows_in_part(self, attr->type, row, graph);
+        fetch(first_row(self, *attr, rows), (size_t)rows.count * row_bytes_of(self, *attr));
+    }
 }
 
 static rh_status not_whole(const serving *self, size_t row)
@@ -117,6 +123,7 @@ static rh_status serve_group(const serving *self, const rh_i_op_request *request
     if (found < count)
         return not_whole(self, rows[found]);
     rh_status status = RH_OK;
+    fetch_graph(self, rows[0], &graphs[0]);
     for (size_t i = 0; i < count && status == RH_OK; i++) {
         if (i + 1 < count)
             fetch_graph(self, rows[i + 1], &graphs[i + 1]);
@@ -230,6 +237,7 @@ typedef struct collation {
     const rh_id *ids;
     const int64_t *node_ptr, *edge_ptr; /* The second is NULL if there is no edge type. */
     size_t reply_bytes;
+    rh_i_router *router; /* Lends its buffers for this rank's own graphs. */
 } collation;
 
 /* The rows of a type that the graph in some place has in the batch. */
@@ -296,8 +304,9 @@ static rh_status lay_out(collation *self)
 
 static rh_status plan_list(void *user, rh_i_router *router)
 {
-    const collation *self = user;
+    collation *self = user;
     const rh_i_buffer *stored = &self->collator->stored;
+    self->router = router;
     rh_i_item_list list = {.op = &rh_i_op_graphs,
                            .type = self->collator->types.graphs,
                            .count = self->count,
@@ -387,6 +396,32 @@ static rh_status unpack(void *user, const rh_i_slice *slice, rh_i_bytes reply)
     return status;
 }
 
+/* This rank's own graphs go a group at a time, so that their reply never leaves the cache. */
+static rh_status copy_own(void *user, const rh_i_slice *slice)
+{
+    const collation *self = user;
+    const rh_i_buffer *stored = &self->collator->stored;
+    rh_i_buffer *reply = &self->router->reply;
+    rh_status status = RH_OK;
+    for (size_t first = 0; first < slice->count && status == RH_OK; first += GROUP) {
+        rh_i_slice group = *slice;
+        group.count = rh_i_min(GROUP, slice->count - first);
+        group.items += first;
+        group.rows.data = rh_i_ids_address(slice->rows, first);
+        const rh_i_op_request request = {.type = self->collator->types.graphs,
+                                         .part = slice->part,
+                                         .count = group.count,
+                                         .rows = group.rows,
+                                         .extra = {stored->data, stored->size},
+                                         .scratch = &self->router->scratch};
+        reply->size = 0;
+        status = serve_graphs(self->collator->plan->graph, &request, reply);
+        if (status == RH_OK)
+            status = unpack(user, &group, (rh_i_bytes){reply->data, reply->size});
+    }
+    return status;
+}
+
 /* Created attributes live elsewhere than the graphs, and so take a lookup each. */
 static rh_status fetch_created(const rh_i_plan *plan, rh_i_channel *channel, rh_batch *batch)
 {
@@ -404,7 +439,7 @@ static rh_status fetch_created(const rh_i_plan *plan, rh_i_channel *channel, rh_
 rh_status rh_i_collate(const rh_i_collator *self, rh_i_channel *channel, rh_status status,
                        rh_batch *batch)
 {
-    static const rh_i_phase phase = {.plan = plan_list, .unpack = unpack};
+    static const rh_i_phase phase = {.plan = plan_list, .unpack = unpack, .work = copy_own};
     const rh_i_plan *plan = self->plan;
     collation work = {.collator = self, .batch = batch};
     if (status == RH_OK)

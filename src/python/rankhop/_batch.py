@@ -131,6 +131,12 @@ class Batch:
         if labels is not None:
             self.fields[GRAPH]["seed_label"] = labels[own[GRAPH]["input_id"]]
 
+    def __copy__(self) -> "Batch":
+        """The default probes for methods through __getattr__, which shows in small batches."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __getitem__(self, type: TypeName) -> SimpleNamespace:
         return SimpleNamespace(**self.fields[type_name(type, self._edge_types)])
 

@@ -42,11 +42,12 @@ def _join_graphs(batch: Batch, convert: Callable[[Array], torch.Tensor]) -> Any:
     data = _DATA_BATCH.__new__(_DATA_BATCH)
     Data.__init__(data)
     store = data.stores[0]
+    fields = store._mapping  # Setting an item raises and catches an exception each time.
     for (_, name), rows in batch._rows.items():
-        store[name] = convert(rows)
+        fields[name] = convert(rows)
     for name, type in GRAPH_FIELDS.items():
         if type in batch.fields:
-            store[name] = convert(batch.fields[type][name])
+            fields[name] = convert(batch.fields[type][name])
     vars(data)["step_seed_count"] = batch.step_seed_count  # No field, since PyG's has none.
     store._rankhop = {"layouts": {}, "no_blocks": batch._no_blocks, "degrees": batch._degrees}
     return data
