@@ -51,6 +51,7 @@ static void loader_free(void *object)
     free_threads_and_channels(loader);
     rh_i_cache_destroy(&loader->cache);
     rh_sampler_destroy(&loader->sampler);
+    rh_i_packing_free(&loader->packing);
     rh_i_seed_list_free(&loader->list);
     free(loader->schedule.counts);
     rh_i_batch_list_free(&loader->schedule.listed);

@@ -99,10 +99,11 @@ static rh_status refresh_batch(const rh_i_refresh *refresh, rh_batch *batch)
 static rh_status sample(rh_loader *loader, int64_t step, rh_batch **out)
 {
     rh_i_seed_list *list = &loader->list;
+    rh_status status = rh_i_packing_share(&loader->packing, step, &loader->schedule.listed);
     rh_i_seed_slice slice = rh_i_schedule_slice(&loader->schedule, &loader->epoch, step);
     rh_i_seed_list_pick(list, &loader->epoch, &slice);
-    rh_status status = rh_i_sample_structure(loader->sampler, loader->channel, &list->picked,
-                                             slice.key, RH_OK, out);
+    status = rh_i_sample_structure(loader->sampler, loader->channel, &list->picked, slice.key,
+                                   status, out);
     if (status != RH_OK)
         return status;
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "loader/balance.h"
 
 /* The sizes of so many graphs are read together, so that their cache misses overlap. */
 enum { BLOCK = 256 };
@@ -74,6 +73,7 @@ rh_status rh_i_packing_init(rh_i_packing *self, const rh_loader_options *options
     }
     self->budget = (rh_i_extent){limit_of(options->max_nodes), limit_of(options->max_edges)};
     self->balance = options->balance;
+    self->balancer.budget = self->budget;
     *layout = rh_i_hash(*layout + self->balance, &self->budget, sizeof self->budget);
     for (size_t row = 0; row < self->list->count; row++) {
         rh_i_extent size;
@@ -153,32 +153,10 @@ size_t rh_i_packing_count(const rh_i_packing *self, uint64_t epoch, int64_t *ste
     return count;
 }
 
-static rh_status share_steps(const rh_i_packing *self, uint64_t skipped, rh_i_batch_list *batches)
-{
-    size_t ranks = (size_t)self->schedule->ranks;
-    size_t end = steps_for(self->schedule, batches->count) * ranks;
-    rh_i_balancer balancer = {.budget = self->budget};
-    rh_i_buffer sizes = {0};
-    rh_status status = RH_OK;
-    for (; batches->count < end; batches->count++) /* Every rank has a share of the last step. */
-        batches->starts[batches->count + 1] = batches->starts[batches->count];
-    for (size_t first = skipped, shares = 0; first < end && status == RH_OK; first += shares) {
-        shares = ranks - first % ranks;
-        size_t *starts = batches->starts + first, count = starts[shares] - starts[0];
-        rh_i_extent *each = rh_i_buffer_reset(&sizes, count, sizeof *each);
-        for (size_t i = 0; each && i < count; i++)
-            each[i] = rh_i_graph_size(self->graphs, graph_in(self, batches->rows[starts[0] + i]));
-        status = each ? rh_i_balance(&balancer, each, batches->rows + starts[0], starts, shares)
-                      : RH_ERR_NOMEM;
-    }
-    rh_i_buffer_free(&sizes);
-    rh_i_balancer_free(&balancer);
-    return status;
-}
-
-rh_status rh_i_packing_list(const rh_i_packing *self, uint64_t epoch, uint64_t skipped,
+rh_status rh_i_packing_list(rh_i_packing *self, uint64_t epoch, uint64_t skipped,
                             rh_i_batch_list *out, size_t *most)
 {
+    self->shared = skipped;
     size_t ranks = (size_t)self->schedule->ranks;
     rh_i_buffer starts = {0};
     out->rows = rh_i_alloc_aligned(self->list->count, sizeof *out->rows);
@@ -191,10 +169,39 @@ rh_status rh_i_packing_list(const rh_i_packing *self, uint64_t epoch, uint64_t s
     if (status == RH_OK)
         memcpy(out->starts, starts.data, (out->count + 1) * sizeof(size_t));
     rh_i_buffer_free(&starts);
-    if (status == RH_OK && self->balance && ranks > 1)
-        status = share_steps(self, skipped, out);
+    size_t end = steps_for(self->schedule, out->count) * ranks;
+    /* Every rank has a share of the last step. */
+    for (; status == RH_OK && self->balance && out->count < end; out->count++)
+        out->starts[out->count + 1] = out->starts[out->count];
     *most = 0;
     for (size_t batch = 0; status == RH_OK && batch < out->count; batch++)
         *most = rh_i_max(*most, out->starts[batch + 1] - out->starts[batch]);
     return status;
+}
+
+rh_status rh_i_packing_share(rh_i_packing *self, int64_t step, rh_i_batch_list *batches)
+{
+    if (!self->balance || self->schedule->ranks == 1)
+        return RH_OK;
+    size_t end = (size_t)(step + 1) * (size_t)self->schedule->ranks;
+    if (self->shared >= end)
+        return RH_OK;
+    size_t *starts = batches->starts + self->shared, shares = end - self->shared;
+    size_t count = starts[shares] - starts[0];
+    int64_t *rows = batches->rows + starts[0];
+    rh_i_extent *sizes = rh_i_buffer_reset(&self->sizes, count, sizeof *sizes);
+    if (!sizes)
+        return RH_ERR_NOMEM;
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = rh_i_graph_size(self->graphs, graph_in(self, rows[i]));
+    rh_status status = rh_i_balance(&self->balancer, sizes, rows, starts, shares);
+    if (status == RH_OK)
+        self->shared = end;
+    return status;
+}
+
+void rh_i_packing_free(rh_i_packing *self)
+{
+    rh_i_buffer_free(&self->sizes);
+    rh_i_balancer_free(&self->balancer);
 }

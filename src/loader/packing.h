@@ -3,8 +3,8 @@
 #ifndef RH_LOADER_PACKING_H
 #define RH_LOADER_PACKING_H
 
+#include "loader/balance.h"
 #include "loader/seed_list.h"
-#include "sample/collate.h"
 
 /* Zeroed means that batches are cut from the shuffle as usual. The pointers are borrowed. */
 typedef struct rh_i_packing {
@@ -13,6 +13,10 @@ typedef struct rh_i_packing {
     const rh_i_schedule *schedule;
     rh_i_extent budget;
     bool balance;
+
+    uint64_t shared; /* The batches below this one are shared out, or skipped. */
+    rh_i_buffer sizes;
+    rh_i_balancer balancer;
 } rh_i_packing;
 
 /* Refuse the options that a loader cannot have with whole graphs, or without them. */
@@ -31,7 +35,13 @@ size_t rh_i_packing_count(const rh_i_packing *self, uint64_t epoch, int64_t *ste
 
 /* Fill a zeroed list, which is to be freed in any case. The batches below skipped take no part in
  * their step. *most gets the graphs in the fullest batch. */
-rh_status rh_i_packing_list(const rh_i_packing *self, uint64_t epoch, uint64_t skipped,
+rh_status rh_i_packing_list(rh_i_packing *self, uint64_t epoch, uint64_t skipped,
                             rh_i_batch_list *out, size_t *most);
+
+/* With balance, share out one step of the list made last, unless that is done. Steps come in order,
+ * as their batches are made, so that the work is the prefetch thread's. No batch outgrows *most. */
+rh_status rh_i_packing_share(rh_i_packing *self, int64_t step, rh_i_batch_list *batches);
+
+void rh_i_packing_free(rh_i_packing *self);
 
 #endif

@@ -14,7 +14,7 @@
 
 enum {
     RANGES_AT_ONCE = 1 << 15,
-    GROUP = 16,       /* Graphs that are found together, so that their cache misses overlap. */
+    GROUP = 16,          /* Graphs that are found together, so that their cache misses overlap. */
     FETCHED_BYTES = 4096 /* Of each array of the next graph; the processor follows on from there. */
 };
 
