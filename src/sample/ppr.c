@@ -69,6 +69,8 @@ static rh_status serve_lists(rh_graph *graph, const rh_i_op_request *request, rh
     if (status == RH_OK)
         status = rh_i_buffer_pad(reply, sizeof(uint64_t));
     for (size_t i = 0; i < request->count && status == RH_OK; i++) {
+        if (i + RH_I_PUSH_AHEAD < request->count)
+            __builtin_prefetch(&edges.csc.offsets[rh_i_ids_at(request->rows, i + RH_I_PUSH_AHEAD)]);
         size_t row = rh_i_ids_at(request->rows, i);
         rh_i_filter filter = {row, rh_i_entries_of(&edges, row), {0}, {0}};
         if (excluded.count > 0)
@@ -179,6 +181,10 @@ static rh_status ask_for(rh_i_ppr *self, const rh_i_walk *walk)
     size_t count = walk->waiting.size / sizeof *waiting;
     rh_status status = rh_i_push_table_reserve(&self->graph.nodes, self->graph.nodes.used + count);
     for (size_t i = 0; i < count && status == RH_OK; i++) {
+        if (i + RH_I_PUSH_AHEAD < count) {
+            rh_i_push_table_prefetch(&self->graph.nodes, waiting[i + RH_I_PUSH_AHEAD]);
+            rh_i_push_table_prefetch(&walk->nodes, waiting[i + RH_I_PUSH_AHEAD]);
+        }
         node_type *type = &self->types[type_of(self, waiting[i])];
         rh_i_push_slot *known = rh_i_push_table_add(&self->graph.nodes, waiting[i],
                                                     (rh_i_push_slot){.first = RH_I_UNLISTED});
@@ -314,8 +320,14 @@ static rh_status enter_replies(rh_i_ppr *self)
     rh_status status = rh_i_failure_raise(&self->state->batch->failure);
     for (int type = 0; type < node_type_count(self); type++) {
         node_type *asked = &self->types[type];
-        for (size_t item = 0; item < asked->ids.size / sizeof(rh_id) && status == RH_OK; item++)
+        const uint64_t *ids = (const uint64_t *)asked->ids.data;
+        size_t count = asked->ids.size / sizeof *ids;
+        for (size_t item = 0; item < count && status == RH_OK; item++) {
+            if (item + RH_I_PUSH_AHEAD < count)
+                rh_i_push_table_prefetch(&self->graph.nodes,
+                                         asked->first + ids[item + RH_I_PUSH_AHEAD]);
             status = enter_node(self, type, item);
+        }
         asked->ids.size = asked->bounds.size = 0;
     }
     self->state->replies.size = 0;

@@ -4,7 +4,7 @@
 
 #include "util/random.h"
 
-enum { LEAST_SLOTS = 64, LOOK_AHEAD = 8, LEAST_ROOM = 64 };
+enum { LEAST_SLOTS = 64, LEAST_ROOM = 64 };
 
 static inline size_t slot_count(const rh_i_push_table *table)
 {
@@ -46,6 +46,16 @@ rh_status rh_i_push_table_reserve(rh_i_push_table *table, size_t count)
         *probe(slots, grown, moved->key) = *moved;
     table->slots.size = grown * sizeof *slots;
     return RH_OK;
+}
+
+void rh_i_push_table_prefetch(const rh_i_push_table *table, uint64_t node)
+{
+    if (table->used == 0)
+        return;
+    const rh_i_push_slot *slots = (const rh_i_push_slot *)table->slots.data;
+    const rh_i_push_slot *first = slots + first_slot(node + 1, slot_count(table));
+    __builtin_prefetch(first);
+    __builtin_prefetch(first + 1);
 }
 
 rh_i_push_slot *rh_i_push_table_find(const rh_i_push_table *table, uint64_t node)
@@ -111,6 +121,10 @@ static rh_status take_masses(rh_i_walk *walk, const rh_i_push_graph *graph)
     if (!next)
         return RH_ERR_NOMEM;
     for (size_t i = 0; i < count; i++) {
+        if (i + RH_I_PUSH_AHEAD < count) {
+            rh_i_push_table_prefetch(&graph->nodes, waiting[i + RH_I_PUSH_AHEAD]);
+            rh_i_push_table_prefetch(&walk->nodes, waiting[i + RH_I_PUSH_AHEAD]);
+        }
         const rh_i_push_slot *known = rh_i_push_table_find(&graph->nodes, waiting[i]);
         rh_i_push_slot *own = rh_i_push_table_find(&walk->nodes, waiting[i]);
         uint64_t threshold = known ? threshold_of(graph, known->degree) : graph->eps;
@@ -149,8 +163,8 @@ static rh_status spread_masses(rh_i_walk *walk, const rh_i_push_graph *graph)
     for (const push *from = pushes; from < pushes + count; from++) {
         const uint64_t *nodes = (const uint64_t *)graph->neighbours.data + from->first;
         for (size_t i = 0; i < from->degree; i++) {
-            if (i + LOOK_AHEAD < from->degree)
-                __builtin_prefetch(&slots[first_slot(nodes[i + LOOK_AHEAD] + 1, size)], 1);
+            if (i + RH_I_PUSH_AHEAD < from->degree)
+                __builtin_prefetch(&slots[first_slot(nodes[i + RH_I_PUSH_AHEAD] + 1, size)], 1);
             rh_i_push_slot *slot = probe(slots, size, nodes[i] + 1);
             uint64_t is_new = slot->key == 0, before = slot->received;
             uint64_t due = slot->due + is_new * graph->eps;

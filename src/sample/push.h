@@ -44,6 +44,10 @@ static inline void rh_i_push_table_clear(rh_i_push_table *table)
 /* Make room for so many nodes in all. Slots may move. */
 rh_status rh_i_push_table_reserve(rh_i_push_table *table, size_t count);
 
+/* Tables outgrow the cache, so a loop over nodes prefetches the slot of the one this far ahead. */
+enum { RH_I_PUSH_AHEAD = 8 };
+void rh_i_push_table_prefetch(const rh_i_push_table *table, uint64_t node);
+
 /* A node's slot, or NULL. */
 rh_i_push_slot *rh_i_push_table_find(const rh_i_push_table *table, uint64_t node);
 
