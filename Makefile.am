@@ -31,7 +31,7 @@ pkginclude_HEADERS = \
 # Tests link the same objects through libcore.la, where the rh_i_ names are within reach.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-libcore_la_LIBADD = libutility.la $(HDF5_LIBS) $(DEPS_LIBS) $(METIS_LIBS) -lm
+libcore_la_LIBADD = libutility.la $(HDF5_LIBS) $(DEPS_LIBS) $(METIS_LIBS) $(PTSCOTCH_LIBS) -lm
 
 lib_LTLIBRARIES = librankhop.la
 librankhop_la_SOURCES =

@@ -29,6 +29,7 @@ RH_REQUIRED([ZLIB], [zlib], [zlib.h], [inflate], [-lz], [zlib (zlib1g-dev)])
 RH_REQUIRED([LIBZIP], [libzip], [zip.h], [zip_open], [-lzip], [libzip (libzip-dev)])
 RH_OPTIONAL([metis], [METIS], [metis], [metis.h], [METIS_PartGraphKway], [-lmetis],
             [METIS (libmetis-dev)])
+RH_PTSCOTCH
 RH_OPTIONAL([cblas], [BLAS], [openblas cblas blas], [cblas.h], [cblas_sgemm], [-lopenblas],
             [CBLAS (libopenblas-dev)])
 RH_LIBRARY([CHECK], [check], [check.h], [srunner_create], [-lcheck])
@@ -37,9 +38,10 @@ AM_CONDITIONAL([HAVE_TEST_LIBS], [test "$rh_have_CHECK" = yes && test "$rh_have_
 RH_ICONV
 RH_STOP_IF_MISSING
 
-AC_SUBST([DEPS_CFLAGS], ["$XXHASH_CFLAGS $ZLIB_CFLAGS $LIBZIP_CFLAGS $METIS_CFLAGS"])
+AC_SUBST([DEPS_CFLAGS], ["$XXHASH_CFLAGS $ZLIB_CFLAGS $LIBZIP_CFLAGS $METIS_CFLAGS $PTSCOTCH_CFLAGS"])
 AC_SUBST([DEPS_LIBS], ["$XXHASH_LIBS $ZLIB_LIBS $LIBZIP_LIBS"])
-RH_KEEP_LINKER_FLAGS([$HDF5_LIBS $DEPS_LIBS $METIS_LIBS $BLAS_LIBS $CHECK_LIBS $JANSSON_LIBS])
+RH_KEEP_LINKER_FLAGS([$HDF5_LIBS $DEPS_LIBS $METIS_LIBS $PTSCOTCH_LIBS $BLAS_LIBS $CHECK_LIBS \
+                      $JANSSON_LIBS])
 
 AC_CONFIG_FILES([Makefile
                  rankhop.pc:src/rankhop.pc.in
@@ -52,6 +54,7 @@ rankhop $PACKAGE_VERSION, to be installed in $prefix
   MPI compiler  $MPICC $CFLAGS
   HDF5          $HDF5_LIBS
   METIS         ${METIS_LIBS:-no: partitioning uses the other methods}
+  PT-Scotch     ${PTSCOTCH_LIBS:-no: with --parallel, rank 0 chooses the owners}
   CBLAS         ${BLAS_LIBS:-no: rankhop-train multiplies with its own loops}
   Check         ${CHECK_LIBS:-no: make check needs it}
   Jansson       ${JANSSON_LIBS:-no: make check needs it}

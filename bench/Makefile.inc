@@ -25,6 +25,10 @@ noinst_PROGRAMS += bench/limit
 bench_limit_SOURCES = $(bench_timing_sources) bench/program/limit.c
 bench_limit_LDADD = $(PROGRAM_LIBS)
 
+noinst_PROGRAMS += bench/partition
+bench_partition_SOURCES = bench/program/partition.c bench/program/usage.c bench/program/usage.h
+bench_partition_LDADD = $(PROGRAM_LIBS)
+
 # Linked with the library's objects, since SimGrid loads one file.
 noinst_PROGRAMS += bench/latency
 bench_latency_SOURCES = bench/program/latency.c
@@ -45,6 +49,7 @@ EXTRA_DIST += \
 	bench/make_graph.py \
 	bench/model.py \
 	bench/molecules.py \
+	bench/parallel.py \
 	bench/parquet.py \
 	bench/plot.py \
 	bench/pyg_peer.py \

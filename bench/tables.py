@@ -7,6 +7,7 @@ import embeddings
 import hubs
 import model
 import molecules
+import parallel
 from figures import Results, Section, digits, markdown, spread
 from harness import PARTS, SEEDS_PER_BATCH
 
@@ -180,6 +181,8 @@ def make_all(results: Results) -> dict[str, str]:
         "calls": (calls, "calls"),
         "sample_on": (sample_on, "sample_on"),
         "scale": (model.scale_table, "scale"),
+        "parallel": (parallel.speed_table, "parallel"),
+        "parallel_scale": (parallel.scale_table, "parallel_scale"),
         "simulated": (model.simulated_table, "simulated"),
         "check": (model.check_table, "costs"),
         "model": (model.papers_table, "scale", "costs"),

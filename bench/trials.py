@@ -11,6 +11,7 @@ from pathlib import Path
 import harness as h
 import hubs as hub_graph
 import molecules
+import parallel as in_parallel
 from figures import Figure
 from workloads import Workloads
 
@@ -74,6 +75,13 @@ class Setup:
         batches = ["--fanout", ",".join(map(str, h.FANOUT)), "--batch-size", h.SEEDS_PER_BATCH]
         work = ["--hidden", hidden, "--dropout", 0, "--max-steps", TRAIN_STEPS, "--epochs", 2]
         return [*self.ranks(2), *program, *batches, *work]
+
+    def partition(self, ranks: int, *options: object) -> Words:
+        """The last trial's data set is removed first."""
+        out = self.workloads.folder / "partitioned"
+        launch = self.ranks(ranks) or ["env", "OMPI_MCA_ess_singleton_isolated=1"]
+        program = [*launch, self.build / "bench/partition", out, *options]
+        return ["sh", "-c", 'rm -rf "$0" && exec "$@"', out, *program]
 
     def peer(self, name: str, job: str, graph: str, *options: object) -> Words:
         python = self.dgl_python if name == "dgl" else sys.executable
@@ -267,6 +275,23 @@ def scale(s: Setup) -> Iterator[Trial]:
         yield Trial("{ranks}", "rankhop", command)
 
 
+def parallel(s: Setup) -> Iterator[Trial]:
+    arrays = s.workloads.arrays("large")
+    for row, options in in_parallel.inputs(arrays).items():
+        for ranks in (1, 2):
+            command = s.partition(ranks, *options, "map", arrays / "node_part.npy")
+            yield Trial(row, str(ranks), command)
+
+
+def parallel_scale(s: Setup) -> Iterator[Trial]:
+    """Only counts are read from these."""
+    arrays = s.workloads.arrays("large")
+    owners = in_parallel.fine_map(arrays)
+    for row, options in in_parallel.inputs(arrays).items():
+        for ranks in in_parallel.SCALE_RANKS:
+            yield Trial(row, str(ranks), s.partition(ranks, *options, "map", owners))
+
+
 def costs(s: Setup) -> Iterator[Trial]:
     """The model's costs, and the runs that it is checked against, with owners drawn at random."""
     cut = SCALE_RANKS[-1]
@@ -301,8 +326,10 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
         calls,
         sample_on,
         scale,
+        parallel,
+        parallel_scale,
         costs,
         simulated,
     )
 }
-RUN_ONCE = ("embedding_memory", "scale", "costs", "simulated")
+RUN_ONCE = ("embedding_memory", "scale", "parallel_scale", "costs", "simulated")

@@ -87,6 +87,51 @@ AC_DEFUN([RH_MPI], [
     AC_SUBST([MPI_LIBS])
 ])
 
+# RH_MPI_LIBRARIES(VAR, LIBS)
+# Set VAR to the MPI libraries that a program loads if it is linked with LIBS.
+AC_DEFUN([RH_MPI_LIBRARIES], [
+    rh_LIBS=$LIBS
+    LIBS="-Wl,--no-as-needed $2 $LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <mpi.h>]], [[return MPI_Finalize();]])],
+                   [$1=`ldd ./conftest$EXEEXT 2>/dev/null | grep -o 'libmpi[[^ /]]* =>' | sort`],
+                   [$1=])
+    LIBS=$rh_LIBS
+])
+
+# As RH_OPTIONAL. PT-Scotch has no file for pkg-config, and Debian keeps its headers in a folder. It
+# is built for one MPI, yet links beside any other, and would then crash.
+AC_DEFUN([RH_PTSCOTCH], [
+    m4_pushdef([what], [PT-Scotch 7 for the same MPI (libptscotch-dev)])
+    AC_ARG_WITH([ptscotch], [AS_HELP_STRING([--with-ptscotch@<:@=PREFIX@:>@],
+                                            [insist on ]what[; or --without-ptscotch])])
+    AC_ARG_VAR([PTSCOTCH_CFLAGS], [compiler flags for ptscotch.h, used with PTSCOTCH_LIBS])
+    AC_ARG_VAR([PTSCOTCH_LIBS], [linker flags for ptscotch.h, in place of a search])
+    rh_scotch_libs='-lscotch -lptscotcherr'
+    AS_CASE([$with_ptscotch],
+            [no | yes | ""], [],
+            [RH_PREFIX([PTSCOTCH], [$with_ptscotch], [ptscotch.h], [-lptscotch], [--with-ptscotch])
+             PTSCOTCH_LIBS="$PTSCOTCH_LIBS $rh_scotch_libs" with_ptscotch=yes])
+    AS_IF([test -z "$PTSCOTCH_LIBS"],
+          [PTSCOTCH_CFLAGS='-idirafter /usr/include/scotch' PTSCOTCH_LIBS="-lptscotch $rh_scotch_libs"])
+    AC_MSG_CHECKING([for ptscotch.h and SCOTCH_contextBindDgraph])
+    rh_have_PTSCOTCH=no rh_cause=
+    AS_IF([test "$with_ptscotch" != no], [
+        rh_flags=$PTSCOTCH_CFLAGS
+        PTSCOTCH_CFLAGS="$rh_flags -include stdint.h -include stdio.h"
+        RH_LINKS([PTSCOTCH], [ptscotch.h], [SCOTCH_contextBindDgraph], [SCOTCH_VERSION >= 7])
+        PTSCOTCH_CFLAGS=$rh_flags])
+    AS_IF([test "$rh_have_PTSCOTCH" = yes], [
+        RH_MPI_LIBRARIES([rh_ours], [])
+        RH_MPI_LIBRARIES([rh_both], [$PTSCOTCH_LIBS])
+        test "$rh_ours" = "$rh_both" || rh_have_PTSCOTCH=no rh_cause=', it is for another MPI'])
+    AS_IF([test "$rh_have_PTSCOTCH" = yes],
+          [AC_DEFINE([HAVE_PTSCOTCH], [1], [Whether to use PT-Scotch.])],
+          [PTSCOTCH_CFLAGS= PTSCOTCH_LIBS=
+           AS_IF([test "$with_ptscotch" = yes], [RH_MISSING(what)])])
+    AC_MSG_RESULT([${PTSCOTCH_LIBS:-no$rh_cause}])
+    m4_popdef([what])
+])
+
 # Where GNU libiconv is installed, as with conda, its header hides the C library's.
 AC_DEFUN([RH_ICONV], [
     RH_LINKS([ICONV], [iconv.h], [iconv_open])

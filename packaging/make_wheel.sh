@@ -19,7 +19,7 @@ done
 
 OMPI_CC=${CC:-gcc} MPICH_CC=${CC:-gcc} PKG_CONFIG_LIBDIR=$tools/lib/pkgconfig \
     RANKHOP_MPI_ABIS="openmpi=$tools/openmpi/bin/mpicc mpich=$tools/mpich/bin/mpicc" \
-    RANKHOP_CONFIGURE="--with-hdf5=$tools --with-metis=$tools --with-cblas" \
+    RANKHOP_CONFIGURE="--with-hdf5=$tools --with-metis=$tools --without-ptscotch --with-cblas" \
     pip wheel --quiet --no-deps --wheel-dir "$work" "$source_folder"
 
 cd "$work"

@@ -45,6 +45,11 @@ bench_usage bench_own_usage(void)
     };
 }
 
+double bench_read_mib(void)
+{
+    return mib_after("/proc/self/io", "rchar:") / 1024;
+}
+
 double bench_unix_time(void)
 {
     return seconds_on(CLOCK_REALTIME);

@@ -13,6 +13,9 @@ typedef struct bench_usage {
 bench_usage bench_own_usage(void);
 double bench_cpu_seconds(void); /* That field alone, which is quick to read. */
 
+/* What this process has read from files so far, whether or not they were cached. */
+double bench_read_mib(void);
+
 /* The Unix time, and that at which this process started. */
 double bench_unix_time(void);
 double bench_start_time(void);

@@ -92,6 +92,8 @@ RH_API rh_status rh_partition_run(rh_partition *job, const char *out, rh_partiti
  *  set holds what rh_partition_run() writes. Its waits have RH_TIMEOUT_OPEN.
  *  Collective. Every rank's job must have the same options and inputs, in the same order; an array
  *  from memory is whole on each. Tables from memory and pipes are refused.
+ *  PT-Scotch, when used, runs on a thread of its own, and may print. It cannot be stopped, so a
+ *  failure or a cancellation meanwhile breaks the world, and the caller should abort the job.
  *  @param[in] callback May be NULL. Only rank 0 gets notices, and any rank may cancel. */
 RH_API rh_status rh_partition_run_parallel(rh_partition *job, struct rh_world *world,
                                            const char *out, rh_partition_fn callback, void *user);

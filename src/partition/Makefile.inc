@@ -15,6 +15,8 @@ libcore_la_SOURCES += \
 	src/partition/metis.c \
 	src/partition/multilevel.c \
 	src/partition/neighbours.c \
+	src/partition/node_share.c \
+	src/partition/node_share.h \
 	src/partition/owners.c \
 	src/partition/partition.c \
 	src/partition/ranks.c \
@@ -30,4 +32,5 @@ libcore_la_SOURCES += \
 	src/partition/scatter_keys.c \
 	src/partition/schema.c \
 	src/partition/split.c \
+	src/partition/scotch.c \
 	src/partition/write.c

@@ -161,6 +161,25 @@ static rh_status sum_needs(rh_i_partition_job *job, needs *sum)
     return status;
 }
 
+/* Where PT-Scotch cannot be used, rank 0 does as one process would with auto. */
+static rh_status consider_scotch(rh_i_partition_job *job, double room)
+{
+    const bool is_wanted = job->method == RH_I_BY_PTSCOTCH;
+    const bool is_offered = job->method == RH_I_BY_AUTO && rh_i_group_size(job->task.group) > 1;
+    if (!(is_wanted || is_offered) || job->part_count == 1)
+        return RH_OK;
+    const char *obstacle = rh_i_scotch_obstacle(job);
+    job->method = obstacle || rh_i_scotch_memory(job) > room ? RH_I_BY_AUTO : RH_I_BY_PTSCOTCH;
+    if (obstacle)
+        return rh_i_task_notice(&job->task, "%s, so rank 0 chooses the owners", obstacle);
+    if (job->method == RH_I_BY_AUTO)
+        return rh_i_task_notice(
+            &job->task,
+            "PT-Scotch could need --memory %.0fM, or more ranks, so rank 0 chooses the owners",
+            ceil(((double)job->memory - room + rh_i_scotch_memory(job)) / MIB));
+    return RH_OK;
+}
+
 static bool multilevel_fits(const rh_i_partition_job *job, double room)
 {
     return !rh_i_multilevel_obstacle(job) &&
@@ -222,6 +241,9 @@ static rh_status check_disk(rh_i_partition_job *job, const needs *sum)
                                              (rh_i_sorting){.memory = job->spare_to_choose}));
     if (rh_i_job_follows_edges(job) && job->method == RH_I_BY_MULTILEVEL)
         bytes = fmax(bytes, rh_i_multilevel_disk(job));
+    if (rh_i_job_follows_edges(job) && job->method == RH_I_BY_PTSCOTCH) /* Its list stays. */
+        bytes = sum->output_disk + sorting_disk(job) +
+                2 * (double)job->edge_count * id_bytes(rh_i_job_node_count(job));
     return rh_i_spill_expect(&job->task, (int64_t)fmin(bytes, 0x1p62), "the data set");
 }
 
@@ -258,6 +280,8 @@ rh_status rh_i_job_budget(rh_i_partition_job *job)
     double always = lasting_memory(job, &sum);
     double to_choose = nodes * (RH_I_NEIGHBOURS_NODE_BYTES + (job->keeps_owners ? 1.0 / 8 : 0));
     if (status == RH_OK)
+        status = consider_scotch(job, memory - always - to_choose - LEAST_SPARE);
+    if (status == RH_OK)
         status = choose_method(job, memory - always - to_choose - LEAST_SPARE);
     if (status != RH_OK)
         return status;
@@ -266,6 +290,8 @@ rh_status rh_i_job_budget(rh_i_partition_job *job)
         to_choose = 0;
     } else if (job->method == RH_I_BY_METIS) {
         to_choose += rh_i_metis_memory(job);
+    } else if (job->method == RH_I_BY_PTSCOTCH) {
+        to_choose += rh_i_scotch_memory(job);
     } else if (job->method == RH_I_BY_MULTILEVEL) {
         to_choose += rh_i_multilevel_memory(job);
         least_spare = rh_i_multilevel_least_spare(job);

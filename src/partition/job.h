@@ -12,6 +12,7 @@ typedef enum rh_i_method {
     RH_I_BY_AUTO,
     RH_I_BY_METIS,
     RH_I_BY_MULTILEVEL,
+    RH_I_BY_PTSCOTCH,
     RH_I_BY_STREAM,
     RH_I_BY_RANDOM,
     RH_I_BY_RANGE,
@@ -207,6 +208,10 @@ typedef struct rh_i_node_visitor {
 rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out);
 void rh_i_neighbours_free(rh_i_neighbours *graph);
 
+/* The first half of gathering, which leaves no list, and in ends each node's number of neighbours.
+ * If every edge has its reverse, it is to be listed only at its target. Collective. */
+rh_status rh_i_neighbours_count(rh_i_partition_job *job, rh_i_neighbours *out, bool *is_symmetric);
+
 /* Each entry of the list counts 1 on the progress. */
 rh_status rh_i_neighbours_sweep(const rh_i_neighbours *graph, rh_i_progress *progress,
                                 rh_i_node_visitor visitor);
@@ -257,6 +262,15 @@ double rh_i_multilevel_memory(const rh_i_partition_job *job);
 double rh_i_multilevel_least_spare(const rh_i_partition_job *job);
 double rh_i_multilevel_disk(const rh_i_partition_job *job);
 rh_status rh_i_multilevel_choose(rh_i_partition_job *job, const rh_i_neighbours *graph);
+
+/* As for METIS. The memory is that of each rank. */
+const char *rh_i_scotch_obstacle(const rh_i_partition_job *job);
+bool rh_i_has_scotch(void);
+double rh_i_scotch_memory(const rh_i_partition_job *job);
+
+/* Gather the graph, and set the owners of a run of nodes on each rank. Collective. The caller frees
+ * graph, also after a failure. A failure while PT-Scotch runs breaks the world. */
+rh_status rh_i_scotch_choose(rh_i_partition_job *job, rh_i_neighbours *graph);
 
 /* How far from the mean a part's load may be. */
 #define RH_I_SLACK 0.03

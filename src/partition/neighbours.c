@@ -124,14 +124,22 @@ static rh_status walk_edges(rh_i_partition_job *job, rh_i_row_block_fn visit, ed
         const rh_i_input_type *edges = job->input.types[RH_EDGE][i];
         pass->first_source = job->first_nodes[edges->source];
         pass->first_target = job->first_nodes[edges->target];
-        status = rh_i_walk(&job->progress, 1, edges->sources, edges->targets, visit, pass);
+        status = rh_i_walk_share(&job->progress, 1, edges->sources, edges->targets, visit, pass);
     }
     return status;
 }
 
 static rh_status weigh_nodes(rh_i_partition_job *job, edge_pass *pass)
 {
+    rh_i_group *group = job->task.group;
+    const rh_i_neighbours *graph = pass->graph;
+    const size_t count = (size_t)graph->node_count;
     rh_status status = walk_edges(job, count_ends, pass);
+    status = rh_i_group_all_reduce(group, status, RH_I_SUM, graph->ends, count);
+    /* Degrees are added two to a word. */
+    status =
+        rh_i_group_all_reduce(group, status, RH_I_SUM, (void *)graph->degrees, (count + 1) / 2);
+    status = rh_i_group_all_reduce(group, status, RH_I_SUM, (void *)&pass->asymmetry, 1);
     for (int type = 0; status == RH_OK && type < job->input.type_count[RH_NODE]; type++) {
         rh_i_array *seeds = rh_i_job_seeds(job, type);
         pass->first_target = job->first_nodes[type];
@@ -146,7 +154,7 @@ static rh_status list_neighbours(rh_i_partition_job *job, edge_pass *pass)
     rh_i_neighbours *graph = pass->graph;
     rh_i_array head = {.dtype = rh_i_id_dtype(rh_i_is_wide(graph->node_count))};
     for (int64_t node = 0; node < graph->node_count; node++) {
-        int64_t count = graph->ends[node] / (pass->asymmetry == 0 ? 2 : 1);
+        const int64_t count = graph->ends[node];
         graph->ends[node] = head.rows;
         head.rows += rh_i_node_is_fixed(graph, node) ? 0 : count;
     }
@@ -158,12 +166,12 @@ static rh_status list_neighbours(rh_i_partition_job *job, edge_pass *pass)
     return rh_i_sorter_end(pass->sorter, status, &graph->list);
 }
 
-rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out)
+rh_status rh_i_neighbours_count(rh_i_partition_job *job, rh_i_neighbours *out, bool *is_symmetric)
 {
     size_t count = (size_t)rh_i_job_node_count(job);
     *out = (rh_i_neighbours){.node_count = (int64_t)count,
                              .ends = rh_i_alloc_aligned(count, sizeof *out->ends),
-                             .degrees = rh_i_alloc(count, sizeof *out->degrees),
+                             .degrees = rh_i_alloc(count + 1, sizeof *out->degrees),
                              .is_seed = rh_i_alloc(count, sizeof *out->is_seed),
                              .is_fixed = job->is_fixed};
     if (!out->ends || !out->degrees || !out->is_seed)
@@ -174,7 +182,18 @@ rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out)
         rh_i_progress_start(&job->progress, "listing neighbours", 2 * job->edge_count);
     if (status == RH_OK)
         status = weigh_nodes(job, &pass);
-    return status == RH_OK ? list_neighbours(job, &pass) : status;
+    *is_symmetric = pass.asymmetry == 0;
+    for (size_t node = 0; *is_symmetric && node < count; node++)
+        out->ends[node] /= 2;
+    return status;
+}
+
+rh_status rh_i_neighbours_gather(rh_i_partition_job *job, rh_i_neighbours *out)
+{
+    bool is_symmetric = false;
+    rh_status status = rh_i_neighbours_count(job, out, &is_symmetric);
+    return status == RH_OK ? list_neighbours(job, &(edge_pass){out, .asymmetry = !is_symmetric})
+                           : status;
 }
 
 void rh_i_neighbours_free(rh_i_neighbours *graph)

@@ -11,6 +11,7 @@ const char *rh_i_method_name(rh_i_method method)
     static const char *const names[] = {[RH_I_BY_AUTO] = "auto",
                                         [RH_I_BY_METIS] = "metis",
                                         [RH_I_BY_MULTILEVEL] = "multilevel",
+                                        [RH_I_BY_PTSCOTCH] = "ptscotch",
                                         [RH_I_BY_STREAM] = "stream",
                                         [RH_I_BY_RANDOM] = "random",
                                         [RH_I_BY_RANGE] = "range",
@@ -163,6 +164,19 @@ static rh_status choose_on_root(rh_i_partition_job *job)
     return status;
 }
 
+/* Balancing moves one node at a time, so that is left to rank 0. */
+static rh_status choose_on_all(rh_i_partition_job *job, size_t words)
+{
+    rh_i_group *group = job->task.group;
+    rh_i_neighbours graph;
+    rh_status status = rh_i_scotch_choose(job, &graph);
+    status = rh_i_group_all_reduce(group, status, RH_I_BIT_OR, (void *)job->owners, words);
+    if (status == RH_OK && rh_i_group_is_root(group))
+        status = rh_i_restream(job, &graph, job->owners, RH_I_IMPROVE | RH_I_BALANCE);
+    rh_i_neighbours_free(&graph);
+    return status;
+}
+
 rh_status rh_i_job_choose_owners(rh_i_partition_job *job)
 {
     rh_i_group *group = job->task.group;
@@ -178,6 +192,8 @@ rh_status rh_i_job_choose_owners(rh_i_partition_job *job)
     if (job->method == RH_I_BY_MAP)
         return rh_i_group_all_reduce(group, read_maps(job), RH_I_BIT_OR, (void *)job->owners,
                                      words);
+    if (rh_i_job_follows_edges(job) && job->method == RH_I_BY_PTSCOTCH)
+        return rh_i_group_broadcast(group, choose_on_all(job, words), 0, job->owners, bytes);
     if (rh_i_job_follows_edges(job))
         return rh_i_group_broadcast(group, choose_on_root(job), 0, job->owners, bytes);
     for (int type = 0; type < job->input.type_count[RH_NODE]; type++)

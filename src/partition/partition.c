@@ -42,8 +42,9 @@ typedef enum own_option {
 
 static const rh_partition_option own_options[] = {
     [PARTS] = {"parts", "K", "the number of parts, from 1 to 65536"},
-    [METHOD] = {"method", "auto|metis|multilevel|stream|random|range",
-                "how to choose each node's part; auto is the first of the next three that fits"},
+    [METHOD] = {"method", "auto|ptscotch|metis|multilevel|stream|random|range",
+                "how to choose each node's part; auto is the first of the next four that fits, and "
+                "ptscotch needs --parallel"},
     [BALANCE] = {"balance", "SET",
                  "the node set to spread evenly over the parts, or none (default: train)"},
     [RANDOM_SEED] = {"random-seed", "S", "the same seed gives the same parts (default: 0)"},
@@ -268,7 +269,7 @@ rh_status rh_partition_add_map(rh_partition *job, const char *type, const int64_
 }
 
 /* Before the input is read, which may take hours, and for a pipe cannot be done again. */
-static rh_status check_options(const rh_partition *job)
+static rh_status check_options(const rh_partition *job, bool is_parallel)
 {
     const rh_i_partition_options *options = &job->options;
     bool has_map = rh_i_input_has_map(job->input);
@@ -286,6 +287,12 @@ static rh_status check_options(const rh_partition *job)
     if ((options->method == RH_I_BY_METIS || options->method == RH_I_BY_MULTILEVEL) &&
         !rh_i_has_metis())
         return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no METIS; use --method stream");
+    if (options->method == RH_I_BY_PTSCOTCH && !rh_i_has_scotch())
+        return rh_i_fail(RH_ERR_UNSUPPORTED, "this build has no PT-Scotch; leave out --method");
+    if (options->method == RH_I_BY_PTSCOTCH && !is_parallel)
+        return rh_i_fail(RH_ERR_ARGUMENT, "--method ptscotch needs --parallel");
+    if (options->method == RH_I_BY_PTSCOTCH && options->keep_owners)
+        return rh_i_fail(RH_ERR_ARGUMENT, "--keep-owners cannot split parts by --method ptscotch");
     return RH_OK;
 }
 
@@ -362,7 +369,7 @@ rh_status rh_partition_run(rh_partition *job, const char *out, rh_partition_fn c
     run.progress.task = &run.task;
     rh_status status = rh_i_job_limit_memory(&run, 1);
     if (status == RH_OK)
-        status = check_options(job);
+        status = check_options(job, false);
     if (status == RH_OK)
         status = report_repeat(&run.task, out);
     if (status != RH_OK)
@@ -417,7 +424,7 @@ rh_status rh_partition_run_parallel(rh_partition *job, rh_world *world, const ch
                               .world = world,
                               .task = {.callback = callback, .user = user, .group = &group}};
     run.progress.task = &run.task;
-    status = compare_jobs(channel, check_options(job), job);
+    status = compare_jobs(channel, check_options(job, true), job);
     if (status == RH_OK)
         status = rh_i_job_limit_memory(&run, rh_world_describe(world)->local_size);
     if (status != RH_OK)

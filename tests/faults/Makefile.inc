@@ -27,7 +27,7 @@ EXTRA_DIST += tests/faults/ends_soon.sh tests/faults/test_stalls.sh tests/faults
 tests_faults_test_footprint_LDADD = $(HOOKED_LIBS)
 tests_faults_test_footprint_LDFLAGS = $(HOOKED_FLAGS)
 tests_faults_test_sweeps_SOURCES = tests/faults/test_sweeps.c tests/faults/trial.c \
-	tests/faults/trial.h
+	tests/faults/trial.h tests/faults/inputs.c tests/faults/inputs.h
 tests_faults_test_sweeps_LDADD = $(HOOKED_LIBS)
 tests_faults_test_sweeps_LDFLAGS = $(HOOKED_FLAGS)
 tests_faults_victim_LDADD = $(HOOKED_LIBS)

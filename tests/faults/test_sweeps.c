@@ -7,13 +7,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "faults/inputs.h"
 #include "faults/trial.h"
 #include "loader/rig.h"
 
-enum { RANKS = 3, SAMPLE_STRIDE = 11 };
+enum { SAMPLE_STRIDE = 11 };
 
-static const char *path;
-static char graphs_path[4096];
 static const rh_id ids[] = {3, 0, 17, 3, 8, 11};
 static const rh_id targets[] = {1, 2, 5, 4, 0, 9};
 enum { COUNT = RH_I_COUNT_OF(ids) };
@@ -274,6 +273,21 @@ static void build(trial *self)
     rh_builder_destroy(&builder);
 }
 
+static void partition(trial *self)
+{
+    const char *const options[][2] = {{"parts", "3"},       {"method", "stream"},
+                                      {"undirected", NULL}, {"text-columns", "kind"},
+                                      {"force", NULL},      {"edges", test_path("shards")}};
+    rh_partition *job = NULL;
+    rh_status status = rh_partition_create(&job);
+    for (size_t i = 0; status == RH_OK && i < RH_I_COUNT_OF(options); i++)
+        status = rh_partition_set(job, options[i][0], options[i][1]);
+    if (settle(self, status, false))
+        (void)agrees(self,
+                     rh_partition_run_parallel(job, self->world, test_path("cut"), NULL, NULL));
+    rh_partition_destroy(&job);
+}
+
 /* The folder must hold the whole file or nothing, and is left empty. */
 static void save(trial *self, const rh_attr *attr, const char *name)
 {
@@ -372,7 +386,7 @@ static void open_and_play(trial *self)
     const rh_world_info *info = rh_world_describe(self->world);
     self->together = rh_world_comm(self->world);
     self->shares = !info->independent;
-    const char *folder = playing->frozen ? test_frozen_path(1) : path;
+    const char *folder = playing->frozen ? test_frozen_path(1) : graph_path;
     rh_status status = rh_graph_open(self->world, playing->whole_graphs ? graphs_path : folder,
                                      &self->loading, &self->graph);
     settle(self, status, info->role != RH_ROLE_COMPUTE);
@@ -465,6 +479,7 @@ static const scene scenes[] = {
     {"results", keep_results, HOOK_ALLOCATION, .writes = true},
     {"results by HDF5", keep_results, HOOK_HDF5, .writes = true},
     {"load graphs", load_graphs, HOOK_ALLOCATION, .whole_graphs = true},
+    {"partition", partition, HOOK_ALLOCATION, .is_slow = true},
     {"open keyed", .kind = HOOK_ALLOCATION, .frozen = true},
     {"keys", translate_keys, HOOK_ALLOCATION, .frozen = true},
     {"call", call_servers, HOOK_ALLOCATION,
@@ -492,73 +507,15 @@ START_TEST(every_rank_gets_the_error_and_nothing_leaks)
                                                 : LAYOUT_STORAGE;
     if (first == LAYOUT_STORAGE)
         ck_assert_int_gt(sweep(first, 0, 1), 0); /* The rank that stores. */
-    ck_assert_int_gt(sweep(first, playing->writes ? 0 : 1, 1), 0);
-    sweep(_i % 2 ? LAYOUT_THREADS : LAYOUT_STORAGE, _i % 4 == 2 ? 0 : 1, SAMPLE_STRIDE);
+    const int64_t stride = playing->is_slow ? SAMPLE_STRIDE : 1;
+    ck_assert_int_gt(sweep(first, playing->writes ? 0 : 1, stride), 0);
+    sweep(_i % 2 ? LAYOUT_THREADS : LAYOUT_STORAGE, _i % 4 == 2 ? 0 : 1, stride * SAMPLE_STRIDE);
 }
 END_TEST
 
-static void keep_attrs(plain_type *type, const char *names)
-{
-    int kept = 0;
-    for (int index = 0; index < type->attr_count; index++) {
-        char word[32];
-        snprintf(word, sizeof word, " %s ", type->attrs[index].name);
-        if (strstr(names, word))
-            type->attrs[kept++] = type->attrs[index];
-        else
-            free(type->attrs[index].rows);
-    }
-    type->attr_count = kept;
-}
-
-/* Every trial opens it, so it has no attribute that the scenes do not use. */
-static void write_graph(void)
-{
-    plain_graph *plain = plain_graph_create(PLAIN_RANDOM, 24, 70, 1);
-    keep_attrs(&plain->types[0], " x time score ");
-    keep_attrs(&plain->types[1], " edge_attr edge_mask edge_weight ");
-    path = write_plain(plain, RANKS);
-    plain_graph_destroy(plain);
-    ck_assert(test_rank() != 0 || mkdir(test_path("saved"), 0777) == 0);
-}
-
-/* Graphs of 1, 2 and 3 nodes in turn, each with a loop at its first. */
-static void write_whole_graphs(void)
-{
-    enum { GRAPHS = 15, NODES = 2 * GRAPHS };
-    int64_t ptr[GRAPHS + 1] = {0}, counting[NODES], zeros[2 * GRAPHS] = {0};
-    for (int i = 0; i < NODES; i++)
-        counting[i] = i;
-    for (int graph = 0; graph < GRAPHS; graph++)
-        ptr[graph + 1] = ptr[graph] + 1 + graph % 3;
-    const struct {
-        const char *name;
-        int64_t shape[2];
-        const int64_t *values;
-    } arrays[] = {{"ptr", {GRAPHS + 1, 1}, ptr},
-                  {"edge_ptr", {GRAPHS + 1, 1}, counting},
-                  {"edge_index", {2, GRAPHS}, zeros},
-                  {"x", {NODES, 1}, counting},
-                  {"edge_attr", {GRAPHS, 1}, counting}};
-    snprintf(graphs_path, sizeof graphs_path, "%s", test_path("graphs"));
-    if (test_rank() == 0) {
-        rh_partition *job = NULL;
-        assert_ok(rh_partition_create(&job));
-        assert_ok(rh_partition_set(job, "graphs", NULL));
-        assert_ok(rh_partition_set(job, "parts", "3"));
-        for (size_t i = 0; i < RH_I_COUNT_OF(arrays); i++)
-            assert_ok(rh_partition_add_array(job, arrays[i].name, RH_INT64, 2, arrays[i].shape,
-                                             arrays[i].values));
-        assert_ok(rh_partition_run(job, graphs_path, NULL, NULL));
-        rh_partition_destroy(&job);
-    }
-    test_barrier();
-}
-
 static void add_tests(TCase *tests)
 {
-    tcase_add_unchecked_fixture(tests, write_whole_graphs, NULL);
-    tcase_add_unchecked_fixture(tests, write_graph, NULL);
+    tcase_add_unchecked_fixture(tests, write_inputs, NULL);
     tcase_add_loop_test(tests, every_rank_gets_the_error_and_nothing_leaks, 0,
                         RH_I_COUNT_OF(scenes));
 }

@@ -29,6 +29,7 @@ typedef struct scene {
     bool frozen; /* Played on the data set in partitions/, which has keys and several types. */
     bool writes; /* Rank 0 writes files, and so has the most to go wrong. */
     bool whole_graphs;
+    bool is_slow; /* Only the long form tries every point. */
 } scene;
 
 extern const scene *playing;

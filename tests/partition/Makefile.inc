@@ -10,6 +10,7 @@ partition_tests = \
 	tests/partition/test_methods \
 	tests/partition/test_parallel \
 	tests/partition/test_refusals \
+	tests/partition/test_scotch \
 	tests/partition/test_update
 check_PROGRAMS += $(partition_tests)
 TESTS += $(partition_tests)
@@ -20,5 +21,6 @@ tests_partition_test_methods_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_parallel_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_refusals_LDADD = $(JOB_TEST_LIBS)
 tests_partition_test_update_LDADD = $(JOB_TEST_LIBS)
+tests_partition_test_scotch_LDADD = $(JOB_TEST_LIBS)
 TESTS += tests/partition/test_program.sh
 EXTRA_DIST += tests/partition/test_program.py tests/partition/test_program.sh

@@ -1,6 +1,8 @@
 """rankhop partition as a whole process."""
 
+import contextlib
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import BUILD, RANKHOP, ask, command, partition, run
+from programs import BUILD, RANKHOP, TIMEOUT, ask, command, complaint, partition, run
 
 needs_metis = pytest.mark.skipif(
     "#define HAVE_METIS" not in (BUILD / "config.h").read_text(), reason="this build has no METIS"
@@ -114,3 +116,90 @@ def test_multilevel_cuts_cora_nearly_as_metis_does(tmp_path):
     partition(edges.parent, tmp_path / "out", 4, "--method", "multilevel")
     cut, spread = cut_and_spread(tmp_path / "out")
     assert cut <= 0.08 and spread <= 0.031
+
+
+def write_shards(folder, lines=2000):
+    folder.mkdir()
+    for shard in range(3):
+        rows = "".join(f"{i},{(i * 7 + shard) % lines}\n" for i in range(lines))
+        (folder / f"{shard}.csv").write_text(f"src,dst\n{rows}")
+    return ("partition", "--edges", folder, "--out", folder.parent / "out", "--force", "--quiet")
+
+
+def assert_as_it_was(folder):
+    assert sorted(os.listdir(folder)) == ["edges", "out"]
+    assert ask("info", folder / "out")["parts"] == 2
+    run(RANKHOP, "verify", folder / "out")
+
+
+IN_PARALLEL = ("--parallel", "--parts", 6, "--method", "range")
+
+
+def test_a_bad_line_in_one_shard_is_reported_once(tmp_path):
+    words = write_shards(tmp_path / "edges")
+    done = run(RANKHOP, *words, "--parts", 2, "--parallel", ranks=3)
+    assert done.stdout.count("6,000 edges") == 1
+    with open(tmp_path / "edges/1.csv", "a") as shard:
+        shard.write("5\n6,7\n")
+    assert complaint(RANKHOP, *words, *IN_PARALLEL, ranks=3).count("1.csv, line 2002") == 1
+    assert_as_it_was(tmp_path)
+
+
+def test_the_disk_of_one_rank_fills(tmp_path):
+    """A limit on the size of files stands in for it, and comes once MPI has made its own."""
+    words = write_shards(tmp_path / "edges", 200_000)
+    run(RANKHOP, *words, "--parts", 2, "--method", "range")
+    with paused_job(tmp_path, words) as (job, rank):
+        resource.prlimit(rank, resource.RLIMIT_FSIZE, (1000, 1000))
+        os.kill(rank, signal.SIGCONT)
+        assert job.communicate(timeout=TIMEOUT)[1].count("File too large") == 1
+    assert job.returncode == 1
+    assert_as_it_was(tmp_path)
+
+
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_a_rank_that_is_killed_or_silent_ends_the_job(is_killed, tmp_path):
+    words = write_shards(tmp_path / "edges", 200_000)
+    run(RANKHOP, *words, "--parts", 2, "--method", "range")
+    with paused_job(tmp_path, (*words, *([] if is_killed else ["--timeout", 3]))) as (job, rank):
+        if is_killed:
+            os.kill(rank, signal.SIGKILL)
+        said = job.communicate(timeout=TIMEOUT)[1]
+    assert job.returncode != 0 and (is_killed or "rank 2" in said), said
+    assert ask("info", tmp_path / "out")["parts"] == 2
+    # Some launchers kill the other ranks at once, and the partial folder is then left to the next.
+    run(RANKHOP, *words, "--parts", 2, "--method", "range")
+    assert_as_it_was(tmp_path)
+
+
+@contextlib.contextmanager
+def paused_job(folder, words, options=IN_PARALLEL):
+    """A job of 3 ranks, and the process of its last, stopped once the partial folder exists."""
+    note = folder.with_suffix(".pid")
+    script = f'[ "${{PMIX_RANK:-$PMI_RANK}}" != 2 ] || echo $$ >"{note}"; exec "$@"'
+    line = command("sh", "-c", script, "sh", RANKHOP, *words, *options, ranks=3)
+    with subprocess.Popen(line, stderr=subprocess.PIPE, encoding="utf-8") as job:
+        try:
+            while job.poll() is None and not any(folder.glob("out.partial-*")):
+                time.sleep(0.0005)
+            rank = int(note.read_text())
+            os.kill(rank, signal.SIGSTOP)
+            yield job, rank
+        finally:
+            job.terminate()
+
+
+def test_a_signal_during_ptscotch_leaves_the_output_as_it_was(tmp_path):
+    if "#define HAVE_PTSCOTCH" not in (BUILD / "config.h").read_text():
+        pytest.skip("this build has no PT-Scotch")
+    words = write_shards(tmp_path / "edges", 200_000)
+    run(RANKHOP, *words, "--parts", 2, "--method", "range")
+    with paused_job(tmp_path, words, ("--parallel", "--parts", 256)) as (job, rank):
+        threads = len(os.listdir(f"/proc/{rank}/task"))
+        os.kill(rank, signal.SIGCONT)
+        while len(os.listdir(f"/proc/{rank}/task")) == threads:
+            time.sleep(0.005)
+        os.kill(rank, signal.SIGTERM)
+        assert "running PT-Scotch" in job.communicate(timeout=TIMEOUT)[1]
+    assert job.returncode != 0
+    assert_as_it_was(tmp_path)

@@ -14,6 +14,7 @@ class Rankhop(AutotoolsPackage):
     version("main", branch="main")
 
     variant("metis", default=True, description="Partition with METIS")
+    variant("scotch", default=True, description="Partition in parallel with PT-Scotch")
     variant("blas", default=True, description="Multiply with OpenBLAS in rankhop-train")
 
     for tool in ("c", "autoconf", "automake", "libtool", "m4", "pkgconfig"):
@@ -25,6 +26,7 @@ class Rankhop(AutotoolsPackage):
     depends_on("libzip")
     depends_on("iconv")
     depends_on("metis@5:", when="+metis")
+    depends_on("scotch@7:+mpi~metis", when="+scotch")
     depends_on("openblas", when="+blas")
     depends_on("check", type="test")
     depends_on("jansson", type="test")
@@ -35,5 +37,8 @@ class Rankhop(AutotoolsPackage):
             f"MPICC={spec['mpi'].mpicc}",
             f"--with-hdf5={spec['hdf5'].prefix}",
             f"--with-metis={spec['metis'].prefix}" if "+metis" in spec else "--without-metis",
+            f"--with-ptscotch={spec['scotch'].prefix}"
+            if "+scotch" in spec
+            else "--without-ptscotch",
             "--with-cblas" if "+blas" in spec else "--without-cblas",
         ]
