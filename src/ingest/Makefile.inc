@@ -40,6 +40,8 @@ libcore_la_SOURCES += \
 	src/ingest/formats/npy.c \
 	src/ingest/formats/npy.h \
 	src/ingest/formats/npz.c \
+	src/ingest/formats/numbers.c \
+	src/ingest/formats/numbers.h \
 	src/ingest/formats/ogb.c \
 	src/ingest/formats/ogb.h \
 	src/ingest/formats/raw.c \

@@ -129,11 +129,25 @@ def test_tu_folder(tmp_path):
         ({"A": "4, 5\n1, 2\n"}, "order of their graphs"),
         ({"graph_indicator": "1\n2\n1\n3\n3\n"}, "1 cannot come here"),
         ({"graph_labels": "a\nb\na\n"}, "TOY_graph_labels.txt"),
+        ({"node_attributes": "0.5, 1,\n" * 5}, "column 3 has no values"),
+        ({"A": "1;2\n"}, "has commas between"),
         ({"node_labels": "0\n0\n0\n0\n99999999\n"}, "one-hot"),
     ],
 )
 def test_bad_tu_folders(tmp_path, changes, words):
     assert words in refusal(tu(tmp_path, **changes), tmp_path, "--graphs")
+
+
+def test_ogb_labels_may_be_missing_but_not_text(tmp_path):
+    raw = tmp_path / "ogb" / "raw"
+    raw.mkdir(parents=True)
+    files = {"edge": "0,1\n", "num-node-list": "2\n1\n", "num-edge-list": "1\n0\n"}
+    for name, text in (files | {"graph-label": "0.5,\n,1\n"}).items():
+        (raw / f"{name}.csv").write_text(text)
+    out = partition(raw.parent, tmp_path / "out", 2, "--graphs")
+    assert [g["graph_attrs"]["y"] for g in graphs_of(out, "0,1")] == [[[0.5, None]], [[None, 1]]]
+    (raw / "graph-label.csv").write_text("0.5;\n;1\n")
+    assert "where numbers between commas belong" in refusal(raw.parent, tmp_path, "--graphs")
 
 
 def test_ogb_folder(tmp_path):

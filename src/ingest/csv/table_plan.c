@@ -55,7 +55,9 @@ static rh_status choose_ends(rh_i_csv *table)
     int named[2] = {RH_I_NO_COLUMN, RH_I_NO_COLUMN};
     int first = count_index(table, 2);
     if (dialect->count < 2)
-        return rh_i_fail(RH_ERR_FORMAT, "edges need two columns, and it has one (see --separator)");
+        return rh_i_fail(RH_ERR_FORMAT, "edges need two columns, and it has one (%s)",
+                         table->spec->is_bare ? "this format has commas between them"
+                                              : "see --separator");
     if (dialect->names && first + 2 < dialect->needed && rh_i_numbers_edges(dialect->names[first]))
         first++;
     bool is_pair = dialect->names && rh_i_find_ends(dialect->names, dialect->count,

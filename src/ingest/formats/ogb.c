@@ -12,6 +12,7 @@
 #include "format/graphs.h"
 #include "ingest/csv/table.h"
 #include "ingest/formats/input_file.h"
+#include "ingest/formats/numbers.h"
 #include "ingest/formats/ogb.h"
 #include "ingest/model/graph_ids.h"
 #include "ingest/text/paths.h"
@@ -69,6 +70,8 @@ static rh_status skip_file(const ogb *self, const char *path)
 static rh_status read_table(ogb *self, const char *path, char **stem, rh_i_array **out)
 {
     *stem = rh_i_format("%.*s", (int)table_stem(path), rh_i_base_name(path));
+    if (*stem && self->keeps_graphs)
+        return rh_i_numbers_read(self->staging, path, *stem, out);
     rh_i_file_spec spec = {.role = RH_I_ROLE_EDGE_ATTR, .name = *stem, .is_bare = true};
     rh_status status = *stem ? rh_i_csv_read_file(self->staging, &spec, path) : RH_ERR_NOMEM;
     *out = status == RH_OK ? rh_i_staging_take_values(self->staging) : NULL;

@@ -11,6 +11,7 @@
 #include "array/views.h"
 #include "format/graphs.h"
 #include "ingest/csv/table.h"
+#include "ingest/formats/numbers.h"
 #include "ingest/text/paths.h"
 
 #define INDICATOR "_graph_indicator.txt"
@@ -27,22 +28,13 @@ typedef struct tu {
 static rh_status read_table(const tu *self, const char *kind, const char *content, rh_dtype dtype,
                             rh_i_array **out)
 {
-    rh_i_file_spec spec = {.role = RH_I_ROLE_EDGE_ATTR, .name = content, .is_bare = true};
     char *path = rh_i_format("%s_%s_%s.txt", self->prefix, kind, content);
     if (!path)
         return RH_ERR_NOMEM;
     bool exists = access(path, F_OK) == 0;
-    rh_status status = exists ? rh_i_csv_read_file(self->staging, &spec, path) : RH_OK;
+    rh_status status = exists ? rh_i_numbers_read(self->staging, path, content, out) : RH_OK;
     free(path);
-    if (status != RH_OK || !exists)
-        return status;
-    const rh_i_input_item *last =
-        rh_i_staging_at(self->staging, self->staging->items.size / sizeof *last - 1);
-    bool has_text = last->class_names != NULL;
-    *out = rh_i_staging_take_values(self->staging);
-    return has_text ? rh_i_fail(RH_ERR_FORMAT, "%s holds text, where numbers belong",
-                                rh_i_array_label(*out))
-                    : rh_i_view_cast(out, dtype, NULL);
+    return status == RH_OK && exists ? rh_i_view_cast(out, dtype, NULL) : status;
 }
 
 /* Replace each node's graph with each graph's count of nodes. Graphs after the last that has a node
