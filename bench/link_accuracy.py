@@ -29,9 +29,11 @@ import recommendation as rec
 Triples = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def plain_embedding(count: int, hidden: int, sparse: bool = False) -> torch.nn.Embedding:
+def plain_embedding(
+    count: int, hidden: int, std: float, sparse: bool = False
+) -> torch.nn.Embedding:
     embedding = torch.nn.Embedding(count, hidden, sparse=sparse)
-    torch.nn.init.normal_(embedding.weight, std=0.1)
+    torch.nn.init.normal_(embedding.weight, std=std)
     return embedding
 
 
@@ -63,7 +65,7 @@ def plain_recall(embeddings: rec.Embeddings, data: HeteroData) -> float:
 def plain_recommendation(splits: tuple[HeteroData, ...], args: argparse.Namespace) -> float:
     data, links = splits[0], splits[0][rec.RATES].edge_index
     embeddings = {
-        name: plain_embedding(data[name].num_nodes, args.hidden) for name in data.node_types
+        name: plain_embedding(data[name].num_nodes, args.hidden, 0.1) for name in data.node_types
     }
     optimizer = torch.optim.Adagrad([each.weight for each in embeddings.values()], lr=args.lr)
     for _ in range(args.epochs):
@@ -134,7 +136,7 @@ def plain_knowledge_graph(table: pd.DataFrame, args: argparse.Namespace) -> floa
     count = int(ends.max()) + 1
     stored = ((types * count + ends[0]) * count + ends[1])[splits == 0].sort().values
     model = kg.DistMult(
-        plain_embedding(count, args.hidden, True), int(types.max()) + 1, args.hidden
+        plain_embedding(count, args.hidden, 0.01, True), int(types.max()) + 1, args.hidden
     )
     optimizer = torch.optim.Adagrad(model.parameters(), lr=args.lr)
     training = (splits == 0).nonzero().view(-1)

@@ -30,11 +30,11 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--parts", type=int, default=2)
     parser.add_argument("--save", help="a folder for the trained model")
     parser.add_argument("--storage-ranks", type=int, default=0, help="ranks that only serve")
-    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--batch-size", type=int, default=1024, help="triples on each rank")
     parser.add_argument("--negatives", type=int, default=4, help="for each triple")
-    parser.add_argument("--hidden", type=int, default=64)
-    parser.add_argument("--lr", type=float, default=0.2)
+    parser.add_argument("--hidden", type=int, default=128)
+    parser.add_argument("--lr", type=float, default=0.03)
     parser.add_argument("--random-seed", type=int, default=0)
     return parser.parse_args(arguments)
 
@@ -88,7 +88,9 @@ def train(graph: rankhop.Graph, args: argparse.Namespace) -> DistMult:
     world = graph.world
     world.init_torch_distributed()
     torch.manual_seed(args.random_seed)
-    entities = rankhop.nn.Embedding(graph, None, args.hidden, std=0.1, random_seed=args.random_seed)
+    entities = rankhop.nn.Embedding(
+        graph, None, args.hidden, std=0.01, random_seed=args.random_seed
+    )
     model = DistMult(entities, len(graph.attr("relation").class_names), args.hidden)
     parallel = DistributedDataParallel(model)
     sparse = rankhop.optim.Adagrad([entities], lr=args.lr)

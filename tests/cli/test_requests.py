@@ -172,6 +172,21 @@ def test_sample_links_with_negatives_labels_and_rows(shop):
     assert batch["num_sampled_edges"] is None
 
 
+def test_sample_takes_splits_and_relations_from_a_table(tmp_path):
+    (tmp_path / "triples.csv").write_text(
+        "head,tail,kind,split-train-edges\n0,1,0,true\n0,1,1,true\n2,1,0,true\n3,1,0,false\n"
+    )
+    graph = partition(tmp_path / "triples.csv", tmp_path / "graph", 2, "--method", "range")
+    words = ["sample", graph, "--seeds", "0:1", "--fanout", -1, "--relation-attr", "kind"]
+    assert "set split to one of: train" in complaint(RANKHOP, *words, "--seed-relations", 0)
+    flags = "--split train --seed-relations 0 --exclude-targets --strict-negatives"
+    flags += " --negatives binary --negative-ratio 3 --corrupt source"
+    batch = ask(*words, *flags.split(), ranks=3)
+    # Of the four sources, two are known to the split and one makes a loop.
+    assert np.array(batch["n_id"])[batch["edge_label_index"]].tolist() == [[0, 3, 3, 3], [1] * 4]
+    assert (batch["e_id"], batch["edge_label_type"]) == ([1, 2], [0] * 4)
+
+
 def test_exclusion_warns_of_a_type_that_may_hold_the_reverses(shop):
     links = [RANKHOP, "sample", shop, "--seed-type", BUYS, "--seeds", "1:0", "--fanout", "-1"]
     assert f"leaves the edges of {BOUGHT}" in run(*links, "--exclude-targets").stderr

@@ -44,7 +44,7 @@ def test_knowledge_graph(world, write, real_data, plain, shared):
     table = table[table.relation.isin(["_verb_group", "_member_of_domain_usage"])]
     folder = write("words", table, 2, knowledge_graph.write_triples)
     saved = shared / "word vectors"
-    args = knowledge_graph.parse([str(folder), "--hidden", "32", "--save", str(saved)])
+    args = knowledge_graph.parse([str(folder), "--lr", "0.1", "--save", str(saved)])
 
     def train(graph):
         return knowledge_graph.filtered_ranks(graph, knowledge_graph.train(graph, args), "test")
