@@ -200,7 +200,7 @@ def test_reverses_and_repeats():
     assert after[f"{EDGES}.edge_index"] == [[0, 0, 2, 1, 1, 3, 0], [1, 1, 2, 0, 0, 0, 3]]
     assert after[f"{EDGES}.w"] == [5, 6, 7, 5, 6, 9, 9]
     assert len(updated("--edges more.csv --directed")[f"{EDGES}.w"]) == 10
-    assert "have no reverses" in refusal("--edges more.csv --undirected", 2)
+    assert "not every stored edge" in refusal("--edges more.csv --undirected", 2)
 
 
 def test_new_types_and_reverse_types():
@@ -269,6 +269,9 @@ def test_whole_graphs_take_attributes_and_sets_only():
     for words in ("--edges e.npy", "--node-count 6", "--node-count graph=3"):
         assert "cannot be added to a data set of whole graphs" in refusal(words)
     assert "cannot be dropped" in refusal("--drop-attr __ranges", 2)
+    write(none=np.zeros(0, int))
+    assert len(updated("--node-attr graph.z=y.npy --node-set __concatenated_z=none.npy")) > len(after)
+    assert updated("--drop-attr z") == after
     assert imported("graph --keep-owners", "same", 2) == after
     assert without_owners(imported("graph --keep-owners", "three")) == without_owners(after)
 

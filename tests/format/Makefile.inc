@@ -8,5 +8,5 @@ TESTS += $(format_tests) tests/format/test_h5py.sh
 tests_format_test_arrays_LDADD = $(JOB_TEST_LIBS)
 tests_format_test_damage_LDADD = $(JOB_TEST_LIBS)
 tests_format_test_frozen_LDADD = $(JOB_TEST_LIBS)
-EXTRA_DIST += partitions/README.md partitions/format-1 partitions/format-2 tests/format/test_h5py.py \
-	tests/format/test_h5py.sh
+EXTRA_DIST += partitions/README.md partitions/format-1 partitions/format-2 \
+	partitions/format-2-revised tests/format/test_h5py.py tests/format/test_h5py.sh

@@ -195,11 +195,51 @@ START_TEST(every_value_of_version_2)
 }
 END_TEST
 
+static void read_revised(rh_graph *graph, void *user)
+{
+    (void)user;
+    const rh_attr *attr = NULL;
+    assert_rows(graph, "graph.__ranges", (int64_t[]){0, 2, 0, 1, 2, 0, 1, 0, 2, 3, 1, 2}, 3);
+    assert_rows(graph, "graph.y", (int64_t[]){7, 8, 9}, 3);
+    assert_rows(graph, "graph.score", (float[]){0.5F, -1, 2}, 3);
+    assert_rows(graph, "node__to__node.weight", (float[]){127, -3, 64}, 3);
+    assert_ok(rh_graph_find_attr(graph, "node.x", &attr));
+    int16_t x[5];
+    assert_ok(rh_lookup(attr, (rh_id[]){0, 1, 2, 3, 4}, 5, x));
+    ck_assert_mem_eq(x, ((int16_t[]){10, 11, 12, 13, 14}), sizeof x);
+    assert_fails(rh_graph_find_attr(graph, "dropped", &attr), RH_ERR_NOT_FOUND, "dropped");
+}
+
+/* Its parts are of version 1. One revision added weight and a first x, and the next replaced that
+ * x and the set train, added score, and dropped an attribute. */
+START_TEST(every_value_of_a_revision)
+{
+    char path[4200];
+    snprintf(path, sizeof path, "%s-revised", test_frozen_path(2));
+    loaded data;
+    assert_ok(load_all(path, 0, &data));
+    assert_ok(rh_dataset_verify(data.dataset));
+    ck_assert(data.dataset->info.format_version == 2 && rh_schema_graph_ranges(data.schema));
+    const rh_i_part_type *early = data.parts[0]->types, *late = data.parts[1]->types;
+    enum { NODES, GRAPHS, EDGES };
+    ck_assert(early[NODES].count == 2 && early[GRAPHS].count == 2 && late[GRAPHS].count == 1);
+    ck_assert_mem_eq(early[EDGES].sources.data, ((uint32_t[]){1}), 4);
+    ck_assert_mem_eq(late[EDGES].sources.data, ((uint32_t[]){2, 4}), 8);
+    ck_assert_mem_eq(late[EDGES].ids.data, ((uint32_t[]){2, 1}), 8);
+    ck_assert_mem_eq(late[EDGES].offsets, ((int64_t[]){0, 0, 1, 2}), 32);
+    ck_assert(early[GRAPHS].sets[0].count == 1 && late[GRAPHS].sets[0].count == 1);
+    ck_assert(rh_i_ids_at(early[GRAPHS].sets[0].ids, 0) == 0 && rh_i_ids_at(early[GRAPHS].sets[0].positions, 0) == 1);
+    unload(&data);
+    test_on_graph(&(test_setup){.layout = LAYOUT_COLLECTIVE}, path, read_revised, NULL);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     tcase_add_test(tests, every_value);
     tcase_add_test(tests, one_sampled_batch);
     tcase_add_test(tests, every_value_of_version_2);
+    tcase_add_test(tests, every_value_of_a_revision);
 }
 
 int main(int argc, char **argv)

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from programs import RANKHOP, ask, run
+from stored import contents
 
 FROZEN = Path("partitions/format-1")
 
@@ -58,6 +59,12 @@ def test_h5py_reads_the_types_of_one_byte():
         x, z = part["nodes/user/attrs/x"], part["nodes/user/attrs/z"]
         assert (x.dtype, x.attrs["dtype"], x[0].tolist()) == ("int8", b"qint8", [127, -127, 0])
         assert (z.dtype, z.attrs["dtype"], z[0].tolist()) == ("uint8", b"float8_e4m3fn", [126, 128])
+
+
+def test_h5py_follows_the_origins_of_a_revision():
+    found = contents(Path("partitions/format-2-revised"))
+    assert (found["graph.y"], found["graph.train_idx"]) == ([7, 8, 9], [2, 0])
+    assert (found["node.x"], found["node__to__node.weight"]) == ([10, 11, 12, 13, 14], [127, -3, 64])
 
 
 def test_what_uses_nothing_new_is_written_as_the_first_release_did(tmp_path):

@@ -39,6 +39,17 @@ static rh_status find(const rh_i_input_graph *graph, const rh_i_setting *setting
                      setting->value, setting->option == RH_I_DROP_SET ? "set" : "attribute");
 }
 
+/* Whole graphs mark an attribute with a set, which must not pass to the next one of its name. */
+static void drop_marker(rh_i_input_type *type, const char *attr)
+{
+    static const char prefix[] = "__concatenated_";
+    for (int i = 0; i < type->sets.count; i++) {
+        const char *name = type->sets.items[i].name;
+        if (strncmp(name, prefix, strlen(prefix)) == 0 && strcmp(name + strlen(prefix), attr) == 0)
+            rh_i_named_remove(&type->sets, i);
+    }
+}
+
 rh_status rh_i_update_drop(const rh_i_staging *staging)
 {
     const rh_i_setting *setting = NULL;
@@ -55,6 +66,8 @@ rh_status rh_i_update_drop(const rh_i_staging *staging)
             return rh_i_fail(RH_ERR_ARGUMENT,
                              "'%s' says where each graph is, and cannot be dropped",
                              RH_I_GRAPH_RANGES);
+        if (list == &type->attrs)
+            drop_marker(type, list->items[index].name);
         rh_i_named_remove(list, index);
     }
     return RH_OK;
