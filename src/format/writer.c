@@ -31,6 +31,7 @@ struct rh_i_writer {
     int64_t cut_edges;
     int version; /* Of the format. */
     char id[RH_I_LABEL_SIZE];
+    int64_t first_id;
     rh_i_buffer packed_schema;
     rh_i_manifest meta, parts;
     int part_count;
@@ -102,10 +103,16 @@ void rh_i_writer_destroy(rh_i_writer **writer)
     *writer = NULL;
 }
 
+void rh_i_writer_set_first_id(rh_i_writer *writer, int64_t first_id)
+{
+    writer->first_id = first_id;
+}
+
 rh_status rh_i_writer_revise(rh_i_writer *writer, const rh_dataset *base, rh_i_is_new_fn is_new,
                              const void *user)
 {
     writer->base = base;
+    writer->first_id = base->first_id;
     writer->version = RH_I_REVISED_FORMAT;
     rh_status status =
         rh_i_revision_plan(base, writer->file, is_new, user, &writer->parts, &writer->revision);
@@ -140,18 +147,17 @@ size_t rh_i_writer_part_memory(size_t arrays)
 static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_stored *arrays,
                                 int64_t *offsets)
 {
-    const rh_i_label labels[] = {
-        {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0},
-        {RH_I_LABEL_VERSION, NULL, writer->version},
-        {RH_I_LABEL_ID, writer->id, 0},
-        {RH_I_LABEL_PART, NULL, part},
-        {RH_I_LABEL_METHOD, writer->method, 0},
-        {RH_I_LABEL_CUT, NULL, writer->cut_edges},
-        {RH_I_LABEL_PARTS_ID, writer->base ? writer->base->parts_id : NULL, 0},
+    enum { OF_PARTS = 4, OF_META = 6, MOST = 8 };
+    rh_i_label labels[MOST] = {
+        {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0}, {RH_I_LABEL_VERSION, NULL, writer->version},
+        {RH_I_LABEL_ID, writer->id, 0},           {RH_I_LABEL_PART, NULL, part},
+        {RH_I_LABEL_METHOD, writer->method, 0},   {RH_I_LABEL_CUT, NULL, writer->cut_edges},
     };
-    const size_t of_parts = 4;
-    const size_t of_meta = RH_I_COUNT_OF(labels) - (writer->base ? 0 : 1);
-    const size_t label_count = part == RH_I_META ? of_meta : of_parts;
+    size_t label_count = part == RH_I_META ? OF_META : OF_PARTS;
+    if (part == RH_I_META && writer->base)
+        labels[label_count++] = (rh_i_label){RH_I_LABEL_PARTS_ID, writer->base->parts_id, 0};
+    if (part == RH_I_META && writer->first_id > 0)
+        labels[label_count++] = (rh_i_label){RH_I_LABEL_FIRST_ID, NULL, writer->first_id};
     return rh_i_skeleton_write(file_of(writer, part)->path, labels, label_count, arrays,
                                manifest_of(writer, part)->count + 1, offsets);
 }

@@ -217,6 +217,19 @@ def test_new_types_and_reverse_types():
     assert "write it as TYPE.NAME" in refusal("--drop-attr stars", 2)
 
 
+def test_a_first_id_is_not_forgotten_and_an_empty_table_is_no_change():
+    write(e="src,dst,note 1,2,hello 2,3,bye", z=[1, 2, 3], none="src,dst,note")
+    imported("--edges e.csv --first-id 1")
+    assert (
+        "nothing changes"
+        in run(RANKHOP, "update", "graph", "--edges", "none.csv", "--first-id", 1).stderr
+    )
+    run(RANKHOP, "update", "graph", "--node-attr", "z=z.npy")
+    run(RANKHOP, "update", "graph", "--rewrite")
+    assert "imported with --first-id 1" in refusal("--edges e.csv", 2)
+    assert updated("--edges e.csv --first-id 1")[f"{EDGES}.edge_index"][0] == [0, 1, 0, 1]
+
+
 def test_version_1_is_updated():
     before = contents(shutil.copytree(FROZEN, Path("graph")))
     write(z=np.arange(7), likes=[[0, 6, 3], [1, 2, 3]])
@@ -270,7 +283,9 @@ def test_whole_graphs_take_attributes_and_sets_only():
         assert "cannot be added to a data set of whole graphs" in refusal(words)
     assert "cannot be dropped" in refusal("--drop-attr __ranges", 2)
     write(none=np.zeros(0, int))
-    assert len(updated("--node-attr graph.z=y.npy --node-set __concatenated_z=none.npy")) > len(after)
+    assert len(updated("--node-attr graph.z=y.npy --node-set __concatenated_z=none.npy")) > len(
+        after
+    )
     assert updated("--drop-attr z") == after
     assert imported("graph --keep-owners", "same", 2) == after
     assert without_owners(imported("graph --keep-owners", "three")) == without_owners(after)

@@ -228,7 +228,8 @@ START_TEST(every_value_of_a_revision)
     ck_assert_mem_eq(late[EDGES].ids.data, ((uint32_t[]){2, 1}), 8);
     ck_assert_mem_eq(late[EDGES].offsets, ((int64_t[]){0, 0, 1, 2}), 32);
     ck_assert(early[GRAPHS].sets[0].count == 1 && late[GRAPHS].sets[0].count == 1);
-    ck_assert(rh_i_ids_at(early[GRAPHS].sets[0].ids, 0) == 0 && rh_i_ids_at(early[GRAPHS].sets[0].positions, 0) == 1);
+    ck_assert(rh_i_ids_at(early[GRAPHS].sets[0].ids, 0) == 0 &&
+              rh_i_ids_at(early[GRAPHS].sets[0].positions, 0) == 1);
     unload(&data);
     test_on_graph(&(test_setup){.layout = LAYOUT_COLLECTIVE}, path, read_revised, NULL);
 }

@@ -64,7 +64,10 @@ def test_h5py_reads_the_types_of_one_byte():
 def test_h5py_follows_the_origins_of_a_revision():
     found = contents(Path("partitions/format-2-revised"))
     assert (found["graph.y"], found["graph.train_idx"]) == ([7, 8, 9], [2, 0])
-    assert (found["node.x"], found["node__to__node.weight"]) == ([10, 11, 12, 13, 14], [127, -3, 64])
+    assert (found["node.x"], found["node__to__node.weight"]) == (
+        [10, 11, 12, 13, 14],
+        [127, -3, 64],
+    )
 
 
 def test_what_uses_nothing_new_is_written_as_the_first_release_did(tmp_path):

@@ -47,6 +47,7 @@ typedef struct rh_i_input_type {
 typedef struct rh_i_input_graph {
     int type_count[2];
     rh_i_input_type **types[2];
+    int64_t first_id; /* The largest --first-id with which a type was first read, or 0. */
 } rh_i_input_graph;
 
 /* The index of a type, or -1. */

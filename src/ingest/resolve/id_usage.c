@@ -62,6 +62,32 @@ rh_status rh_i_id_usage_each(const rh_i_staging *staging, const rh_i_input_type 
     return status;
 }
 
+/* An update cannot be undone, and would take the next file of the same source one node off. */
+static rh_status check_no_first_id(const rh_i_staging *staging, const rh_i_input_type *type,
+                                   const rh_i_array *ids)
+{
+    const int64_t first_id = staging->graph->first_id;
+    if (!type->is_stored || first_id == 0 || rh_i_input_has(staging->input, RH_I_FIRST_ID))
+        return RH_OK;
+    return rh_i_fail(RH_ERR_ARGUMENT,
+                     "%s: the data set was imported with --first-id %" PRId64
+                     "; give that again, or --first-id 0 if these ids are its row numbers",
+                     rh_i_array_label(ids), first_id);
+}
+
+static rh_status shift_ids(const rh_i_staging *staging, const rh_i_input_type *type,
+                           rh_i_array **ids)
+{
+    const rh_i_setting *general = rh_i_staging_setting(staging, RH_I_FIRST_ID, NULL);
+    const rh_i_setting *own = rh_i_staging_setting(staging, RH_I_FIRST_ID, type->name);
+    if (!own && !general)
+        return check_no_first_id(staging, type, *ids);
+    const int64_t first_id = strtoll((own ? own : general)->value, NULL, 10);
+    if (type->count < 0 && first_id > staging->graph->first_id)
+        staging->graph->first_id = first_id;
+    return rh_i_view_from_first(ids, first_id);
+}
+
 rh_status rh_i_id_usage_shift(const rh_i_staging *staging)
 {
     rh_status status = RH_OK;
@@ -71,13 +97,8 @@ rh_status rh_i_id_usage_shift(const rh_i_staging *staging)
         for (int end = 0; status == RH_OK && end < 2 && item->ids[end] && !item->extents[0];
              end++) {
             const rh_i_input_type *type = rh_i_staging_end(staging, item, end);
-            if (type->keys)
-                continue;
-            const rh_i_setting *general = rh_i_staging_setting(staging, RH_I_FIRST_ID, NULL);
-            const rh_i_setting *own = rh_i_staging_setting(staging, RH_I_FIRST_ID, type->name);
-            if (own || general)
-                status = rh_i_view_from_first(&item->ids[end],
-                                              strtoll((own ? own : general)->value, NULL, 10));
+            if (!type->keys)
+                status = shift_ids(staging, type, &item->ids[end]);
         }
     return status;
 }

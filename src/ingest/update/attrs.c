@@ -187,6 +187,10 @@ static rh_status take_rows(const rh_i_staging *staging, rh_i_input_type *type,
 {
     rh_i_named *attr = rh_i_named_find(&type->attrs, given->name);
     const char *label = rh_i_array_label(given->array);
+    /* In a table with no rows, nothing marks a column as one that is always left out. */
+    if (!attr && coverage->rows == 0 && type->stored_count > 0)
+        return rh_i_task_notice(staging->task, "%s has no rows, so '%s' is not added", label,
+                                given->name);
     if (!attr) {
         rh_status status = rh_i_named_add(&type->attrs, given->name, given->array);
         return status == RH_OK ? make_anew(staging, type, coverage,

@@ -123,7 +123,10 @@ static rh_status find_symmetry(const rh_i_task *task, const rh_i_input_type *typ
 static rh_status fail_directed(const rh_i_input_type *type)
 {
     return rh_i_fail(
-        RH_ERR_ARGUMENT, "not every stored edge of '%s' has its reverse, so --undirected would treat the new ones differently; leave it out, and list any reverses that they are to have", type->name);
+        RH_ERR_ARGUMENT,
+        "not every stored edge of '%s' has its reverse, so --undirected would treat the new ones "
+        "differently; leave it out, and list any reverses that they are to have",
+        type->name);
 }
 
 static rh_status reverse_within(const rh_i_staging *staging, rh_i_input_type *type)

@@ -156,10 +156,9 @@ static rh_status take_rows(const rh_i_staging *staging, rh_i_input_item *item,
     const bool is_extended =
         coverage->stored_rows == 0 && rh_i_named_find(&type->attrs, item->name);
     rh_status status = rh_i_attr_update_from(staging, item, coverage);
-    return status == RH_OK
-               ? rh_i_set_follow_mask(staging, type, rh_i_named_find(&type->attrs, item->name),
-                                      is_extended)
-               : status;
+    const rh_i_named *attr = rh_i_named_find(&type->attrs, item->name);
+    return status == RH_OK && attr ? rh_i_set_follow_mask(staging, type, attr, is_extended)
+                                   : status;
 }
 
 /* Features are often saved in the order of their table, which need not be that of the ids. */
