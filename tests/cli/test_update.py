@@ -11,6 +11,7 @@ from stored import contents
 
 EDGES = "node__to__node"
 DATA = Path(os.environ.get("RANKHOP_TEST_DATA", "../shared/data")).resolve()
+RUNS_ALL = os.environ.get("RANKHOP_TEST_ALL") == "1"
 FROZEN = Path("partitions/format-1").resolve()
 
 
@@ -87,7 +88,7 @@ def test_arrays_in_two_instalments(first):
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="no real graphs")
-@pytest.mark.parametrize("ids", ["--first-id 1", "--keys"])
+@pytest.mark.parametrize("ids", ["--keys", "--first-id 1"][: 1 + RUNS_ALL])
 def test_collegemsg_in_ten_instalments(ids):
     lines = (DATA / "collegemsg/CollegeMsg.txt").read_text().splitlines(keepends=True)
     options = f"{ids} --edge-columns time=3"
