@@ -37,6 +37,7 @@ bench_latency_LDADD = libcore.la
 EXTRA_DIST += \
 	bench/accuracy.sh \
 	bench/compare.py \
+	bench/cuts.py \
 	bench/dgl_peer.py \
 	bench/embeddings.py \
 	bench/figures.py \

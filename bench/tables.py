@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
+import cuts
 import embeddings
 import hubs
 import model
@@ -178,6 +179,7 @@ def make_all(results: Results) -> dict[str, str]:
         "balance": (molecules.balance_table, "graphs"),
         "embedding": (embeddings.speed_table, "embedding"),
         "embedding_memory": (embeddings.memory_table, "embedding_memory"),
+        "cuts": (cuts.table, "cuts"),
         "calls": (calls, "calls"),
         "sample_on": (sample_on, "sample_on"),
         "scale": (model.scale_table, "scale"),

@@ -12,6 +12,7 @@ import harness as h
 import hubs as hub_graph
 import molecules
 import parallel as in_parallel
+from cuts import METHODS
 from figures import Figure
 from workloads import Workloads
 
@@ -307,6 +308,29 @@ def simulated(s: Setup) -> Iterator[Trial]:
         yield Trial("{job}", "rankhop", [BENCH / "simulate", s.build / "simgrid", ranks])
 
 
+def cuts(s: Setup) -> Iterator[Trial]:
+    """METIS has all the memory that it wants. Real graphs that are missing are left out."""
+    data = Path(os.environ.get("RANKHOP_TEST_DATA", BENCH.parents[1] / "shared/data"))
+    ratings = data / "movielens-small/ratings.csv"
+    rated = ["--keys", "--undirected", "--edges", f"user__rates__movie={ratings}"]
+    inputs: dict[str, tuple[Path, int, str, list[str]]] = {
+        "`mesh`": (s.workloads.arrays("mesh"), 16, "256M", []),
+        "`large`": (s.workloads.arrays("large"), 8, "256M", []),
+        "`typed`": (s.workloads.arrays("typed"), 32, "64M", []),
+        "Cora": (data / "cora", 4, "", []),
+        "SNAP's as20": (data / "snap-as20/as20graph.txt", 8, "", []),
+        "WN18RR": (data / "wn18rr/train.txt.gz", 8, "", []),
+        "MovieLens": (ratings, 4, "", rated),
+    }
+    program = [sys.executable, BENCH / "cuts.py", s.build / "rankhop", s.workloads.folder / "cut"]
+    for name, (path, parts, memory, options) in inputs.items():
+        row = f"{name}, {parts} parts" + (f", {memory}" if memory else "")
+        for method in METHODS if path.exists() else ():
+            limit = ["--memory", memory] if memory and method != "metis" else []
+            how = ["--parts", parts, "--method", method, *limit]
+            yield Trial(row, method, [*program, *(options or [path]), *how])
+
+
 SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
     section.__name__: section
     for section in (
@@ -330,6 +354,7 @@ SECTIONS: dict[str, Callable[[Setup], Iterator[Trial]]] = {
         parallel_scale,
         costs,
         simulated,
+        cuts,
     )
 }
-RUN_ONCE = ("embedding_memory", "scale", "parallel_scale", "costs", "simulated")
+RUN_ONCE = ("embedding_memory", "scale", "parallel_scale", "costs", "simulated", "cuts")

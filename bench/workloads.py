@@ -3,6 +3,7 @@
 small, large, wide   the presets of make_graph.py, as is bare
 timed                small, with a weight and a time on each edge and a seed time on each node
 typed                small, with its nodes split into papers and authors, and so four edge types
+mesh                 2 million triangles of a square, in random order, joined across their sides
 hubs                 the graph of hubs.py
 molecules, sizes     the many small graphs of molecules.py
 float8_e4m3fn, qint8 small, with its features stored in that type
@@ -22,6 +23,7 @@ import numpy as np
 Arrays = dict[str, np.ndarray]
 LAST_TIME = 10**9
 PAPER_SHARE = 0.6
+MESH_SIDE = 1000
 #: How far a stored value may be from the true one, as a share of the table's greatest.
 CASTS = {"float8_e4m3fn": 2**-4, "qint8": 0.501 / 127}
 WHOLE_GRAPHS = {"molecules": molecules.make, "sizes": molecules.make_sizes}
@@ -52,6 +54,14 @@ def typed(graph: Arrays) -> Arrays:
     return arrays
 
 
+def mesh() -> Arrays:
+    ids = np.random.default_rng(0).permutation(2 * MESH_SIDE**2)
+    lower, upper = ids.reshape(2, MESH_SIDE, MESH_SIDE)
+    sides = (lower, upper), (lower[1:], upper[:-1]), (lower[:, 1:], upper[:, :-1])
+    ends = np.hstack([[one.ravel(), other.ravel()] for one, other in sides])
+    return {"edge_index": np.hstack([ends, ends[::-1]])}
+
+
 class Workloads:
     def __init__(self, folder: Path, program: Path) -> None:
         self.folder = folder
@@ -63,7 +73,7 @@ class Workloads:
         folder = self.folder / name
         if not folder.exists():
             derive = {"timed": timed, "typed": typed}.get(name)
-            makers = {"hubs": hubs.make, **WHOLE_GRAPHS}
+            makers = {"hubs": hubs.make, "mesh": mesh, **WHOLE_GRAPHS}
             preset = make_graph.PRESETS.get("small" if derive else name)
             graph = make_graph.make(preset, h.PARTS, 0) if preset else makers[name]()
             partial = self.folder / f"{name}.partial"
