@@ -97,8 +97,10 @@ static rh_status choose_coarsest(rh_i_partition_job *job, rh_i_neighbours *graph
     if (status != RH_OK)
         return status;
     return_freed_memory();
-    return graph->list->rows > 0 ? rh_i_metis_choose(job, graph, owners)
-                                 : rh_i_restream(job, graph, owners, RH_I_PLACE);
+    if (graph->list->rows == 0)
+        return rh_i_restream(job, graph, owners, RH_I_PLACE);
+    status = rh_i_metis_choose(job, graph, owners);
+    return status == RH_OK ? rh_i_restream(job, graph, owners, RH_I_IMPROVE) : status;
 }
 
 static rh_status choose_level(rh_i_partition_job *job, const rh_i_neighbours *graph,

@@ -24,6 +24,10 @@ static const double temperatures[] = {0.5, 0.42, 0.33, 0.25, 0.17, 0.08, 0, 0};
 /* At this price, a node gives up a neighbour to leave a part that is 5% past its bound. */
 #define FIRST_PRICE 10
 
+/* Annealing is repeated while the imbalance is above the first, and falls by the second. */
+#define SMALL_IMBALANCE 1e-6
+#define GOOD_PROGRESS 0.1
+
 #define WORTH_A_NOTICE 1.05
 
 typedef struct stream_state {
@@ -295,12 +299,17 @@ static rh_status stream(stream_state *state, rh_i_progress *progress)
     return status;
 }
 
+static double total_imbalance(const stream_state *state)
+{
+    double sum = 0;
+    for (int part = 0; part < state->part_count; part++)
+        sum += imbalance(state, state->loads[part]);
+    return sum;
+}
+
 static bool is_even(const stream_state *state)
 {
-    for (int part = 0; part < state->part_count; part++)
-        if (imbalance(state, state->loads[part]) > 0)
-            return false;
-    return true;
+    return total_imbalance(state) == 0;
 }
 
 static void weigh_parts(stream_state *state)
@@ -311,7 +320,7 @@ static void weigh_parts(stream_state *state)
     state->is_first_pass = false;
 }
 
-static rh_status improve(stream_state *state, rh_i_progress *progress)
+static rh_status anneal(stream_state *state, rh_i_progress *progress)
 {
     const size_t passes = RH_I_COUNT_OF(temperatures);
     rh_status status =
@@ -326,10 +335,24 @@ static rh_status improve(stream_state *state, rh_i_progress *progress)
     return status;
 }
 
-static rh_status refine(stream_state *state, rh_i_progress *progress)
+/* A pass moves a mesh's boundaries by a layer of nodes, and balance may need many. */
+static rh_status improve(stream_state *state, rh_i_progress *progress)
+{
+    for (double before = total_imbalance(state);;) {
+        const rh_status status = anneal(state, progress);
+        const double after = total_imbalance(state);
+        if (status != RH_OK || after < SMALL_IMBALANCE || after > (1 - GOOD_PROGRESS) * before)
+            return status;
+        before = after;
+    }
+}
+
+static rh_status refine(stream_state *state, double most_loss, rh_i_progress *progress)
 {
     rh_status status = rh_i_progress_start(progress, "balancing parts", 0);
     for (size_t pass = 0; status == RH_OK && pass < RH_I_COUNT_OF(allowed_losses); pass++) {
+        if (allowed_losses[pass] > most_loss)
+            break;
         state->allowed_loss = allowed_losses[pass];
         state->moves = 0;
         status = rh_i_neighbours_sweep(state->graph, progress,
@@ -338,6 +361,19 @@ static rh_status refine(stream_state *state, rh_i_progress *progress)
             break;
     }
     return status;
+}
+
+/* METIS bounds loads only from above. Filling a small part with nodes from anywhere can cut ten
+ * times the edges that it did, so first the part grows at its boundary. */
+static rh_status balance(stream_state *state, rh_i_partition_job *job)
+{
+    if (job->method == RH_I_BY_STREAM)
+        return refine(state, 1, &job->progress);
+    rh_status status = refine(state, 0.5, &job->progress);
+    if (status != RH_OK || is_even(state))
+        return status;
+    status = improve(state, &job->progress);
+    return status == RH_OK ? refine(state, 1, &job->progress) : status;
 }
 
 static rh_status report_imbalance(const stream_state *state, const rh_i_task *task)
@@ -378,7 +414,7 @@ rh_status rh_i_restream(rh_i_partition_job *job, const rh_i_neighbours *graph, r
     if (status == RH_OK && steps & RH_I_IMPROVE)
         status = improve(&state, &job->progress);
     if (status == RH_OK && steps & RH_I_BALANCE)
-        status = refine(&state, &job->progress);
+        status = balance(&state, job);
     if (status == RH_OK && steps & RH_I_BALANCE)
         status = report_imbalance(&state, &job->task);
     free(state.loads);

@@ -144,10 +144,34 @@ START_TEST(sparsifying_keeps_the_heaviest_edges_from_both_ends)
 }
 END_TEST
 
+/* The small part lies against the order of the passes, so each adds one node to it. */
+START_TEST(a_small_part_grows_at_its_boundary)
+{
+    rh_i_neighbours graph = graph_of(PATH);
+    rh_i_partition_job job = {.options = &(rh_i_partition_options){0},
+                              .progress = progress,
+                              .part_count = 2,
+                              .method = RH_I_BY_METIS};
+    rh_i_owner owners[NODES];
+    for (int node = 0; node < NODES; node++)
+        owners[node] = node >= NODES * 6 / 10;
+    assert_ok(rh_i_restream(&job, &graph, owners, RH_I_BALANCE));
+    int size = owners[0], cut = 0;
+    for (int node = 1; node < NODES; node++) {
+        size += owners[node];
+        cut += owners[node] != owners[node - 1];
+    }
+    ck_assert_int_le(abs(size - NODES / 2), NODES / 2 * 3 / 100);
+    ck_assert_int_le(cut, 3);
+    rh_i_neighbours_free(&graph);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     tcase_add_loop_test(tests, any_graph_halves_and_keeps_its_sums, 0, 2 * SHAPES);
     tcase_add_loop_test(tests, sparsifying_keeps_the_heaviest_edges_from_both_ends, 0, 5);
+    tcase_add_test(tests, a_small_part_grows_at_its_boundary);
 }
 
 int main(int argc, char **argv)
