@@ -27,7 +27,7 @@ class Preset:
 PRESETS = {
     "small": Preset(169_343, 2_315_598, 128, 40, 0.54),
     "large": Preset(1_000_000, 30_000_000, 100, 48, 0.20),
-    "bare": Preset(1_000_000, 1_000_000, 1, 2, 0.5),  # nodes for embeddings, and little else
+    "bare": Preset(1_000_000, 500_000, 1, 2, 0.5),  # nodes for embeddings, and little else
     "wide": Preset(512, 4096, 1024, 2, 0.5),  # the table of PyG's RPC lookup test
 }
 DEGREE_EXPONENT = 2.5
