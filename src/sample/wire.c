@@ -1,5 +1,6 @@
 #include "sample/wire.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "format/schema.h"
@@ -149,38 +150,43 @@ void rh_i_wire_seeds(rh_i_wire *wire, rh_seeds *seeds)
                    seeds->label_width * rh_dtype_size(seeds->label_dtype));
 }
 
-/* A batch's numbers mostly fit in 32 bits, and its edges' targets come in runs. So on a slow link,
- * its structure costs little more than the draws that it replaces. */
-typedef enum form { WIDE, NARROW, RUNS } form;
+/* A batch's numbers travel in as few bytes as the greatest needs, and its edges' targets as runs.
+ * So on a slow link, its structure costs about as much as the draws that it replaces. */
+enum { RUNS = 0 };
 
 typedef struct run {
     uint32_t value;
     uint32_t length;
 } run;
 
+/* Each number is moved as a whole word, low bytes first, so the last one needs room to spare. */
+static char *next_packed(rh_i_wire *wire, size_t count, size_t width)
+{
+    return next(wire, count * width + sizeof(int64_t) - width, 1);
+}
+
 static void write_numbers(rh_i_wire *wire, const int64_t *values, size_t count)
 {
-    uint64_t bits = count | (uint64_t)values[0];
-    size_t run_count = 1;
+    uint64_t bits = (uint64_t)values[0];
+    size_t run_count = 1, width = 1;
     for (size_t i = 1; i < count; i++) {
         bits |= (uint64_t)values[i];
         run_count += values[i] != values[i - 1];
     }
-    form chosen = bits > UINT32_MAX ? WIDE : 2 * run_count < count ? RUNS : NARROW;
-    number(wire, chosen);
-    if (chosen == WIDE) {
-        rh_i_wire_value(wire, (void *)values, count * sizeof *values);
-    } else if (chosen == NARROW) {
-        uint32_t *narrow = next(wire, count, sizeof *narrow);
-        for (size_t i = 0; narrow && i < count; i++)
-            narrow[i] = (uint32_t)values[i];
-    } else {
-        run *runs = next(wire, number(wire, run_count), sizeof *runs);
-        for (size_t i = 0, first = 0; runs && i < count; first = i) {
-            while (i < count && values[i] == values[first])
-                i++;
-            *runs++ = (run){(uint32_t)values[first], (uint32_t)(i - first)};
-        }
+    while (width < sizeof bits && bits >> 8 * width)
+        width++;
+    if ((bits | count) > UINT32_MAX || run_count * sizeof(run) >= count * width) {
+        char *packed = next_packed(wire, count, number(wire, width));
+        for (size_t i = 0; packed && i < count; i++)
+            memcpy(packed + i * width, &(uint64_t){htole64((uint64_t)values[i])}, sizeof *values);
+        return;
+    }
+    number(wire, RUNS);
+    run *runs = next(wire, number(wire, run_count), sizeof *runs);
+    for (size_t i = 0, first = 0; runs && i < count; first = i) {
+        while (i < count && values[i] == values[first])
+            i++;
+        *runs++ = (run){(uint32_t)values[first], (uint32_t)(i - first)};
     }
 }
 
@@ -198,15 +204,19 @@ static void read_runs(rh_i_wire *wire, int64_t *values, size_t count)
 
 static void read_numbers(rh_i_wire *wire, int64_t *values, size_t count)
 {
-    uint64_t chosen = number(wire, 0);
-    if (chosen == WIDE) {
-        rh_i_wire_value(wire, values, count * sizeof *values);
-    } else if (chosen == NARROW) {
-        const uint32_t *narrow = next(wire, count, sizeof *narrow);
-        for (size_t i = 0; narrow && i < count; i++)
-            values[i] = narrow[i];
-    } else {
+    size_t width = number(wire, 0);
+    if (width > sizeof *values)
+        refuse(wire, "numbers of no known width");
+    if (width == RUNS || wire->status != RH_OK) {
         read_runs(wire, values, count);
+        return;
+    }
+    const char *packed = next_packed(wire, count, width);
+    uint64_t mask = UINT64_MAX >> 8 * (sizeof mask - width);
+    for (size_t i = 0; packed && i < count; i++) {
+        uint64_t word;
+        memcpy(&word, packed + i * width, sizeof word);
+        values[i] = (int64_t)(le64toh(word) & mask);
     }
 }
 
