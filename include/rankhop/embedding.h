@@ -22,8 +22,10 @@ typedef struct rh_embedding_options {
 RH_API void rh_embedding_options_init(rh_embedding_options *options, size_t size);
 
 /** Create an attribute of width RH_FLOAT32 values for each node, as rh_graph_create_attr() does,
- * and give it its first values. A random row depends only on the seed, the type's name and the
- * node's id. Collective; every argument must match. */
+ *  and give it its first values. A random row depends only on the seed, the type's name and the
+ *  node's id. Collective; every argument must match.
+ *  @param[in] name NULL for a default name: the first of embedding, embedding-2, embedding-3 and so
+ *             on that the type does not have. */
 RH_API rh_status rh_embedding_create(rh_graph *graph, const char *node_type, const char *name,
                                      int64_t width, const rh_embedding_options *options,
                                      const rh_attr **out);
@@ -87,8 +89,8 @@ RH_API rh_status rh_optimizer_set_options(rh_optimizer *optimizer, const rh_attr
 
 /** Average the gradients over the compute ranks, and update the rows at their owners. Sums are made
  *  as by rh_attr_add(), and all ranks then read the new rows. Collective; a rank may pass any
- * number of gradients for each embedding, or none. An embedding that no rank passes one for, even
- * an empty one, takes no step, which matters to Adam. A mistake on any rank changes no row.
+ *  number of gradients for each embedding, or none. An embedding that no rank passes one for, even
+ *  an empty one, takes no step, which matters to Adam. A mistake on any rank changes no row.
  *  @param[out] skipped Whether RH_NONFINITE_SKIP took effect. May be NULL. */
 RH_API rh_status rh_optimizer_step(rh_optimizer *optimizer, const rh_gradient *gradients,
                                    size_t count, bool *skipped);
@@ -100,14 +102,16 @@ RH_API rh_status rh_optimizer_save(rh_optimizer *optimizer, const char *path, co
                                    size_t extra_bytes);
 
 /** Restore what was saved, on any ranks, parts and roles. Embeddings are matched by node type and
- *  name, and nodes that the graph has gained keep what they have. Collective.
+ *  name, or those of a type that have default names by their order in the optimiser. Nodes that the
+ *  graph has gained keep what they have. Collective.
  *  @param[out] extra Handed over, on every rank; see rh_free(). It and extra_bytes may be NULL.
  *  @return RH_ERR_FORMAT for a damaged checkpoint, and RH_ERR_ARGUMENT for one of another model,
  *          method or graph. No row has then changed. */
 RH_API rh_status rh_optimizer_load(rh_optimizer *optimizer, const char *path, void **extra,
                                    size_t *extra_bytes);
 
-/** Likewise for the rows of one embedding alone, whichever method saved them. Collective. */
+/** Likewise for the rows of one embedding alone, whichever method saved them. If it has a default
+ *  name, the checkpoint must have only one such of its type. Collective. */
 RH_API rh_status rh_embedding_load(const rh_attr *embedding, const char *path);
 
 #ifdef __cplusplus

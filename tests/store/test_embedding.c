@@ -432,6 +432,43 @@ START_TEST(a_damaged_or_foreign_checkpoint_changes_nothing)
 }
 END_TEST
 
+static void load_unnamed(rh_graph *graph, void *user)
+{
+    (void)user;
+    static const char *const names[] = {"embedding", "embedding-2", "embedding-3", "embedding-4"};
+    const rh_attr *tables[4], *named = NULL;
+    rh_optimizer *saver = NULL, *loader = NULL;
+    rh_embedding_options first;
+    rh_embedding_options_init(&first, sizeof first);
+    for (; first.random_seed < 4; first.random_seed++) {
+        assert_ok(
+            rh_embedding_create(graph, NULL, NULL, WIDTH, &first, &tables[first.random_seed]));
+        ck_assert_str_eq(rh_attr_describe(tables[first.random_seed])->name,
+                         names[first.random_seed]);
+    }
+    assert_ok(rh_optimizer_create(tables, 2, NULL, &saver));
+    assert_ok(rh_optimizer_create(tables + 2, 2, NULL, &loader));
+    assert_ok(rh_optimizer_save(saver, test_path("unnamed"), NULL, 0));
+    assert_ok(rh_optimizer_load(loader, test_path("unnamed"), NULL, NULL));
+    for (int i = 0; i < 2; i++)
+        ck_assert_uint_eq(digest_of(&(model){.rows = tables[2 + i]}),
+                          digest_of(&(model){.rows = tables[i]}));
+    assert_fails(rh_embedding_load(tables[0], test_path("unnamed")), RH_ERR_ARGUMENT, "several");
+    assert_ok(rh_embedding_create(graph, NULL, "embedding-2b", WIDTH, NULL, &named));
+    assert_fails(rh_embedding_load(named, test_path("unnamed")), RH_ERR_ARGUMENT, "no embedding");
+
+    assert_ok(rh_optimizer_destroy(&loader));
+    assert_ok(rh_optimizer_create(tables + 1, 3, NULL, &loader));
+    assert_fails(rh_optimizer_load(loader, test_path("unnamed"), NULL, NULL), RH_ERR_ARGUMENT,
+                 "no embedding for node.embedding-4");
+}
+
+START_TEST(embeddings_with_default_names_are_matched_in_order)
+{
+    on_some_ranks(1, 2, test_path("five"), load_unnamed, NULL);
+}
+END_TEST
+
 /* The nodes are numbered by rising key. */
 static model on_keys(rh_world *world, const int64_t *keys, size_t count)
 {
@@ -469,6 +506,7 @@ static void add(TCase *tests)
     tcase_add_test(tests, a_mistake_on_one_rank_fails_on_all_and_changes_nothing);
     tcase_add_test(tests, a_checkpoint_loads_on_any_ranks_parts_and_roles);
     tcase_add_test(tests, a_damaged_or_foreign_checkpoint_changes_nothing);
+    tcase_add_test(tests, embeddings_with_default_names_are_matched_in_order);
     tcase_add_test(tests, a_checkpoint_of_nodes_with_other_keys_is_refused);
 }
 

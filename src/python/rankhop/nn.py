@@ -2,25 +2,28 @@
 
 import operator
 import warnings
+from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import torch
 
 from ._arrays import Array, ArrayLike, convert, ids_memory, is_tensor, memory, to_array, to_ids
-from ._ffi import CData, Path, c_text, check, ffi, lib, options, output
+from ._ffi import CData, Path, c_text, check, ffi, lib, options, output, text
 from ._graph import Graph
-from ._schema import AttrName
+from ._schema import AttrName, read_attr
 
 __all__ = ["Embedding", "rank", "topk"]
 
 _FLOAT32 = np.dtype(np.float32)
+# A gradient of this size costs a step enough time to copy that it is worth keeping as it is.
+_LARGE_BYTES = 4 << 20
 # The share of the nodes with an equal score that count as ahead.
 _TIES = {"optimistic": 0.0, "mean": 0.5, "pessimistic": 1.0}
 
 
 class _Gradient(NamedTuple):
-    """The rows are autograd's own, not a copy, so their version tells if they were overwritten."""
+    """The rows may be autograd's own, so their version tells if they were overwritten."""
 
     ids: Array
     rows: torch.Tensor
@@ -38,7 +41,10 @@ class _Lookup(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, rows: torch.Tensor) -> tuple[None, None, None]:
-        context.embedding._keep(_Gradient(context.ids, rows.detach(), rows._version))
+        # A parameter's grad may share these rows' memory, as after torch.cat(), and change later.
+        is_kept = rows._base is None and rows.numel() * rows.element_size() >= _LARGE_BYTES
+        rows = rows.detach() if is_kept else rows.detach().clone()
+        context.embedding._keep(_Gradient(context.ids, rows, rows._version))
         return None, None, None
 
 
@@ -46,9 +52,10 @@ class Embedding(torch.nn.Module):
     """A trainable float32 row for each node of a type, kept by the node's owner. Collective.
 
     A row starts as normal values with the deviation std, which depend only on random_seed, the
-    type and the id; or as its row of the attribute initial. The rows are a created attribute. They
-    are not among parameters() or in state_dict(): an optimiser of rankhop.optim trains and saves
-    them.
+    type and the id; or as its row of the attribute initial. The rows are a created attribute, by
+    default the first of embedding, embedding-2 and so on that is free, and last until it is
+    dropped. They are not among parameters() or in state_dict(): an optimiser of rankhop.optim
+    trains and saves them.
     """
 
     def __init__(
@@ -57,7 +64,7 @@ class Embedding(torch.nn.Module):
         node_type: str | None,
         embedding_dim: int,
         *,
-        name: str = "embedding",
+        name: str | None = None,
         random_seed: int = 0,
         std: float = 1.0,
         initial: AttrName | None = None,
@@ -66,13 +73,11 @@ class Embedding(torch.nn.Module):
         with graph._handle as pointer:
             with graph.world._together(always=True):
                 node_type = graph._type(lib.RH_NODE, node_type)
-                if isinstance(initial, str) and (node_type, initial) in graph._stored:
-                    initial = node_type, initial
                 settings = options(
                     "rh_embedding_options",
                     random_seed=random_seed,
                     deviation=std,
-                    initial=None if initial is None else graph._bind(initial).pointer,
+                    initial=None if initial is None else _find_initial(graph, node_type, initial),
                 )
                 width = ffi.new("int64_t *", operator.index(embedding_dim))[0]
                 asked = (c_text(node_type), c_text(name), width, settings)
@@ -80,14 +85,15 @@ class Embedding(torch.nn.Module):
         #: The graph that it is kept on.
         self.graph = graph
         #: Its node type and name, as the graph's methods take an attribute.
-        self.attr: tuple[str, str] = (node_type, name)
+        self.attr: tuple[str, str] = (node_type, text(lib.rh_attr_describe(self._pointer).name))
         #: The nodes of its type.
         self.num_embeddings = graph.num_nodes(node_type)
         #: The values in a row.
         self.embedding_dim: int = width
         # It stands for the rows in autograd's graph, and in an optimiser's groups.
         self._leaf = torch.empty(0, device="cpu", requires_grad=True)
-        self._gradients: list[_Gradient] | None = None  # A list while it has an optimiser.
+        self._optimizer: Any = None
+        self._gradients: list[_Gradient] = []
 
     def extra_repr(self) -> str:
         return f"{'.'.join(self.attr)}, {self.num_embeddings}, {self.embedding_dim}"
@@ -106,8 +112,7 @@ class Embedding(torch.nn.Module):
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients since the last step."""
-        if self._gradients:
-            self._gradients.clear()
+        self._gradients.clear()
 
     def load(self, path: Path) -> None:
         """Take the rows alone from a checkpoint, whichever optimiser saved it. Collective."""
@@ -125,7 +130,7 @@ class Embedding(torch.nn.Module):
         return nodes, rows
 
     def _keep(self, gradient: _Gradient) -> None:
-        if self._gradients is not None:
+        if self._optimizer is not None:
             self._gradients.append(gradient)
             return
         warnings.warn(
@@ -133,6 +138,19 @@ class Embedding(torch.nn.Module):
             "rankhop.optim, or freeze it with requires_grad_(False)",
             stacklevel=1,
         )
+
+
+def _find_initial(graph: Graph, node_type: str, name: AttrName) -> CData:
+    """A plain name is first sought in the embedding's own type."""
+    if not isinstance(name, str | tuple):
+        raise TypeError(
+            f"initial is the name of an attribute, not a {type(name).__name__}; "
+            "graph.put(embedding.attr, ids, rows) writes other values"
+        )
+    if isinstance(name, str):
+        with suppress(KeyError):
+            return graph._find((node_type, name))
+    return graph._find(name)
 
 
 class _Queries:
@@ -143,7 +161,8 @@ class _Queries:
     ) -> None:
         if isinstance(attr, Embedding) and attr.graph is not graph:
             raise ValueError(f"{attr} belongs to another graph")
-        self.attr, about = graph._bind(attr.attr if isinstance(attr, Embedding) else attr)
+        self.attr = attr._pointer if isinstance(attr, Embedding) else graph._find(attr)
+        about = read_attr(lib.rh_attr_describe(self.attr))
         vectors, width = to_array(queries), int(np.prod(about.row_shape))
         if vectors.shape != (0,) and (vectors.ndim != 2 or vectors.shape[1] != width):
             raise ValueError(f"queries must have the shape (n, {width}), not {vectors.shape}")

@@ -2,6 +2,9 @@
 
 import io
 import pickle
+import re
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
@@ -18,6 +21,7 @@ __all__ = ["SGD", "Adagrad", "Adam", "Optimizer"]
 _Embeddings = Embedding | Iterable[Embedding] | Iterable[dict[str, Any]]
 # How torch.save() begins. A program in C may keep any bytes with a checkpoint.
 _ZIP = b"PK\x03\x04"
+_DEFAULT_NAME = re.compile(r"embedding(-[0-9]+)?")
 
 
 class Optimizer(torch.optim.Optimizer, ClosedTogether):
@@ -26,7 +30,8 @@ class Optimizer(torch.optim.Optimizer, ClosedTogether):
     It takes embeddings of one graph, or groups such as {"params": [users], "lr": 0.1}, and works
     with torch's schedulers. Only the rows that have a gradient change, also by weight_decay. If any
     rank's gradient is not finite, a step changes nothing and fails; or with nonfinite="skip"
-    changes nothing and succeeds; or with "apply" goes ahead.
+    changes nothing and succeeds; or with "apply" goes ahead. It closes any earlier optimiser whose
+    embeddings it takes over, and must then take all of them.
     """
 
     def __init__(self, embeddings: _Embeddings, method: str, defaults: dict[str, Any]) -> None:
@@ -44,10 +49,16 @@ class Optimizer(torch.optim.Optimizer, ClosedTogether):
                 super().__init__(groups, defaults)
                 asked = ([each._pointer for each, _ in self._members], len(self._members))
                 settings = self._options(defaults)
+                earlier = _find_earlier([each for each, _ in self._members])
+            for each in earlier:
+                each.close()
             pointer = output("rh_optimizer *", lib.rh_optimizer_create, *asked, settings)
         self._handle = Handle("optimiser", pointer, graph.world._handle)
         for embedding, _ in self._members:
-            embedding._gradients = []
+            embedding._optimizer = self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("the optimiser cannot be copied or pickled; use save() and load()")
 
     def step(self, closure: Callable[[], Any] | None = None, *, loss_scale: float = 1.0) -> Any:
         """Average the gradients over the compute ranks, apply them, and forget them. Collective.
@@ -71,7 +82,8 @@ class Optimizer(torch.optim.Optimizer, ClosedTogether):
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients since the last step."""
         for embedding, _ in self._members:
-            embedding.zero_grad()
+            if embedding._optimizer is self:
+                embedding.zero_grad()
 
     def save(self, path: Path, extra: Any = None) -> None:
         """Write the rows, state and settings to a folder, in place of any checkpoint. Collective.
@@ -101,16 +113,16 @@ class Optimizer(torch.optim.Optimizer, ClosedTogether):
         if not data.startswith(_ZIP):
             return data or None
         saved = _unpack(data)
-        for embedding, group in self._members:
-            self.param_groups[group].update(saved["settings"][embedding.attr])
+        self._restore_settings(saved["settings"])
         return saved["extra"]
 
     def close(self) -> None:
         """Free the state. The embeddings stay, and may get another optimiser. Collective."""
         if self._handle.is_open:
             self._handle.close(lib.rh_optimizer_destroy)
+            self.zero_grad()
             for embedding, _ in self._members:
-                embedding._gradients = None
+                embedding._optimizer = None
 
     def state_dict(self) -> NoReturn:
         raise NotImplementedError("the state is spread over the ranks; use save() and load()")
@@ -139,6 +151,20 @@ class Optimizer(torch.optim.Optimizer, ClosedTogether):
             initial_accumulator=group.get("initial_accumulator_value"),
             gradient_scale=scale,
         )
+
+    def _restore_settings(self, saved: dict[tuple[str, str], dict[str, Any]]) -> None:
+        by_key = dict(zip(_matching_keys(saved), saved.values(), strict=True))
+        found = [by_key[key] for key in _matching_keys(each.attr for each, _ in self._members)]
+        for number, group in enumerate(self.param_groups):
+            own = [each for each, (_, i) in zip(found, self._members, strict=True) if i == number]
+            if any(each != own[0] for each in own):
+                warnings.warn(
+                    f"the embeddings of group {number} were saved with different settings, so it "
+                    "keeps its own",
+                    stacklevel=3,
+                )
+            elif own:
+                group.update(own[0])
 
     def _pack(self, extra: Any) -> bytes:
         settings = {
@@ -233,16 +259,36 @@ def _check_group(group: dict[str, Any], defaults: dict[str, Any]) -> None:
     fixed = {"initial_accumulator_value"}
     for name in group.keys() - (defaults.keys() - fixed) - {"params", "name", "initial_lr"}:
         raise ValueError(f"a group cannot set {name!r}")
-    for embedding in group["params"]:
-        if embedding._gradients is not None:
-            raise ValueError(f"{embedding} already has an optimiser; close() that one first")
+
+
+def _find_earlier(embeddings: list[Embedding]) -> list[Optimizer]:
+    """The optimisers that a new one of these embeddings replaces, in one order on every rank."""
+    earlier = list(dict.fromkeys(each._optimizer for each in embeddings if each._optimizer))
+    for other in (each for optimizer in earlier for each, _ in optimizer._members):
+        if other not in embeddings:
+            raise ValueError(
+                f"an embedding has an optimiser that also trains {other}; close() that one first"
+            )
+    return earlier
+
+
+def _matching_keys(attrs: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str | int]]:
+    """As in rh_optimizer_load(), embeddings with default names go by their order."""
+    counts: Counter[str] = Counter()
+    for node_type, name in attrs:
+        is_default = bool(_DEFAULT_NAME.fullmatch(name))
+        counts[node_type] += is_default
+        yield node_type, counts[node_type] if is_default else name
 
 
 def _gradients(embedding: Embedding) -> Iterable[tuple[Any, ...]]:
     """The fields of an rh_gradient for each backward pass."""
-    for ids, rows, version in embedding._gradients or ():
+    for ids, rows, version in embedding._gradients:
         if rows._version != version:
-            raise RuntimeError(f"a gradient of {embedding} was overwritten before step()")
+            raise RuntimeError(
+                f"a gradient of {embedding} was overwritten before step(); if it is also another "
+                "tensor's, multiply the looked-up rows by 1 to give them their own"
+            )
         yield embedding._pointer, ids_memory(ids), ids.size, memory(to_array(rows), "float")
 
 

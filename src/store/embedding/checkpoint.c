@@ -267,14 +267,32 @@ rh_status rh_optimizer_save(rh_optimizer *optimizer, const char *path, const voi
     return status;
 }
 
-/* An embedding's place in the index, or the count of places. */
-static size_t place_of(const rh_i_checkpoint_index *index, const rh_attr *rows)
+/* Default names depend on what else the graph had at the time, so any one stands for any other. */
+static bool is_alike(const rh_attr *rows, const char *type, const char *name)
 {
-    size_t place = 0;
+    return strcmp(rows->info.type->name, type) == 0 &&
+           (strcmp(rows->info.name, name) == 0 ||
+            (rh_i_is_default_name(rows->info.name) && rh_i_is_default_name(name)));
+}
+
+/* The first place in the index, from one on, that an embedding may have; or the count of places. */
+static size_t next_place(const rh_i_checkpoint_index *index, const rh_attr *rows, size_t place)
+{
     while (place < index->head.embeddings &&
-           (strcmp(index->saved[place].type, rows->info.type->name) != 0 ||
-            strcmp(index->saved[place].name, rows->info.name) != 0))
+           !is_alike(rows, index->saved[place].type, index->saved[place].name))
         place++;
+    return rh_i_min(place, index->head.embeddings);
+}
+
+/* Embeddings that are alike take their places in order. */
+static size_t place_of(const rh_i_checkpoint_index *index, const rh_i_trained *embeddings,
+                       size_t which)
+{
+    const rh_attr *rows = embeddings[which].rows;
+    size_t place = next_place(index, rows, 0);
+    for (size_t i = 0; i < which; i++)
+        if (is_alike(rows, embeddings[i].rows->info.type->name, embeddings[i].rows->info.name))
+            place = next_place(index, rows, place + 1);
     return place;
 }
 
@@ -287,12 +305,11 @@ static rh_status list_saved(const rh_i_checkpoint_index *index)
 }
 
 /* Every rank has the same index, and so comes to the same verdict. */
-static rh_status check_fit(transfer *job, const rh_attr *rows)
+static rh_status check_fit(transfer *job, const rh_attr *rows, size_t place)
 {
     const rh_type_info *type = rows->info.type;
-    size_t place = place_of(&job->index, rows);
     if (place == job->index.head.embeddings) {
-        rh_i_set_error("%s has no embedding %s.%s", job->folder, type->name, rows->info.name);
+        rh_i_set_error("%s has no embedding for %s.%s", job->folder, type->name, rows->info.name);
         return list_saved(&job->index);
     }
     const rh_i_saved *saved = &job->index.saved[place];
@@ -345,12 +362,12 @@ static rh_status restore(transfer *job, rh_i_trained *embeddings, size_t count)
 {
     rh_status status = RH_OK;
     for (size_t i = 0; status == RH_OK && i < count; i++)
-        status = check_fit(job, embeddings[i].rows);
+        status = check_fit(job, embeddings[i].rows, place_of(&job->index, embeddings, i));
     for (size_t i = 0; status == RH_OK && i < count; i++)
-        status = move_embedding(job, CHECKING, place_of(&job->index, embeddings[i].rows),
-                                &embeddings[i]);
+        status =
+            move_embedding(job, CHECKING, place_of(&job->index, embeddings, i), &embeddings[i]);
     for (size_t i = 0; status == RH_OK && i < count; i++) {
-        size_t place = place_of(&job->index, embeddings[i].rows);
+        size_t place = place_of(&job->index, embeddings, i);
         status = move_embedding(job, RESTORING, place, &embeddings[i]);
         if (status != RH_OK)
             return rh_i_fail(status, "%s; some rows were already restored, so load again",
@@ -400,6 +417,17 @@ rh_status rh_optimizer_load(rh_optimizer *optimizer, const char *path, void **ex
     return status;
 }
 
+static rh_status check_alone(const transfer *job, const rh_attr *rows)
+{
+    const rh_i_checkpoint_index *index = &job->index;
+    if (next_place(index, rows, next_place(index, rows, 0) + 1) == index->head.embeddings)
+        return RH_OK;
+    return rh_i_fail(RH_ERR_ARGUMENT,
+                     "%s has several embeddings of '%s' with default names, so only an optimiser "
+                     "can load them; give them names to load them one by one",
+                     job->folder, rows->info.type->name);
+}
+
 rh_status rh_embedding_load(const rh_attr *embedding, const char *path)
 {
     if (!embedding)
@@ -410,6 +438,8 @@ rh_status rh_embedding_load(const rh_attr *embedding, const char *path)
     rh_i_channel_set_deadline(job.channel, RH_TIMEOUT_OPEN);
     rh_status status = read_index(&job, rh_i_embedding_check(embedding), &extra);
     free(extra);
+    if (status == RH_OK)
+        status = check_alone(&job, embedding);
     if (status == RH_OK)
         status = restore(&job, &(rh_i_trained){.rows = embedding}, 1);
     rh_i_channel_set_deadline(job.channel, RH_TIMEOUT_WAIT);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <rankhop/results.h>
 
@@ -13,6 +14,9 @@
 #include "store/graph/rows.h"
 #include "util/random.h"
 
+#define DEFAULT_NAME "embedding"
+
+enum { DEFAULT_NAME_SIZE = 32 };
 enum { FILL_CONSTANT, FILL_NORMAL, FILL_STORED, FILL_CREATED };
 
 typedef struct filling {
@@ -192,6 +196,25 @@ static rh_status plan_first_values(rh_graph *graph, const char *node_type, int64
     return check_initial(graph, type, width, initial);
 }
 
+bool rh_i_is_default_name(const char *name)
+{
+    if (strncmp(name, DEFAULT_NAME, strlen(DEFAULT_NAME)) != 0)
+        return false;
+    const char *rest = name + strlen(DEFAULT_NAME);
+    size_t digits = *rest == '-' ? strspn(rest + 1, "0123456789") : 0;
+    return rest[digits > 0 ? 1 + digits : 0] == '\0';
+}
+
+/* Every rank has the same attributes, and so finds the same. */
+static const char *find_free_name(rh_graph *graph, const char *type, char name[DEFAULT_NAME_SIZE])
+{
+    const rh_attr *taken = NULL;
+    snprintf(name, DEFAULT_NAME_SIZE, DEFAULT_NAME);
+    for (unsigned number = 2; rh_graph_node_attr(graph, type, name, &taken) == RH_OK; number++)
+        snprintf(name, DEFAULT_NAME_SIZE, DEFAULT_NAME "-%u", number);
+    return name;
+}
+
 rh_status rh_embedding_create(rh_graph *graph, const char *node_type, const char *name,
                               int64_t width, const rh_embedding_options *options,
                               const rh_attr **out)
@@ -203,9 +226,8 @@ rh_status rh_embedding_create(rh_graph *graph, const char *node_type, const char
         return rh_i_missing(__func__, "a graph");
     rh_embedding_options full = defaults;
     filling fill = {0};
-    rh_status status = name && out
-                           ? rh_i_options_read(options, "rh_embedding_options", &full, sizeof full)
-                           : rh_i_missing(__func__, "a name and out");
+    rh_status status = out ? rh_i_options_read(options, "rh_embedding_options", &full, sizeof full)
+                           : rh_i_missing(__func__, "out");
     if (status == RH_OK)
         status = plan_first_values(graph, node_type, width, &full, &fill);
     char settings[RH_I_MESSAGE_SIZE];
@@ -214,6 +236,9 @@ rh_status rh_embedding_create(rh_graph *graph, const char *node_type, const char
              width, full.random_seed, full.deviation, full.initial ? full.initial->info.name : "");
     status = rh_i_agree_on(rh_i_world_channel(graph->world), __func__, settings, status);
     const rh_attr *attr = NULL;
+    char default_name[DEFAULT_NAME_SIZE];
+    if (status == RH_OK && !name)
+        name = find_free_name(graph, node_type, default_name);
     if (status == RH_OK)
         status = rh_graph_create_attr(graph, node_type, name, RH_FLOAT32, 1, &width, &attr);
     if (status != RH_OK)

@@ -6,8 +6,10 @@
 
 extern const rh_i_op rh_i_op_embedding_fill;
 
-/* Fail unless an attribute is a created one of nodes, of RH_FLOAT32, with rows that are not empty.
- */
+/* Whether a name is of the kind that an embedding gets when it is given none. */
+bool rh_i_is_default_name(const char *name);
+
+/* Fail unless an attribute is a created one of nodes, with one or more RH_FLOAT32 values each. */
 rh_status rh_i_embedding_check(const rh_attr *attr);
 
 static inline size_t rh_i_embedding_width(const rh_attr *attr)

@@ -342,8 +342,8 @@ static rh_status sum_gradients(rh_i_trained *trained, const rh_gradient *gradien
     if (bad < sums->count && nonfinite == RH_NONFINITE_ERROR)
         return rh_i_fail(RH_ERR_ARGUMENT,
                          "the gradient of '%s.%s' is not finite for node %" PRId64
-                         ", so no row was "
-                         "changed; set nonfinite to skip such steps, or to apply them",
+                         ", so no row was changed; set nonfinite to skip such steps, or to apply "
+                         "them",
                          trained->rows->info.type->name, trained->rows->info.name, sums->keys[bad]);
     if (bad < sums->count)
         *report |= MUST_SKIP;

@@ -13,7 +13,7 @@
 
 enum { LEAST_BLOCK = 16, LARGEST_BLOCK = 4096, BLOCK_BYTES = 16 << 20 };
 
-/* The products of one block, over all servers: seconds of work, so that no wait is long. */
+/* A server's products for one block of every rank: seconds of work, so that no wait is long. */
 #define BLOCK_PRODUCTS 0x1p36
 
 typedef struct pair {
@@ -240,7 +240,9 @@ static rh_status prepare(retrieval *job)
     job->width = attr->info.row_bytes / sizeof(float);
     job->args = (rh_i_scan_args){rh_i_mutable_key_of(attr), attr->index,
                                  (int32_t)attr->stored->dtype, rh_i_min(job->k, nodes)};
-    size_t size = (size_t)(BLOCK_PRODUCTS / (double)nodes / (double)job->width);
+    double askers = rh_world_describe(attr->graph->world)->size;
+    double held = (double)rh_i_divide_up(nodes, server_count(attr->graph));
+    size_t size = (size_t)(BLOCK_PRODUCTS / askers / held / (double)job->width);
     size = rh_i_min(rh_i_round_up(size + 1, LEAST_BLOCK), LARGEST_BLOCK);
     size = rh_i_min(size, rh_i_divide_up(BLOCK_BYTES, attr->info.row_bytes + reply_bytes(job)));
     job->block_size = size = rh_i_min(size, job->queries->count);

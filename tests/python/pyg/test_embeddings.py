@@ -177,6 +177,10 @@ def test_first_values(graph):
     assert torch.equal(all_rows(items), make_data()["item"].x.float())
     with pytest.raises(ValueError, match="width 4 cannot start from 'x', of width 11"):
         Embedding(graph, "item", 4, name="other", initial="x")
+    again = Embedding(graph, "item", WIDTH, initial="embedding")  # Both types have one.
+    assert torch.equal(all_rows(again), all_rows(items))
+    with pytest.raises(TypeError, match="name of an attribute, not a Tensor"):
+        Embedding(graph, "item", WIDTH, initial=all_rows(items))
 
 
 def test_one_ranks_mistake_fails_on_all_and_changes_nothing(world, graph, shared):
@@ -195,8 +199,8 @@ def test_one_ranks_mistake_fails_on_all_and_changes_nothing(world, graph, shared
     optimizer.step()
     assert optimizer.skipped_steps == 1
 
-    gradient = torch.ones(1, WIDTH)
-    users([3]).backward(gradient)
+    gradient = torch.ones(100_000, WIDTH)  # So large that it is not copied.
+    users(np.full(len(gradient), 3)).backward(gradient)
     if last:
         gradient.zero_()
     with pytest.raises(RuntimeError, match="overwritten"):
@@ -242,13 +246,71 @@ def test_uses_that_would_go_wrong_in_silence_are_named(graph):
         SGD(users.parameters())
     with pytest.raises(ValueError, match="cannot set 'momentum'"):
         SGD([{"params": users, "momentum": 0.9}])
-    optimizer = SGD(users)
-    with pytest.raises(ValueError, match="already has an optimiser"):
+    optimizer = SGD([users, Embedding(graph, "item", WIDTH)])
+    with pytest.raises(ValueError, match=r"also trains Embedding\(item"):
         SGD(users)
     with pytest.raises(NotImplementedError, match="save"):
         optimizer.state_dict()
-    with pytest.raises(TypeError, match="copied"):
-        copy.deepcopy(users)
+    for each in (users, optimizer):
+        with pytest.raises(TypeError, match="copied"):
+            copy.deepcopy(each)
+    graph.drop_attr(users.attr)
+    assert Embedding(graph, "user", WIDTH).attr == users.attr
+    with pytest.raises(RuntimeError, match="dropped"):
+        topk(graph, torch.ones(1, WIDTH), users, 1)
+
+
+def test_a_second_model_on_one_graph_loads_the_firsts_checkpoint(graph, shared):
+    def make(random_seed):
+        types = ("user", "item", "user")
+        return [
+            Embedding(graph, each, 2, random_seed=random_seed + i) for i, each in enumerate(types)
+        ]
+
+    first, second, path = make(0), make(5), shared / "unnamed"
+    assert [each.attr[1] for each in second] == ["embedding-3", "embedding-2", "embedding-4"]
+    rates = (0.1, 0.2, 0.3)
+    Adagrad([{"params": each, "lr": lr} for each, lr in zip(first, rates, strict=True)]).save(path)
+    optimizer = Adagrad([{"params": second[i]} for i in (1, 0, 2)])
+    optimizer.load(path)
+    assert [group["lr"] for group in optimizer.param_groups] == [0.2, 0.1, 0.3]
+    for ours, saved in zip(second, first, strict=True):
+        assert torch.equal(all_rows(ours), all_rows(saved))
+    second[1].load(path)
+    with pytest.raises(ValueError, match="several embeddings of 'user'"):
+        second[0].load(path)
+
+    optimizer = Adagrad(second, lr=0.5)
+    with pytest.warns(UserWarning, match="saved with different settings"):
+        optimizer.load(path)
+    assert optimizer.param_groups[0]["lr"] == 0.5
+
+
+def test_a_new_optimiser_takes_over(graph):
+    users = Embedding(graph, "user", 1, std=0)
+    old = Adagrad(users, 1)
+    users([0]).sum().backward()
+    old.step()
+    new = Adagrad(users, 1)
+    users([0]).sum().backward()
+    old.zero_grad()
+    with pytest.raises(ValueError, match="optimiser is closed"):
+        old.step()
+    new.step()
+    assert users([0]).item() == pytest.approx(-2)  # With the old state, -1.71.
+
+
+@pytest.mark.parametrize("count", [3, 100_000])
+def test_a_gradient_may_share_memory_with_a_parameters(graph, count):
+    users = Embedding(graph, "user", WIDTH, std=0)
+    optimizer, ids = SGD(users, 1), torch.zeros(count, dtype=torch.int64)
+    joined, added = (torch.nn.Parameter(torch.zeros(3, WIDTH)) for _ in range(2))
+    for _ in range(2):
+        (torch.cat([users(ids), joined]) * 2).sum().backward()
+        ((users([[1, 1, 1]]) + added[None]) * 2).sum().backward()
+    torch.nn.utils.clip_grad_norm_([joined, added], 0.1)
+    optimizer.step()
+    assert users([0, 1])[:, 0].tolist() == pytest.approx([-4 * count, -12])
 
 
 def test_a_scaled_loss_and_weight_decay(graph):
