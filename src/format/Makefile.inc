@@ -29,6 +29,9 @@ libcore_la_SOURCES += \
 	src/format/schema_pack.c \
 	src/format/skeleton.c \
 	src/format/skeleton.h \
+	src/format/splits.h \
 	src/format/verify.c \
+	src/format/version.c \
+	src/format/version.h \
 	src/format/writer.c \
 	src/format/writer.h

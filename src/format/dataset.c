@@ -104,9 +104,6 @@ static rh_status read_meta(rh_dataset *dataset)
         status = describe(dataset);
     if (status == RH_OK)
         status = read_origins(&reader, dataset);
-    if (status == RH_OK && !rh_i_h5_lacks_attribute(reader.file, RH_I_LABEL_FIRST_ID) &&
-        !rh_i_h5_read_number(reader.file, RH_I_LABEL_FIRST_ID, &dataset->first_id))
-        status = rh_i_reader_damaged(&reader, "cannot read its first id");
     dataset->info.format_version = (int)reader.version;
     rh_i_reader_close(&reader);
     return status;

@@ -27,7 +27,6 @@ struct rh_dataset {
     char parts_id[RH_I_LABEL_SIZE];
     const rh_i_origin *origins; /* By array of part_manifest; NULL unless it was revised. */
     char method[RH_I_LABEL_SIZE];
-    int64_t first_id; /* The largest --first-id with which a type was imported, or 0. */
     rh_i_arena *arena;
 };
 

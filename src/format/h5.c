@@ -227,11 +227,6 @@ static bool read_attribute(hid_t object, const char *name, hid_t type, void *out
     return read;
 }
 
-bool rh_i_h5_lacks_attribute(hid_t object, const char *name)
-{
-    return H5Aexists(object, name) == 0;
-}
-
 bool rh_i_h5_read_number(hid_t object, const char *name, int64_t *out)
 {
     return read_attribute(object, name, H5T_NATIVE_INT64, out);

@@ -59,7 +59,4 @@ bool rh_i_h5_read_text(hid_t object, const char *name, char *out, size_t size);
  * RH_ERR_NOMEM. */
 char *rh_i_h5_escape(const char *name);
 
-/* True only if that is certain. */
-bool rh_i_h5_lacks_attribute(hid_t object, const char *name);
-
 #endif

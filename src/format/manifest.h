@@ -15,7 +15,6 @@ enum { RH_I_META = -1 };
 #define RH_I_LABEL_PART "part"
 #define RH_I_LABEL_METHOD "method"
 #define RH_I_LABEL_CUT "cut_edges"
-#define RH_I_LABEL_FIRST_ID "first_id"
 #define RH_I_LABEL_PARTS_ID "parts_id"
 #define RH_I_FORMAT_NAME "rankhop"
 #define RH_I_CHECKSUMS "checksums"

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/dtype.h"
 #include "base/hash.h"
 
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 60)
@@ -324,33 +323,6 @@ rh_status rh_i_schema_finish(rh_schema *schema, int part_count)
     schema->set_counts = rh_i_alloc((size_t)part_count * (size_t)sets, sizeof *schema->set_counts);
     schema->key_sizes = rh_i_alloc(cells, sizeof *schema->key_sizes);
     return schema->counts && schema->set_counts && schema->key_sizes ? RH_OK : RH_ERR_NOMEM;
-}
-
-/* Whether an earlier type has a time of the same name in another unit. */
-static bool differs_in_unit(const rh_schema *schema, const rh_attr_info *attr)
-{
-    for (int type = 0; attr->time_unit != RH_UNIT_NONE && type < attr->type->index; type++) {
-        for (int i = 0; i < schema->types[type].info.attr_count; i++) {
-            const rh_attr_info *other = &schema->types[type].attrs[i];
-            if (other->time_unit != RH_UNIT_NONE && other->time_unit != attr->time_unit &&
-                strcmp(other->name, attr->name) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Readers of version 1 may pass over units, and then compare times as plain numbers. */
-int rh_i_schema_format_version(const rh_schema *schema)
-{
-    for (int type = 0; type < schema->type_count; type++) {
-        for (int i = 0; i < schema->types[type].info.attr_count; i++) {
-            const rh_attr_info *attr = &schema->types[type].attrs[i];
-            if (rh_i_dtype_is_narrow(attr->dtype) || differs_in_unit(schema, attr))
-                return 2;
-        }
-    }
-    return 1;
 }
 
 /* The public queries of a schema. */

@@ -25,6 +25,7 @@ typedef struct rh_i_type {
     rh_attr_info *attrs; /* info.attr_count */
     rh_set_info *sets;   /* info.set_count */
     int first_set;       /* The place of its first set among the sets of all types. */
+    int64_t first_id;    /* The --first-id with which its nodes were imported, or 0. */
 } rh_i_type;
 
 /* The lengths of a part's key tables for one type. */
@@ -79,9 +80,6 @@ rh_status rh_i_schema_add_set(rh_schema *schema, int type, const char *name, int
 
 /* Every part's counts start at 0. */
 rh_status rh_i_schema_finish(rh_schema *schema, int part_count);
-
-/* The oldest version of the format whose readers take a data set with this schema rightly. */
-int rh_i_schema_format_version(const rh_schema *schema);
 
 /* Append a finished schema to out, as a multiple of 8 bytes. */
 rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out);

@@ -76,19 +76,25 @@ static void put_type(packer *p, const rh_i_type *type)
     }
 }
 
-/* They come last, where the first release does not look, and only if there are any. */
-static void put_time_units(packer *p, const rh_schema *schema)
+/* These come last, where the first release does not look. A list of zeros is left out, unless
+ * another follows it. */
+static void put_optional_lists(packer *p, const rh_schema *schema)
 {
-    size_t start = p->out->size;
-    bool has_any = false;
+    size_t end = p->out->size;
+    bool has_units = false, has_first_ids = false;
     for (const rh_i_type *type = schema->types; type < schema->types + schema->type_count; type++) {
         for (int i = 0; i < type->info.attr_count; i++) {
             put_word(p, type->attrs[i].time_unit);
-            has_any |= type->attrs[i].time_unit != RH_UNIT_NONE;
+            has_units |= type->attrs[i].time_unit != RH_UNIT_NONE;
         }
     }
-    if (!has_any)
-        p->out->size = start;
+    end = has_units ? p->out->size : end;
+    for (int type = 0; type < schema->node_type_count; type++) {
+        put_word(p, schema->types[type].first_id);
+        has_first_ids |= schema->types[type].first_id != 0;
+    }
+    if (!has_first_ids)
+        p->out->size = end;
 }
 
 rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out)
@@ -102,7 +108,7 @@ rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out)
     put_bytes(&p, schema->counts, cells * WORD);
     put_bytes(&p, schema->set_counts, table_cells(schema, schema->set_count) * WORD);
     put_bytes(&p, schema->key_sizes, cells * sizeof *schema->key_sizes);
-    put_time_units(&p, schema);
+    put_optional_lists(&p, schema);
     return p.status;
 }
 
@@ -227,6 +233,12 @@ static void take_time_units(unpacker *u, rh_schema *schema)
             type->attrs[i].time_unit = (rh_time_unit)take_word(u, 0, RH_UNIT_NANOSECONDS);
 }
 
+static void take_first_ids(unpacker *u, rh_schema *schema)
+{
+    for (int type = 0; type < schema->node_type_count; type++)
+        schema->types[type].first_id = take_word(u, 0, INT64_MAX);
+}
+
 static bool is_count(int64_t value)
 {
     return value >= 0 && value <= RH_I_MAX_COUNT;
@@ -278,6 +290,8 @@ rh_status rh_i_schema_unpack(rh_i_bytes *bytes, rh_schema **out)
     take_tables(&u, *out, part_count);
     if (bytes->size > 0)
         take_time_units(&u, *out);
+    if (bytes->size > 0)
+        take_first_ids(&u, *out);
     for (int i = 0; u.status == RH_OK && i < (*out)->type_count; i++)
         require(&u, type_adds_up(*out, &(*out)->types[i]), "the parts' counts do not add up");
     if (u.status == RH_OK)

@@ -9,6 +9,7 @@
 #include "format/disk.h"
 #include "format/revision.h"
 #include "format/skeleton.h"
+#include "format/version.h"
 
 enum { HASH_STATE_BYTES = 704, OPEN_ARRAYS = 3 };
 
@@ -31,7 +32,6 @@ struct rh_i_writer {
     int64_t cut_edges;
     int version; /* Of the format. */
     char id[RH_I_LABEL_SIZE];
-    int64_t first_id;
     rh_i_buffer packed_schema;
     rh_i_manifest meta, parts;
     int part_count;
@@ -64,7 +64,7 @@ rh_status rh_i_writer_create(const rh_i_output *output, const rh_schema *schema,
     *writer = (rh_i_writer){output->partial,
                             method,
                             cut_edges,
-                            rh_i_schema_format_version(schema),
+                            rh_i_format_version(schema),
                             .part_count = schema->part_count,
                             .file = output->id};
     snprintf(writer->id, sizeof writer->id, "%016" PRIx64, output->id);
@@ -103,16 +103,10 @@ void rh_i_writer_destroy(rh_i_writer **writer)
     *writer = NULL;
 }
 
-void rh_i_writer_set_first_id(rh_i_writer *writer, int64_t first_id)
-{
-    writer->first_id = first_id;
-}
-
 rh_status rh_i_writer_revise(rh_i_writer *writer, const rh_dataset *base, rh_i_is_new_fn is_new,
                              const void *user)
 {
     writer->base = base;
-    writer->first_id = base->first_id;
     writer->version = RH_I_REVISED_FORMAT;
     rh_status status =
         rh_i_revision_plan(base, writer->file, is_new, user, &writer->parts, &writer->revision);
@@ -147,7 +141,7 @@ size_t rh_i_writer_part_memory(size_t arrays)
 static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_stored *arrays,
                                 int64_t *offsets)
 {
-    enum { OF_PARTS = 4, OF_META = 6, MOST = 8 };
+    enum { OF_PARTS = 4, OF_META = 6, MOST = 7 };
     rh_i_label labels[MOST] = {
         {RH_I_LABEL_FORMAT, RH_I_FORMAT_NAME, 0}, {RH_I_LABEL_VERSION, NULL, writer->version},
         {RH_I_LABEL_ID, writer->id, 0},           {RH_I_LABEL_PART, NULL, part},
@@ -156,8 +150,6 @@ static rh_status write_skeleton(const rh_i_writer *writer, int part, const rh_i_
     size_t label_count = part == RH_I_META ? OF_META : OF_PARTS;
     if (part == RH_I_META && writer->base)
         labels[label_count++] = (rh_i_label){RH_I_LABEL_PARTS_ID, writer->base->parts_id, 0};
-    if (part == RH_I_META && writer->first_id > 0)
-        labels[label_count++] = (rh_i_label){RH_I_LABEL_FIRST_ID, NULL, writer->first_id};
     return rh_i_skeleton_write(file_of(writer, part)->path, labels, label_count, arrays,
                                manifest_of(writer, part)->count + 1, offsets);
 }

@@ -15,9 +15,6 @@ rh_status rh_i_writer_create(const rh_i_output *output, const rh_schema *schema,
                              int64_t cut_edges, rh_i_writer **out);
 void rh_i_writer_destroy(rh_i_writer **writer);
 
-/* Before any file is started: record the --first-id of the input. A revision has its base's. */
-void rh_i_writer_set_first_id(rh_i_writer *writer, int64_t first_id);
-
 /* Before any file is started: write only what is new, and keep all else of base. The two schemas
  * may differ only in attributes and sets. Starting a part then links its files of base into the
  * folder, and starting RH_I_META fills it. base is borrowed; for RH_I_META its books are loaded.

@@ -237,6 +237,7 @@ static rh_status describe_type(rh_i_base *base, const rh_i_type *stored, rh_i_in
     if (status != RH_OK)
         return status;
     type->count = info->count;
+    type->first_id = stored->first_id;
     if (info->has_keys)
         status = describe_keys(base, info, &type->keys);
     if (status == RH_OK && info->kind == RH_EDGE)
@@ -257,7 +258,6 @@ rh_status rh_i_base_describe(rh_i_base *base, const rh_i_task *task, rh_i_input_
     rh_dataset *dataset = base->dataset;
     const rh_schema *schema = dataset->schema;
     base->task = base->progress.task = task;
-    graph->first_id = dataset->first_id;
     base->parts = rh_i_alloc((size_t)schema->part_count, sizeof *base->parts);
     rh_status status =
         base->parts ? rh_i_dataset_load_books(dataset, RH_I_LOAD_MAPPED) : RH_ERR_NOMEM;

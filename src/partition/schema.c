@@ -24,6 +24,8 @@ static rh_status describe_type(const rh_i_partition_job *job, int index)
                                .target = type->target,
                                .has_keys = type->keys != NULL};
     rh_status status = rh_i_schema_add_type(job->schema, &info);
+    if (status == RH_OK)
+        job->schema->types[index].first_id = type->first_id;
     for (int i = 0; status == RH_OK && i < type->attrs.count; i++)
         status = describe_attr(job->schema, index, &type->attrs.items[i]);
     for (int i = 0; status == RH_OK && i < type->sets.count; i++)

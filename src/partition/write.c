@@ -138,8 +138,6 @@ rh_status rh_i_job_write_files(rh_i_partition_job *job, const rh_i_output *outpu
         job->keeps_owners ? job->base.dataset->method : rh_i_method_name(job->method);
     rh_status status =
         rh_i_writer_create(output, job->schema, method, job->cut_edges, &job->writer);
-    if (status == RH_OK)
-        rh_i_writer_set_first_id(job->writer, job->input.first_id);
     if (status == RH_OK && job->is_revision)
         status = rh_i_writer_revise(job->writer, job->base.dataset, is_new, job);
     if (status == RH_OK)

@@ -9,22 +9,8 @@
 #include "sample/pick.h"
 #include "store/graph/graph.h"
 
-static const char EDGES[] = "-edges";
-static const char LINKS[] = "-links";
-
-/* The NAME of a mask that is called split-NAME and then suffix; else empty. */
-static rh_i_bytes split_of(const rh_attr *attr, const char *suffix)
-{
-    const rh_attr_info *info = &attr->info;
-    size_t length = strlen(info->name);
-    size_t before = strlen(RH_I_SPLIT_PREFIX);
-    size_t around = before + strlen(suffix);
-    bool is_mask = info->type->kind == RH_EDGE && info->dtype == RH_BOOL && info->row_bytes == 1;
-    if (!is_mask || length <= around || strncmp(info->name, RH_I_SPLIT_PREFIX, before) != 0 ||
-        strcmp(info->name + length - strlen(suffix), suffix) != 0)
-        return (rh_i_bytes){0};
-    return (rh_i_bytes){info->name + before, length - around};
-}
+static const char EDGES[] = RH_I_SPLIT_EDGES;
+static const char LINKS[] = RH_I_SPLIT_LINKS;
 
 /* A type's mask of a split, or if that is NULL, of any. NULL if it has none. */
 static const rh_attr *find_mask(const rh_graph *graph, const rh_type_info *type, const char *split,
@@ -32,7 +18,7 @@ static const rh_attr *find_mask(const rh_graph *graph, const rh_type_info *type,
 {
     for (int i = 0; i < type->attr_count; i++) {
         const rh_attr *attr = rh_i_graph_attr(graph, type->index, i);
-        rh_i_bytes name = split_of(attr, suffix);
+        rh_i_bytes name = rh_i_split_of(&attr->info, suffix);
         if (name.size > 0 &&
             (!split || (name.size == strlen(split) && memcmp(name.data, split, name.size) == 0)))
             return attr;
@@ -51,7 +37,7 @@ static rh_status refuse_split(const rh_graph *graph, const rh_type_info *type, c
     rh_i_buffer names = {0};
     rh_status status = RH_OK;
     for (int i = 0; i < type->attr_count && status == RH_OK; i++) {
-        rh_i_bytes name = split_of(rh_i_graph_attr(graph, type->index, i), EDGES);
+        rh_i_bytes name = rh_i_split_of(&rh_i_graph_attr(graph, type->index, i)->info, EDGES);
         if (name.size > 0)
             status = rh_i_buffer_print(&names, "%s%.*s", names.size > 0 ? ", " : "", (int)name.size,
                                        name.data);

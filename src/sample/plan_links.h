@@ -2,16 +2,10 @@
 #ifndef RH_SAMPLE_PLAN_LINKS_H
 #define RH_SAMPLE_PLAN_LINKS_H
 
+#include "format/splits.h"
 #include "sample/plan.h"
 
 enum { RH_I_RELATION_LIMIT = 1 << 24 }; /* A seed's relation is below this. */
-
-/* Splits are edge attributes. Each has two masks, split-NAME-edges and split-NAME-links, and all
- * share the three attributes below, where a type has them. */
-#define RH_I_SPLIT_PREFIX "split-"
-#define RH_I_SPLIT_LABEL RH_I_SPLIT_PREFIX "label"
-#define RH_I_SPLIT_TIME RH_I_SPLIT_PREFIX "time"
-#define RH_I_SPLIT_BLANK RH_I_SPLIT_PREFIX "blank" /* True for links with no other values. */
 
 /* Whether some split has a mask on an edge type. */
 bool rh_i_type_is_split(const rh_graph *graph, const rh_type_info *type);

@@ -65,7 +65,7 @@ def test_commands(small):
     assert (info["graphs"], info["nodes"], info["edges"], info["cut_edges"]) == (4, 6, 4, 0)
     assert info["node_types"]["graph"]["sets"] == {"train": 2}
     assert list(info["node_types"]["graph"]["attributes"]) == ["y"]
-    assert info["format_version"] == 1
+    assert info["format_version"] == 2
     assert "4 graphs, 6 nodes" in run(RANKHOP, "info", small).stdout
     assert "every graph" in run(RANKHOP, "verify", small).stdout
     timed = ("--batches", 2, "--steps", 2, "--max-nodes", 3)

@@ -231,6 +231,16 @@ def test_a_first_id_is_not_forgotten_and_an_empty_table_is_no_change():
     assert updated("--edges e.csv --first-id 1")[f"{EDGES}.edge_index"][0] == [0, 1, 0, 1]
 
 
+def test_each_type_has_its_own_first_id():
+    write(e="user,item 1,1 2,2")
+    edges = "--edges user__buys__item=e.csv"
+    imported(f"{edges} --first-id user=1")
+    assert "give --first-id user=1" in refusal(f"{edges} --first-id item=0", 2)
+    assert "give --first-id item=0" in refusal(f"{edges} --first-id 1", 2)
+    after = updated(f"{edges} --first-id user=1")
+    assert after["user__buys__item.edge_index"] == [[0, 1, 0, 1], [1, 2, 1, 2]]
+
+
 def test_version_1_is_updated():
     before = contents(shutil.copytree(FROZEN, Path("graph")))
     write(z=np.arange(7), likes=[[0, 6, 3], [1, 2, 3]])
@@ -267,6 +277,7 @@ def test_link_splits_need_their_masks():
         "a", edge_index=[[1, 2, 3], [0, 0, 0]], **{f"{EDGES}.{k}": v for k, v in masks.items()}
     )
     imported("a.npz")
+    assert ask("info", "graph")["format_version"] == 2  # Release 1.0 would follow held-out links.
     write(e=[[4], [0]])
     assert "'split-a-edges' has no row" in refusal("--edges e.npy")
     updated("--edges e.npy --fill split-a-edges=1 --fill split-a-links=0")

@@ -37,6 +37,7 @@ typedef struct rh_i_input_type {
     rh_i_named_list sets; /* Ids, as given. */
     rh_i_array *keys;     /* NULL, or count distinct texts: RH_UINT8 rows, padded with zeros. */
     rh_i_array *map;      /* NULL, or count RH_INT64 part numbers, as given. */
+    int64_t first_id;     /* The --first-id with which it was first read, or 0. */
 
     /* Edge types only. */
     int source, target;            /* Indexes among the node types. */
@@ -47,7 +48,6 @@ typedef struct rh_i_input_type {
 typedef struct rh_i_input_graph {
     int type_count[2];
     rh_i_input_type **types[2];
-    int64_t first_id; /* The largest --first-id with which a type was first read, or 0. */
 } rh_i_input_graph;
 
 /* The index of a type, or -1. */

@@ -62,29 +62,38 @@ rh_status rh_i_id_usage_each(const rh_i_staging *staging, const rh_i_input_type 
     return status;
 }
 
-/* An update cannot be undone, and would take the next file of the same source one node off. */
-static rh_status check_no_first_id(const rh_i_staging *staging, const rh_i_input_type *type,
-                                   const rh_i_array *ids)
+static bool records_first_ids(const rh_i_input_graph *graph)
 {
-    const int64_t first_id = staging->graph->first_id;
-    if (!type->is_stored || first_id == 0 || rh_i_input_has(staging->input, RH_I_FIRST_ID))
-        return RH_OK;
-    return rh_i_fail(RH_ERR_ARGUMENT,
-                     "%s: the data set was imported with --first-id %" PRId64
-                     "; give that again, or --first-id 0 if these ids are its row numbers",
-                     rh_i_array_label(ids), first_id);
+    for (int i = 0; i < graph->type_count[RH_NODE]; i++)
+        if (graph->types[RH_NODE][i]->is_stored && graph->types[RH_NODE][i]->first_id > 0)
+            return true;
+    return false;
 }
 
-static rh_status shift_ids(const rh_i_staging *staging, const rh_i_input_type *type,
-                           rh_i_array **ids)
+/* An update cannot be undone, and would take the next file of the same source one node off. */
+static rh_status refuse_first_id(const rh_i_input_type *type, const rh_i_array *ids)
+{
+    return rh_i_fail(RH_ERR_ARGUMENT,
+                     "%s: the ids of '%s' were imported with --first-id %" PRId64
+                     "; give --first-id %s=%" PRId64 "%s",
+                     rh_i_array_label(ids), type->name, type->first_id, type->name, type->first_id,
+                     type->first_id > 0 ? ", or 0 if these are the data set's row numbers"
+                                        : ", or whatever these start at");
+}
+
+static rh_status shift_ids(const rh_i_staging *staging, rh_i_input_type *type, rh_i_array **ids)
 {
     const rh_i_setting *general = rh_i_staging_setting(staging, RH_I_FIRST_ID, NULL);
     const rh_i_setting *own = rh_i_staging_setting(staging, RH_I_FIRST_ID, type->name);
     if (!own && !general)
-        return check_no_first_id(staging, type, *ids);
+        return type->is_stored && type->first_id > 0 ? refuse_first_id(type, *ids) : RH_OK;
     const int64_t first_id = strtoll((own ? own : general)->value, NULL, 10);
-    if (type->count < 0 && first_id > staging->graph->first_id)
-        staging->graph->first_id = first_id;
+    /* Where types were imported differently, one number cannot be meant for all. */
+    if (!own && first_id > 0 && type->is_stored && type->first_id != first_id &&
+        records_first_ids(staging->graph))
+        return refuse_first_id(type, *ids);
+    if (type->count < 0)
+        type->first_id = first_id;
     return rh_i_view_from_first(ids, first_id);
 }
 
@@ -96,7 +105,7 @@ rh_status rh_i_id_usage_shift(const rh_i_staging *staging)
         /* A sparse matrix, which has extents, says itself where its indexes start. */
         for (int end = 0; status == RH_OK && end < 2 && item->ids[end] && !item->extents[0];
              end++) {
-            const rh_i_input_type *type = rh_i_staging_end(staging, item, end);
+            rh_i_input_type *type = rh_i_staging_end(staging, item, end);
             if (!type->keys)
                 status = shift_ids(staging, type, &item->ids[end]);
         }

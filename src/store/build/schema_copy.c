@@ -28,6 +28,8 @@ static rh_status copy_type(const rh_schema *schema, int index, const rh_attr_inf
         attrs[place >= 0 ? place : total++] = *attr;
     }
     rh_status status = rh_i_schema_add_type(copy, &type->info);
+    if (status == RH_OK)
+        copy->types[index].first_id = type->first_id;
     for (int i = 0; status == RH_OK && i < total; i++)
         status = rh_i_schema_add_attr(copy, index, &attrs[i]);
     for (int i = 0; status == RH_OK && i < type->info.set_count; i++)
