@@ -12,7 +12,8 @@ from ._ffi import Path
 from ._partition import partition
 from ._schema import EDGE, NODE, is_edge_type
 
-_DEFAULT_TYPES = {"_N": NODE, "_N:_E:_N": EDGE}
+# DGL's names for what the user left unnamed. A node type's name here cannot begin with _.
+_UNNAMED = {"_N": NODE, "_E": "to", "_U": "U", "_V": "V"}
 # Names that partition() would take for something other than an attribute.
 _RESERVED = ("edge_index", "num_nodes")
 
@@ -31,8 +32,8 @@ def import_dgl(
     config is their JSON file, or the folder that holds it. It needs DGL, and the whole graph passes
     through memory. The ids are those that DistGraph has for each type; with mapping, the result of
     partition_graph(return_mapping=True), they are those of the original graph. rename gives
-    attributes other names, as in {"feat": "x"}, or with None leaves them out. extra adds or
-    replaces arrays by name. The options are those of partition().
+    attributes other names, as in {"feat": "x"} or for one type {"user.feat": "x"}, or with None
+    leaves them out. extra adds or replaces arrays by name. The options are those of partition().
     """
     try:
         import dgl.distributed
@@ -49,8 +50,7 @@ def import_dgl(
         raise ValueError(f"{path} is not as DGL's partition_graph writes it: {error!r}") from error
     arrays = folder.finish()
     for name, values in (extra or {}).items():
-        for replaced in (name, f"{NODE}.{name}", f"{EDGE}.{name}"):
-            arrays.pop(replaced, None)
+        arrays.pop(f"{EDGE if name.startswith('edge_') else NODE}.{name}", None)
         arrays[name] = values
     partition(arrays, out, folder.parts, owners=folder.owners, **options)
 
@@ -68,7 +68,7 @@ class _Type:
 
     def __init__(self, key: str, ranges: list[Any], original: Any) -> None:
         self.key = key
-        self.name = _DEFAULT_TYPES.get(key, key.replace(":", "__"))
+        self.name = "__".join(_UNNAMED.get(word, word) for word in key.split(":"))
         if not isinstance(ranges[0], list):  # Older files list only the ends.
             ranges = list(zip([0, *ranges[:-1]], ranges, strict=True))
         self.starts, self.ends = np.array(ranges, np.int64).T
@@ -90,13 +90,14 @@ class _Type:
 
 
 def _types(ranges: dict[str, list[Any]], original: Any) -> dict[str, _Type]:
-    if original is None:
-        return {key: _Type(key, each, None) for key, each in ranges.items()}
     given = original if isinstance(original, Mapping) else dict.fromkeys(ranges, original)
     given = {key if isinstance(key, str) else ":".join(key): ids for key, ids in given.items()}
     if missing := ranges.keys() - given.keys():
         raise ValueError(f"mapping lacks the ids of {', '.join(sorted(missing))}")
-    return {key: _Type(key, each, given[key]) for key, each in ranges.items()}
+    types = {key: _Type(key, each, given[key]) for key, each in ranges.items()}
+    if len({type.name for type in types.values()}) < len(types):
+        raise ValueError(f"two of the types {', '.join(types)} would get the same name")
+    return types
 
 
 class _Folder:
@@ -112,9 +113,12 @@ class _Folder:
         self._edges = _types(self._meta["edge_map"], mapping[1] if mapping else None)
         self._arrays: dict[str, Array] = {}
         self._rows_missing: dict[str, int] = {}
-        self._sources: dict[str, str] = {}
+        self._old_names: dict[str, str] = {}
+        self._unused_renames = set(rename)
         self.owners: dict[str, Array] = {}
         for type in self._nodes.values():
+            if is_edge_type(type.name):
+                raise ValueError(f"the node type {type.name!r} has __, which parts an edge type")
             self.owners[type.name] = np.empty(type.count, np.int64)
             self.owners[type.name][type.ids] = np.repeat(range(self.parts), np.diff(type.firsts))
         for key, type in self._edges.items():
@@ -135,8 +139,10 @@ class _Folder:
         self._add_edges(part, graph)
         for types, rows in ((self._nodes, node_rows), (self._edges, edge_rows)):
             for key, values in rows.items():
-                type, _, attr = key.partition("/")
-                self._add_rows(part, types[type], attr, to_array(values))
+                # Both TYPE and NAME may have a slash of their own.
+                owners = [each for each in types if key.startswith(f"{each}/")]
+                type = max(owners, key=len, default=key)
+                self._add_rows(part, types[type], key[len(type) + 1 :], to_array(values))
 
     def _add_edges(self, part: int, graph: Any) -> None:
         """A part also holds copies of other parts' edges, whose numbers are outside its ranges."""
@@ -152,15 +158,16 @@ class _Folder:
                 row[ids[places]] = self._nodes[name].ids_of(nodes[to_ids(end)[own]])
 
     def _add_rows(self, part: int, type: _Type, attr: str, rows: Array) -> None:
-        new = self._rename.get(attr, attr)
-        self._sources.setdefault(attr, attr)
+        typed = f"{type.name}.{attr}"
+        new = self._rename.get(typed, self._rename.get(attr, attr))
+        self._unused_renames -= {typed, attr}
         if new is None:
             return
         name, ids = f"{type.name}.{new}", type.ids_in(part)
         if "." in new or new in _RESERVED or new.endswith("_idx"):
             raise ValueError(f"{new!r} cannot name an attribute; pass rename={{{attr!r}: ...}}")
-        if self._sources.setdefault(name, attr) != attr:
-            raise ValueError(f"rename gives {self._sources[name]} and {attr} the same name")
+        if self._old_names.setdefault(name, attr) != attr:
+            raise ValueError(f"rename gives {self._old_names[name]} and {attr} the same name")
         if name not in self._arrays:
             self._arrays[name] = np.empty((type.count, *rows.shape[1:]), rows.dtype)
             self._rows_missing[name] = type.count
@@ -174,8 +181,8 @@ class _Folder:
         self._rows_missing[name] -= len(ids)
 
     def finish(self) -> dict[str, ArrayLike]:
-        if unknown := self._rename.keys() - self._sources.keys():
-            raise ValueError(f"rename: {self._config} has no attribute {sorted(unknown)[0]!r}")
+        if unknown := self._unused_renames:
+            raise ValueError(f"rename: {self._config} has no attribute {min(unknown)!r}")
         arrays: dict[str, ArrayLike] = dict(self._arrays)
         for name, missing in self._rows_missing.items():
             if missing:
@@ -185,7 +192,5 @@ class _Folder:
             if name.endswith("_mask") and rows.dtype == np.uint8 and rows.max(initial=0) <= 1:
                 arrays[name] = rows.view(np.bool_)
         for type in self._nodes.values():
-            if is_edge_type(type.name):
-                raise ValueError(f"the node type {type.name!r} has __, which parts an edge type")
             arrays[f"{type.name}.num_nodes"] = np.array(type.count)
         return arrays

@@ -112,6 +112,38 @@ def test_attributes_are_renamed_dropped_and_added(world, tmp_path):
         assert_array_equal(graph.lookup("label", np.arange(100)), np.arange(100))
 
 
+def with_two_feats():
+    graph = homogeneous()
+    graph.edata["feat"] = torch.arange(600)
+    return graph
+
+
+def test_nodes_and_edges_may_share_a_name(world, tmp_path):
+    mapping = write(with_two_feats, tmp_path / "dgl")
+    cases = [
+        ("edge_attr", {"rename": {"feat": "x", "node__to__node.feat": "edge_attr"}}),
+        ("feat", {"extra": {"feat": np.zeros(100)}}),
+    ]
+    for name, options in cases:
+        rankhop.import_dgl(tmp_path / "dgl", tmp_path / name, mapping=mapping, **options)
+        with rankhop.open(tmp_path / name, world) as graph:
+            assert_array_equal(graph.lookup(("node__to__node", name), [5, 9]), [5, 9])
+
+
+def test_unnamed_types_and_slashes(world, tmp_path):
+    def make():
+        types = [("_U", "_E", "_V"), ("_U", "/film/genre", "_U")]
+        graph = dgl.heterograph({type: homogeneous().edges() for type in types})
+        graph.edges["/film/genre"].data["a/b"] = torch.arange(600)
+        return graph
+
+    mapping = write(make, tmp_path / "dgl")
+    rankhop.import_dgl(tmp_path / "dgl", tmp_path / "out", mapping=mapping)
+    with rankhop.open(tmp_path / "out", world) as graph:
+        assert set(graph.edge_types) == {"U__to__V", "U__/film/genre__U"}
+        assert_array_equal(graph.lookup("a/b", [5, 9]), [5, 9])
+
+
 def test_bad_input_is_named_and_writes_nothing(tmp_path):
     folder, out = tmp_path / "dgl", tmp_path / "out"
     nodes, edges = write(homogeneous, folder)
