@@ -139,7 +139,27 @@ START_TEST(a_failure_reaches_every_compute_rank)
 }
 END_TEST
 
-/* No test graph has numbers past 32 bits, so they are put into a batch. */
+/* Read the first bytes of a message into a new batch, and compare that with the one sent. */
+static rh_status read_back(rig *r, const rh_batch *sent, const rh_i_buffer *message, size_t size)
+{
+    rh_batch *read = NULL;
+    rh_i_wire in = {.in = {message->data, size}};
+    assert_ok(rh_i_batch_pool_take(sent->pool, &read));
+    rh_i_wire_batch(&in, read);
+    ck_assert(in.status != RH_OK || rig_digest(r, read) == rig_digest(r, sent));
+    rh_batch_release(&read);
+    return in.status;
+}
+
+static void write_batch(rh_batch *batch, rh_i_buffer *message)
+{
+    rh_i_wire out = {.out = message};
+    message->size = 0;
+    rh_i_wire_batch(&out, batch);
+    assert_ok(out.status);
+}
+
+/* No test graph has large ids, so edges get ids of every width: all alike, and then distinct. */
 static void send_whole_and_cut(rh_graph *graph, void *user)
 {
     (void)user;
@@ -149,22 +169,24 @@ static void send_whole_and_cut(rh_graph *graph, void *user)
     rig_give(&r, ids, NULL, RH_I_COUNT_OF(ids));
     r.sampler.attr_count = 0;
     rh_sampler *sampler = NULL;
-    rh_batch *sent = NULL, *read = NULL;
+    rh_batch *sent = NULL;
     assert_ok(rh_sampler_create(graph, &r.sampler, &sampler));
     assert_ok(rh_sample(sampler, &r.seeds, 0, &sent));
-    rh_i_int64s(&sent->types[0].ids)[1] = INT64_C(1) << 40;
+    rh_i_batch_type *edges = &sent->types[1];
+    ck_assert_uint_gt(rh_i_batch_count(edges), 16);
     rh_i_buffer message = {0};
-    rh_i_wire out = {.out = &message};
-    rh_i_wire_batch(&out, sent);
-    assert_ok(out.status);
-    for (size_t size = 0; size <= message.size; size += RH_I_WORD) {
-        rh_i_wire in = {.in = {message.data, size}};
-        assert_ok(rh_i_batch_pool_take(sent->pool, &read));
-        rh_i_wire_batch(&in, read);
-        ck_assert_int_eq(in.status, size < message.size ? RH_ERR_FORMAT : RH_OK);
-        ck_assert(size < message.size || rig_digest(&r, read) == rig_digest(&r, sent));
-        rh_batch_release(&read);
+    for (int bit = 0; bit < 64; bit++) {
+        size_t sizes[2];
+        for (uint64_t step = 0; step < 2; step++) {
+            for (size_t i = 0; i < rh_i_batch_count(edges); i++)
+                rh_i_int64s(&edges->ids)[i] = (int64_t)((UINT64_C(1) << bit) ^ (step * i));
+            write_batch(sent, &message);
+            assert_ok(read_back(&r, sent, &message, sizes[step] = message.size));
+        }
+        ck_assert((sizes[0] < sizes[1]) == (bit < 32)); /* Runs hold 32 bits. */
     }
+    for (size_t size = 0; size < message.size; size += RH_I_WORD)
+        ck_assert_int_eq(read_back(&r, sent, &message, size), RH_ERR_FORMAT);
     rh_i_buffer_free(&message);
     rh_batch_release(&sent);
     rh_sampler_destroy(&sampler);
