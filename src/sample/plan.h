@@ -76,7 +76,7 @@ rh_status rh_i_plan_describe(rh_i_plan *plan);
 /* Whether a batch can have edges of an edge type. */
 static inline bool rh_i_plan_follows(const rh_i_plan *plan, const rh_i_type_plan *type)
 {
-    bool follows = plan->options.subgraph == RH_SUBGRAPH_INDUCED;
+    bool follows = plan->options.subgraph == RH_SUBGRAPH_INDUCED || plan->options.sample_fn;
     for (int hop = 0; hop < plan->hops && !follows; hop++)
         follows = type->fanout[hop] != 0;
     return follows && !type->withheld;

@@ -145,11 +145,23 @@ class BatchBuilder:
         check(lib.rh_batch_builder_add_edges(self._pointer, self._name(edge_type), *lists, count))
 
     def attach(self, name: str, values: ArrayLike, type: TypeName | None = None) -> None:
-        """Give the batch a field of the function's own, in a type: by default the seeds'."""
+        """Give the batch a field of the function's own, in a type.
+
+        That is by default the seeds', or for a name that begins edge_ the only edge type.
+        """
         graph, _ = self._graph, self._pointer
+        if not isinstance(name, str):
+            raise TypeError(f"a field's name is a string, not {name!r}")
+        if type is None and name.startswith("edge_") and not is_edge_type(self._function.seed_type):
+            type = graph._type(lib.RH_EDGE, None)
         owner = self._function.seed_type if type is None else type_name(type, graph.edge_types)
         if owner not in graph.node_types + graph.edge_types:
             raise KeyError(f"the graph has no type {owner!r}")
+        if type is not None and is_edge_type(owner) and self._function.subgraph != "directional":
+            raise ValueError(
+                f"cannot attach {name!r} to edges: a subgraph that is {self._function.subgraph} "
+                "has other edges than those added"
+            )
         # With one type of each kind, PyG keeps all fields together.
         is_plain = len(graph.node_types) == 1 and len(graph.edge_types) <= 1
         taken = [*self._function.attrs, *(each for each in self._attached if each != (owner, name))]
@@ -168,11 +180,17 @@ class SampleFn:
     """A function as C knows it: by a number, since an abandoned loader's threads may outlive it."""
 
     def __init__(
-        self, function: Callable[..., Any], graph: Graph, seed_type: str, attrs: list[Any]
+        self,
+        function: Callable[..., Any],
+        graph: Graph,
+        seed_type: str,
+        subgraph: str,
+        attrs: list[Any],
     ) -> None:
         if not callable(function):
             raise TypeError(f"sample_fn must be a function, not {type(function).__name__}")
-        self.function, self.graph, self.seed_type = function, graph, seed_type
+        self.function, self.graph = function, graph
+        self.seed_type, self.subgraph = seed_type, subgraph
         self.attrs = [(attr.type, attr.name) for attr in attrs]
         #: By key, the fields of the batches that are not yet delivered.
         self.attached: dict[int, dict[tuple[str, str], Array]] = {}
@@ -197,6 +215,10 @@ class SampleFn:
         error = self.error
         if error is not None and describe(error).partition("> ")[2][:200] in describe(failure):
             failure.__cause__ = error
+
+    def begin_pass(self) -> None:
+        self.attached.clear()
+        self.error = None
 
 
 @callback(on_error=lib.RH_ERR_HANDLER)

@@ -237,7 +237,7 @@ class Loader(ClosedTogether):
         if self.batch_sampler is not None:
             self._list_batches(self.batch_sampler)
         if self._plan.sample_fn is not None:
-            self._plan.sample_fn.attached.clear()
+            self._plan.sample_fn.begin_pass()
         with self._reading() as pointer:
             if resume is None:
                 check(lib.rh_loader_start(pointer, self.epoch, 0))

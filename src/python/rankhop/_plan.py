@@ -112,7 +112,10 @@ class Plan:
         self.negatives = negatives
         self.split, self.relation_attr = split, relation_attr
         self.disjoint = disjoint or time_attr is not None
-        self.directional = subgraph == "directional"
+        self.directional, self.bidirectional = (
+            subgraph == "directional",
+            subgraph == "bidirectional",
+        )
         self.out, self.ppr = direction == "out", draw == "ppr"
         self.degrees, self.degree_weight_attr = degrees, degree_weight_attr
         self._kept: list[Any] = []
@@ -135,7 +138,7 @@ class Plan:
         }
         self.sample_fn = None
         if sample_fn is not None:
-            self.sample_fn = SampleFn(sample_fn, graph, self.seed_type, self.attrs)
+            self.sample_fn = SampleFn(sample_fn, graph, self.seed_type, subgraph, self.attrs)
             self._fields |= self.sample_fn.fields
         #: The attributes that batches leave out, since each would pass for a field of the seeds.
         self.hidden = self._field_names() if attrs is None else set()

@@ -97,13 +97,52 @@ def test_a_transform_that_changes_nothing(either, negatives):
         assert len(rankhop.pyg.blocks(batch)) == 2
 
 
-def test_a_transform_that_fails_on_one_rank_fails_on_all(world, homogeneous):
-    def transform(out):
-        return None if world.rank == 1 else out
+def past_the_last_node(out):
+    out.node[-1] = 60
+    return out
 
-    loader = rankhop.pyg.NeighborLoader(homogeneous[1], [1], transform_sampler_output=transform)
-    with pytest.raises(TypeError, match="must return a SamplerOutput"):
-        next(iter(loader))
+
+@pytest.mark.parametrize("serving_threads", [0, 1])
+def test_a_transform_that_fails_on_one_rank_fails_on_all(homogeneous, shared, serving_threads):
+    mistakes = [
+        (lambda out: None, [], TypeError, "must return a SamplerOutput"),
+        (past_the_last_node, ["x"], IndexError, "the id 60"),
+    ]
+    with rankhop.World(serving_threads=serving_threads) as world:
+        graph = rankhop.open(shared / "homogeneous", world)
+        for mistake, attrs, kind, text in mistakes:
+            transform = mistake if world.rank == 1 else lambda out: out
+            options = {"attrs": attrs, "transform_sampler_output": transform}
+            with rankhop.pyg.NeighborLoader(graph, [1], **options) as loader:
+                batches = iter(loader)
+                with pytest.raises(kind, match=text):
+                    next(batches)
+
+
+def reverse_the_nodes(out):
+    out.node = {type: ids.flip(0) for type, ids in out.node.items()}
+    return out
+
+
+def test_a_transform_is_refused_where_it_would_leave_fields_stale(heterogeneous):
+    graph = heterogeneous[1]
+
+    def first(transform, loader=rankhop.pyg.NeighborLoader, fanout=(-1,), **options):
+        options |= {"batch_size": 10, "transform_sampler_output": transform}
+        return next(iter(loader(graph, fanout, "user", **options)))
+
+    anchors = {"loader": rankhop.pyg.AnchorLoader, "positive_type": BUYS}
+    assert first(keep_even_edges, **anchors)[BUYS].edge_label_index.numel() > 0
+    assert first(keep_even_edges, subgraph_type="bidirectional", attrs=["x"]).num_edges > 0
+    for text, transform, options in [
+        ("with anchors", reverse_the_nodes, anchors),
+        ("with degrees", reverse_the_nodes, {"degrees": True}),
+        ("ids of another type", keep_even_edges, {"subgraph_type": "bidirectional"}),
+        ("draw ppr", keep_even_edges, {"draw": "ppr"}),
+        ("sample_fn", keep_even_edges, {"fanout": [], "sample_fn": print}),
+    ]:
+        with pytest.raises(ValueError, match=text):
+            first(transform, **options)
 
 
 def test_the_graph_saint_example_learns(world, write, real_data):

@@ -49,7 +49,7 @@ def test_out_edges_keep_their_stored_direction(graph):
         assert_same(batch, expected, ("num_sampled_nodes", "num_sampled_edges"))
 
 
-def test_anchors_come_with_their_labels(typed):
+def test_anchors_come_with_their_labels(typed, caplog):
     def sellers(builder):
         drawn = builder.draw(builder.nodes("user"), -1, plain.SOLD)
         items = builder.add_nodes(drawn.neighbors, "item")
@@ -57,6 +57,7 @@ def test_anchors_come_with_their_labels(typed):
 
     options = {"positive_type": plain.BUY, "max_positives": 2, "batch_size": 3}
     own = list(rankhop.Loader(typed, sample_fn=sellers, **options))
+    assert any(typed.world.all_gather("the labels' reverses" in caplog.text))
     for batch, expected in zip(own, rankhop.Loader(typed, [-1], **options), strict=True):
         assert_same(batch, expected, ("num_sampled_nodes", "num_sampled_edges"))
     peek = rankhop.Loader(typed, sample_fn=lambda b: b.draw([0], 1, plain.BUY), **options)
@@ -93,7 +94,7 @@ def test_links_and_types(typed):
 def by_number(graph, **options):
     loader = rankhop.Loader(graph, attrs=["x"], batch_size=7, dealing="global", **options)
     own = {
-        batch.key: [batch.n_id, batch.edge_index, batch.x, batch.fields["node"].get("edge_weight")]
+        batch.key: [batch.n_id, batch.edge_index, batch.x, getattr(batch, "edge_weight", None)]
         for batch in loader
         if batch.seed_count
     }
@@ -156,6 +157,14 @@ def test_one_ranks_exception_takes_the_batchs_place_on_all(graph, prefetch, mist
         with pytest.raises(kind, match=text) as caught:
             next(batches)
     assert (caught.value.__cause__ is not None) == (graph.world.rank == 4 % graph.world.size)
+
+
+def test_fields_of_edges_need_the_edges_that_were_added(graph):
+    options = {"sample_fn": random_walks.most_visited, "attrs": []}
+    edges = rankhop.Sampler(graph, **options).sample([1, 2])[graph.edge_types[0]]
+    assert len(edges.edge_weight) == len(edges.e_id) > 0
+    with pytest.raises(ValueError, match="cannot attach 'edge_weight' to edges"):
+        rankhop.Sampler(graph, subgraph="bidirectional", **options).sample([1, 2])
 
 
 def test_a_builder_ends_with_its_call(graph):

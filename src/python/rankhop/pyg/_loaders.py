@@ -21,7 +21,7 @@ from ._convert import is_homogeneous, to_data
 from ._device import Device
 from ._feeder import Feeder
 from ._index import IndexSampler
-from ._sampler_output import transform_structure
+from ._sampler_output import check_transformable, transform_structure
 from ._stores import GraphStore
 
 # They tune worker processes or promise an order of edges, and change no batch.
@@ -149,10 +149,8 @@ class _PyGLoader(Loader):
             if input_id is not None:
                 self._input_id = _check_input_id(to_ids(input_id), seeds["seeds"])
             options = _loader_options(**arguments)
-            if transform_sampler_output is not None and device_cache_bytes:
-                raise ValueError(
-                    "transform_sampler_output cannot be combined with device_cache_bytes"
-                )
+            if transform_sampler_output is not None:
+                check_transformable(options, device_cache_bytes)
             if device is not None:
                 self._feeder = Feeder(Device(device), device_cache_bytes)
             elif device_cache_bytes:
@@ -229,7 +227,7 @@ class _PyGLoader(Loader):
             view.fields = batch.fields | {self._plan.seed_type: seeds}
         if self._transform_output is not None:
             transform_structure(
-                self._transform_output, view, self.graph, self._plan, self._homogeneous
+                self._transform_output, view, self.graph, self._plan, solo=self._dealt[0]
             )
         if self._feeder is None:
             batch._data = partial(to_data, view, self._homogeneous)

@@ -8,11 +8,12 @@ from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
 
 from .._arrays import Array, ids_memory, memory, to_array, to_ids
 from .._batch import Batch
-from .._ffi import check, lib
+from .._ffi import check, ffi, lib
 from .._graph import Graph
+from .._loader import creating
 from .._plan import Plan
 from .._schema import EDGE, NODE, end_types, is_edge_type, type_name
-from ._convert import pyg_type, to_tensor
+from ._convert import is_homogeneous, pyg_type, to_tensor
 
 Fields = dict[str, dict[str, Any]]
 
@@ -21,34 +22,57 @@ _OF_NODES = {"node": "n_id", "batch": "batch", "num_sampled_nodes": "num_sampled
 _OF_EDGES = {"edge": "e_id", "num_sampled_edges": "num_sampled_edges"}
 
 
+def check_transformable(options: dict[str, Any], device_cache_bytes: int) -> None:
+    """Refuse batches whose rows cannot be fetched again, or that a SamplerOutput cannot hold."""
+    others = {
+        "device_cache_bytes": device_cache_bytes,
+        "the draw ppr": options.get("draw") == "ppr",
+        "sample_fn, which can make the change itself": options.get("sample_fn"),
+    }
+    for name, is_set in others.items():
+        if is_set:
+            raise ValueError(f"transform_sampler_output cannot be combined with {name}")
+
+
 def transform_structure(
-    function: Callable[[Any], Any], batch: Batch, graph: Graph, plan: Plan, homogeneous: bool
+    function: Callable[[Any], Any], batch: Batch, graph: Graph, plan: Plan, solo: bool
 ) -> None:
-    """Replace a batch's fields. Collective as a lookup is, if it carries any attribute."""
+    """Replace a batch's fields. Collective, unless solo."""
     carried = [i for i, attr in enumerate(plan.attrs) if (attr.type, attr.name) in batch._rows]
-    if not carried:
-        _replace_structure(function, batch, plan, homogeneous)
-        return
-    with graph._handle:
-        with graph.world._together():
-            changed = _replace_structure(function, batch, plan, homogeneous)
-            fetches = [_renew_rows(batch, plan, index, changed) for index in carried]
-        check(lib.rh_lookup_many(fetches, len(fetches)))
+    with creating(graph, solo):
+        changed = _replace_structure(function, batch, plan, is_homogeneous(graph))
+        fetches = [_renew_rows(batch, graph, plan, index, changed) for index in carried]
+    if not solo:
+        graph.world.barrier()  # Where the others learn of an exception above.
+    if fetches:
+        with graph._handle:
+            check(lib.rh_lookup_many(fetches, len(fetches)))
 
 
-def _renew_rows(batch: Batch, plan: Plan, index: int, changed: set[str]) -> tuple[Any, ...]:
+def _renew_rows(
+    batch: Batch, graph: Graph, plan: Plan, index: int, changed: set[str]
+) -> tuple[Any, ...]:
     """An rh_fetch for an attribute, which is empty unless the ids of its type have changed."""
     attr = plan.attrs[index]
     fields, key = batch.fields[attr.type], (attr.type, attr.name)
-    ids = np.empty(0, np.int64)
-    is_stale = attr.type in changed and fields.get(attr.name) is batch._rows[key]
-    if is_stale:
-        ids = fields.get("n_id", fields.get("e_id", ids))
+    ids = None
+    if attr.type in changed and fields.get(attr.name) is batch._rows[key]:
+        ids = fields.get("e_id" if is_edge_type(attr.type) else "n_id")
         del fields[attr.name]
-    rows = np.empty((len(ids), *attr.row_shape), attr.dtype)
-    if is_stale and ("n_id" in fields or "e_id" in fields):
-        fields[attr.name] = batch._rows[key] = rows
-    return plan.pointers[index], ids_memory(ids), len(ids), memory(rows)
+    if ids is None:
+        return plan.pointers[index], ffi.NULL, 0, ffi.NULL
+    if plan.bidirectional and is_edge_type(attr.type) and len(plan.edge_types) > 1:
+        raise ValueError(
+            f"transform_sampler_output cannot change the edges of {attr.type} in a bidirectional "
+            f"subgraph, where some may have the ids of another type; leave {attr.name} out of attrs"
+        )
+    count = graph._counts[attr.type]
+    if (outside := ids[(ids < 0) | (ids >= count)]).size:
+        raise IndexError(
+            f"transform_sampler_output gave the id {outside[0]}, but {attr.type} has {count} ids"
+        )
+    fields[attr.name] = batch._rows[key] = np.empty((len(ids), *attr.row_shape), attr.dtype)
+    return plan.pointers[index], ids_memory(ids), len(ids), memory(fields[attr.name])
 
 
 def _metadata_places(plan: Plan) -> list[list[tuple[str, str]]]:
@@ -154,8 +178,10 @@ def _replace_structure(
         return any(f in old and not np.array_equal(old[f], new.get(f, [-2])) for f in fields)
 
     changed = {name for name in before if differ(name, "n_id", "e_id")}
-    if plan.degrees and changed & set(plan.node_types):
-        raise ValueError("with degrees, transform_sampler_output cannot change the nodes")
+    # These go by the nodes' positions, and the function does not see them.
+    for option, is_set in {"degrees": plan.degrees, "anchors": plan.label_types[0]}.items():
+        if is_set and changed & set(plan.node_types):
+            raise ValueError(f"with {option}, transform_sampler_output cannot change the nodes")
     if any(differ(name, "n_id", "edge_index") for name in before):
         batch._layouts = {}
         batch._no_blocks = "the batch has no blocks, as transform_sampler_output changed it"
