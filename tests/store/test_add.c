@@ -143,12 +143,40 @@ START_TEST(other_types_are_added_and_loaders_see_the_sums)
 }
 END_TEST
 
+static void open_again(rh_graph *graph, void *path)
+{
+    rh_graph *again = NULL;
+    const rh_attr *first = NULL, *second = NULL;
+    int64_t found[2];
+    assert_ok(rh_graph_open(rh_graph_world(graph), path, NULL, &again));
+    assert_ok(rh_graph_create_attr(graph, NULL, "sums", RH_INT64, 0, NULL, &first));
+    assert_ok(rh_attr_add(first, every_id, 1, &(int64_t){1}));
+    assert_ok(rh_graph_create_attr(again, NULL, "sums", RH_INT64, 0, NULL, &second));
+    assert_ok(rh_attr_add(second, every_id, 1, &(int64_t){10}));
+    assert_ok(rh_lookup(second, every_id, 1, &found[1]));
+    assert_ok(rh_attr_drop(second));
+    assert_ok(rh_lookup(first, every_id, 1, &found[0]));
+    ck_assert_int_eq(found[0], size_of(graph));
+    ck_assert_int_eq(found[1], 10 * size_of(graph));
+}
+
+START_TEST(a_graph_that_is_open_twice_has_separate_rows)
+{
+    plain_graph *plain = plain_graph_create(PLAIN_RANDOM, NODES, 150, 9);
+    char *path = strdup(write_plain(plain, 2));
+    on_some_ranks(_i, 2, path, open_again, path);
+    free(path);
+    plain_graph_destroy(plain);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     for (rh_id id = 0; id < NODES; id++)
         every_id[id] = id;
     tcase_add_loop_test(tests, floats_are_summed_in_a_fixed_order, 0, 2);
     tcase_add_loop_test(tests, other_types_are_added_and_loaders_see_the_sums, 0, 2);
+    tcase_add_loop_test(tests, a_graph_that_is_open_twice_has_separate_rows, 0, 2);
 }
 
 int main(int argc, char **argv)

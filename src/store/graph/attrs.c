@@ -46,9 +46,9 @@ static uint64_t tag_of(const rh_attr_info *info)
                           : tag;
 }
 
-static void enlist(rh_graph *graph, views *new, const rh_attr_info *info, int index)
+static void enlist(rh_graph *graph, views *new, const rh_attr_info *info, int index, uint64_t tag)
 {
-    new->stored = (rh_attr){*info, &new->stored.info, graph, index, tag_of(info), new};
+    new->stored = (rh_attr){*info, &new->stored.info, graph, index, tag, new};
     size_t width = info->row_bytes / rh_dtype_size(info->dtype);
     for (rh_dtype dtype = RH_FLOAT16; dtype <= RH_FLOAT64; dtype++) {
         rh_attr *view = &new->as[dtype - RH_FLOAT16];
@@ -82,8 +82,9 @@ rh_status rh_i_attrs_create(rh_graph *graph)
         int count = schema->types[type].info.attr_count;
         if (!(attrs->stored[type] = rh_i_alloc((size_t)count, sizeof(views))))
             return RH_ERR_NOMEM;
+        const rh_attr_info *infos = schema->types[type].attrs;
         for (int index = 0; index < count; index++)
-            enlist(graph, &attrs->stored[type][index], &schema->types[type].attrs[index], index);
+            enlist(graph, &attrs->stored[type][index], &infos[index], index, tag_of(&infos[index]));
     }
     return RH_OK;
 }
@@ -128,6 +129,27 @@ static const rh_attr *attr_of_type(const rh_graph *graph, const rh_type_info *ty
     return NULL;
 }
 
+static bool has_tag(const void *open_graph, const void *wanted)
+{
+    const rh_graph *graph = open_graph;
+    const rh_attr *attr = wanted;
+    const rh_attr *each = NULL;
+    while (graph->digest == attr->graph->digest && (each = rh_i_attrs_next_created(graph, each)))
+        if (each->tag == attr->tag)
+            return true;
+    return false;
+}
+
+/* Servers know created rows by their tag, and compute ranks may have one graph open twice. The tag
+ * of a graph that was closed is used again, which frees the rows that it left. */
+static uint64_t free_tag(rh_graph *graph, const rh_attr_info *info)
+{
+    rh_attr attr = {.graph = graph, .tag = tag_of(info)};
+    while (rh_i_world_any_finalizer(graph->world, graph->finalizer.destroy, has_tag, &attr))
+        attr.tag++;
+    return attr.tag;
+}
+
 rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_attr **out)
 {
     if (rh_i_dtype_is_narrow(info->dtype))
@@ -149,7 +171,7 @@ rh_status rh_i_attrs_add(rh_graph *graph, const rh_attr_info *info, const rh_att
         new->shape[axis] = info->shape[axis];
     copy.name = new->name;
     copy.shape = new->shape;
-    enlist(graph, new, &copy, -1);
+    enlist(graph, new, &copy, -1, free_tag(graph, &copy));
     *out = &new->stored;
     return RH_OK;
 }

@@ -195,6 +195,17 @@ size_t rh_i_world_finalizers(rh_world *world, void (*destroy)(void *object), voi
     return count;
 }
 
+bool rh_i_world_any_finalizer(rh_world *world, void (*destroy)(void *object),
+                              bool (*test)(const void *object, const void *user), const void *user)
+{
+    pthread_mutex_lock(&world->mutex);
+    const rh_i_finalizer *finalizer = LIST_FIRST(&world->finalizers);
+    while (finalizer && !(finalizer->destroy == destroy && test(finalizer->object, user)))
+        finalizer = LIST_NEXT(finalizer, link);
+    pthread_mutex_unlock(&world->mutex);
+    return finalizer != NULL;
+}
+
 /* Stopping one finalizer may detach others, so each search starts afresh. */
 static rh_i_finalizer *next_to_stop(rh_world *world)
 {

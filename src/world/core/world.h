@@ -80,4 +80,9 @@ void rh_i_world_detach(rh_world *world, rh_i_finalizer *finalizer);
 size_t rh_i_world_finalizers(rh_world *world, void (*destroy)(void *object), void **objects,
                              size_t capacity);
 
+/* Whether any such object passes a test. None is detached meanwhile, so test must not call the
+ * world. */
+bool rh_i_world_any_finalizer(rh_world *world, void (*destroy)(void *object),
+                              bool (*test)(const void *object, const void *user), const void *user);
+
 #endif
