@@ -83,14 +83,16 @@ static rh_status refresh_batch(const rh_i_refresh *refresh, rh_batch *batch)
         if (!attr)
             continue;
         const rh_i_batch_type *type = &batch->types[plan->attrs[index / 2]->info.type->index];
-        const rh_i_buffer *ids = attr->info.type->kind == RH_NODE ? &type->ids
-                                 : index % 2 == 0                 ? &type->addresses
-                                                                  : &type->mirrored;
+        /* A batch of whole graphs has no addresses of its edges. */
+        bool by_address = attr->info.type->kind == RH_EDGE && !plan->options.whole_graphs;
+        const rh_i_buffer *ids = !by_address      ? &type->ids
+                                 : index % 2 == 0 ? &type->addresses
+                                                  : &type->mirrored;
         rh_fetch fetch = {attr, rh_i_int64s(ids), rh_i_batch_count(type),
                           rh_batch_rows(batch, index / 2)};
-        rh_i_lookup lookup = {
-            plan->graph, signature.call,           &fetch,
-            1,           .edges_by_address = true, .distinct = !plan->options.disjoint};
+        rh_i_lookup lookup = {plan->graph, signature.call, &fetch, .count = 1};
+        lookup.edges_by_address = by_address;
+        lookup.distinct = !plan->options.disjoint;
         status = rh_i_lookup_run(refresh->channel, &lookup, RH_OK);
     }
     return status;

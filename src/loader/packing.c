@@ -35,8 +35,6 @@ rh_status rh_i_packing_check(const rh_loader_options *options, bool whole_graphs
 
 rh_status rh_i_packing_describe(const rh_loader_options *options, rh_i_buffer *settings)
 {
-    if (!first_set(options))
-        return RH_OK;
     return rh_i_buffer_print(settings, "max_nodes: %zu\nmax_edges: %zu\nbalance: %d\n",
                              options->max_nodes, options->max_edges, options->balance);
 }

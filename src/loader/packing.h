@@ -22,7 +22,7 @@ typedef struct rh_i_packing {
 /* Refuse the options that a loader cannot have with whole graphs, or without them. */
 rh_status rh_i_packing_check(const rh_loader_options *options, bool whole_graphs);
 
-/* Append the lines by which ranks compare these options. There are none unless one is set. */
+/* Append the lines by which ranks compare these options. */
 rh_status rh_i_packing_describe(const rh_loader_options *options, rh_i_buffer *settings);
 
 /* Complete a packing whose pointers are set, or zero it if the options need none, and mix what its

@@ -379,7 +379,8 @@ static void refuse(rh_graph *graph, void *user)
              (int)(plain.ptr[large + 1] - plain.ptr[large]));
     assert_refused(given.options.max_nodes = 150, RH_ERR_LIMIT, text);
     assert_refused(given.options.max_edges = 50, RH_ERR_LIMIT, "max_edges is 50");
-    assert_refused(given.options.balance = place_in(graph)->rank == 1, RH_ERR_MISMATCH, "");
+    assert_refused(given.options.balance = place_in(graph)->rank == 1, RH_ERR_MISMATCH,
+                   "balance: 1");
     assert_refused((given.options.balance = true, given.options.dealing = RH_DEALING_LOCAL),
                    RH_ERR_ARGUMENT, "balance needs global dealing");
     assert_refused((given.options.max_nodes = 9, given.sampler.whole_graphs = false,
