@@ -405,3 +405,44 @@ rh_status rh_i_view_append(rh_i_array **array, rh_i_array *more)
     model.head.locate = locate_in_both;
     return install(array, model);
 }
+
+/* An array of RH_INT64 or RH_FLOAT64 whose elements are all the same. */
+typedef struct constant {
+    rh_i_array head;
+    int64_t bits;
+} constant;
+
+static rh_status read_constant(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    (void)first;
+    for (size_t i = 0; i < count * rh_i_array_width(array); i++)
+        memcpy((int64_t *)out + i, &((constant *)array)->bits, sizeof(int64_t));
+    return RH_OK;
+}
+
+static rh_status pad(rh_i_array **values, double value, int64_t rows, bool is_before)
+{
+    rh_i_array head = rh_i_array_like(*values);
+    head.rows = rows;
+    head.label = rh_i_array_label(*values);
+    head.read = read_constant;
+    constant *blanks = rh_i_array_create(&head, sizeof *blanks);
+    rh_i_array *padded = (rh_i_array *)blanks;
+    rh_status status =
+        blanks ? rh_dtype_convert(RH_FLOAT64, &value, 1, head.dtype, &blanks->bits) : RH_ERR_NOMEM;
+    if (status == RH_OK)
+        status = is_before ? rh_i_view_append(&padded, *values) : rh_i_view_append(values, padded);
+    if (status == RH_OK && is_before)
+        status = rh_i_array_replace(values, rh_i_array_share(padded));
+    rh_i_array_release(&padded);
+    return status;
+}
+
+rh_status rh_i_view_padded(rh_i_array **array, double value, const int64_t rows[2])
+{
+    rh_status status = RH_OK;
+    for (int end = 0; status == RH_OK && end < 2; end++)
+        if (rows[end] > 0)
+            status = pad(array, value, rows[end], end == 0);
+    return status;
+}

@@ -41,4 +41,8 @@ rh_status rh_i_view_renumbered(rh_i_array **array, const int64_t *numbers, size_
 /* The rows of *array, which may be NULL, and then those of more, which must be alike. */
 rh_status rh_i_view_append(rh_i_array **array, rh_i_array *more);
 
+/* Of RH_INT64 or RH_FLOAT64 values, with rows[0] rows of one value before them and rows[1] after.
+ */
+rh_status rh_i_view_padded(rh_i_array **array, double value, const int64_t rows[2]);
+
 #endif

@@ -73,6 +73,12 @@ def test_commands(small):
     assert figure["graphs_per_s"] > 0 and figure["checked_rows"] > 0
 
 
+def test_ranks_may_share_the_writing(small, tmp_path):
+    command = ("partition", arrays(tmp_path), "--graphs", "--out", tmp_path / "out", "--parts", 3)
+    run(RANKHOP, *command, "--parallel", ranks=3)
+    assert graphs_of(tmp_path / "out", "0,1,2,3") == graphs_of(small, "0,1,2,3")
+
+
 def test_cutting_again_keeps_graphs_whole(small, tmp_path):
     again = partition(small, tmp_path / "again", 2, "--undirected")
     (graph,) = graphs_of(again, "2")
@@ -122,6 +128,13 @@ def test_tu_folder(tmp_path):
     ]
 
 
+def test_tu_folder_says_what_is_odd(tmp_path):
+    source = tu(tmp_path, graph_labels="5\n2\n5\n2\n", edge_gt="1\n1\n0\n")
+    said = run(RANKHOP, "partition", source, "--graphs", "--out", tmp_path / "out", "--parts", 1)
+    assert "no nodes to 1 of the 4 graphs" in said.stdout
+    assert said.stdout.count("skipped") == 1 and "TOY_edge_gt.txt" in said.stdout
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
@@ -146,6 +159,15 @@ def test_ogb_labels_may_be_missing_but_not_text(tmp_path):
         (raw / f"{name}.csv").write_text(text)
     out = partition(raw.parent, tmp_path / "out", 2, "--graphs")
     assert [g["graph_attrs"]["y"] for g in graphs_of(out, "0,1")] == [[[0.5, None]], [[None, 1]]]
+    none = [[None, None]]
+    for text, labels in (
+        (",\n1,0\n", [none, [[1, 0]]]),
+        ("1,0\n,\n", [[[1, 0]], none]),
+        ("1,0\n0,1\n,\n", [[[1, 0]], [[0, 1]]]),  # As a spreadsheet ends a file.
+    ):
+        (raw / "graph-label.csv").write_text(text)
+        partition(raw.parent, out, 1, "--graphs", "--force")
+        assert [g["graph_attrs"]["y"] for g in graphs_of(out, "0,1")] == labels
     (raw / "graph-label.csv").write_text("0.5;\n;1\n")
     assert "where numbers between commas belong" in refusal(raw.parent, tmp_path, "--graphs")
 

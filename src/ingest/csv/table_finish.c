@@ -198,7 +198,7 @@ static bool is_dropped(const rh_i_csv *table, rh_i_csv_column *column)
 /* Whether a table's rows are those of an attribute, in their order. */
 static bool is_in_order(const rh_i_csv *table)
 {
-    return table->ids[0] < 0 && table->spec->role != RH_I_ROLE_MAP && !table->spec->is_bare;
+    return table->ids[0] < 0 && table->spec->role != RH_I_ROLE_MAP;
 }
 
 static rh_status add_attr(rh_i_csv *table, const rh_i_column_group *group,

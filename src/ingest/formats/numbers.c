@@ -1,6 +1,7 @@
 #include "ingest/formats/numbers.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "ingest/csv/table.h"
 
@@ -34,7 +35,7 @@ static rh_status check_last_column(rh_i_array *array)
 }
 
 rh_status rh_i_numbers_read(rh_i_staging *staging, const char *path, const char *name,
-                            rh_i_array **out)
+                            int64_t blank_rows[2], rh_i_array **out)
 {
     rh_i_file_spec spec = {.role = RH_I_ROLE_EDGE_ATTR, .name = name, .is_bare = true};
     rh_status status = rh_i_csv_read_file(staging, &spec, path);
@@ -44,6 +45,8 @@ rh_status rh_i_numbers_read(rh_i_staging *staging, const char *path, const char 
     if (last->class_count > 0)
         return rh_i_fail(RH_ERR_FORMAT, "%s holds '%.60s', where numbers between commas belong",
                          path, last->class_names[0]);
+    if (blank_rows)
+        memcpy(blank_rows, last->blank_rows, sizeof last->blank_rows);
     *out = rh_i_staging_take_values(staging);
     return check_last_column(*out);
 }

@@ -6,8 +6,9 @@
 #include "ingest/model/staging.h"
 
 /* Read one as an array, which the caller releases also after a failure. Text is refused, and so is
- * a last column with no value, which a comma at the end of every line gives. */
+ * a last column with no value, which a comma at the end of every line gives. Rows of bare commas
+ * at the start and the end are left out, and counted in blank_rows unless that is NULL. */
 rh_status rh_i_numbers_read(rh_i_staging *staging, const char *path, const char *name,
-                            rh_i_array **out);
+                            int64_t blank_rows[2], rh_i_array **out);
 
 #endif

@@ -2,6 +2,7 @@
  * union, in which each node takes the label and the split of its graph, unless --graphs keeps them
  * whole. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -26,7 +27,8 @@ typedef struct ogb {
     /* For a folder without types. */
     rh_i_array *edges, *node_counts, *edge_counts;
     int64_t node_total;
-    rh_i_named_list arrays; /* Attributes, under OGB's names. */
+    int64_t blank_labels[2]; /* Rows of bare commas above and below the graphs' labels. */
+    rh_i_named_list arrays;  /* Attributes, under OGB's names. */
 } ogb;
 
 typedef rh_status (*entry_fn)(ogb *self, const char *type, const char *path);
@@ -67,22 +69,23 @@ static rh_status skip_file(const ogb *self, const char *path)
     return rh_i_task_notice(self->staging->task, "skipped %s", path);
 }
 
-static rh_status read_table(ogb *self, const char *path, char **stem, rh_i_array **out)
-{
-    *stem = rh_i_format("%.*s", (int)table_stem(path), rh_i_base_name(path));
-    if (*stem && self->keeps_graphs)
-        return rh_i_numbers_read(self->staging, path, *stem, out);
-    rh_i_file_spec spec = {.role = RH_I_ROLE_EDGE_ATTR, .name = *stem, .is_bare = true};
-    rh_status status = *stem ? rh_i_csv_read_file(self->staging, &spec, path) : RH_ERR_NOMEM;
-    *out = status == RH_OK ? rh_i_staging_take_values(self->staging) : NULL;
-    return status;
-}
-
 static bool is_named(const char *name, const char *wanted)
 {
     for (; *name && (*name == *wanted || (*name == '_' && *wanted == '-')); name++)
         wanted++;
     return !*name && !*wanted;
+}
+
+static rh_status read_table(ogb *self, const char *path, char **stem, rh_i_array **out)
+{
+    *stem = rh_i_format("%.*s", (int)table_stem(path), rh_i_base_name(path));
+    if (*stem && self->keeps_graphs)
+        return rh_i_numbers_read(self->staging, path, *stem,
+                                 is_named(*stem, "graph-label") ? self->blank_labels : NULL, out);
+    rh_i_file_spec spec = {.role = RH_I_ROLE_EDGE_ATTR, .name = *stem, .is_bare = true};
+    rh_status status = *stem ? rh_i_csv_read_file(self->staging, &spec, path) : RH_ERR_NOMEM;
+    *out = status == RH_OK ? rh_i_staging_take_values(self->staging) : NULL;
+    return status;
 }
 
 static bool joins_graphs(const ogb *self)
@@ -105,6 +108,17 @@ static rh_status narrow_features(const ogb *self, const char *type, const char *
                : status;
 }
 
+/* Those rows are graphs with no label for any task, if the count of graphs says so. */
+static rh_status add_blank_labels(const ogb *self, rh_i_array **labels)
+{
+    const int64_t *blanks = self->blank_labels;
+    int64_t lacking = self->node_counts ? self->node_counts->rows - (*labels)->rows : 0;
+    if (lacking == 0 || lacking != blanks[0] + blanks[1])
+        return RH_OK;
+    rh_status status = rh_i_view_cast(labels, RH_FLOAT64, NULL);
+    return status == RH_OK ? rh_i_view_padded(labels, NAN, blanks) : status;
+}
+
 /* Add an attribute under the name that PyG gives it. */
 static rh_status add_attr(const ogb *self, const char *type, const char *name, rh_i_array **array)
 {
@@ -113,7 +127,9 @@ static rh_status add_attr(const ogb *self, const char *type, const char *name, r
     if (is_named(name, "graph-label") && self->keeps_graphs) {
         type = RH_I_GRAPH_TYPE;
         name = "y";
-        status = narrow_features(self, type, name, array);
+        status = add_blank_labels(self, array);
+        if (status == RH_OK)
+            status = narrow_features(self, type, name, array);
     } else if (is_named(name, "graph-label") && self->node_counts) {
         name = "graph_label";
         status = rh_i_repeat(self->staging->task, self->node_counts, self->node_total, array);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "array/cursor.h"
@@ -32,9 +33,29 @@ static rh_status read_table(const tu *self, const char *kind, const char *conten
     if (!path)
         return RH_ERR_NOMEM;
     bool exists = access(path, F_OK) == 0;
-    rh_status status = exists ? rh_i_numbers_read(self->staging, path, content, out) : RH_OK;
+    rh_status status = exists ? rh_i_numbers_read(self->staging, path, content, NULL, out) : RH_OK;
     free(path);
     return status == RH_OK && exists ? rh_i_view_cast(out, dtype, NULL) : status;
+}
+
+static rh_status count_zeros(void *zeros, int64_t first, size_t count, void *rows)
+{
+    (void)first;
+    for (size_t i = 0; i < count; i++)
+        *(int64_t *)zeros += ((const int64_t *)rows)[i] == 0;
+    return RH_OK;
+}
+
+/* The collection has no such graphs, so they may show a stray line among the labels. */
+static rh_status report_empty_graphs(const rh_i_task *task, rh_i_array *sizes)
+{
+    int64_t empty = 0;
+    rh_status status = rh_i_array_each(sizes, count_zeros, &empty);
+    if (status != RH_OK || empty == 0)
+        return status;
+    return rh_i_task_notice(task,
+                            "warning: %s gives no nodes to %" PRId64 " of the %" PRId64 " graphs",
+                            rh_i_array_label(sizes), empty, sizes->rows);
 }
 
 /* Replace each node's graph with each graph's count of nodes. Graphs after the last that has a node
@@ -294,10 +315,30 @@ static rh_status read_files(const tu *self)
     if (status == RH_OK)
         status = count_nodes(staging->task, graphs, &staging->graph_sizes);
     if (status == RH_OK)
+        status = report_empty_graphs(staging->task, staging->graph_sizes);
+    if (status == RH_OK)
         status = add_edges(self);
     if (status == RH_OK)
         status = add_features(self, "node", RH_I_ROLE_NODE_ATTR, "x");
     return status == RH_OK ? add_features(self, "edge", RH_I_ROLE_EDGE_ATTR, "edge_attr") : status;
+}
+
+/* Whether a file has the data set's name, but is none that is read. */
+static bool is_skipped(const tu *self, const char *path)
+{
+    static const char *const read[] = {"_A.txt",
+                                       INDICATOR,
+                                       "_node_attributes.txt",
+                                       "_node_labels.txt",
+                                       "_edge_attributes.txt",
+                                       "_edge_labels.txt",
+                                       "_graph_attributes.txt",
+                                       "_graph_labels.txt"};
+    size_t length = strlen(self->prefix);
+    bool skipped = strncmp(path, self->prefix, length) == 0 && path[length] == '_';
+    for (size_t i = 0; skipped && i < RH_I_COUNT_OF(read); i++)
+        skipped = strcmp(path + length, read[i]) != 0;
+    return skipped;
 }
 
 /* Set the prefix, if a folder has an indicator. */
@@ -313,6 +354,9 @@ static rh_status find_prefix(tu *self, const char *folder)
         else if (length > 0 && !(self->prefix = rh_i_format("%.*s", length, paths.items[i])))
             status = RH_ERR_NOMEM;
     }
+    for (size_t i = 0; status == RH_OK && self->prefix && i < paths.count; i++)
+        if (is_skipped(self, paths.items[i]))
+            status = rh_i_task_notice(self->staging->task, "skipped %s", paths.items[i]);
     rh_i_paths_free(&paths);
     return status;
 }

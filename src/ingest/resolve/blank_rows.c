@@ -2,42 +2,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "array/views.h"
 #include "ingest/resolve/id_usage.h"
-
-/* An array of RH_INT64 or RH_FLOAT64 whose elements are all the same. */
-typedef struct constant {
-    rh_i_array head;
-    int64_t bits;
-} constant;
-
-static rh_status read_constant(rh_i_array *array, int64_t first, size_t count, void *out)
-{
-    (void)first;
-    for (size_t i = 0; i < count * rh_i_array_width(array); i++)
-        memcpy((int64_t *)out + i, &((constant *)array)->bits, sizeof(int64_t));
-    return RH_OK;
-}
-
-static rh_status pad(rh_i_array **values, double value, int64_t rows, bool is_before)
-{
-    rh_i_array head = rh_i_array_like(*values);
-    head.rows = rows;
-    head.label = rh_i_array_label(*values);
-    head.read = read_constant;
-    constant *blanks = rh_i_array_create(&head, sizeof *blanks);
-    rh_i_array *padded = (rh_i_array *)blanks;
-    rh_status status =
-        blanks ? rh_dtype_convert(RH_FLOAT64, &value, 1, head.dtype, &blanks->bits) : RH_ERR_NOMEM;
-    if (status == RH_OK)
-        status = is_before ? rh_i_view_append(&padded, *values) : rh_i_view_append(values, padded);
-    if (status == RH_OK && is_before)
-        status = rh_i_array_replace(values, rh_i_array_share(padded));
-    rh_i_array_release(&padded);
-    return status;
-}
 
 static rh_status add_rows(const rh_i_staging *staging, rh_i_input_item *item, const int64_t kept[2])
 {
@@ -46,10 +13,7 @@ static rh_status add_rows(const rh_i_staging *staging, rh_i_input_item *item, co
         value = NAN;
     bool is_integer = item->values->dtype != RH_FLOAT64 && isfinite(value) && value == floor(value);
     rh_status status = rh_i_view_cast(&item->values, is_integer ? RH_INT64 : RH_FLOAT64, NULL);
-    for (int end = 0; status == RH_OK && end < 2; end++)
-        if (kept[end] > 0)
-            status = pad(&item->values, value, kept[end], end == 0);
-    return status;
+    return status == RH_OK ? rh_i_view_padded(&item->values, value, kept) : status;
 }
 
 static rh_status raise_count(void *user, rh_i_array *array, int64_t first, size_t count,

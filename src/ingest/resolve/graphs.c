@@ -327,7 +327,8 @@ static rh_status take_graph(edge_reader *edges, int64_t graph, rh_i_graph_range 
                              "; edges must be in the order of their graphs",
                              rh_i_array_locate(edges->ends[0].array, edges->at, &place), graph);
         if (edges->ids[1] < first || edges->ids[1] >= end)
-            return rh_i_fail(RH_ERR_RANGE, "%s: an edge leaves graph %" PRId64,
+            return rh_i_fail(RH_ERR_RANGE,
+                             "%s: an edge leaves graph %" PRId64 ", counting graphs from 0",
                              rh_i_array_locate(edges->ends[1].array, edges->at, &place), graph);
         status = advance(edges);
     }
