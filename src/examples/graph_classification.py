@@ -141,7 +141,7 @@ def train(
             binary_cross_entropy_with_logits(parallel(batch)[known], labels[known]).backward()
             optimizer.step()
         scores.append([roc_auc(world, model, loaders[name]) for name in SETS[1:]])
-    return max(scores)[1]
+    return max(scores, key=lambda pair: pair[0])[1]
 
 
 def run(graph: rankhop.Graph, args: argparse.Namespace) -> dict[str, list[float]]:

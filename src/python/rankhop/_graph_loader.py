@@ -2,9 +2,12 @@
 
 import operator
 import sys
+import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from ._arrays import ArrayLike
+from ._batch import Batch
 from ._ffi import lib
 from ._graph import Graph
 from ._loader import Loader, creating
@@ -30,9 +33,14 @@ class WholeGraphs(Loader):
             batch_size = sys.maxsize if budget else 1
         return {"batch_size": batch_size, "whole_graphs": True, "seed_type": GRAPH}
 
+    def _batches(self, this_pass: object) -> Iterator[Batch]:
+        batches = super()._batches(this_pass)
+        self._iterator = weakref.ref(batches)  # It dies where a loop is left early.
+        return batches
+
     def __len__(self) -> int:
         """The steps of the pass under way, or else of the next. With a budget, epochs differ."""
-        if not self._has_budget or self._pass is not None:
+        if not self._has_budget or (self._pass is not None and self._iterator() is not None):
             return super().__len__()
         if self.epoch not in self._counted:
             with self._handle as pointer:

@@ -13,7 +13,7 @@ import numpy as np
 from ._arrays import Array, ArrayLike, bfloat16, convert, dtype_code, is_tensor, to_array, to_ids
 from ._ffi import Path, logger
 from ._partition import check_options, run_job
-from ._schema import CONCATENATED, EDGE, GRAPH, HAS_NUM_NODES, NODE
+from ._schema import CONCATENATED, EDGE, GRAPH, HAS_NUM_NODES, NODE, RESERVED
 
 _HEADER_BYTES = 512
 _USUAL_TYPES = {"x": NODE, "pos": NODE, "edge_attr": EDGE, "edge_weight": EDGE}
@@ -34,8 +34,10 @@ def partition_graphs(
     graphs is any iterable of PyG Data, which is read once and never held in memory; a dict of
     arrays with the offsets ptr and edge_ptr; or the path of an OGB or TUDataset folder. sets names
     lists or masks of graphs, such as {"train": ids}. exclude_keys are the attributes of a Data to
-    leave out. The options are those of partition().
+    leave out. The options are those of `rankhop partition`, spelled as for partition().
     """
+    if isinstance(exclude_keys, str):
+        raise TypeError(f"exclude_keys is a list of names, such as [{exclude_keys!r}]")
     options = {"parts": parts, **options, "graphs": True}
     arrays = {_set_array(name): _members(each) for name, each in (sets or {}).items()}
     if isinstance(graphs, str | os.PathLike | Mapping):
@@ -54,13 +56,15 @@ def partition_graphs(
         stream = _Stream(stack, folder, set(exclude_keys))
         stream.read(graphs)
         settings, markers = stream.finish()
-        arrays |= {_set_array(marker): np.empty(0, np.int64) for marker in markers}
+        arrays |= {f"{GRAPH}.{marker}_idx": np.empty(0, np.int64) for marker in markers}
         run_job(None, out, options, None, {}, settings, arrays)
 
 
 def _set_array(name: str) -> str:
     if "." in name:
         raise ValueError(f"rename the set {name!r}: a dot parts a type from a name")
+    if name.startswith(RESERVED):
+        raise ValueError(f"rename the set {name!r}: names that begin with {RESERVED} are reserved")
     return f"{GRAPH}.{name}_idx"
 
 
@@ -109,6 +113,11 @@ class _Column:
         name, shape = self.name, array.shape
         if array.dtype != self.dtype:
             raise TypeError(f"its {name} is {array.dtype}, but graph 0's is {self.dtype}")
+        # Like torch.cat(), take the tensor of an empty list for no rows of any shape.
+        if shape == (0,) and self.shape:
+            shape = (0, *self.shape[1:])
+        elif shape and self.shape == (0,) and self.rows == 0:
+            self.shape = (0, *shape[1:])
         if shape[1:] != self.shape[1:] or len(shape) != len(self.shape):
             raise ValueError(f"its {name} has the shape {shape}, but graph 0's has {self.shape}")
         rows = shape[0] if shape else 1
@@ -198,6 +207,10 @@ class _Stream:
             if array is None:
                 raise TypeError(f"its {column.name} is no array of numbers, unlike graph 0's")
             column.add(array, nodes, edges)
+            if type(data) is not pyg.Data:  # It may have rules of its own, which vary by graph.
+                _check_joining(data, column.name, array.ndim)
+        if edges is not None and type(data) is not pyg.Data:
+            _check_edge_joining(data, nodes)
         self._nodes += nodes
         self._edges += edges or 0
         self._note_offsets()
@@ -209,7 +222,7 @@ class _Stream:
         for name, value in values.items():
             array = None if name == "edge_index" else _as_array(value)
             if array is not None:
-                _check_attr(data, name, value, array)
+                _check_attr(name, array)
                 file = self._file(f"{len(self._columns)}-{re.sub(r'[^A-Za-z0-9]', '_', name)[:40]}")
                 self._columns.append(_Column(name, array, file))
             elif name != "edge_index":
@@ -217,6 +230,8 @@ class _Stream:
 
     def _add_edges(self, edge_index: Any, nodes: int) -> int:
         ends = to_ids(edge_index)
+        if ends.shape == (0,):
+            return 0
         if ends.ndim != 2 or len(ends) != 2:
             raise ValueError(f"its edge_index must have the shape (2, edges), not {ends.shape}")
         if ends.size and int(ends.view(np.uint64).max()) >= nodes:
@@ -257,19 +272,39 @@ def _as_array(value: Any) -> Array | None:
     return to_array(torch.tensor(value)) if isinstance(value, int | float) else None
 
 
-def _check_attr(data: Any, name: str, value: Any, array: Array) -> None:
+def _check_attr(name: str, array: Array) -> None:
     cure = "rename it, or list it in exclude_keys"
-    if name in _BATCH_FIELDS or name.startswith("__") or "." in name or "=" in name:
+    if name in _BATCH_FIELDS or name.startswith(RESERVED) or "." in name or "=" in name:
         raise ValueError(f"an attribute cannot be named {name!r}; {cure}")
+    if "index" in name or "batch" in name or name == "face":
+        raise ValueError(
+            f"PyG's batches shift {name}, which rankhop does only for edge_index; {cure}"
+        )
     try:
         dtype_code(array.dtype)
     except TypeError as error:
         raise TypeError(f"{name}: {error}") from None
-    store = data.stores[0]
-    is_joined = array.ndim == 0 or data.__cat_dim__(name, value, store) in (0, -array.ndim)
-    is_shifted = "index" in name or "batch" in name or name == "face"
-    if is_shifted or not is_joined or np.any(to_array(data.__inc__(name, value, store))):
+
+
+def _check_joining(data: Any, name: str, ndim: int) -> None:
+    """Refuse a subclass of Data that does more to an attribute than join its rows."""
+    asked, kind = (name, data[name], data.stores[0]), type(data).__name__
+    if np.any(to_array(data.__inc__(*asked))):
         raise ValueError(
-            f"PyG's batches shift {name}, or join it along another dimension than the first, "
-            f"which rankhop does only for edge_index; {cure}"
+            f"{kind}.__inc__ shifts {name}, which rankhop does only for edge_index; write plain "
+            "Data, and shift it in the loader's transform"
+        )
+    if ndim and data.__cat_dim__(*asked) not in (0, -ndim):
+        raise ValueError(
+            f"{kind}.__cat_dim__ does not join {name} along its first dimension; write plain Data, "
+            "with a first dimension to join, such as by unsqueeze(0)"
+        )
+
+
+def _check_edge_joining(data: Any, nodes: int) -> None:
+    asked = ("edge_index", data.edge_index, data.stores[0])
+    if np.any(to_array(data.__inc__(*asked)) != nodes) or data.__cat_dim__(*asked) not in (1, -1):
+        raise ValueError(
+            f"{type(data).__name__} has its own rule for joining edge_index, where rankhop shifts "
+            "both ends by the number of nodes"
         )

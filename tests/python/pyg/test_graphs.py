@@ -124,6 +124,9 @@ def test_length_and_resuming_with_a_budget(stored):
     with DataLoader(stored, shuffle=True, max_nodes=9) as loader:
         lengths = [(len(loader), sum(1 for _ in loader)) for _ in range(6)]
         assert all(told == taken for told, taken in lengths) and len(set(lengths)) > 1
+        for _ in range(6):
+            next(iter(loader))  # A pass that is left early.
+            assert len(loader) == sum(1 for _ in loader)
         batches = iter(loader)
         next(batches)
         state = loader.state_dict()
@@ -144,6 +147,25 @@ def test_numpy_batches_carry_created_attributes(stored, graphs):
             assert batch.edge_ptr[-1] == sum(graphs[i].num_edges for i in batch.graph_id)
             assert (len(batch.n_id), len(batch.e_id)) == (batch.ptr[-1], batch.edge_ptr[-1])
     stored.drop_attr("weight")
+
+
+def test_created_attributes_are_as_fresh_as_the_step(world, stored):
+    stored.create_attr("age", edge_type="node__to__node")
+    edges = np.arange(stored.num_edges())
+    with rankhop.GraphLoader(stored, batch_size=4, attrs=["age"]) as loader:
+        for step, batch in enumerate(loader):
+            assert np.array_equal(batch.age, batch.e_id * step)
+            stored.put("age", edges, edges.astype(np.float32) * (step + 1))
+    stored.drop_attr("age")
+
+
+def test_a_graph_may_have_the_tensors_of_empty_lists(world, write):
+    none = torch.tensor([])
+    lone = Data(x=torch.ones(1, 2), edge_index=none.long().t(), edge_attr=none)
+    pair = Data(torch.zeros(2, 2), torch.tensor([[0], [1]]), torch.ones(1, 3))
+    path = write("ions", [lone, pair, lone], 2, writer=rankhop.partition_graphs)
+    with rankhop.open(path, world) as graph, DataLoader(graph) as loader:
+        assert_same(loader([0, 1, 2]), Batch.from_data_list([lone, pair, lone]), ["graph_id"])
 
 
 def test_point_clouds_and_narrow_rows(world, write):
@@ -187,6 +209,19 @@ def changed(**fields):
     return data
 
 
+def with_rules(shifts=(), dims=()):
+    """A good graph, but of a class with its own rules for some attributes."""
+
+    class Custom(Data):
+        def __inc__(self, key, *rest):
+            return dict(shifts).get(key, super().__inc__(key, *rest))
+
+        def __cat_dim__(self, key, *rest):
+            return dict(dims).get(key, super().__cat_dim__(key, *rest))
+
+    return Custom(**molecule(4).to_dict())
+
+
 @pytest.mark.parametrize(
     ("bad", "error", "words"),
     [
@@ -204,12 +239,15 @@ def changed(**fields):
         (changed(x=torch.ones(5, 9, dtype=torch.long)), ValueError, "x has 5 rows"),
         (changed(cell=torch.ones(2, 3)), ValueError, "cell has 2 rows"),
         (changed(mass="heavy"), TypeError, "mass is no array"),
+        (with_rules(shifts={"label": 8}), ValueError, "Custom.__inc__ shifts label"),
+        (with_rules(dims={"cell": None}), ValueError, "does not join cell"),
+        (with_rules(shifts={"edge_index": torch.tensor([[4], [9]])}), ValueError, "own rule"),
         (HeteroData(), TypeError, "not HeteroData"),
     ],
 )
 def test_a_bad_graph_is_named(world, tmp_path, graphs, bad, error, words):
     with pytest.raises(error, match=f"^graph 3: .*{words}"):
-        rankhop.partition_graphs([*graphs[:3], bad], tmp_path / "out", 2)
+        rankhop.partition_graphs([*graphs[:2], with_rules(), bad], tmp_path / "out", 2)
     assert not list(tmp_path.iterdir())
 
 
@@ -220,6 +258,10 @@ def test_refusals(world, tmp_path, stored, homogeneous):
 
     with pytest.raises(KeyError, match="colour"):
         rankhop.partition_graphs(never(), tmp_path / "out", 2, colour=1)
+    with pytest.raises(TypeError, match="a list of names"):
+        rankhop.partition_graphs(never(), tmp_path / "out", 2, exclude_keys="smiles")
+    with pytest.raises(ValueError, match="reserved"):
+        rankhop.partition_graphs(never(), tmp_path / "out", 2, sets={"__num_nodes": [0]})
     with pytest.raises(ValueError, match="graph 0: PyG's batches shift root_index"):
         rankhop.partition_graphs([changed(root_index=1)], tmp_path / "out", 2)
     rankhop.partition_graphs(
