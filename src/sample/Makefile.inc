@@ -23,9 +23,10 @@ libcore_la_SOURCES += \
 	src/sample/pick.h \
 	src/sample/plan.c \
 	src/sample/plan.h \
+	src/sample/plan_anchors.c \
 	src/sample/plan_links.c \
 	src/sample/plan_links.h \
-	src/sample/plan_kinds.c \
+	src/sample/plan_ppr.c \
 	src/sample/plan_reverses.c \
 	src/sample/plan_rules.c \
 	src/sample/plan_settings.c \
