@@ -141,6 +141,10 @@ START_TEST(different_calls_fail_everywhere_and_leave_the_world_usable)
                  "different arguments");
     assert_fails(rh_i_agree_on(channel, "open", is_last() ? "a: 1\nb: 3\n" : "a: 1\nb: 2\n", RH_OK),
                  RH_ERR_MISMATCH, "rank 0 passed \"b: 2\" to open, but rank");
+    assert_fails(rh_i_agree_on(channel, "open", is_last() ? "a: 1\nb: 2\n" : "b: 2\n", RH_OK),
+                 RH_ERR_MISMATCH, "passed \"a: 1\" to open, but rank 0 did not");
+    assert_fails(rh_i_agree_on(channel, "open", is_last() ? "" : "a: 1\n", RH_OK), RH_ERR_MISMATCH,
+                 "rank 0 passed \"a: 1\" to open, but rank");
 
     /* The others pass the failure through two more collectives, which the last rank never makes. */
     rh_status status = is_last() ? rh_world_refuse(world, RH_ERR_IO, "no such file")

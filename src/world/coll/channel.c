@@ -328,6 +328,28 @@ rh_status rh_i_broadcast(rh_i_channel *channel, rh_i_signature signature, rh_sta
     return shared == RH_OK ? rh_i_agree(channel, signature, status) : shared;
 }
 
+static const char *next_line(const char *line)
+{
+    line += strcspn(line, "\n");
+    return line + (*line != '\0');
+}
+
+/* Whether no line of others is about the same setting. */
+static bool is_unmatched(const char *line, const char *others)
+{
+    size_t name = strcspn(line, ":\n");
+    if (line[name] != ':')
+        return false;
+    while (*others && strncmp(line, others, name + 1) != 0)
+        others = next_line(others);
+    return !*others;
+}
+
+static int quoted_length(const char *line)
+{
+    return (int)rh_i_min(strcspn(line, "\n"), 400);
+}
+
 static rh_status compare_lines(const rh_i_channel *channel, const char *call, const char *own,
                                const char *first_ranks)
 {
@@ -339,12 +361,17 @@ static rh_status compare_lines(const rh_i_channel *channel, const char *call, co
         if (own[at] == '\n')
             line = at + 1;
     }
-    own += line;
-    first_ranks += line;
+    const char *lines[] = {first_ranks + line, own + line};
+    const int ranks[] = {rh_i_topology_peers(world)[0], world->info.global_rank};
+    /* Some options have a line only when they are set, and the other rank's is then unrelated. */
+    bool lone[] = {is_unmatched(lines[0], lines[1]), is_unmatched(lines[1], lines[0])};
+    if (lone[0] != lone[1])
+        return rh_i_fail(RH_ERR_MISMATCH, "rank %d passed \"%.*s\" to %s, but rank %d did not",
+                         ranks[lone[1]], quoted_length(lines[lone[1]]), lines[lone[1]], call,
+                         ranks[lone[0]]);
     return rh_i_fail(RH_ERR_MISMATCH, "rank %d passed \"%.*s\" to %s, but rank %d passed \"%.*s\"",
-                     rh_i_topology_peers(world)[0], (int)rh_i_min(strcspn(first_ranks, "\n"), 400),
-                     first_ranks, call, world->info.global_rank,
-                     (int)rh_i_min(strcspn(own, "\n"), 400), own);
+                     ranks[0], quoted_length(lines[0]), lines[0], call, ranks[1],
+                     quoted_length(lines[1]), lines[1]);
 }
 
 rh_status rh_i_agree_on(rh_i_channel *channel, const char *call, const char *settings,
