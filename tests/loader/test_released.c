@@ -1,4 +1,5 @@
-/* Digests of the epochs and saved positions of release 1.0.0, which no later one may change. */
+/* Digests of the epochs and saved positions that have been released, which no later release may
+ * change. Those down to "excluded, weighted" are from 1.0.0. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,6 +12,8 @@
 #define LINKS .seed_kind = RH_EDGE
 #define BINARY LINKS, .negatives = RH_NEGATIVES_BINARY
 #define TRIPLET LINKS, .negatives = RH_NEGATIVES_TRIPLET
+#define OUT .direction = RH_DIRECTION_OUT
+#define PPR .draw = RH_DRAW_PPR, .hops = 1, .fanout = WIDE
 #define BUYS .seed_type = "user__buys__item"
 
 typedef struct released {
@@ -69,6 +72,13 @@ static const released CASES[] = {
      PLAIN_HUB,
      {LINKS, WEIGHTED, .exclude_targets = true, .disjoint = true},
      RH_DEALING_GLOBAL},
+    {"labor", PLAIN_HUB, {.draw = RH_DRAW_LABOR}, RH_DEALING_GLOBAL},
+    {"out", PLAIN_HETERO, {OUT, WEIGHTED, BINARY, BUYS}, RH_DEALING_GLOBAL},
+    {"ppr", PLAIN_HETERO, {PPR, .seed_type = "user"}, RH_DEALING_GLOBAL},
+    {"anchors",
+     PLAIN_HETERO,
+     {.positive_type = "user__follows__user", .max_positives = 2},
+     RH_DEALING_GLOBAL},
 };
 
 /* For each case: its batches, and the layout of its positions. */
@@ -98,6 +108,10 @@ static const uint64_t DIGESTS[RH_I_COUNT_OF(CASES)][2] = {
     {0xa884277a97cb881c, 0x04283ec184b2a3ad}, /* excluded, timed */
     {0x066b953f8a1d4a70, 0xb7639959f2034c58}, /* excluded, latest */
     {0xc8396c054622609a, 0xd75a78935045723d}, /* excluded, weighted */
+    {0x1854436a806a4166, 0x303eb67cd4f5ce4a}, /* labor */
+    {0xd5d1f47cec28f4b7, 0x05f934d4fda00efb}, /* out */
+    {0x146e162ad1daa61c, 0x2966983bf6f9e4f0}, /* ppr */
+    {0xaf03ee0bb3c84e00, 0x00289a7c76442885}, /* anchors */
 };
 
 static void compare_epoch(rh_graph *graph, void *user)
@@ -108,7 +122,7 @@ static void compare_epoch(rh_graph *graph, void *user)
     rh_sampler_options sampler = wanted->sampler;
     sampler.struct_size = self.sampler.struct_size;
     sampler.fanout = sampler.fanout ? sampler.fanout : self.sampler.fanout;
-    sampler.hops = self.sampler.hops;
+    sampler.hops = sampler.hops > 0 ? sampler.hops : self.sampler.hops;
     sampler.attrs = self.sampler.attrs;
     sampler.attr_count = self.sampler.attr_count;
     sampler.negative_ratio = sampler.negative_ratio > 0 ? sampler.negative_ratio : 1;

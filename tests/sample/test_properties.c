@@ -10,6 +10,7 @@ typedef struct trial {
     const plain_graph *plain;
     uint64_t seed;
     int samplers;
+    bool in_turn; /* They take out-edges, PageRank and anchors in turn, and not by chance. */
 } trial;
 
 static size_t below(rh_i_random *random, size_t bound)
@@ -194,6 +195,13 @@ static void force_wide_records(const rh_sampler *sampler)
         plan->types[i].wide = true;
 }
 
+static bool has_turn(const rh_sampler_options *options, int turn)
+{
+    const bool uses[] = {options->direction == RH_DIRECTION_OUT && options->draw != RH_DRAW_PPR,
+                         options->draw == RH_DRAW_PPR, options->positive_type != NULL};
+    return options->hops > 0 && options->fanout[0] != 0 && uses[turn % 3];
+}
+
 /* The ranks share options, and each has its own seeds, keys and threads. */
 static void try_samplers(rh_graph *graph, void *user)
 {
@@ -202,7 +210,9 @@ static void try_samplers(rh_graph *graph, void *user)
     rh_i_random shared = {t->seed};
     rh_i_random own = {rh_i_subkey(t->seed, (uint64_t)test_rank())};
     for (int i = 0; i < t->samplers; i++) {
-        choose_options(&r, graph, t->plain->node_type_count > 1, &shared);
+        do
+            choose_options(&r, graph, t->plain->node_type_count > 1, &shared);
+        while (t->in_turn && !has_turn(&r.options, i));
         r.options.threads = (int)below(&own, 3);
         rh_sampler *sampler = NULL, *on_storage = NULL;
         assert_ok(rh_sampler_create(graph, &r.options, &sampler));
@@ -260,7 +270,23 @@ START_TEST(every_batch_equals_the_reference)
     plain_graph_write(plain, path, _i, ANY(&random, methods));
     for (int layout = 0; layout < LAYOUT_COUNT; layout++) {
         test_setup setup = choose_setup(layout, &random);
-        trial t = {plain, rh_i_random_bits(&random), test_size() == 1 ? 25 : 3};
+        trial t = {plain, rh_i_random_bits(&random), test_size() == 1 ? 25 : 3, false};
+        test_on_graph(&setup, path, try_samplers, &t);
+    }
+    plain_graph_destroy(plain);
+}
+END_TEST
+
+START_TEST(out_edges_pagerank_and_anchors_equal_it_on_any_ranks)
+{
+    rh_i_random random = {first_seed()};
+    plain_graph *plain = plain_graph_create(PLAIN_HETERO, 150, 600, rh_i_random_bits(&random));
+    const char *path = test_path("in-turn");
+    plain_graph_write(plain, path, 3, "random");
+    const test_layout layouts[] = {LAYOUT_COLLECTIVE, LAYOUT_STORAGE};
+    for (size_t i = 0; i < RH_I_COUNT_OF(layouts); i++) {
+        test_setup setup = choose_setup((int)layouts[i], &random);
+        trial t = {plain, rh_i_random_bits(&random), 3, true};
         test_on_graph(&setup, path, try_samplers, &t);
     }
     plain_graph_destroy(plain);
@@ -269,6 +295,7 @@ END_TEST
 
 static void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, out_edges_pagerank_and_anchors_equal_it_on_any_ranks);
     tcase_add_loop_test(tests, every_batch_equals_the_reference, 1, 8);
 }
 
