@@ -110,13 +110,14 @@ static void warn_of_opposites(const rh_i_plan *plan)
 /* Likewise for anchors, where most graphs have some type that runs against the labels. */
 static void warn_of_label_reverses(const rh_i_plan *plan, const rh_type_info *labels)
 {
+    bool is_induced = plan->options.subgraph == RH_SUBGRAPH_INDUCED; /* Whatever the fan-out. */
     for (const rh_i_type_plan *type = plan->types; type < plan->types + plan->type_count; type++)
         if (runs_against(labels, type->info) && type->info->count == labels->count &&
             labels->count > 0 && rh_i_plan_follows(plan, type))
             rh_i_log(plan->graph->world, RH_LOG_WARNING,
                      "%s has as many edges as %s, and carries messages; if they are the labels' "
-                     "reverses, give it a fan-out of 0, or the labels' relation prefixed by rev_",
-                     type->info->name, labels->name);
+                     "reverses, give it %sthe labels' relation prefixed by rev_",
+                     type->info->name, labels->name, is_induced ? "" : "a fan-out of 0, or ");
 }
 
 static rh_status find_excluded_reverse(rh_i_plan *plan, const char *name)

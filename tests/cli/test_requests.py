@@ -212,6 +212,8 @@ def test_sample_labels_anchors_and_warns_of_their_reverses(shop):
     done = run(RANKHOP, *words, "--fanout", f"{BOUGHT}=0", "--json")
     labels = {"edge_label_index": [[0, 1, 1], [0, 0, 1]], "label_id": [2, 1, 4]}
     assert (json.loads(done.stdout)["labels"], done.stderr) == ({BUYS: labels}, "")
+    induced = run(RANKHOP, *words, "--fanout", f"{BOUGHT}=0", "--subgraph", "induced")
+    assert "has as many edges" in induced.stderr and "fan-out" not in induced.stderr
     assert "not above 0" in complaint(RANKHOP, *words, "--max-positives", 0, status=2)
 
 

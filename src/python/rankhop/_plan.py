@@ -43,6 +43,18 @@ def _not_zero(**fields: float | None) -> dict[str, Any]:
     return fields
 
 
+def label_type(graph: Graph, option: str, given: Any) -> str | None:
+    """The edge type that an option of anchors names, if any."""
+    if given is None:
+        return None
+    is_split_name = isinstance(given, tuple | list) and all(
+        isinstance(word, str) and not is_edge_type(word) for word in given
+    )
+    if not (isinstance(given, str) or is_split_name):
+        raise TypeError(f"{option} must be one edge type, not {given!r}")
+    return graph._type(lib.RH_EDGE, given)
+
+
 class Plan:
     """An rh_sampler_options with all that it points to, and what its batches hold."""
 
@@ -97,8 +109,8 @@ class Plan:
             seed_type = GRAPH
         #: The edge types of anchors' positives and negatives.
         self.label_types = [
-            None if each is None else graph._type(lib.RH_EDGE, each)
-            for each in (positive_type, negative_type)
+            label_type(graph, "positive_type", positive_type),
+            label_type(graph, "negative_type", negative_type),
         ]
         if seed_type is None and self.label_types[0] is not None:
             seed_type = end_types(self.label_types[0])[0]

@@ -5,7 +5,7 @@ import torch
 import torch_geometric.loader
 from torch.testing import assert_close
 from torch_geometric.data import HeteroData
-from torch_geometric.nn import APPNP, GraphSAGE
+from torch_geometric.nn import APPNP, GraphSAGE, HeteroConv, SAGEConv
 
 import rankhop
 from rankhop.pyg import AnchorLoader, Layerwise, LinkNeighborLoader, NeighborLoader, blocks
@@ -72,6 +72,24 @@ def test_out_edges_have_degrees_and_exclusion_but_no_blocks(homogeneous):
     for use in (blocks, Layerwise(GraphSAGE(6, 4, 1))):
         with pytest.raises(ValueError, match="direction out has no blocks"):
             use(batch)
+
+
+def test_messages_reach_the_seeds_along_out_edges_as_the_manual_passes_them(both_ways):
+    """With every edge, a seed's row is that of the whole reversed graph."""
+    data, graph, _ = both_ways
+    torch.manual_seed(0)
+    whole, options = reverse(data), {"direction": "out", "dealing": "own", "batch_size": 7}
+    if isinstance(data, HeteroData):
+        (batch,) = NeighborLoader(graph, [-1], ("user", SEEDS), **options)
+        model = HeteroConv({type: SAGEConv(6, 4) for type in whole.edge_types})
+        edges = {type[::-1]: index.flip(0) for type, index in batch.edge_index_dict.items()}
+        ours = model(batch.x_dict, edges)["user"]
+        wanted = model(whole.x_dict, whole.edge_index_dict)["user"]
+    else:
+        (batch,) = NeighborLoader(graph, [-1], SEEDS, **options)
+        model = SAGEConv(6, 4, flow="target_to_source")
+        ours, wanted = model(batch.x, batch.edge_index), model(data.x, data.edge_index)
+    assert_close(ours[: len(SEEDS)], wanted[SEEDS])
 
 
 @pytest.fixture(scope="module")
@@ -169,6 +187,8 @@ def test_epochs_resume_whatever_the_prefetching_and_the_device(labelled, options
     ("options", "error", "text"),
     [
         ({"positive_type": None}, TypeError, "positive_type"),
+        ({"positive_type": [LIKES, SKIPS]}, TypeError, "positive_type must be one edge type"),
+        ({"negative_type": ["user__skips__item"]}, TypeError, "negative_type must be one edge"),
         ({"negative_type": "absent"}, KeyError, "absent"),
         ({"max_positives": 0}, ValueError, "max_positives"),
         ({"max_positives": -1}, ValueError, "max_positives"),

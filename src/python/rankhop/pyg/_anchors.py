@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._ffi import lib
 from .._graph import Graph
+from .._plan import label_type
 from .._schema import TypeName, end_types
 from ._loaders import NeighborLoader
 
@@ -37,7 +37,7 @@ class AnchorLoader(NeighborLoader):
 
     def _nodes(self, graph: Graph, nodes: Any, times: Any, node_type: Any = None) -> dict[str, Any]:
         """Anchors whose type is not given have the one at which their labels start."""
-        if self._positive_type is None:
-            raise TypeError("positive_type must be an edge type, not None")
-        anchors = end_types(graph._type(lib.RH_EDGE, self._positive_type))[0]
-        return super()._nodes(graph, nodes, times, anchors)
+        positives = label_type(graph, "positive_type", self._positive_type)
+        if positives is None:
+            raise TypeError("positive_type must be one edge type, not None")
+        return super()._nodes(graph, nodes, times, end_types(positives)[0])
