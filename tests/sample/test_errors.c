@@ -84,7 +84,7 @@ static void refuse_combinations(rh_graph *graph)
     assert_refused(r.options.negatives = RH_NEGATIVES_BINARY, RH_ERR_ARGUMENT, "are links");
     assert_refused(r.options.exclude_targets = true, RH_ERR_ARGUMENT, "are links");
     assert_refused(r.options.degree_weight_attr = "edge_weight", RH_ERR_ARGUMENT, "needs degrees");
-    assert_refused(r.options.draw = (rh_draw)2, RH_ERR_ARGUMENT, "draw is 2");
+    assert_refused(r.options.draw = (rh_draw)3, RH_ERR_ARGUMENT, "draw is 3");
     r.options.draw = RH_DRAW_LABOR;
     assert_refused(r.options.replace = true, RH_ERR_ARGUMENT, "labor takes a subset");
     assert_refused(r.options.weight_attr = "edge_weight", RH_ERR_ARGUMENT, "labor is uniform");
