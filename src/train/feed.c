@@ -139,6 +139,7 @@ static rh_status create_loader(feed *data, const recipe *plan, split which, cons
     sampler.fanout = trains ? plan->fanout.values : plan->eval_fanout.values;
     sampler.hops = plan->fanout.count;
     sampler.draw = trains ? plan->draw : RH_DRAW_INDEPENDENT;
+    sampler.sample_on = plan->sample_on;
     sampler.attrs = attrs;
     sampler.attr_count = sizeof attrs / sizeof *attrs;
     sampler.threads = plan->job.threads;

@@ -11,6 +11,8 @@ static const cli_option training_options[] = {
      "neighbours drawn at each hop, with a layer for each; -1 takes all (default: 10,10)"},
     {"draw", "independent|labor", cli_parse_choice, offsetof(recipe, draw),
      "with labor, nodes tend to draw the same neighbours in training, so batches are smaller"},
+    {"sample-on", "compute|storage", cli_parse_choice, offsetof(recipe, sample_on),
+     "the ranks that make a batch's structure (default: compute)"},
     {"batch-size", "N", cli_parse_positive, NUMBER(batch_size),
      "seeds in one rank's batch (default: 32)"},
     {"epochs", "N", cli_parse_natural, NUMBER(epochs),

@@ -26,7 +26,8 @@ typedef struct recipe {
     cli_list fanout;
     cli_list eval_fanout; /* As long as fanout. */
     rh_dealing dealing;
-    rh_draw draw;             /* For training. */
+    rh_draw draw; /* For training. */
+    rh_sample_on sample_on;
     const char *feature_attr; /* Each name is NULL to try the usual ones. */
     const char *label_attr;
     const char *sets[SPLIT_COUNT];

@@ -52,7 +52,8 @@ def test_it_learns_alike_whoever_holds_the_graph(graph):
     for flags in [["--storage-ranks", 1, "--cache", "16K"], ["--prefetch", 0, "--share", "host"]]:
         ranks = 3 if "--storage-ranks" in flags else 2
         assert figures(json_lines(*words, *flags, ranks=ranks)) == figures(lines)
-    served = json_lines(RANKHOP, "serve", graph, ":", "-n", 2, *words, ranks=2)
+    there = ["--sample-on", "storage"]
+    served = json_lines(RANKHOP, "serve", graph, ":", "-n", 2, *words, *there, ranks=2)
     assert figures(served) == figures(lines)
 
 
