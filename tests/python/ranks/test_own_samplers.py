@@ -118,6 +118,22 @@ def test_batches_are_the_same_with_storage_ranks(folder, graph, storage_ranks):
             np.testing.assert_equal(found, expected)
 
 
+def test_storage_ranks_send_scores_and_labels(typed, shared):
+    with rankhop.World(storage_ranks=2) as world:
+        served = rankhop.open(shared / "typed", world)
+        cases = [
+            {"seed_type": "user", "draw": "ppr", "ppr_eps": 0.01},
+            {"seed_type": "item", "direction": "out", "degrees": True},
+            {"positive_type": plain.BUY, "max_positives": 2, "disjoint": True},
+        ]
+        for options in cases if world.role == "compute" else []:
+            here, there = (
+                rankhop.Sampler(served, [3], sample_on=where, **options).sample([4, 0, 9], key=7)
+                for where in ("compute", "storage")
+            )
+            assert_same(there, here)
+
+
 def test_a_resumed_pass_has_the_attached_fields(graph):
     options = {"sample_fn": random_walks.most_visited, "attrs": [], "batch_size": 4}
     loader = rankhop.Loader(graph, **options)
