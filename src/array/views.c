@@ -446,3 +446,13 @@ rh_status rh_i_view_padded(rh_i_array **array, double value, const int64_t rows[
             status = pad(array, value, rows[end], end == 0);
     return status;
 }
+
+rh_status rh_i_view_first_rows(rh_i_array **array, int64_t count)
+{
+    rh_i_array *first = *array;
+    while (first->read == read_both && first->base->rows >= count &&
+           first->base->time_unit == first->time_unit)
+        first = first->base;
+    rh_status status = rh_i_array_replace(array, rh_i_array_share(first));
+    return first->rows > count ? rh_i_view_rows(array, 0, count) : status;
+}

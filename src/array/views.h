@@ -45,4 +45,7 @@ rh_status rh_i_view_append(rh_i_array **array, rh_i_array *more);
  */
 rh_status rh_i_view_padded(rh_i_array **array, double value, const int64_t rows[2]);
 
+/* The first count rows. If others were appended to just those, this gives their array back. */
+rh_status rh_i_view_first_rows(rh_i_array **array, int64_t count);
+
 #endif

@@ -67,7 +67,7 @@ static rh_status run_job(rh_world *world, void *user)
         return status;
     status = world ? rh_partition_run_parallel(run->job, world, run->out, cli_writing_show, run)
                    : rh_partition_run(run->job, run->out, cli_writing_show, run);
-    status = cli_writing_end(run, status, is_speaker);
+    status = cli_writing_end(run, status, is_speaker ? &(cli_totals){0} : NULL);
     if (status == RH_OK && is_speaker)
         printf("Written in %s.\n", cli_format_duration(cli_now() - run->began).text);
     return status;

@@ -61,9 +61,7 @@ static rh_status run_job(cli_writing *run)
     if (status != RH_OK)
         return status;
     status = rh_partition_update(run->job, run->out, cli_writing_show, run);
-    status = cli_writing_end(run, status, true);
-    if (status == RH_OK)
-        status = read_totals(run->out, &after);
+    status = cli_writing_end(run, status, &after);
     if (status == RH_OK)
         printf("Updated in %s, with %s more nodes and %s more edges.\n",
                cli_format_duration(cli_now() - run->began).text,

@@ -6,7 +6,6 @@
 
 #include "cli/common/number.h"
 #include "cli/interrupt.h"
-#include "cli/totals.h"
 
 /* The wheel runs this program inside Python, and sets this first. */
 RH_API rh_partition_open_fn rankhop_open_table;
@@ -49,10 +48,10 @@ bool cli_writing_show(void *user, const rh_partition_event *event)
     return !cli_is_interrupted();
 }
 
-static rh_status print_summary(cli_writing *run)
+static rh_status print_summary(cli_writing *run, cli_totals *totals)
 {
     rh_dataset *dataset = NULL;
-    const rh_status status = rh_dataset_open(run->out, &dataset);
+    const rh_status status = rh_dataset_open(run->folder ? run->folder : run->out, &dataset);
     if (status != RH_OK)
         return status;
     /* On a terminal the notices stand right above, since the bar leaves no lines. */
@@ -60,6 +59,7 @@ static rh_status print_summary(cli_writing *run)
     if (fflush(run->notices) == 0 && run->notices_length > 0 && !in_sight)
         printf("Assumed:\n%s", run->notices_text);
     cli_print_headline(dataset, run->out);
+    *totals = cli_dataset_totals(dataset);
     rh_dataset_close(&dataset);
     return RH_OK;
 }
@@ -93,18 +93,20 @@ rh_status cli_writing_begin(cli_writing *run)
     run->notices = open_memstream(&run->notices_text, &run->notices_length);
     if (!run->notices)
         return cli_no_memory();
+    run->folder = realpath(run->out, NULL);
     allow_many_files();
     cli_defer_interrupts();
     run->began = cli_now();
     return RH_OK;
 }
 
-rh_status cli_writing_end(cli_writing *run, rh_status status, bool prints)
+rh_status cli_writing_end(cli_writing *run, rh_status status, cli_totals *totals)
 {
     status = as_usage(status);
     cli_progress_clear(&run->progress);
-    if (status == RH_OK && prints)
-        status = print_summary(run);
+    if (status == RH_OK && totals)
+        status = print_summary(run, totals);
+    free(run->folder);
     fclose(run->notices);
     free(run->notices_text);
     return status;

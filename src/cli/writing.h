@@ -7,10 +7,12 @@
 
 #include "cli/common/options.h"
 #include "cli/common/progress.h"
+#include "cli/totals.h"
 
 typedef struct cli_writing {
     rh_partition *job;
     const char *out;
+    char *folder; /* Where out leads, which outlasts replacing the working folder. */
     bool quiet;
     double began;
     cli_progress progress;
@@ -28,10 +30,10 @@ cli_option *cli_writing_options(const rh_partition_option *(*option_at)(int inde
 /* The list ends with NULL. */
 rh_status cli_writing_add_paths(cli_writing *run, const char *const *paths);
 
-/* These stand around running the job, whose callback is the second. If prints is set, the last
- * sums up the notices and the data set. */
+/* These stand around running the job, whose callback is the second. If the job succeeded and totals
+ * is not NULL, the last sums up the notices and the data set, and fills in totals. */
 rh_status cli_writing_begin(cli_writing *run);
 bool cli_writing_show(void *user, const rh_partition_event *event);
-rh_status cli_writing_end(cli_writing *run, rh_status status, bool prints);
+rh_status cli_writing_end(cli_writing *run, rh_status status, cli_totals *totals);
 
 #endif

@@ -127,7 +127,8 @@ def test_keys_and_classes_follow_the_stored_ones():
     write(some="id,role,age cy,guest,9 bo,bot,8", typo="id,score boo,1", old="id,age zed,300")
     assert "--replace" in refusal("--nodes some.csv")
     assert "'boo' is not a key" in refusal("--node-attr score=typo.csv --id 1")
-    assert "300" in refusal("--nodes old.csv --fill role=-1")
+    said = refusal("--nodes old.csv --fill role=-1")
+    assert "old.csv, line 2" in said and "300" in said and "--cast age=DTYPE --replace" in said
     after = updated("--nodes some.csv --replace")
     assert (after["node.role"], after["node.age"]) == ([2, 0, 2, 3, -1], [8, 41, 1, 9, -2])
 
@@ -200,6 +201,8 @@ def test_reverses_and_repeats():
     assert_grown(before, after)
     assert after[f"{EDGES}.edge_index"] == [[0, 0, 2, 1, 1, 3, 0], [1, 1, 2, 0, 0, 0, 3]]
     assert after[f"{EDGES}.w"] == [5, 6, 7, 5, 6, 9, 9]
+    again = run(RANKHOP, "update", "graph", "--edges", "more.csv", "--undirected", "--merge-edges")
+    assert "nothing changes" in again.stderr
     assert len(updated("--edges more.csv --directed")[f"{EDGES}.w"]) == 10
     assert "not every stored edge" in refusal("--edges more.csv --undirected", 2)
 
@@ -250,6 +253,13 @@ def test_version_1_is_updated():
     assert after["item__likes__item.edge_index"] == [[0, 6, 3], [1, 2, 3]]
 
 
+def test_the_working_folder_is_updated():
+    write(e=[[0, 1, 2], [1, 2, 0]])
+    imported("--edges e.npy")
+    done = run(RANKHOP, "update", ".", "--edges", "../e.npy", cwd="graph")
+    assert "with 0 more nodes and 3 more edges" in done.stdout
+
+
 def test_bad_input_is_named(first):
     write(
         short=np.arange(59),
@@ -294,6 +304,7 @@ def test_whole_graphs_take_attributes_and_sets_only():
     for words in ("--edges e.npy", "--node-count 6", "--node-count graph=3"):
         assert "cannot be added to a data set of whole graphs" in refusal(words)
     assert "cannot be dropped" in refusal("--drop-attr __ranges", 2)
+    assert "matches no attribute" in refusal("--cast __ranges=int32 --replace")
     write(none=np.zeros(0, int))
     assert len(updated("--node-attr graph.z=y.npy --node-set __concatenated_z=none.npy")) > len(
         after

@@ -7,6 +7,7 @@
 #include "array/cursor.h"
 #include "array/repeat.h"
 #include "array/spill.h"
+#include "array/views.h"
 #include "ingest/model/dictionary.h"
 #include "ingest/resolve/resolve.h"
 #include "util/random.h"
@@ -143,15 +144,23 @@ static rh_status flag_firsts(merger *self, rh_i_array **flags)
     return rh_i_spill_finish(&self->ordered_flags, status, &(rh_i_array){.dtype = RH_BOOL}, flags);
 }
 
+/* An update whose edges are all repeats must leave the stored arrays as they are. */
+static rh_status keep_rows(const rh_i_task *task, rh_i_array *flags, const rh_i_input_type *type,
+                           rh_i_array **array)
+{
+    return type->count == type->stored_count ? rh_i_view_first_rows(array, type->count)
+                                             : rh_i_repeat(task, flags, type->count, array);
+}
+
 static rh_status keep_flagged(const rh_i_task *task, rh_i_array *flags, int64_t kept,
                               rh_i_input_type *type)
 {
-    rh_status status = rh_i_repeat(task, flags, kept, &type->sources);
-    if (status == RH_OK)
-        status = rh_i_repeat(task, flags, kept, &type->targets);
-    for (int i = 0; status == RH_OK && i < type->attrs.count; i++)
-        status = rh_i_repeat(task, flags, kept, &type->attrs.items[i].array);
     type->count = kept;
+    rh_status status = keep_rows(task, flags, type, &type->sources);
+    if (status == RH_OK)
+        status = keep_rows(task, flags, type, &type->targets);
+    for (int i = 0; status == RH_OK && i < type->attrs.count; i++)
+        status = keep_rows(task, flags, type, &type->attrs.items[i].array);
     return status;
 }
 

@@ -38,9 +38,10 @@ static rh_status make_filler(const rh_i_staging *staging, const rh_i_input_type 
         return rh_i_fail(
             RH_ERR_FORMAT,
             "'%s' has no row for %" PRId64 " %s%s of '%s', such as %s; give them rows, "
-            "or a value with --fill %s.%s=NUMBER",
+            "or a value with --fill %s.%s=NUMBER%s",
             attr->name, gaps, first < type->stored_count ? "" : "new ", rh_i_row_noun(type),
-            type->name, rh_i_row_name(type, first, &name), type->name, attr->name);
+            type->name, rh_i_row_name(type, first, &name), type->name, attr->name,
+            first < type->stored_count ? "; --skip-columns leaves a new column out" : "");
     const size_t width = rh_i_array_width(attr->array);
     rh_i_array like = rh_i_array_like(attr->array);
     like.dtype = RH_FLOAT64;

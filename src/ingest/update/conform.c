@@ -244,6 +244,38 @@ static bool needs_time_conversion(const rh_i_array *stored, const rh_i_array *gi
             (stored->dtype == RH_INT64 && rh_i_dtype_is_float(given->dtype)));
 }
 
+typedef struct narrowed {
+    rh_i_array head;
+    char name[];
+} narrowed;
+
+static rh_status read_narrowed(rh_i_array *array, int64_t first, size_t count, void *out)
+{
+    const rh_status status = rh_i_array_read(array->base, first, count, out);
+    const char *name = ((narrowed *)array)->name;
+    if (status != RH_ERR_RANGE)
+        return status;
+    return rh_i_fail(status, "%s; '%s' is stored so, and --cast %s=DTYPE --replace widens it",
+                     rh_last_error(), name, name);
+}
+
+/* The first rows chose the stored type, and later ones often need a wider. */
+static rh_status cast_to_stored(const rh_i_named *stored, const double *fill, rh_i_array **array)
+{
+    const bool is_plain = (*array)->read != read_converted;
+    rh_status status = rh_i_view_cast(array, stored->array->dtype, fill);
+    if (status != RH_OK || !is_plain)
+        return status;
+    rh_i_array head = rh_i_array_like(*array);
+    head.base = *array;
+    head.read = read_narrowed;
+    const size_t name_bytes = strlen(stored->name) + 1;
+    narrowed *view = rh_i_array_create(&head, sizeof *view + name_bytes);
+    if (view)
+        memcpy(view->name, stored->name, name_bytes);
+    return rh_i_array_replace(array, (rh_i_array *)view);
+}
+
 static rh_status match_elements(const rh_i_staging *staging, const rh_i_named *stored,
                                 const double *fill, rh_i_array **array)
 {
@@ -254,10 +286,11 @@ static rh_status match_elements(const rh_i_staging *staging, const rh_i_named *s
                                 to_time);
     if (status == RH_OK && dtype == RH_FLOAT8_E4M3FN)
         return rh_i_quantize(staging->task, stored->name, dtype, fill, array, &(float *){NULL});
+    if (status == RH_OK && dtype != RH_QINT8)
+        return cast_to_stored(stored, fill, array);
     if (status == RH_OK)
-        status = rh_i_view_cast(array, dtype == RH_QINT8 ? RH_FLOAT64 : dtype, fill);
-    return status == RH_OK && dtype == RH_QINT8 ? view_converted(array, stored, dtype, to_qint8)
-                                                : status;
+        status = rh_i_view_cast(array, RH_FLOAT64, fill);
+    return status == RH_OK ? view_converted(array, stored, dtype, to_qint8) : status;
 }
 
 rh_status rh_i_conform(const rh_i_staging *staging, const char *type, rh_i_named *stored,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "array/views.h"
+#include "ingest/resolve/graphs.h"
 #include "ingest/resolve/id_usage.h"
 #include "ingest/resolve/resolve.h"
 #include "ingest/update/attrs.h"
@@ -220,7 +221,8 @@ static rh_status update_type(const rh_i_staging *staging, rh_i_input_type *type)
             status = take_item(staging, item);
     for (int i = 0; status == RH_OK && i < type->attrs.count; i++) {
         rh_i_named *attr = &type->attrs.items[i];
-        if (rh_i_item_named(staging, type, RH_I_ROLE_NODE_ATTR, attr->name))
+        if (rh_i_item_named(staging, type, RH_I_ROLE_NODE_ATTR, attr->name) ||
+            attr == rh_i_input_graph_ranges(staging->graph))
             continue;
         status = rh_i_attr_carry(staging, type, attr);
         if (status == RH_OK)
