@@ -193,6 +193,16 @@ def test_narrow_rows_and_times_are_made_like_the_stored():
     assert (after["node.x"], after["node.t"]) == ([[127], [-3], [7]], [1, 2, 3])
 
 
+def test_times_that_join_dates_need_a_unit():
+    write(e="src,dst,t 0,1,1970-01-02", serial="src,dst,t 0,1,3", blank="src,dst,t 0,1,")
+    imported("--edges e.csv")
+    assert "serial.csv, line 2: 3 is a plain number" in refusal("--edges serial.csv")
+    updated("--edges blank.csv")
+    updated("--edges blank.csv --fill t=5")
+    after = updated("--edges serial.csv --time-unit t=D")
+    assert after[f"{EDGES}.t"] == [86400, -(2**63), 5, 3 * 86400]
+
+
 def test_reverses_and_repeats():
     write(e="src,dst,w 0,1,5 0,1,6 2,2,7", more="src,dst,w 1,0,8 3,0,9 3,0,1")
     before = imported("--edges e.csv --undirected")

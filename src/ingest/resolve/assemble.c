@@ -160,27 +160,35 @@ static rh_status check_length(const rh_i_staging *staging, const rh_i_input_item
                      staging->graph->type_count[RH_EDGE] == 0 ? "; also, " NO_EDGES : "");
 }
 
+typedef struct member_list {
+    rh_i_spill spill;
+    int64_t first_id;
+} member_list;
+
 static rh_status spill_members(void *user, int64_t first, size_t count, void *rows)
 {
+    member_list *list = user;
     rh_status status = RH_OK;
-    for (int64_t id = first; status == RH_OK && id < first + (int64_t)count; id++)
-        if (((const int64_t *)rows)[id - first])
-            status = rh_i_spill_append(user, &id, sizeof id);
+    for (size_t i = 0; status == RH_OK && i < count; i++) {
+        const int64_t id = list->first_id + first + (int64_t)i;
+        if (((const int64_t *)rows)[i])
+            status = rh_i_spill_append(&list->spill, &id, sizeof id);
+    }
     return status;
 }
 
-/* The ids of the rows of a mask that are not zero. */
-static rh_status list_members(const rh_i_staging *staging, rh_i_array *mask, rh_i_array **ids)
+rh_status rh_i_mask_members(const rh_i_task *task, rh_i_array *mask, int64_t first_id,
+                            rh_i_array **ids)
 {
-    const rh_i_range share = rh_i_group_share(staging->task->group, mask->rows);
-    rh_i_spill spill = {.task = staging->task, .is_shared = true};
+    const rh_i_range share = rh_i_group_share(task->group, mask->rows);
+    member_list list = {{.task = task, .is_shared = true}, first_id};
     rh_i_array head = {.dtype = RH_INT64, .label = rh_i_array_label(mask)};
     rh_i_array *flags = rh_i_array_share(mask);
     rh_status status = rh_i_view_cast(&flags, RH_INT64, NULL);
     if (status == RH_OK)
-        status = rh_i_array_each_in(flags, share.first, share.end, spill_members, &spill);
+        status = rh_i_array_each_in(flags, share.first, share.end, spill_members, &list);
     rh_i_array_release(&flags);
-    return rh_i_spill_finish(&spill, status, &head, ids);
+    return rh_i_spill_finish(&list.spill, status, &head, ids);
 }
 
 static rh_status ignore_rows(void *user, int64_t first, size_t count, void *rows)
@@ -210,7 +218,7 @@ static rh_status check_full_set(const rh_i_staging *staging, const rh_i_input_it
 static rh_status add_set(const rh_i_staging *staging, rh_i_input_item *item, const char *name)
 {
     rh_i_input_type *type = item->owner;
-    rh_status status = item->values ? list_members(staging, item->values, &item->ids[0])
+    rh_status status = item->values ? rh_i_mask_members(staging->task, item->values, 0, &item->ids[0])
                                     : rh_i_view_ids(&item->ids[0], type->name, type->count);
     if (status == RH_OK && !item->values && type->count > 0 && item->ids[0]->rows == type->count)
         status = check_full_set(staging, item);

@@ -11,6 +11,10 @@ rh_status rh_i_staging_place(rh_i_staging *staging);
  * Ids are row numbers by now. */
 rh_status rh_i_staging_assemble(rh_i_staging *staging);
 
+/* The ids at which a mask is not zero. Its first row is that of first_id. */
+rh_status rh_i_mask_members(const rh_i_task *task, rh_i_array *mask, int64_t first_id,
+                            rh_i_array **ids);
+
 /* For each node type that needs keys: number its ids, those of node tables first; set its keys
  * and count; and put the numbers in the items. */
 rh_status rh_i_keys_number(rh_i_staging *staging);

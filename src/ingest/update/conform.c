@@ -21,6 +21,7 @@ struct converted {
     rh_i_array head;
     element_fn convert;
     int64_t class_count;
+    double fill; /* What a table's reader has put for missing times, or NaN. */
     float scales[];
 };
 
@@ -70,6 +71,7 @@ static rh_status view_converted(rh_i_array **array, const rh_i_named *stored, rh
     if (!view)
         return RH_ERR_NOMEM;
     view->convert = convert;
+    view->fill = NAN;
     view->class_count = stored->class_count;
     if (stored->scales)
         memcpy(view->scales, stored->scales, scale_bytes);
@@ -108,6 +110,19 @@ static rh_status to_time(const converted *view, long double value, size_t column
                          "the stored ones are",
                          value, rh_time_unit_name(from), rh_time_unit_name(to));
     return RH_OK;
+}
+
+/* For times with no unit, which could be milliseconds or a spreadsheet's days. */
+static rh_status to_missing(const converted *view, long double value, size_t column, void *out)
+{
+    (void)column;
+    *(double *)out = NAN;
+    if (isnan(value) || value == view->fill)
+        return RH_OK;
+    return rh_i_fail(RH_ERR_FORMAT,
+                     "%.19Lg is a plain number, but the stored times count '%s'; give dates, or "
+                     "say what it counts with --time-unit NAME=UNIT",
+                     value, rh_time_unit_name(view->head.time_unit));
 }
 
 static rh_status to_qint8(const converted *view, long double value, size_t column, void *out)
@@ -203,10 +218,11 @@ rh_status rh_i_conform_units(const rh_i_staging *staging, const char *type, rh_i
                          "say what that counts with --time-unit %s=UNIT",
                          rh_i_array_label(given->array), rh_time_unit_name(other), stored->name,
                          type, stored->name);
-    return rh_i_task_notice(staging->task,
-                            "%s has plain numbers for '%s', which are taken to count '%s' as the "
-                            "stored ones do; --time-unit names another unit",
-                            rh_i_array_label(given->array), stored->name, rh_time_unit_name(own));
+    status = view_converted(&given->array, stored, RH_FLOAT64, to_missing);
+    double fill = 0;
+    if (status == RH_OK && rh_i_staging_fill(staging, type, stored->name, &fill))
+        ((converted *)given->array)->fill = fill;
+    return status;
 }
 
 static rh_status read_base(rh_i_array *array, int64_t first, size_t count, void *out)

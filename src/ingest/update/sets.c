@@ -2,42 +2,21 @@
 
 #include <stdlib.h>
 
-#include "array/spill.h"
 #include "array/views.h"
 #include "base/dtype.h"
+#include "ingest/resolve/resolve.h"
 #include "ingest/update/attrs.h"
-
-typedef struct member_list {
-    rh_i_spill spill;
-    int64_t first_id;
-} member_list;
-
-static rh_status spill_members(void *user, int64_t first, size_t count, void *rows)
-{
-    member_list *list = user;
-    rh_status status = RH_OK;
-    for (size_t i = 0; status == RH_OK && i < count; i++) {
-        const int64_t id = list->first_id + first + (int64_t)i;
-        if (((const int64_t *)rows)[i])
-            status = rh_i_spill_append(&list->spill, &id, sizeof id);
-    }
-    return status;
-}
 
 /* The nodes, from first_id on, for which a mask of the type's last nodes is not zero. */
 static rh_status list_members(const rh_i_task *task, const rh_i_input_type *type, rh_i_array *mask,
                               int64_t first_id, rh_i_array **ids)
 {
-    member_list list = {{.task = task}, first_id};
-    const rh_i_array head = {.dtype = RH_INT64, .label = rh_i_array_label(mask)};
     rh_i_array *flags = rh_i_array_share(mask);
     rh_status status = rh_i_rows_from(&flags, mask->rows - (type->count - first_id));
     if (status == RH_OK)
-        status = rh_i_view_cast(&flags, RH_INT64, NULL);
-    if (status == RH_OK)
-        status = rh_i_array_each(flags, spill_members, &list);
+        status = rh_i_mask_members(task, flags, first_id, ids);
     rh_i_array_release(&flags);
-    return rh_i_spill_finish(&list.spill, status, &head, ids);
+    return status;
 }
 
 static rh_status put_members(rh_i_input_type *type, const char *name, rh_i_array *ids,

@@ -25,3 +25,16 @@ def test_an_open_graph_keeps_what_it_opened(world, write, arrays, load):
             assert np.array_equal(new.lookup("x", [*ids, plain.NODES]), [*-arrays["x"], [1] * 5])
             assert new.owners([*ids, plain.NODES]).tolist() == [*old.owners(ids), 1]
             assert new.edge_ends([plain.EDGES]).ravel().tolist() == [0, plain.NODES]
+
+
+def test_saving_and_storing_keep_the_first_id(world, write):
+    edges = {"edge_index": np.array([[1, 2, 3], [2, 3, 1]])}
+    path = write("counted from 1", edges, first_id=1)
+    with rankhop.open(path, world) as graph:
+        graph.save(path)
+        graph.create_attr("z")
+        graph.store_attr("z", path)
+    if world.rank == 0:
+        with pytest.raises(ValueError, match="imported with --first-id 1"):
+            rankhop.update(path, edges)
+    world.barrier()
