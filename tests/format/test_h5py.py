@@ -7,8 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from programs import RANKHOP, ask, run
-from stored import contents
+from programs import RANKHOP, ask, complaint, run
+from stored import contents, read_parts
 
 FROZEN = Path("partitions/format-1")
 
@@ -68,6 +68,55 @@ def test_h5py_follows_the_origins_of_a_revision():
         [10, 11, 12, 13, 14],
         [127, -3, 64],
     )
+
+
+def test_the_frozen_split(tmp_path):
+    path = shutil.copytree("partitions/format-2-splits", tmp_path / "splits")
+    found = contents(path)
+    wanted = {
+        "edge_index": [[0, 1, 2, 1], [0, 1, 0, 0]],
+        "split-a-edges": [True, True, False, True],
+        "split-a-links": [False, False, True, False],
+        "split-label": [0, 0, 1, 0],
+        "split-blank": [False, False, True, False],
+        "split-time": [86400 * day for day in (1, 2, 3, 4)],
+    }
+    assert {name: found[f"user__buys__item.{name}"] for name in wanted} == wanted
+    assert found["user__buys__item.split-time.form"]["time_unit"] == "s"
+    assert (found["item.keys"], found["item.colour"]) == (["pen", "ink"], [1, 0])
+    assert found["item.colour.form"]["class_names"] == ["blue", "red"]
+    assert ask("lookup", path, "--attr", "size", "--keys", "pen,ink")["rows"] == [63.5, -1]
+    request = ["--seed-type", "item", "--seeds", 0, "--fanout", -1, "--split", "a"]
+    assert ask("sample", path, *request)["e_id"] == {"user__buys__item": [0, 3]}
+    np.save(tmp_path / "ids.npy", [1])
+    said = complaint(RANKHOP, "update", path, f"--node-set=user.s={tmp_path}/ids.npy", status=2)
+    assert "imported with --first-id 1" in said
+
+
+def test_the_frozen_graphs():
+    path = Path("partitions/format-2-graphs")
+    graphs = ask("lookup", path, "--graphs", "0,1", "--attr", "y")["graphs"]
+    assert [(each["num_nodes"], each["edge_index"], each["graph_attrs"]) for each in graphs] == [
+        (2, [[1], [0]], {"y": [[1]]}),
+        (3, [[2, 0], [1, 1]], {"y": [[0]]}),
+    ]
+    with h5py.File(path / "part-00000.h5") as part:
+        assert sorted(part["nodes/graph/sets"]) == ["__concatenated_y", "__num_nodes"]
+
+
+@pytest.mark.parametrize("name", ["", "-graphs", "-revised", "-splits"])
+def test_version_2_is_still_written_as_it_was_frozen(tmp_path, name):
+    old = Path(f"partitions/format-2{name}")
+    new = shutil.copytree(old, tmp_path / "new")
+    run(RANKHOP, "update", new, "--rewrite")
+    with h5py.File(old / "meta.h5") as one, h5py.File(new / "meta.h5") as other:
+        assert other.attrs["format_version"] == 2
+        assert one["schema"][()].tobytes() == other["schema"][()].tobytes()
+        parts = {"parts": int(one["schema"][:8].view("<i8")[0])}
+    for before, after in zip(
+        *(read_parts(each, parts).values() for each in (old, new)), strict=True
+    ):
+        assert [each.tobytes() for each in before] == [each.tobytes() for each in after]
 
 
 def test_what_uses_nothing_new_is_written_as_the_first_release_did(tmp_path):

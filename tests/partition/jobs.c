@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 /* Check records every assertion that passes, which is too slow for each value of a graph. */
@@ -188,6 +189,14 @@ int count_entries(const char *folder)
         count++;
     closedir(listing);
     return count - 2;
+}
+
+bool limit_file_size(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = 1000;
+    return setrlimit(RLIMIT_FSIZE, &limit) == 0;
 }
 
 void write_file(const char *path, const void *data, size_t size)

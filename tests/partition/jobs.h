@@ -38,6 +38,9 @@ void assert_holds(const char *path, const plain_graph *graph);
 /* The names in a folder, . and .. aside. */
 int count_entries(const char *folder);
 
+/* A limit on the size of files stands in for a full disk. The caller puts the usual one back. */
+bool limit_file_size(void);
+
 void write_file(const char *path, const void *data, size_t size);
 
 /* To be freed. */

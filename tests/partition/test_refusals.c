@@ -230,22 +230,13 @@ START_TEST(a_running_job_is_left_alone_by_another)
 }
 END_TEST
 
-/* A limit on the size of files stands in for a full disk. */
-static bool fill_the_disk(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_FSIZE, &limit);
-    limit.rlim_cur = 1000;
-    return setrlimit(RLIMIT_FSIZE, &limit) == 0;
-}
-
 START_TEST(the_disk_fills_at_any_moment)
 {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     for (int report = 0; report < 80; report += 3) {
-        rh_status status = write_interrupted(report, fill_the_disk);
+        rh_status status = write_interrupted(report, limit_file_size);
         setrlimit(RLIMIT_FSIZE, &usual);
         assert_fails(status, RH_ERR_IO, "File too large");
         assert_only(old_graph);

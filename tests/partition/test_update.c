@@ -120,15 +120,6 @@ START_TEST(a_killed_update_blocks_no_other)
 }
 END_TEST
 
-/* A limit on the size of files stands in for a full disk. */
-static bool fill_the_disk(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_FSIZE, &limit);
-    limit.rlim_cur = 1000;
-    return setrlimit(RLIMIT_FSIZE, &limit) == 0;
-}
-
 START_TEST(the_disk_fills_at_any_moment)
 {
     struct rlimit usual;
@@ -137,7 +128,7 @@ START_TEST(the_disk_fills_at_any_moment)
     int failures = 0;
     for (;; failures++) {
         rh_status status =
-            update("node.z", _i, failures * (_i == ADDS_EDGE ? 19 : 3), fill_the_disk);
+            update("node.z", _i, failures * (_i == ADDS_EDGE ? 19 : 3), limit_file_size);
         setrlimit(RLIMIT_FSIZE, &usual);
         if (status == RH_OK)
             break;

@@ -218,8 +218,9 @@ static rh_status check_full_set(const rh_i_staging *staging, const rh_i_input_it
 static rh_status add_set(const rh_i_staging *staging, rh_i_input_item *item, const char *name)
 {
     rh_i_input_type *type = item->owner;
-    rh_status status = item->values ? rh_i_mask_members(staging->task, item->values, 0, &item->ids[0])
-                                    : rh_i_view_ids(&item->ids[0], type->name, type->count);
+    rh_status status = item->values
+                           ? rh_i_mask_members(staging->task, item->values, 0, &item->ids[0])
+                           : rh_i_view_ids(&item->ids[0], type->name, type->count);
     if (status == RH_OK && !item->values && type->count > 0 && item->ids[0]->rows == type->count)
         status = check_full_set(staging, item);
     return status == RH_OK
