@@ -189,6 +189,33 @@ START_TEST(steps_equal_a_serial_reference_and_have_the_same_bits_in_any_layout)
 }
 END_TEST
 
+/* Repeating the same few ids adds nothing to what is sent. */
+static void count_bytes(rh_graph *graph, void *user)
+{
+    (void)user;
+    enum { DISTINCT = 4 };
+    model self = create_model(graph, RH_METHOD_SGD, 1);
+    rh_id ids[COUNT];
+    float rows[COUNT][WIDTH] = {{0}};
+    for (size_t i = 0; i < COUNT; i++)
+        ids[i] = (rh_id)(i % DISTINCT);
+    double sent[2];
+    for (int i = 0; i < 2; i++) {
+        rh_gradient gradient = {self.rows, ids, i ? COUNT : DISTINCT, rows[0]};
+        rh_world_reset_counters(rh_graph_world(graph));
+        assert_ok(rh_optimizer_step(self.optimizer, &gradient, 1, NULL));
+        sent[i] = rh_world_counter(rh_graph_world(graph), RH_COUNTER_BYTES_SENT);
+    }
+    ck_assert_double_ge(sent[0], DISTINCT * sizeof *rows);
+    ck_assert_double_eq(sent[1], sent[0]);
+}
+
+START_TEST(a_rank_sends_one_gradient_for_each_distinct_id)
+{
+    on_some_ranks(1, 2, test_path("five"), count_bytes, NULL);
+}
+END_TEST
+
 /* Enough rows for several threads, and several blocks of a checkpoint. */
 static void step_on_wide_rows(rh_graph *graph, void *user)
 {
@@ -502,6 +529,7 @@ static void add(TCase *tests)
     tcase_add_unchecked_fixture(tests, write_graphs, NULL);
     tcase_add_loop_test(tests, steps_equal_a_serial_reference_and_have_the_same_bits_in_any_layout,
                         1, 4);
+    tcase_add_test(tests, a_rank_sends_one_gradient_for_each_distinct_id);
     tcase_add_test(tests, wide_rows);
     tcase_add_test(tests, a_mistake_on_one_rank_fails_on_all_and_changes_nothing);
     tcase_add_test(tests, a_checkpoint_loads_on_any_ranks_parts_and_roles);

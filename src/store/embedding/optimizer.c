@@ -30,19 +30,14 @@ typedef struct number {
     double bound; /* It is from 0 up to this. */
 } number;
 
-#define NUMBER(name, bound)                                                                        \
-    {                                                                                              \
-#name, offsetof(rh_optimizer_options, name), bound                                         \
-    }
-
 static const number numbers[] = {
-    NUMBER(learning_rate, FLT_MAX),
-    NUMBER(beta1, 1),
-    NUMBER(beta2, 1),
-    NUMBER(epsilon, FLT_MAX),
-    NUMBER(weight_decay, FLT_MAX),
-    NUMBER(initial_accumulator, FLT_MAX),
-    NUMBER(gradient_scale, FLT_MAX),
+    {"learning_rate", offsetof(rh_optimizer_options, learning_rate), FLT_MAX},
+    {"beta1", offsetof(rh_optimizer_options, beta1), 1},
+    {"beta2", offsetof(rh_optimizer_options, beta2), 1},
+    {"epsilon", offsetof(rh_optimizer_options, epsilon), FLT_MAX},
+    {"weight_decay", offsetof(rh_optimizer_options, weight_decay), FLT_MAX},
+    {"initial_accumulator", offsetof(rh_optimizer_options, initial_accumulator), FLT_MAX},
+    {"gradient_scale", offsetof(rh_optimizer_options, gradient_scale), FLT_MAX},
 };
 
 static double value_of(const rh_optimizer_options *options, const number *which)

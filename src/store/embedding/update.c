@@ -1,5 +1,4 @@
-/* Every operation here is rounded by itself, in one order, so every processor gives the same bits.
- */
+/* Each operation here is rounded by itself, in one order, so all processors give the same bits. */
 #include "store/embedding/update.h"
 
 #include <math.h>
