@@ -29,6 +29,7 @@ typedef struct rh_i_partition_options {
     bool force;
     bool keep_owners;
     bool rewrite; /* An update writes no revision. */
+    bool any_rank;
 } rh_i_partition_options;
 
 typedef uint16_t rh_i_owner;

@@ -37,7 +37,8 @@ typedef enum own_option {
     MEMORY,
     FORCE,
     KEEP_OWNERS,
-    REWRITE
+    REWRITE,
+    ANY_RANK
 } own_option;
 
 static const rh_partition_option own_options[] = {
@@ -56,6 +57,8 @@ static const rh_partition_option own_options[] = {
                      "merge or split its parts"},
     [REWRITE] = {"rewrite", NULL,
                  "write every part anew, which frees what was replaced or dropped"},
+    [ANY_RANK] = {"any-rank", NULL,
+                  "update though this is not the launcher's rank 0, as no other rank does"},
 };
 
 rh_status rh_partition_create(rh_partition **out)
@@ -91,7 +94,7 @@ const rh_partition_option *rh_partition_option_at(int index)
 
 const rh_partition_option *rh_partition_update_option_at(int index)
 {
-    static const own_option taken[] = {BALANCE, RANDOM_SEED, MEMORY, REWRITE};
+    static const own_option taken[] = {BALANCE, RANDOM_SEED, MEMORY, REWRITE, ANY_RANK};
     const int own = (int)RH_I_COUNT_OF(taken);
     if (index < 0)
         return NULL;
@@ -166,6 +169,7 @@ static rh_status set_own(rh_i_partition_options *options, own_option option, con
                                                    : refuse(option, value, "a size such as 512M");
     case KEEP_OWNERS: options->keep_owners = true; return RH_OK;
     case REWRITE: options->rewrite = true; return RH_OK;
+    case ANY_RANK: options->any_rank = true; return RH_OK;
     default: options->force = true; return RH_OK;
     }
 }
@@ -196,7 +200,7 @@ static rh_status record_array(rh_partition *job, rh_status status, const char *n
 
 static rh_status set_option(rh_partition *job, const char *option, const char *value)
 {
-    for (own_option own = PARTS; own <= REWRITE; own++) {
+    for (own_option own = PARTS; own <= ANY_RANK; own++) {
         if (strcmp(option, own_options[own].name) != 0)
             continue;
         if (!value != !own_options[own].value)
@@ -273,7 +277,9 @@ static rh_status check_options(const rh_partition *job, bool is_parallel)
 {
     const rh_i_partition_options *options = &job->options;
     bool has_map = rh_i_input_has_map(job->input);
-    const char *other = options->rewrite ? "rewrite" : rh_i_input_update_option_given(job->input);
+    const char *other = options->rewrite    ? "rewrite"
+                        : options->any_rank ? "any-rank"
+                                            : rh_i_input_update_option_given(job->input);
     if (other)
         return rh_i_fail(RH_ERR_ARGUMENT, "--%s is an option of an update, not of partitioning",
                          other);
@@ -453,10 +459,11 @@ static rh_status check_update_options(const rh_partition *job)
         return rh_i_fail(RH_ERR_ARGUMENT, "the data set %s cannot be the input of an update",
                          job->dataset);
     /* Each rank would add the same edges again. */
-    if (rh_i_launched_ranks() > 1 && rh_i_launched_rank() != 0)
+    if (rh_i_launched_ranks() > 1 && rh_i_launched_rank() != 0 && !options->any_rank)
         return rh_i_fail(RH_ERR_STATE,
                          "this is rank %ld of %ld, but an update is the work of one process; run "
-                         "it without mpirun, or on rank 0 before a barrier",
+                         "it without mpirun, or on rank 0 before a barrier, or give --any-rank if "
+                         "no other rank runs it",
                          rh_i_launched_rank(), rh_i_launched_ranks());
     return RH_OK;
 }

@@ -270,6 +270,16 @@ def test_the_working_folder_is_updated():
     assert "with 0 more nodes and 3 more edges" in done.stdout
 
 
+def test_one_rank_of_a_job_updates():
+    write(e=[[0, 1, 2], [1, 2, 0]])
+    imported("--edges e.npy")
+    words = (RANKHOP, "update", "graph", "--edges", "e.npy")
+    second = {"env": os.environ | {"SLURM_STEP_NUM_TASKS": "3", "SLURM_PROCID": "1"}}
+    assert "rank 1 of 3" in complaint(*words, **second)
+    run(*words, "--any-rank", **second)
+    assert ask("info", "graph")["edges"] == 6
+
+
 def test_bad_input_is_named(first):
     write(
         short=np.arange(59),

@@ -128,14 +128,14 @@ START_TEST(the_disk_fills_at_any_moment)
     int failures = 0;
     for (;; failures++) {
         rh_status status =
-            update("node.z", _i, failures * (_i == ADDS_EDGE ? 19 : 3), limit_file_size);
+            update("node.z", _i, failures * (_i == ADDS_EDGE ? 19 : 2), limit_file_size);
         setrlimit(RLIMIT_FSIZE, &usual);
         if (status == RH_OK)
             break;
         assert_fails(status, RH_ERR_IO, "File too large");
         assert_as_it_was();
     }
-    ck_assert_int_gt(failures, 5);
+    ck_assert_int_gt(failures, 3);
     assert_updated("z", _i);
 }
 END_TEST

@@ -113,7 +113,8 @@ def update(
     new node or edge, or for all. Only replace=True replaces what is stored, and drop_attr and
     drop_set remove it. owners gives the parts of new nodes, which otherwise join their neighbours.
 
-    All changes appear at once, or none does. A graph that is open keeps what it opened.
+    All changes appear at once, or none does. A graph that is open keeps what it opened. On any but
+    the launcher's rank 0, such as a compute rank, it needs any_rank=True.
     """
     if is_frame(data):
         raise TypeError("say what a data frame holds: update(path, edges=frame)")
