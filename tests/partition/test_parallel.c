@@ -116,6 +116,10 @@ static const table_case cases[] = {
          "src,dst,t\n0,1,01/01/2020\n|src,dst,t\n2,3,13/01/2020\n|src,dst,t\n4,0,02/03/2020\n"},
     {.edges = "src,dst,w\n0,1,\n1,2,\n|src,dst,w\n2,3,true\n3,4,\n|src,dst,w\n4,0,12345\n",
      .error = "2.csv, line 2"},
+    /* The last shard is read again, after one that has no fractions and one that has. */
+    {.edges =
+         "src,dst,w,b\n0,1,0.5,\n1,2,6,\n|src,dst,w,b\n2,3,7,true\n3,4,8,\n|src,dst,w,b\n4,0,9,"
+         "false\n0,2,3,\n"},
     /* A code drops a column of integers, whatever follows; among fractions it is an error. */
     {.edges = "src,dst,k\n0,1,5\n1,2,6\n|src,dst,k\n2,3,CR2\n3,4,1\n|src,dst,k\n4,0,no way\n"},
     {.edges = "src,dst,k\n0,1,5\n1,2,6\n|src,dst,k\n2,3,0.5\n3,4,1\n|src,dst,k\n4,0,CR2\n0,3,1\n",

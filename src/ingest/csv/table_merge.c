@@ -73,6 +73,7 @@ void rh_i_column_totals_add(rh_i_column_totals *sum, const rh_i_column_totals *m
         sum->first_real = more->decision.has_reals ? first_row + more->first_real : INT64_MAX;
     sum->decision = more->decision;
     sum->decision.has_reals |= had_reals;
+    sum->decision.takes_integers &= !had_reals;
     sum->missing += more->missing;
     sum->inexact_line = sum->inexact_line ? sum->inexact_line : more->inexact_line;
     sum->is_rounded |= more->is_rounded;
