@@ -12,6 +12,8 @@ libcore_la_SOURCES += \
 	src/partition/keep.c \
 	src/partition/keep.h \
 	src/partition/levels.h \
+	src/partition/library.c \
+	src/partition/library.h \
 	src/partition/metis.c \
 	src/partition/multilevel.c \
 	src/partition/neighbours.c \

@@ -16,7 +16,6 @@ enum {
     BASE_MEMORY = 28 * MIB, /* The program, its libraries, and the blocks being read. */
     MPI_MEMORY = 20 * MIB,
     LEAST_SPARE = 1 * MIB,
-    THREAD_HEAP = 64 * MIB,
     ROW_COPIES = 4,    /* Of a row too wide for a block. */
     PART_MEMORY = 512, /* A part's path, loads and counters. */
     MOST_OWN_ARRAYS = 6,
@@ -272,14 +271,6 @@ rh_status rh_i_job_budget_revision(rh_i_partition_job *job, int arrays, double b
     return rh_i_spill_expect(&job->task, (int64_t)fmin(bytes, 0x1p62), "the update");
 }
 
-/* glibc keeps the top of the heap that METIS's thread used, and the job's thread cannot use it. */
-static double left_by_metis(const rh_i_partition_job *job)
-{
-    if (job->method == RH_I_BY_MULTILEVEL)
-        return fmin((double)job->spare_to_choose, THREAD_HEAP);
-    return job->method == RH_I_BY_METIS ? fmin(rh_i_metis_memory(job), THREAD_HEAP) : 0;
-}
-
 rh_status rh_i_job_budget(rh_i_partition_job *job)
 {
     needs sum = {0};
@@ -313,7 +304,6 @@ rh_status rh_i_job_budget(rh_i_partition_job *job)
                          nodes, job->part_count, rh_i_method_name(job->method), ceil(least / MIB),
                          floor(memory / MIB));
     job->spare_to_choose = (size_t)(memory - always - to_choose);
-    always += fmin(left_by_metis(job), memory - always - sum.to_write - LEAST_SPARE);
     job->spare_to_write = (size_t)(memory - always - sum.to_write);
     job->room_to_write = (size_t)(memory - always);
     return check_disk(job, &sum);

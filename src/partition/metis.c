@@ -5,13 +5,11 @@
 #include <stdlib.h>
 
 #include "partition/job.h"
+#include "partition/library.h"
 
 #ifdef HAVE_METIS
 #include <metis.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
-#include <time.h>
 
 /* With fewer nodes a part, METIS prints complaints and leaves parts empty. */
 enum { LEAST_NODES_A_PART = 16 };
@@ -20,18 +18,16 @@ enum { LEAST_NODES_A_PART = 16 };
  * communities, which coarsens worst, comes near these. */
 enum { WORDS_A_NODE = 48, WORDS_AN_EDGE = 36 };
 
-/* The job's thread looks at the signal handlers every millisecond, and reports less often. */
-enum { POLL_NANOSECONDS = 1000000, POLLS_A_REPORT = 100 };
-
 /* A symmetric graph without loops, in which repeated edges have become weights. */
 typedef struct metis_graph {
+    rh_i_library_call call;
     idx_t node_count, load_count, entry_count;
     idx_t *starts, *neighbours, *weights, *loads;
     idx_t *scratch; /* By node: its latest entry in neighbours, plus 1; later its part. */
     idx_t part_count, seed;
     size_t node_unit, edge_unit; /* What counts as 1, so that a contraction's sums fit an idx_t. */
     int result;
-    atomic_bool released; /* By the first to be done with it, of METIS's thread and the job's. */
+    struct sigaction usual_term, usual_abort;
 } metis_graph;
 
 bool rh_i_has_metis(void)
@@ -104,8 +100,9 @@ static void copy_loads(const rh_i_neighbours *graph, metis_graph *copy)
                                       kind == RH_I_EDGE_LOAD ? copy->edge_unit : copy->node_unit);
 }
 
-static void free_copy(metis_graph *copy)
+static void free_copy(rh_i_library_call *call)
 {
+    metis_graph *copy = (metis_graph *)call;
     free(copy->starts);
     free(copy->neighbours);
     free(copy->weights);
@@ -114,9 +111,9 @@ static void free_copy(metis_graph *copy)
     free(copy);
 }
 
-static void *call_metis(void *argument)
+static void call_metis(rh_i_library_call *call)
 {
-    metis_graph *copy = argument;
+    metis_graph *copy = (metis_graph *)call;
     idx_t options[METIS_NOPTIONS];
     METIS_SetDefaultOptions(options);
     options[METIS_OPTION_SEED] = copy->seed;
@@ -125,48 +122,31 @@ static void *call_metis(void *argument)
     copy->result = METIS_PartGraphKway(
         &copy->node_count, &copy->load_count, copy->starts, copy->neighbours, copy->loads, NULL,
         copy->weights, &copy->part_count, NULL, NULL, options, &cut_weight, copy->scratch);
-    if (atomic_exchange(&copy->released, true))
-        free_copy(copy);
-    return NULL;
 }
 
 /* METIS takes SIGABRT and SIGTERM for its own errors, with one handler that jumps out of it. That
  * would hide a real SIGTERM, or crash on another thread, so the program's action is put back. */
-static void restore_sigterm(const struct sigaction *usual_term, const struct sigaction *usual_abort)
+static void restore_sigterm(rh_i_library_call *call)
 {
+    const metis_graph *copy = (metis_graph *)call;
     struct sigaction on_term;
     struct sigaction on_abort;
     if (sigaction(SIGTERM, NULL, &on_term) == 0 && sigaction(SIGABRT, NULL, &on_abort) == 0 &&
-        on_abort.sa_handler != usual_abort->sa_handler && on_term.sa_handler == on_abort.sa_handler)
-        sigaction(SIGTERM, usual_term, NULL);
+        on_abort.sa_handler != copy->usual_abort.sa_handler &&
+        on_term.sa_handler == on_abort.sa_handler)
+        sigaction(SIGTERM, &copy->usual_term, NULL);
 }
 
-/* METIS cannot be stopped, so a cancelled job leaves it to finish, and clears *copy. */
-static rh_status run_on_thread(rh_i_progress *progress, metis_graph **copy)
+static rh_status run_metis(rh_i_progress *progress, rh_i_library_call **call)
 {
-    struct sigaction usual_term;
-    struct sigaction usual_abort;
-    sigaction(SIGTERM, NULL, &usual_term);
-    sigaction(SIGABRT, NULL, &usual_abort);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, call_metis, *copy) != 0)
-        return rh_i_fail(RH_ERR_NOMEM, "out of memory: cannot start a thread for METIS");
-    rh_status status = RH_OK;
-    for (unsigned poll = 1; status == RH_OK && !atomic_load(&(*copy)->released); poll++) {
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
-        restore_sigterm(&usual_term, &usual_abort);
-        if (poll % POLLS_A_REPORT == 0)
-            status = rh_i_progress_add(progress, 0);
+    metis_graph *copy = (metis_graph *)*call;
+    sigaction(SIGTERM, NULL, &copy->usual_term);
+    sigaction(SIGABRT, NULL, &copy->usual_abort);
+    const rh_status status = rh_i_library_run(progress, call);
+    if (*call) { /* METIS gives the handlers back without their flags. */
+        sigaction(SIGTERM, &copy->usual_term, NULL);
+        sigaction(SIGABRT, &copy->usual_abort, NULL);
     }
-    if (!atomic_exchange(&(*copy)->released, true)) {
-        pthread_detach(thread);
-        *copy = NULL;
-        return status;
-    }
-    pthread_join(thread, NULL);
-    /* METIS gives the handlers back without their flags. */
-    sigaction(SIGTERM, &usual_term, NULL);
-    sigaction(SIGABRT, &usual_abort, NULL);
     return status;
 }
 
@@ -190,7 +170,8 @@ rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *grap
     if (!copy)
         return RH_ERR_NOMEM;
     *copy =
-        (metis_graph){.node_count = (idx_t)nodes,
+        (metis_graph){.call = {"METIS", call_metis, free_copy, restore_sigterm},
+                      .node_count = (idx_t)nodes,
                       .starts = rh_i_alloc(nodes + 1, sizeof(idx_t)),
                       .neighbours = rh_i_alloc(entries, sizeof(idx_t)),
                       .weights = rh_i_alloc(entries, sizeof(idx_t)),
@@ -200,20 +181,22 @@ rh_status rh_i_metis_choose(rh_i_partition_job *job, const rh_i_neighbours *grap
                       .node_unit = rh_i_divide_up((size_t)rh_i_job_node_count(job), IDX_MAX / 2),
                       .edge_unit = rh_i_divide_up((size_t)job->edge_count, IDX_MAX / 4),
                       .seed = (idx_t)(job->options->random_seed % INT32_MAX)};
+    rh_i_library_call *call = &copy->call;
     rh_status status = RH_ERR_NOMEM;
     if (copy->starts && copy->neighbours && copy->weights && copy->loads && copy->scratch)
         status = rh_i_progress_start(&job->progress, "running METIS", 0);
     if (status == RH_OK)
-        status = rh_i_neighbours_sweep(graph, &job->progress,
-                                       (rh_i_node_visitor){copy_neighbours, end_neighbours, copy});
+        status = rh_i_neighbours_sweep(
+            graph, &job->progress,
+            (rh_i_node_visitor){copy_neighbours, end_neighbours, .user = copy});
     if (status == RH_OK) {
         copy_loads(graph, copy);
-        status = run_on_thread(&job->progress, &copy);
+        status = run_metis(&job->progress, &call);
     }
-    if (status == RH_OK && copy)
+    if (status == RH_OK && call)
         status = take_result(copy, owners);
-    if (copy)
-        free_copy(copy);
+    if (call)
+        free_copy(call);
     return status;
 }
 

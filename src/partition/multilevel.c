@@ -2,11 +2,9 @@
  * clusters until METIS can take the graph, and refine its parts at each level on the way back. */
 #include <math.h>
 #include <stdlib.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 #include "partition/levels.h"
+#include "partition/library.h"
 #include "util/random.h"
 
 /* METIS gets a tenth of the nodes at most, but balance needs some tens of them for each part. */
@@ -49,14 +47,6 @@ double rh_i_multilevel_least_spare(const rh_i_partition_job *job)
     return rh_i_metis_coarse_memory(nodes, LEAST_DEGREE * nodes);
 }
 
-/* glibc keeps freed blocks of up to 32 MiB, and METIS's thread cannot use them again. */
-static void return_freed_memory(void)
-{
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-}
-
 static int64_t most_nodes(const rh_i_partition_job *job)
 {
     const int64_t share = rh_i_job_node_count(job) / SHRINKING;
@@ -96,7 +86,7 @@ static rh_status choose_coarsest(rh_i_partition_job *job, rh_i_neighbours *graph
         status = rh_i_sparsify(graph, most_entries(job, graph), &job->progress);
     if (status != RH_OK)
         return status;
-    return_freed_memory();
+    rh_i_return_freed_memory();
     if (graph->list->rows == 0)
         return rh_i_restream(job, graph, owners, RH_I_PLACE);
     status = rh_i_metis_choose(job, graph, owners);
@@ -110,11 +100,11 @@ static rh_status choose_level(rh_i_partition_job *job, const rh_i_neighbours *gr
     rh_i_clusters clusters = {0};
     rh_i_neighbours coarse = {0};
     rh_i_owner *coarse_owners = NULL;
-    return_freed_memory();
+    rh_i_return_freed_memory();
     rh_status status = rh_i_progress_start(&job->progress, "coarsening", 0);
     if (status == RH_OK)
         status = rh_i_cluster(graph, cluster_counts(job, graph), key, &job->progress, &clusters);
-    return_freed_memory();
+    rh_i_return_freed_memory();
     if (status == RH_OK)
         status = rh_i_contract(graph, clusters, &job->progress, job->spare_to_choose, &coarse);
     if (status == RH_OK) {
@@ -129,7 +119,7 @@ static rh_status choose_level(rh_i_partition_job *job, const rh_i_neighbours *gr
     free(clusters.of_node);
     free(coarse_owners);
     rh_i_neighbours_free(&coarse);
-    return_freed_memory();
+    rh_i_return_freed_memory();
     return status == RH_OK ? rh_i_restream(job, graph, owners, RH_I_IMPROVE) : status;
 }
 

@@ -10,6 +10,7 @@
 #include "format/dataset.h"
 #include "ingest/input.h"
 #include "partition/job.h"
+#include "partition/library.h"
 #include "partition/ranks.h"
 #include "partition/revise.h"
 #include "util/launcher.h"
@@ -329,6 +330,7 @@ static rh_status reopen(rh_i_partition_job *run, const char *path)
 /* The steps that follow the budget. */
 static rh_status choose_and_write(rh_i_partition_job *run, const rh_i_output *output)
 {
+    rh_i_return_freed_memory();
     rh_status status = rh_i_job_choose_owners(run);
     if (status == RH_OK)
         status = rh_i_job_split_parts(run);
@@ -336,6 +338,7 @@ static rh_status choose_and_write(rh_i_partition_job *run, const rh_i_output *ou
         status = rh_i_job_make_schema(run);
     if (status == RH_OK)
         status = rh_i_job_budget_writing(run);
+    rh_i_return_freed_memory();
     return status == RH_OK ? rh_i_job_write_files(run, output) : status;
 }
 

@@ -5,15 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "partition/library.h"
 #include "partition/node_share.h"
 #include "partition/ranks.h"
 
 #ifdef HAVE_PTSCOTCH
 #include <math.h>
-#include <pthread.h>
 #include <ptscotch.h>
-#include <stdatomic.h>
-#include <time.h>
 
 enum { LEAST_NODES_A_PART = 16 };
 
@@ -25,17 +23,14 @@ enum { WORDS_A_NODE = 32, WORDS_AN_EDGE = 28, COARSE_WORDS_A_NODE = 10, COARSE_W
 /* It leaves some to the balancing that follows. */
 #define SLACK (RH_I_SLACK / 3)
 
-enum { POLL_NANOSECONDS = 2000000, POLLS_A_REPORT = 50 };
-
 /* This rank's nodes of a symmetric graph without loops, in which repeats have become weights. */
 typedef struct scotch_graph {
+    rh_i_library_call call;
     MPI_Comm comm;
     SCOTCH_Num node_count;
     SCOTCH_Num *starts, *neighbours, *weights, *loads, *parts;
     SCOTCH_Num ranks, part_count, seed;
     bool has_failed;
-    atomic_bool
-        released; /* By the first to be done with it, of PT-Scotch's thread and the job's. */
 } scotch_graph;
 
 bool rh_i_has_scotch(void)
@@ -102,8 +97,9 @@ static void copy_loads(const rh_i_partition_job *job, const rh_i_neighbours *gra
         copy->loads[node] = (SCOTCH_Num)(unit + round(per_edge * graph->degrees[first + node]));
 }
 
-static void free_copy(scotch_graph *copy)
+static void free_copy(rh_i_library_call *call)
 {
+    scotch_graph *copy = (scotch_graph *)call;
     free(copy->starts);
     free(copy->neighbours);
     free(copy->weights);
@@ -153,35 +149,19 @@ static bool cut(const scotch_graph *copy)
     return is_cut;
 }
 
-static void *call_scotch(void *argument)
+static void call_scotch(rh_i_library_call *call)
 {
-    scotch_graph *copy = argument;
+    scotch_graph *copy = (scotch_graph *)call;
     copy->has_failed = !cut(copy);
-    if (atomic_exchange(&copy->released, true))
-        free_copy(copy);
-    return NULL;
 }
 
-/* PT-Scotch waits in MPI with no deadline, so it has a thread, and this one keeps up the heartbeat.
- * It cannot be stopped, so a failure leaves it running, and clears *copy. */
-static rh_status run_on_thread(rh_i_progress *progress, scotch_graph **copy)
+/* A failure may leave PT-Scotch running, and then clears *copy. */
+static rh_status run_scotch(rh_i_progress *progress, scotch_graph **copy)
 {
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, call_scotch, *copy) != 0)
-        return rh_i_fail(RH_ERR_NOMEM, "out of memory: cannot start a thread for PT-Scotch");
-    rh_status status = RH_OK;
-    for (unsigned poll = 1; status == RH_OK && !atomic_load(&(*copy)->released); poll++) {
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
-        if (poll % POLLS_A_REPORT == 0)
-            status = rh_i_progress_add(progress, 0);
-    }
-    if (!atomic_exchange(&(*copy)->released, true)) {
-        pthread_detach(thread);
-        *copy = NULL;
-        return status;
-    }
-    pthread_join(thread, NULL);
-    return status == RH_OK && (*copy)->has_failed
+    rh_i_library_call *call = &(*copy)->call;
+    const rh_status status = rh_i_library_run(progress, &call);
+    *copy = (scotch_graph *)call;
+    return status == RH_OK && *copy && (*copy)->has_failed
                ? rh_i_fail(RH_ERR_NOMEM, "PT-Scotch failed, probably for lack of memory; try more "
                                          "ranks, or --method stream")
                : status;
@@ -197,7 +177,7 @@ static rh_status run_on_channel(rh_i_partition_job *job, rh_status status, scotc
     if (status != RH_OK || !*copy)
         return status;
     (*copy)->comm = rh_i_channel_comm(channel);
-    status = rh_i_group_agree(job->task.group, run_on_thread(&job->progress, copy));
+    status = rh_i_group_agree(job->task.group, run_scotch(&job->progress, copy));
     if (status != RH_OK)
         rh_i_channel_abandon(channel, status);
     rh_i_channel_destroy(&channel);
@@ -211,7 +191,8 @@ static rh_status copy_share(rh_i_partition_job *job, const rh_i_neighbours *grap
     scotch_graph *copy = *out = rh_i_alloc(1, sizeof *copy);
     if (!copy)
         return RH_ERR_NOMEM;
-    *copy = (scotch_graph){.node_count = (SCOTCH_Num)nodes,
+    *copy = (scotch_graph){.call = {"PT-Scotch", call_scotch, free_copy},
+                           .node_count = (SCOTCH_Num)nodes,
                            .starts = rh_i_alloc(nodes + 1, sizeof(SCOTCH_Num)),
                            .neighbours = share->list,
                            .weights = rh_i_alloc((size_t)share->starts[nodes], sizeof(SCOTCH_Num)),
@@ -241,7 +222,7 @@ rh_status rh_i_scotch_choose(rh_i_partition_job *job, rh_i_neighbours *graph)
     for (SCOTCH_Num node = 0; status == RH_OK && copy && node < copy->node_count; node++)
         job->owners[share.nodes.first + node] = (rh_i_owner)copy->parts[node];
     if (copy)
-        free_copy(copy);
+        free_copy(&copy->call);
     return status;
 }
 

@@ -2,9 +2,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "partition/job.h"
 #include "partition/jobs.h"
+#include "partition/library.h"
 #include "util/random.h"
 
 enum { NODES = 4800, EDGES = 48000, GROUPS = 24, SEEDS = 600 };
@@ -187,6 +189,47 @@ START_TEST(auto_takes_metis_where_it_can)
 }
 END_TEST
 
+/* A sanitizer has an allocator of its own. */
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define HAS_GLIBC_HEAP true
+#else
+#define HAS_GLIBC_HEAP false
+#endif
+
+enum { WORK_BYTES = 24 << 20 };
+
+static long resident_bytes(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    ck_assert(file && fgets(line, sizeof line, file));
+    fclose(file);
+    return strtol(line + strcspn(line, " "), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+/* Once glibc has seen a mapped block freed, it takes the next of that size from the heap. */
+static void work_twice(rh_i_library_call *call)
+{
+    (void)call;
+    for (int i = 0; i < 2; i++) {
+        volatile char *block = malloc(WORK_BYTES);
+        for (size_t at = 0; block && at < WORK_BYTES; at += 1024)
+            block[at] = 1;
+        free((void *)block);
+    }
+}
+
+START_TEST(a_library_leaves_no_memory_behind)
+{
+    rh_i_library_call *call = &(rh_i_library_call){.name = "the test", .run = work_twice};
+    rh_i_return_freed_memory();
+    const long before = resident_bytes();
+    assert_ok(rh_i_library_run(&(rh_i_progress){.task = &(rh_i_task){0}}, &call));
+    rh_i_return_freed_memory();
+    ck_assert_int_lt(resident_bytes() - before, WORK_BYTES / 4);
+}
+END_TEST
+
 static void add(TCase *tests)
 {
     tcase_add_loop_test(tests, communities_are_found, 0, 6);
@@ -197,6 +240,8 @@ static void add(TCase *tests)
     tcase_add_test(tests, range_and_random_are_even);
     tcase_add_test(tests, a_map_is_followed_and_checked);
     tcase_add_test(tests, auto_takes_metis_where_it_can);
+    if (HAS_GLIBC_HEAP)
+        tcase_add_test(tests, a_library_leaves_no_memory_behind);
 }
 
 int main(int argc, char **argv)
