@@ -157,7 +157,7 @@ static rh_status propagate(clustering *state, int64_t most, rh_i_progress *progr
         if (round > ROUNDS)
             state->cap *= 2;
         status = rh_i_neighbours_sweep(state->graph, progress,
-                                       (rh_i_node_visitor){count_links, place_node, state});
+                                       (rh_i_node_visitor){count_links, place_node, .user = state});
     }
     return status;
 }

@@ -112,8 +112,8 @@ static rh_status group_entries(const rh_i_neighbours *graph, const uint32_t *of_
                                rh_i_sorting how, rh_i_neighbours *out)
 {
     grouping state = {.of_node = of_node, .next = out->ends};
-    rh_status status = rh_i_neighbours_sweep(graph, how.progress,
-                                             (rh_i_node_visitor){count_leaving, NULL, &state});
+    rh_status status = rh_i_neighbours_sweep(
+        graph, how.progress, (rh_i_node_visitor){count_leaving, NULL, .user = &state});
     rh_i_array head = {.dtype = RH_UINT64};
     for (int64_t cluster = 0; cluster < out->node_count; cluster++) {
         const int64_t count = out->ends[cluster];
@@ -124,7 +124,7 @@ static rh_status group_entries(const rh_i_neighbours *graph, const uint32_t *of_
         status = rh_i_sorter_begin(&head, how, &state.sorter);
     if (status == RH_OK)
         status = rh_i_neighbours_sweep(graph, how.progress,
-                                       (rh_i_node_visitor){put_leaving, NULL, &state});
+                                       (rh_i_node_visitor){put_leaving, NULL, .user = &state});
     if (status == RH_OK) {
         flush_leaving(&state);
         status = state.status;
@@ -174,8 +174,8 @@ static rh_status merge_entries(rh_i_neighbours *graph, rh_i_progress *progress)
     begin_list(&state.writer, graph, progress->task);
     rh_status status = state.sums && state.found ? RH_OK : RH_ERR_NOMEM;
     if (status == RH_OK)
-        status = rh_i_neighbours_sweep(graph, progress,
-                                       (rh_i_node_visitor){sum_weights, write_sums, &state});
+        status = rh_i_neighbours_sweep(
+            graph, progress, (rh_i_node_visitor){sum_weights, write_sums, .user = &state});
     free(state.sums);
     free(state.found);
     return end_list(&state.writer, status);
@@ -249,14 +249,14 @@ rh_status rh_i_sparsify(rh_i_neighbours *graph, int64_t most_entries, rh_i_progr
     if (!state.counts)
         return RH_ERR_NOMEM;
     begin_list(&state.writer, graph, progress->task);
-    rh_status status =
-        rh_i_neighbours_sweep(graph, progress, (rh_i_node_visitor){count_grades, NULL, &state});
+    rh_status status = rh_i_neighbours_sweep(
+        graph, progress, (rh_i_node_visitor){count_grades, NULL, .user = &state});
     for (int64_t left = most_entries;
          state.least_grade > 0 && state.counts[state.least_grade - 1] <= left;)
         left -= state.counts[--state.least_grade];
     free(state.counts);
     if (status == RH_OK)
         status = rh_i_neighbours_sweep(graph, progress,
-                                       (rh_i_node_visitor){keep_heavy, end_heavy, &state});
+                                       (rh_i_node_visitor){keep_heavy, end_heavy, .user = &state});
     return end_list(&state.writer, status);
 }

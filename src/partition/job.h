@@ -203,6 +203,7 @@ typedef struct rh_i_node_visitor {
                   size_t count);
     void (*end)(void *user, int64_t node);
     void *user;
+    const bool *skipped; /* NULL, or by node: whether it may be left out. */
 } rh_i_node_visitor;
 
 /* The caller frees out, also after a failure. */

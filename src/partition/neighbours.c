@@ -237,6 +237,11 @@ static rh_status sweep_block(void *user, const rh_i_row_block *block)
     for (size_t at = 0; at < block->count && state->node < graph->node_count;) {
         size_t end = (size_t)(graph->ends[state->node] - block->first);
         size_t count = rh_i_min(end, block->count) - at;
+        if (state->visitor.skipped && state->visitor.skipped[state->node]) {
+            at += count;
+            state->node += at == end;
+            continue;
+        }
         state->visitor.piece(state->visitor.user, state->node,
                              (rh_i_ids){rh_i_ids_address(list, at), list.wide},
                              graph->weights ? weights + at : NULL, count);

@@ -18,11 +18,19 @@ enum { STREAM_PASSES = 10, EXTRA_CANDIDATES = 8, GATHERED = 256 };
  * refinement. Passes end once the loads are even, so the cheapest moves are the ones made. */
 static const double allowed_losses[] = {0, 0, 0.1, 0.25, 0.5, 1, 1, 1, 1};
 
+/* In the first of those passes, a node moves only at a boundary. */
+enum { BOUNDARY_PASSES = 5, REFINING_PASSES = RH_I_COUNT_OF(allowed_losses) };
+
 /* The mean loss, in neighbours, that a node accepts in each pass of annealing. */
 static const double temperatures[] = {0.5, 0.42, 0.33, 0.25, 0.17, 0.08, 0, 0};
 
-/* At this price, a node gives up a neighbour to leave a part that is 5% past its bound. */
+/* At this price, a node gives up a neighbour to leave a part that is 5% past its bound. A large
+ * part pulls a node in proportion to its degree, so past the second the price rises with that. */
 #define FIRST_PRICE 10
+#define PRICED_DEGREE 16
+
+/* No gain takes a part further past its bounds. One that emptied would never have a neighbour. */
+#define MOST_EXCESS 0.1
 
 /* Annealing is repeated while the imbalance is above the first, and falls by the second. */
 #define SMALL_IMBALANCE 1e-6
@@ -50,7 +58,12 @@ typedef struct stream_state {
     bool is_first_pass; /* Later nodes have no part yet. */
     double allowed_loss;
     double temperature, price;
-    int64_t moves;
+    int64_t moves, cut_links;
+
+    /* Annealing passes over the nodes that are known to have all their neighbours in their part. */
+    bool *is_inner;
+    rh_i_ids neighbours; /* Of the node being placed, or the last piece of them. */
+    size_t neighbour_count;
 } stream_state;
 
 static void add_loads(rh_i_loads *to, rh_i_loads loads, int sign)
@@ -211,6 +224,13 @@ static double added_imbalance(const stream_state *state, int part, rh_i_loads no
     return imbalance(state, changed) - imbalance(state, state->loads[part]);
 }
 
+static bool stays_near_bounds(const stream_state *state, int part, rh_i_loads node, int sign)
+{
+    rh_i_loads changed = state->loads[part];
+    add_loads(&changed, node, sign);
+    return imbalance(state, changed) <= MOST_EXCESS * MOST_EXCESS;
+}
+
 static void move_node(stream_state *state, int64_t node, int part)
 {
     const rh_i_loads loads = rh_i_node_loads(state->graph, node);
@@ -245,6 +265,25 @@ static void refine_node(void *user, int64_t node)
     forget_links(state);
 }
 
+static void expose(const stream_state *state, rh_i_ids nodes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        state->is_inner[rh_i_ids_at(nodes, i)] = false;
+}
+
+/* Only the last piece is still there when a node moves, so the others are exposed in any case. */
+static void count_and_keep_links(void *user, int64_t node, rh_i_ids neighbours,
+                                 const uint32_t *weights, size_t count)
+{
+    stream_state *state = user;
+    const int64_t *ends = state->graph->ends;
+    count_links(state, node, neighbours, weights, count);
+    if (state->entry_count < ends[node] - (node > 0 ? ends[node - 1] : 0))
+        expose(state, neighbours, count);
+    state->neighbours = neighbours;
+    state->neighbour_count = count;
+}
+
 /* Moves that only gain soon stop at a ragged boundary or a full part. So a node may lose a few
  * neighbours by chance, and imbalance has a price in place of a bound. */
 static void anneal_node(void *user, int64_t node)
@@ -252,6 +291,7 @@ static void anneal_node(void *user, int64_t node)
     stream_state *state = user;
     const int current = state->owners[node];
     if (state->links[current] == state->link_count) {
+        state->is_inner[node] = true;
         forget_links(state);
         return;
     }
@@ -266,14 +306,19 @@ static void anneal_node(void *user, int64_t node)
                       state->price * removed;
         if (part == current || gain < best_gain)
             continue;
-        gain -= state->price * added_imbalance(state, part, loads, 1);
-        if (gain >= best_gain) {
+        const double added = added_imbalance(state, part, loads, 1);
+        gain -= state->price * added;
+        if (gain >= best_gain &&
+            (added <= removed || (stays_near_bounds(state, part, loads, 1) &&
+                                  stays_near_bounds(state, current, loads, -1)))) {
             best = part;
             best_gain = gain;
         }
     }
-    if (best != current)
+    if (best != current) {
         move_node(state, node, best);
+        expose(state, state->neighbours, state->neighbour_count);
+    }
     forget_links(state);
 }
 
@@ -294,7 +339,7 @@ static rh_status stream(stream_state *state, rh_i_progress *progress)
         state->is_first_pass = pass == 0;
         load_fixed_nodes(state);
         status = rh_i_neighbours_sweep(state->graph, progress,
-                                       (rh_i_node_visitor){count_links, place_node, state});
+                                       (rh_i_node_visitor){count_links, place_node, .user = state});
     }
     return status;
 }
@@ -325,11 +370,14 @@ static rh_status anneal(stream_state *state, rh_i_progress *progress)
     const size_t passes = RH_I_COUNT_OF(temperatures);
     rh_status status =
         rh_i_progress_start(progress, "refining parts", (int64_t)passes * state->graph->list->rows);
-    state->price = FIRST_PRICE * (double)state->graph->node_count / state->part_count;
+    const double size =
+        fmax((double)state->graph->node_count, (double)state->graph->list->rows / PRICED_DEGREE);
+    state->price = FIRST_PRICE * size / state->part_count;
     for (size_t pass = 0; status == RH_OK && pass < passes; pass++) {
         state->temperature = temperatures[pass];
-        status = rh_i_neighbours_sweep(state->graph, progress,
-                                       (rh_i_node_visitor){count_links, anneal_node, state});
+        status = rh_i_neighbours_sweep(
+            state->graph, progress,
+            (rh_i_node_visitor){count_and_keep_links, anneal_node, state, state->is_inner});
         state->price *= 2;
     }
     return status;
@@ -338,42 +386,88 @@ static rh_status anneal(stream_state *state, rh_i_progress *progress)
 /* A pass moves a mesh's boundaries by a layer of nodes, and balance may need many. */
 static rh_status improve(stream_state *state, rh_i_progress *progress)
 {
-    for (double before = total_imbalance(state);;) {
-        const rh_status status = anneal(state, progress);
+    state->is_inner = rh_i_alloc((size_t)state->graph->node_count, sizeof *state->is_inner);
+    rh_status status = state->is_inner ? RH_OK : RH_ERR_NOMEM;
+    for (double before = total_imbalance(state); status == RH_OK;) {
+        status = anneal(state, progress);
         const double after = total_imbalance(state);
-        if (status != RH_OK || after < SMALL_IMBALANCE || after > (1 - GOOD_PROGRESS) * before)
-            return status;
+        if (after < SMALL_IMBALANCE || after > (1 - GOOD_PROGRESS) * before)
+            break;
         before = after;
     }
+    free(state->is_inner);
+    return status;
 }
 
-static rh_status refine(stream_state *state, double most_loss, rh_i_progress *progress)
+static rh_status refine(stream_state *state, int first_pass, int end_pass, rh_i_progress *progress)
 {
     rh_status status = rh_i_progress_start(progress, "balancing parts", 0);
-    for (size_t pass = 0; status == RH_OK && pass < RH_I_COUNT_OF(allowed_losses); pass++) {
-        if (allowed_losses[pass] > most_loss)
-            break;
+    for (int pass = first_pass; status == RH_OK && pass < end_pass; pass++) {
         state->allowed_loss = allowed_losses[pass];
         state->moves = 0;
-        status = rh_i_neighbours_sweep(state->graph, progress,
-                                       (rh_i_node_visitor){count_links, refine_node, state});
+        status = rh_i_neighbours_sweep(
+            state->graph, progress, (rh_i_node_visitor){count_links, refine_node, .user = state});
         if (is_even(state) && (pass > 0 || state->moves == 0))
             break;
     }
     return status;
 }
 
+static void add_to_cut(void *user, int64_t node)
+{
+    stream_state *state = user;
+    state->cut_links += state->link_count - state->links[state->owners[node]];
+    forget_links(state);
+}
+
+static rh_status count_cut(stream_state *state, rh_i_progress *progress)
+{
+    state->cut_links = 0;
+    return rh_i_neighbours_sweep(state->graph, progress,
+                                 (rh_i_node_visitor){count_links, add_to_cut, .user = state});
+}
+
+/* Finish refining with nodes from anywhere, and undo that if it doubles the cut. */
+static rh_status try_filling(stream_state *state, rh_i_progress *progress, bool *is_kept)
+{
+    const size_t nodes = (size_t)state->graph->node_count;
+    rh_i_owner *before = rh_i_alloc(nodes, sizeof *before);
+    if (!before)
+        return RH_ERR_NOMEM;
+    memcpy(before, state->owners, nodes * sizeof *before);
+    const rh_i_random random = state->random;
+    rh_status status = count_cut(state, progress);
+    const int64_t most_links = 2 * state->cut_links;
+    if (status == RH_OK)
+        status = refine(state, BOUNDARY_PASSES, REFINING_PASSES, progress);
+    if (status == RH_OK)
+        status = count_cut(state, progress);
+    *is_kept = state->cut_links <= most_links;
+    if (!*is_kept) {
+        memcpy(state->owners, before, nodes * sizeof *before);
+        state->random = random;
+        weigh_parts(state);
+    }
+    free(before);
+    return status;
+}
+
 /* METIS bounds loads only from above. Filling a small part with nodes from anywhere can cut ten
- * times the edges that it did, so first the part grows at its boundary. */
+ * times the edges that it did, so the part grows at its boundary. But stream and metis keep the
+ * owners that release 1.0 gave, unless those are that bad: local dealing follows them. */
 static rh_status balance(stream_state *state, rh_i_partition_job *job)
 {
+    rh_i_progress *progress = &job->progress;
     if (job->method == RH_I_BY_STREAM)
-        return refine(state, 1, &job->progress);
-    rh_status status = refine(state, 0.5, &job->progress);
-    if (status != RH_OK || is_even(state))
+        return refine(state, 0, REFINING_PASSES, progress);
+    rh_status status = refine(state, 0, BOUNDARY_PASSES, progress);
+    bool is_done = is_even(state);
+    if (status == RH_OK && !is_done && job->method == RH_I_BY_METIS)
+        status = try_filling(state, progress, &is_done);
+    if (status != RH_OK || is_done)
         return status;
-    status = improve(state, &job->progress);
-    return status == RH_OK ? refine(state, 1, &job->progress) : status;
+    status = improve(state, progress);
+    return status == RH_OK ? refine(state, 0, REFINING_PASSES, progress) : status;
 }
 
 static rh_status report_imbalance(const stream_state *state, const rh_i_task *task)

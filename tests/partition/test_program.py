@@ -17,19 +17,21 @@ needs_metis = pytest.mark.skipif(
 )
 
 
-def peak_mib(*words):
-    """The peak that wait() gives would count this process, which the child starts as a copy of."""
+def peak_mib(*words, ranks=None):
+    """Of any rank. The peak that wait() gives would count this process, which a child starts as."""
     if "-fsanitize=" in (BUILD / "Makefile").read_text():
         pytest.skip("a sanitizer takes memory of its own")
-    process = subprocess.Popen(command(RANKHOP, *words), stdout=subprocess.DEVNULL)
-    peak = 0
-    while process.poll() is None:
-        with open(f"/proc/{process.pid}/status") as status:
-            found = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
-        peak = found[0] if found else peak
-        time.sleep(0.005)
-    assert process.returncode == 0
-    return peak / 1024
+    line = command("sh", "-c", 'echo $$; exec "$@" >/dev/null', "sh", RANKHOP, *words, ranks=ranks)
+    peaks = {}
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as job:
+        processes = [int(job.stdout.readline()) for _ in range(ranks or 1)]
+        while job.poll() is None:
+            for process in processes:
+                with contextlib.suppress(OSError), open(f"/proc/{process}/status") as status:
+                    peaks.update((process, int(x.split()[1])) for x in status if "VmHWM" in x)
+            time.sleep(0.005)
+    assert job.returncode == 0
+    return max(peaks.values()) / 1024
 
 
 def test_the_memory_limit_holds_with_2000_types(tmp_path):
@@ -48,6 +50,31 @@ def test_the_memory_limit_holds_while_narrowing(dtype, tmp_path):
     options = ("--parts", 2, "--memory", "36M", "--quiet", "--cast", f"x={dtype}")
     source = ("--node-attr", f"x={tmp_path}/x.npy")
     assert peak_mib("partition", *source, "--out", tmp_path / "out", *options) <= 36
+
+
+def test_the_memory_limit_holds_on_every_rank(tmp_path):
+    """All edges end in the part of one rank."""
+    np.save(tmp_path / "edge_index", np.arange(400_000).reshape(2, -1) % [[3000], [1000]])
+    np.save(tmp_path / "edge_attr", np.ones((200_000, 80), np.float32))
+    options = ("--parts", 3, "--method", "range", "--memory", "60M", "--parallel", "--quiet")
+    assert peak_mib("partition", tmp_path, "--out", tmp_path / "out", *options, ranks=3) <= 60
+
+
+@pytest.mark.parametrize(
+    ("method", "edges"),
+    [
+        ("stream", [4031, 4078, 4038, 3965, 3888]),
+        ("random", [4107, 3845, 4118, 4097, 3833]),
+        ("range", [4114, 3954, 3997, 3973, 3962]),
+    ],
+)
+def test_the_owners_are_those_of_release_1_0(method, edges, tmp_path):
+    """Local dealing follows the owners, so others would change a script's batches."""
+    numbers = np.arange(20_000)
+    np.save(tmp_path / "edge_index", [numbers * 31 % 2003, numbers**2 // 7 % 1999])
+    np.save(tmp_path / "train_idx", numbers[:300])
+    partition(tmp_path, tmp_path / "out", 5, "--method", method)
+    assert [part["edges"] for part in ask("info", tmp_path / "out")["per_part"]] == edges
 
 
 def test_a_job_on_every_rank_gets_one_notice(tmp_path):
@@ -106,6 +133,16 @@ def test_multilevel_takes_graphs_that_contract_badly_or_to_nothing(shape, tmp_pa
     run(RANKHOP, "partition", *words, "--out", tmp_path / "out", "--parts", 8)
     cut, spread = cut_and_spread(tmp_path / "out")
     assert cut <= {"dense": 0.82, "pairs": 0.001, "star": 0.875}[shape] and spread <= 0.031
+
+
+@needs_metis
+def test_refining_empties_no_part(tmp_path):
+    """Without communities, coarse graphs are nearly complete, and the largest part draws all."""
+    np.save(tmp_path / "edges", np.random.default_rng(0).integers(0, 30_000, (2, 300_000)))
+    words = ("--edges", tmp_path / "edges.npy", "--method", "multilevel", "--memory", "36M")
+    run(RANKHOP, "partition", *words, "--out", tmp_path / "out", "--parts", 2)
+    cut, spread = cut_and_spread(tmp_path / "out")
+    assert cut <= 0.37 and spread <= 0.031  # stream cuts 0.35, and chance 0.5.
 
 
 @needs_metis
