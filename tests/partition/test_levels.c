@@ -68,8 +68,8 @@ static void copy_weights(void *user, int64_t node, rh_i_ids neighbours, const ui
 static void read_matrix(const rh_i_neighbours *graph, matrix *out)
 {
     memset(out, 0, sizeof *out);
-    assert_ok(
-        rh_i_neighbours_sweep(graph, &progress, (rh_i_node_visitor){copy_weights, NULL, out}));
+    assert_ok(rh_i_neighbours_sweep(graph, &progress,
+                                    (rh_i_node_visitor){copy_weights, NULL, .user = out}));
 }
 
 /* Replaces graph and fine with their contractions. */

@@ -106,12 +106,23 @@ def cut_and_spread(path):
     return info["edge_cut"], np.abs(loads / loads.mean(axis=0) - 1).max()
 
 
-@needs_metis
-def test_a_shuffled_mesh_is_cut_well_where_metis_does_not_fit(tmp_path):
+def write_mesh(folder, parts):
     lower, upper = np.random.default_rng(0).permutation(2 * 250 * 250).reshape(2, 250, 250)
     pairs = (lower, upper), (lower[1:], upper[:-1]), (lower[:, 1:], upper[:, :-1])
-    np.save(tmp_path / "edges", np.hstack([[a.ravel(), b.ravel()] for a, b in pairs]))
-    words = ("partition", "--edges", tmp_path / "edges.npy", "--parts", 16, "--undirected")
+    np.save(folder / "edges", np.hstack([[a.ravel(), b.ravel()] for a, b in pairs]))
+    return ("partition", "--edges", folder / "edges.npy", "--parts", parts, "--undirected")
+
+
+@needs_metis
+def test_a_part_that_metis_leaves_small_grows_at_its_boundary(tmp_path):
+    run(RANKHOP, *write_mesh(tmp_path, 8), "--out", tmp_path / "out", "--method", "metis")
+    cut, spread = cut_and_spread(tmp_path / "out")
+    assert cut <= 0.013 and spread <= 0.031  # Filling it from anywhere cuts 0.016.
+
+
+@needs_metis
+def test_a_shuffled_mesh_is_cut_well_where_metis_does_not_fit(tmp_path):
+    words = write_mesh(tmp_path, 16)
     run(RANKHOP, *words, "--out", tmp_path / "metis", "--method", "metis")
     assert peak_mib(*words, "--out", tmp_path / "auto", "--memory", "38M", "--quiet") <= 38
     assert ask("info", tmp_path / "auto")["method"] == "multilevel"

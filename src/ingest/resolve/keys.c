@@ -379,7 +379,7 @@ static rh_status store_keys(numbering *keys)
     rh_i_spill spill = {.task = keys->staging->task, .is_shared = true};
     const rh_i_range share = rh_i_group_share(spill.task->group, keys->tokens.count);
     rh_status status =
-        rh_i_spill_expect(spill.task, keys->tokens.count * (int64_t)width, "the keys");
+        rh_i_spill_expect(spill.task, keys->tokens.count * (int64_t)width, "storing the keys");
     for (int64_t n = share.first; status == RH_OK && n < share.end; n++) {
         rh_i_bytes key = token_text(keys->staging, token_at(keys, n), room);
         status = rh_i_spill_append(&spill, key.data, key.size);
