@@ -29,7 +29,7 @@ static void draw_graphs(void)
 {
     rh_i_random random = {7};
     for (int g = 0; g < GRAPHS; g++) {
-        double size = 2 * pow(MOST / 2, (double)rh_i_random_below(&random, 1001) / 1000);
+        double size = 2 * pow(MOST / 2.0, (double)rh_i_random_below(&random, 1001) / 1000);
         int64_t nodes = g % 97 == 0 ? 0 : (int64_t)size;
         plain.ptr[g + 1] = plain.ptr[g] + nodes;
         plain.edge_ptr[g + 1] = plain.edge_ptr[g] + (g % 11 ? nodes / 2 + g % 3 * (nodes > 0) : 0);

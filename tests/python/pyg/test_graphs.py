@@ -120,10 +120,11 @@ def test_sets_and_pygs_arguments(world, stored, graphs):
         assert check_epoch(world, loader, graphs) == [58, 59]
 
 
-def test_length_and_resuming_with_a_budget(stored):
+def test_length_and_resuming_with_a_budget(world, stored):
     with DataLoader(stored, shuffle=True, max_nodes=9) as loader:
         lengths = [(len(loader), sum(1 for _ in loader)) for _ in range(6)]
-        assert all(told == taken for told, taken in lengths) and len(set(lengths)) > 1
+        assert all(told == taken for told, taken in lengths)
+        assert len(set(lengths)) > 1 or world.size > 3  # More ranks round the difference away.
         for _ in range(6):
             next(iter(loader))  # A pass that is left early.
             assert len(loader) == sum(1 for _ in loader)
@@ -319,3 +320,6 @@ def test_the_example_learns_from_the_same_molecules_as_pyg(world, write, real_da
     scores = graph_classification.main([str(path), "--epochs", "10", "--hidden", "32"])
     print("AUC", scores)
     assert scores["rankhop"][0] > 0.6
+    brief = ["--epochs", "1", "--hidden", "4", "--batch-size", "128"]
+    scores = graph_classification.main([str(path), *brief, "--compare", str(source)])
+    assert 0 < scores["PyG"][0] < 1
