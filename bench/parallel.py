@@ -49,9 +49,11 @@ def speed_table(section: Section) -> str:
     def cells(row: str) -> list[str]:
         times = (section.values(row, ranks, "median_ms") for ranks in ("1", "2"))
         seconds = [spread([ms / 1e3 for ms in runs], " s") for runs in times]
-        return [row, *seconds, spread(section.ratios(row, "2", "1"), "x")]
+        ratios = (spread(section.ratios(row, name, "1"), "x") for name in ("2", "limit"))
+        return [row, *seconds, *ratios]
 
-    return markdown(["From", "One process", "2 ranks", "Speed-up"], map(cells, section.rows))
+    header = ["From", "One process", "2 ranks", "Speed-up", "Limit"]
+    return markdown(header, map(cells, section.rows))
 
 
 def scale_table(section: Section) -> str:

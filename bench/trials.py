@@ -77,12 +77,20 @@ class Setup:
         work = ["--hidden", hidden, "--dropout", 0, "--max-steps", TRAIN_STEPS, "--epochs", 2]
         return [*self.ranks(2), *program, *batches, *work]
 
-    def partition(self, ranks: int, *options: object) -> Words:
-        """The last trial's data set is removed first."""
+    def partition(self, ranks: int, *options: object, jobs: int = 1) -> Words:
+        """So many jobs at once, after the last trial's data sets are removed.
+
+        Memory is touched first. A virtual machine gives free pages back to its host, and getting
+        them again can take longer than the job.
+        """
         out = self.workloads.folder / "partitioned"
         launch = self.ranks(ranks) or ["env", "OMPI_MCA_ess_singleton_isolated=1"]
-        program = [*launch, self.build / "bench/partition", out, *options]
-        return ["sh", "-c", 'rm -rf "$0" && exec "$@"', out, *program]
+        program = [*launch, self.build / "bench/partition"]
+        steps: list[Words] = [["rm", "-rf", out], ["mkdir", out]]
+        steps += [[sys.executable, "-c", "b'1' * (3 << 30)"]]
+        steps += [[*program, out / str(job), *options] for job in range(jobs)]
+        lines = [shlex.join(map(str, step)) for step in steps]
+        return ["sh", "-ec", f"{'; '.join(lines[:-jobs])}; {' & '.join(lines[-jobs:])}; wait $!"]
 
     def peer(self, name: str, job: str, graph: str, *options: object) -> Words:
         python = self.dgl_python if name == "dgl" else sys.executable
@@ -277,11 +285,17 @@ def scale(s: Setup) -> Iterator[Trial]:
 
 
 def parallel(s: Setup) -> Iterator[Trial]:
+    """The limit is half the time of two whole jobs at once, which exchange nothing."""
+
+    def halved(lines: list[Figure]) -> list[Figure]:
+        return [{"median_ms": max(line["median_ms"] for line in lines) / 2}]
+
     arrays = s.workloads.arrays("large")
-    for row, options in in_parallel.inputs(arrays).items():
-        for ranks in (1, 2):
-            command = s.partition(ranks, *options, "map", arrays / "node_part.npy")
-            yield Trial(row, str(ranks), command)
+    for row, inputs in in_parallel.inputs(arrays).items():
+        options = *inputs, "map", arrays / "node_part.npy"
+        yield Trial(row, "2", s.partition(2, *options))
+        yield Trial(row, "1", s.partition(1, *options))
+        yield Trial(row, "limit", s.partition(1, *options, jobs=2), halved)
 
 
 def parallel_scale(s: Setup) -> Iterator[Trial]:
