@@ -210,11 +210,10 @@ START_TEST(stops_when_cancelled_or_unable_to_spill)
     assert_ok(rh_i_input_create(&input));
     assert_ok(rh_i_input_add_path(input, "a"));
     assert_fails(
-        rh_i_input_resolve(input, &(rh_i_task){".", memory_limit, cancel, NULL, 0}, &graph),
+        rh_i_input_resolve(input, &(rh_i_task){".", memory_limit, .callback = cancel}, &graph),
         RH_ERR_CANCELLED, "cancelled");
-    assert_fails(
-        rh_i_input_resolve(input, &(rh_i_task){"gone", memory_limit, NULL, NULL, 0}, &graph),
-        RH_ERR_IO, "a temporary file in gone");
+    assert_fails(rh_i_input_resolve(input, &(rh_i_task){"gone", .memory = memory_limit}, &graph),
+                 RH_ERR_IO, "a temporary file in gone");
     rh_i_input_destroy(&input);
     put_text("b", "%%MatrixMarket matrix coordinate real general\n100000000 100000000 0\n");
     assert_fails(read_graph("--node-attr x=b"), RH_ERR_IO, "no space on the disk");
