@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([rankhop], [1.0.0])
+AC_INIT([rankhop], [1.1.0])
 AC_CONFIG_SRCDIR([include/rankhop.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -8,7 +8,7 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 # libtool's current:revision:age, revised at each release.
-AC_SUBST([RANKHOP_ABI], [1:0:0])
+AC_SUBST([RANKHOP_ABI], [2:0:1])
 
 AC_ARG_VAR([MPICC], [the MPI C compiler, which compiles everything @<:@mpicc@:>@])
 AC_CHECK_PROGS([MPICC], [mpicc])

@@ -18,7 +18,7 @@ extern "C" {
 #endif
 
 #define RH_VERSION_MAJOR 1
-#define RH_VERSION_MINOR 0
+#define RH_VERSION_MINOR 1
 #define RH_VERSION_PATCH 0
 
 /** The most dimensions that one row of an attribute can have. */
@@ -98,7 +98,7 @@ typedef struct rh_allocator {
     void *user;
 } rh_allocator;
 
-/** The version of the library in use, such as "1.0.0". Local. */
+/** The version of the library in use, such as "1.1.0". Local. */
 RH_API const char *rh_version(void);
 
 /** A few words for a status code. Local. */
