@@ -135,7 +135,7 @@ rh_status rh_i_seed_spec_sampling(const rh_graph *graph, const rh_loader_options
                                   rh_sampler_options *sampling);
 
 /* Local. */
-rh_status rh_i_seed_spec_read(const rh_i_plan *plan, const rh_loader_options *options,
+rh_status rh_i_seed_spec_read(const rh_i_plan *plan, const rh_loader_options *given,
                               rh_i_seed_spec *spec);
 
 /* A digest of the caller's list; 0 if there is none. */

@@ -38,18 +38,27 @@ static rh_status check_ranges(const rh_sampler_options *options)
     return RH_OK;
 }
 
-static rh_status check_combinations(const rh_sampler_options *options)
+typedef struct rule {
+    bool broken;
+    const char *text;
+} rule;
+
+static rh_status check_rules(const rule *rules, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (rules[i].broken)
+            return rh_i_fail(RH_ERR_ARGUMENT, "%s", rules[i].text);
+    return RH_OK;
+}
+
+static rh_status check_draws(const rh_sampler_options *options)
 {
     bool last = options->temporal == RH_TEMPORAL_LAST;
     bool labor = options->draw == RH_DRAW_LABOR;
     bool ppr = options->draw == RH_DRAW_PPR;
     bool links = options->seed_kind == RH_EDGE;
-    bool negatives = options->negatives != RH_NEGATIVES_NONE;
     bool on_storage = options->sample_on == RH_SAMPLE_ON_STORAGE;
-    const struct {
-        bool broken;
-        const char *rule;
-    } rules[] = {
+    const rule rules[] = {
         {options->hops > 0 && !options->fanout && options->type_fanout_count == 0,
          "hops is set, but fanout is NULL"},
         {options->type_fanout_count > 0 && !options->type_fanouts,
@@ -99,6 +108,15 @@ static rh_status check_combinations(const rh_sampler_options *options)
          "degrees cannot be combined with time_attr, as they count edges later than the seed"},
         {options->strict_time && !options->time_attr, "strict_time needs time_attr"},
         {options->time_window && !options->time_attr, "time_window needs time_attr"},
+    };
+    return check_rules(rules, RH_I_COUNT_OF(rules));
+}
+
+static rh_status check_links(const rh_sampler_options *options)
+{
+    bool links = options->seed_kind == RH_EDGE;
+    bool negatives = options->negatives != RH_NEGATIVES_NONE;
+    const rule rules[] = {
         {negatives && !links, "negatives need seeds that are links"},
         {options->exclude_targets && !links, "exclude_targets needs seeds that are links"},
         {options->strict_negatives && !negatives, "strict_negatives needs negatives"},
@@ -122,10 +140,7 @@ static rh_status check_combinations(const rh_sampler_options *options)
          "negative_weight_attr cannot be combined with listed weights of negatives"},
         {options->reverse_type && !options->exclude_targets, "reverse_type needs exclude_targets"},
     };
-    for (size_t i = 0; i < RH_I_COUNT_OF(rules); i++)
-        if (rules[i].broken)
-            return rh_i_fail(RH_ERR_ARGUMENT, "%s", rules[i].rule);
-    return RH_OK;
+    return check_rules(rules, RH_I_COUNT_OF(rules));
 }
 
 /* Options that need one of these are left to the rules above. */
@@ -163,5 +178,7 @@ rh_status rh_i_plan_check_options(const rh_sampler_options *options)
     rh_status status = check_ranges(options);
     if (status == RH_OK)
         status = check_whole_graphs(options);
-    return status == RH_OK ? check_combinations(options) : status;
+    if (status == RH_OK)
+        status = check_draws(options);
+    return status == RH_OK ? check_links(options) : status;
 }

@@ -27,7 +27,7 @@ static void seed_triples(size_t hops, int64_t fanout, int form)
     r.options.seed_type = links->name;
     r.options.relation_attr = RELATION;
     r.seeds.relations = r.relations;
-    r.key = (uint64_t)(form + 100 * test_rank());
+    r.key = (uint64_t)form + 100 * (uint64_t)test_rank();
     int64_t degree = links->offsets[focus + 1] - links->offsets[focus];
     for (int64_t i = 0; i < LINKS; i++) {
         int64_t pick = (int64_t)r.key * 7 + i * 31;
