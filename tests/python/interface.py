@@ -1,9 +1,10 @@
-"""Usage: interface.py PACKAGE_FOLDER
+"""Usage: interface.py PACKAGE_FOLDER [RELEASED]
 
 Print what a Python program can depend on, a fact a line: names, the places and defaults of
-arguments, and which are required.
+arguments, and which are required. Given a file of such facts, print those that no longer hold.
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -30,6 +31,24 @@ def facts(name, member):
         yield from facts(f"{name}.{inner.name}", inner)
 
 
+def holds(fact, offered):
+    """An argument that was required may have gained a default."""
+    name, requires, arguments = fact.partition(" requires ")
+    if requires:
+        now = (each.partition(requires) for each in offered)
+        return any(own == name and names(rest) <= names(arguments) for own, _, rest in now)
+    return fact in offered or (fact.endswith("=") and any(e.startswith(fact) for e in offered))
+
+
+def names(text):
+    return set(re.findall(r"\w+", text))
+
+
 if __name__ == "__main__":
     modules = Package(Path(sys.argv[1])).modules()
-    print("\n".join(sorted({fact for module in modules for fact in facts(module.name, module)})))
+    offered = {fact for module in modules for fact in facts(module.name, module)}
+    if len(sys.argv) > 2:
+        released = Path(sys.argv[2]).read_text().splitlines()
+        sys.stdout.writelines(f"{fact}\n" for fact in released if not holds(fact, offered))
+    else:
+        print("\n".join(sorted(offered)))

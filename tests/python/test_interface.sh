@@ -9,8 +9,7 @@ python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
 
 # lost FOLDER: print the released facts that are untrue of the package there.
 lost() {
-    python3 -B "$here/interface.py" "$1" >"$RANKHOP_SCRATCH/offered"
-    LC_ALL=C comm -23 "$here/released.txt" "$RANKHOP_SCRATCH/offered"
+    python3 -B "$here/interface.py" "$1" "$here/released.txt"
 }
 
 echo "released, and now gone or changed:"
