@@ -43,6 +43,8 @@ keeps_checkpoint() {
     local folder=$RANKHOP_SCRATCH/kill-save
     fails kill save
     compgen -G "$folder/checkpoint?*/*.npy" >/dev/null || complain "$folder" "no save was under way"
+    # A process that nobody has reaped yet counts as running, so the files must look old.
+    find "$folder"/checkpoint?* -exec touch -d '2 days ago' {} +
     victim "$folder" none 60 resume || complain "$folder" "the checkpoint is not whole"
     ! compgen -G "$folder/checkpoint?*" || complain "$folder" "a partial checkpoint is left"
 }

@@ -178,7 +178,7 @@ static void send_malformed_requests(rh_graph *graph, void *plain)
         {&rh_i_op_set, 0, NONE, 0, 8, {0}, {NODE, 2}},
         {&rh_i_op_keys, 0, NODE, 0, 0, {0}, {0}},
         {&rh_i_op_key_ids, 0, NONE, 0, 12, {0}, {NODE}},
-        {&rh_i_op_mutable_create, 0, NONE, 0, 24, {0}, {0, 0, 4, 0, EDGE}},
+        {&rh_i_op_mutable_create, 0, NONE, 0, 24, {0}, {0, 0, 4, 0, EDGE + 1}},
         {&rh_i_op_mutable_get, 0, NONE, 0, 24, {0}, {0, 0, 4, 0, NODE}},
         {&rh_i_op_mutable_put, 0, NODE, 0, 24, {0}, {0, 0, 4, 0, NODE}},
     };
