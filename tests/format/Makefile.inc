@@ -9,5 +9,5 @@ tests_format_test_arrays_LDADD = $(JOB_TEST_LIBS)
 tests_format_test_damage_LDADD = $(JOB_TEST_LIBS)
 tests_format_test_frozen_LDADD = $(JOB_TEST_LIBS)
 EXTRA_DIST += partitions/README.md partitions/format-1 partitions/format-2 \
-	partitions/format-2-graphs partitions/format-2-revised partitions/format-2-splits \
-	tests/format/test_h5py.py tests/format/test_h5py.sh
+	partitions/checkpoint-1 partitions/format-2-graphs partitions/format-2-revised \
+	partitions/format-2-splits tests/format/test_h5py.py tests/format/test_h5py.sh

@@ -360,3 +360,26 @@ def test_the_manuals_program_runs(graph, shared, monkeypatch):
     names["loader"].close()
     assert names["best"].shape == (2, 10)
     assert 4 not in names["best"]
+
+
+@pytest.mark.filterwarnings("ignore:Sparse invariant checks")
+def test_a_released_checkpoint_resumes(world):
+    """It was saved after the first two of these steps, so it also holds the rows' first values."""
+
+    def step(table, optimizer, ids):
+        optimizer.zero_grad()
+        (table(torch.tensor(ids)) - 1).square().sum().backward()
+        optimizer.step()
+
+    frozen = Path(__file__).resolve().parents[3] / "partitions"
+    with rankhop.open(frozen / "format-1", world) as graph:
+        first = all_rows(Embedding(graph, "user", 3, name="first", random_seed=5))
+        plain = torch.nn.Embedding.from_pretrained(first, freeze=False, sparse=True)
+        reference = torch.optim.SparseAdam(plain.parameters(), lr=0.25)
+        for ids in ([0, 4, 4], [4, 10], [0, 4, 7]):
+            step(plain, reference, ids)
+        users = Embedding(graph, "user", 3)
+        optimizer = Adam([users])
+        assert optimizer.load(frozen / "checkpoint-1") == {"epoch": 7}
+        step(users, optimizer, [0, 4, 7])
+        assert_close(all_rows(users), plain.weight.detach())
