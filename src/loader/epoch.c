@@ -384,10 +384,11 @@ static rh_status check_position(const rh_loader *loader, const rh_position *posi
                          "cannot resume epoch %" PRIu64 " after %" PRIu64 " batches: the saved "
                          "loader had other %s",
                          position->epoch, position->batches,
-                         schedule->listed.digest ? "options, seeds or listed batches"
-                         : schedule->global      ? "options or seeds"
-                                            : "options, seeds, parts or ranks; only global dealing "
-                                              "resumes in mid-epoch on other parts or ranks");
+                         schedule->listed.digest ? "options, attrs, seeds or listed batches"
+                         : schedule->global
+                             ? "options, attrs or seeds"
+                             : "options, attrs, seeds, parts or ranks; only global dealing "
+                               "resumes in mid-epoch on other parts or ranks");
     if (!can_stop(loader, position))
         return rh_i_fail(RH_ERR_RANGE, "no step of an epoch ends after %" PRIu64 " batches",
                          position->batches);
