@@ -47,9 +47,12 @@ RH_API rh_status rh_attr_save(const rh_attr *attr, const char *path);
 /** Add a created attribute to a data set, at the cost of its own bytes. Whoever opens the data set
  *  afterwards finds it stored. Collective; the ranks share the writing, and so the file system.
  *  @param[in] path    A data set with the same ids of the attribute's type, in any parts.
+ *  @param[in] name    Its name there, or NULL for its own. A created attribute cannot have the name
+ *                     of a stored one, so this is how a job replaces one of its own graph's.
  *  @param[in] replace Whether an attribute of that name may be there already.
  *  @return RH_ERR_STATE, with nothing changed, if another job changes the data set meanwhile. */
-RH_API rh_status rh_attr_store(const rh_attr *attr, const char *path, bool replace);
+RH_API rh_status rh_attr_store(const rh_attr *attr, const char *path, const char *name,
+                               bool replace);
 
 /** Write an open or built graph, with its created attributes, as a data set with the same parts.
  *  Collective over the ranks that store, each of which writes its own parts.

@@ -245,7 +245,7 @@ static bool save_built(trial *self, rh_graph *graph)
     return !getenv("RANKHOP_SWEEP") ||
            (agrees(self, rh_graph_save(graph, test_path("built"))) &&
             agrees(self, rh_graph_create_attr(graph, NULL, "out", RH_INT64, 0, NULL, &out)) &&
-            agrees(self, rh_attr_store(out, test_path("built"), false)));
+            agrees(self, rh_attr_store(out, test_path("built"), NULL, false)));
 }
 
 static void build(trial *self)

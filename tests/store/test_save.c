@@ -144,12 +144,13 @@ static void store_twice(rh_graph *graph, void *user)
     const char *folder = user;
     const ino_t before = inode_of(test_path("%s/part-00001.h5", folder));
     const rh_attr *attr = create_scores(graph, "scores", 7);
-    assert_ok(rh_attr_store(attr, test_path("%s", folder), false));
+    assert_ok(rh_attr_store(attr, test_path("%s", folder), NULL, false));
     assert_ok(rh_attr_drop(attr));
-    assert_fails(rh_attr_store(attr, test_path("%s", folder), true), RH_ERR_STATE, "dropped");
+    assert_fails(rh_attr_store(attr, test_path("%s", folder), NULL, true), RH_ERR_STATE, "dropped");
     attr = create_scores(graph, "scores", 10);
-    assert_fails(rh_attr_store(attr, test_path("%s", folder), false), RH_ERR_EXISTS, "replace");
-    assert_ok(rh_attr_store(attr, test_path("%s", folder), true));
+    assert_fails(rh_attr_store(attr, test_path("%s", folder), NULL, false), RH_ERR_EXISTS,
+                 "replace");
+    assert_ok(rh_attr_store(attr, test_path("%s", folder), NULL, true));
     ck_assert_uint_eq(inode_of(test_path("%s/part-00001.h5", folder)), before);
     compare_structure(graph, plain);
 }
@@ -192,13 +193,18 @@ static void fail_to_save(rh_graph *graph, void *user)
 {
     (void)user;
     const rh_attr *scores = create_scores(graph, "scores", 10);
-    assert_fails(rh_attr_store(attr_named(graph, "user.x"), test_path("in/graph"), true),
+    assert_fails(rh_attr_store(attr_named(graph, "user.x"), test_path("in/graph"), NULL, true),
                  RH_ERR_STATE, "stored already");
-    assert_fails(rh_attr_store(scores, test_path("nowhere"), true), RH_ERR_IO, "nowhere");
-    assert_fails(rh_attr_store(scores, test_path("smaller"), true), RH_ERR_ARGUMENT,
+    assert_fails(rh_attr_store(scores, test_path("nowhere"), NULL, true), RH_ERR_IO, "nowhere");
+    assert_fails(rh_attr_store(scores, test_path("smaller"), NULL, true), RH_ERR_ARGUMENT,
                  "has 50 nodes of type 'user', but the graph has 90");
-    assert_fails(rh_attr_store(scores, test_path(test_rank() == 1 ? "twin" : "in/graph"), true),
-                 RH_ERR_MISMATCH, "data set: ");
+    assert_fails(
+        rh_attr_store(scores, test_path(test_rank() == 1 ? "twin" : "in/graph"), NULL, true),
+        RH_ERR_MISMATCH, "data set: ");
+    assert_fails(rh_attr_store(scores, test_path("in/graph"), test_rank() == 1 ? "a" : "b", true),
+                 RH_ERR_MISMATCH, "attribute: ");
+    assert_fails(rh_attr_store(scores, test_path("in/graph"), test_rank() == 1 ? "" : NULL, true),
+                 RH_ERR_ARGUMENT, "name");
     assert_fails(rh_graph_save(graph, test_rank() == 1 ? NULL : test_path("in/graph")),
                  RH_ERR_ARGUMENT, "a path");
     assert_fails(rh_graph_save(graph, test_path("in")), RH_ERR_EXISTS, "not a rankhop data set");
@@ -208,12 +214,13 @@ static void fail_to_save(rh_graph *graph, void *user)
     fill_the_disk(false);
     assert_fails(status, RH_ERR_IO, "part-00001.h5");
     fill_the_disk(true);
-    status = rh_attr_store(scores, test_path("in/graph"), false);
+    status = rh_attr_store(scores, test_path("in/graph"), NULL, false);
     fill_the_disk(false);
     assert_fails(status, RH_ERR_IO, "part-00001-");
     int folder = test_rank() == 2 ? open(test_path("in/graph"), O_RDONLY) : -1;
     ck_assert(folder < 0 || flock(folder, LOCK_EX) == 0); /* As an update under way has it. */
-    assert_fails(rh_attr_store(scores, test_path("in/graph"), false), RH_ERR_STATE, "another job");
+    assert_fails(rh_attr_store(scores, test_path("in/graph"), NULL, false), RH_ERR_STATE,
+                 "another job");
     if (folder >= 0)
         close(folder);
     test_barrier();

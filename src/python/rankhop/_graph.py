@@ -375,11 +375,16 @@ class Graph(ClosedTogether):
                 asked = (self._bind(name).pointer, c_text(path))
             check(lib.rh_attr_save(*asked))
 
-    def store_attr(self, name: AttrName, path: Path, *, replace: bool = False) -> None:
-        """Add a created attribute to the data set at path, at the cost of its bytes. Collective."""
+    def store_attr(
+        self, name: AttrName, path: Path, *, stored_name: str | None = None, replace: bool = False
+    ) -> None:
+        """Add a created attribute to the data set at path, at the cost of its bytes. Collective.
+
+        stored_name gives it another name there, as is needed to replace one that this graph has.
+        """
         with self._handle:
             with self.world._together(always=True):
-                asked = (self._bind(name).pointer, c_text(path), bool(replace))
+                asked = (self._bind(name).pointer, c_text(path), c_text(stored_name), bool(replace))
             check(lib.rh_attr_store(*asked))
 
     def save(self, path: Path) -> None:

@@ -18,6 +18,7 @@ enum { BLOCK_BYTES = 4 << 20 };
 
 typedef struct storing {
     const rh_attr *attr;
+    rh_attr_info info; /* The attribute's, with the name that it is to have. */
     rh_i_peers peers;
     rh_dataset *base;
     rh_schema *schema; /* The revision's. */
@@ -30,7 +31,7 @@ typedef struct storing {
 
 static rh_status find_place(storing *store, bool replace)
 {
-    const rh_attr_info *info = &store->attr->info;
+    const rh_attr_info *info = &store->info;
     const rh_dataset *base = store->base;
     const rh_type_info *type = NULL;
     rh_status status = rh_schema_find_type(base->schema, info->type->kind, info->type->name, &type);
@@ -52,9 +53,9 @@ static rh_status find_place(storing *store, bool replace)
 
 static rh_status begin_storing(storing *store, const char *path, bool replace)
 {
-    const rh_attr_info *info = &store->attr->info;
+    const rh_attr_info *info = &store->info;
     if (store->attr->index >= 0)
-        return rh_i_fail(RH_ERR_STATE, "attribute '%s' is stored already", info->name);
+        return rh_i_fail(RH_ERR_STATE, "attribute '%s' is stored already", store->attr->info.name);
     rh_status status = rh_i_attr_check_alive(store->attr);
     if (status == RH_OK)
         status = rh_dataset_open(path, &store->base);
@@ -156,11 +157,11 @@ static rh_status agree_on_base(const storing *store, rh_status status)
     char settings[RH_I_MAX_NAME + 128] = "";
     if (status == RH_OK && store->base)
         snprintf(settings, sizeof settings, "data set: %s\nattribute: %s\ndtype: %s\n",
-                 store->base->id, store->attr->info.name, rh_dtype_name(store->attr->info.dtype));
+                 store->base->id, store->info.name, rh_dtype_name(store->info.dtype));
     return rh_i_agree_on(store->peers.channel, store->peers.signature.call, settings, status);
 }
 
-rh_status rh_attr_store(const rh_attr *attr, const char *path, bool replace)
+rh_status rh_attr_store(const rh_attr *attr, const char *path, const char *name, bool replace)
 {
     RH_I_LOCK_CALL(attr ? attr->graph->world : NULL);
     if (!attr)
@@ -168,7 +169,9 @@ rh_status rh_attr_store(const rh_attr *attr, const char *path, bool replace)
     rh_world *world = attr->graph->world;
     const rh_i_signature signature = {__func__, attr->info.name, attr->tag ^ attr->graph->digest};
     const rh_i_output_options options = rh_i_shared_dataset_options(world);
-    storing store = {attr, .peers = rh_i_peers_of(world, signature)};
+    storing store = {attr, attr->info, .peers = rh_i_peers_of(world, signature)};
+    if (name)
+        store.info.name = name;
     rh_i_output output;
     rh_status status = agree_on_base(&store, path ? begin_storing(&store, path, replace)
                                                   : rh_i_missing(__func__, "a path"));

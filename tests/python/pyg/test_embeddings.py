@@ -352,14 +352,19 @@ def test_topk_and_ranks_equal_a_sort(world, folder, layout):
     in_layout(world, folder, layout, work)
 
 
-def test_the_manuals_program_runs(graph, shared, monkeypatch):
+def test_the_manuals_program_runs(graph, folder, shared, monkeypatch):
     page = (Path(__file__).parents[3] / "docs/embeddings.md").read_text()
     monkeypatch.chdir(shared)
+    if graph.world.rank == 0:
+        shutil.copytree(folder, "shop")
+    graph.world.barrier()
     names = {"graph": graph}
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     names["loader"].close()
     assert names["best"].shape == (2, 10)
     assert 4 not in names["best"]
+    with rankhop.open("shop", graph.world) as later:
+        assert_close(torch.from_numpy(later.lookup("item.vector", [0, 7])), names["items"]([0, 7]))
 
 
 @pytest.mark.filterwarnings("ignore:Sparse invariant checks")
