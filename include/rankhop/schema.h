@@ -77,6 +77,9 @@ RH_API rh_status rh_schema_find_set(const rh_schema *schema, const char *name,
  *  of nodes, its first edge and its count of edges. */
 RH_API const rh_attr_info *rh_schema_graph_ranges(const rh_schema *schema);
 
+/** Whether the data set has link splits. If not, a name such as split-train-edges means nothing. */
+RH_API bool rh_schema_has_splits(const rh_schema *schema);
+
 #ifdef __cplusplus
 }
 #endif

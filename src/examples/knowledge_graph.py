@@ -56,7 +56,9 @@ def read_triples(folder: Path) -> pd.DataFrame:
 
 def write_triples(triples: pd.DataFrame, folder: str, parts: int) -> None:
     """The entities' names are kept as keys, and the relations' as the names of classes."""
-    rankhop.partition(None, folder, parts, edges=triples, keys=True, text_columns="relation")
+    rankhop.partition(
+        None, folder, parts, edges=triples, keys=True, text_columns="relation", link_splits=True
+    )
 
 
 def make_loader(graph: rankhop.Graph, split: str, **options: object) -> LinkNeighborLoader:

@@ -46,6 +46,8 @@ static rh_status read_schema(rh_i_reader *reader, rh_dataset *dataset)
     if (status != RH_OK)
         return status;
     status = rh_i_schema_unpack(&(rh_i_bytes){packed, (size_t)array.rows}, &dataset->schema);
+    if (status == RH_OK && reader->version == 1)
+        dataset->schema->reserves_splits = dataset->schema->reserves_graphs = false;
     if (status == RH_ERR_FORMAT)
         return rh_i_fail(status, "%s: %s", reader->path, rh_last_error());
     return status;

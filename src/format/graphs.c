@@ -22,7 +22,7 @@ static bool is_ranges(const rh_attr_info *attr)
 
 bool rh_i_schema_find_graphs(const rh_schema *schema, rh_i_graph_types *types)
 {
-    if (schema->node_type_count != 2 || schema->type_count > 3)
+    if (!schema->reserves_graphs || schema->node_type_count != 2 || schema->type_count > 3)
         return false;
     *types = (rh_i_graph_types){.graphs = type_named(schema, RH_I_GRAPH_TYPE),
                                 .nodes = type_named(schema, RH_I_DEFAULT_NODE_TYPE),

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "format/splits.h"
 
 #define MAX_ARRAY_BYTES (UINT64_C(1) << 60)
 
@@ -371,6 +372,15 @@ const rh_set_info *rh_schema_node_set(const rh_schema *schema, int type, int ind
 {
     const rh_type_info *info = rh_schema_type(schema, type);
     return info && index >= 0 && index < info->set_count ? &schema->types[type].sets[index] : NULL;
+}
+
+bool rh_schema_has_splits(const rh_schema *schema)
+{
+    for (int type = 0; schema && schema->reserves_splits && type < schema->type_count; type++)
+        for (int i = 0; i < schema->types[type].info.attr_count; i++)
+            if (rh_i_is_split_mask(&schema->types[type].attrs[i]))
+                return true;
+    return false;
 }
 
 static rh_status no_such_type(const rh_schema *schema, rh_kind kind, const char *name)

@@ -40,6 +40,9 @@ struct rh_schema {
     int type_count;
     int node_type_count; /* Node types come first. */
     int set_count;       /* Over all types. */
+    /* Whether the names in splits.h, and in graphs.h, have their meaning. They have only where the
+     * writer asked for it, since release 1.0 let users take any name. */
+    bool reserves_splits, reserves_graphs;
     rh_i_type *types;
     int64_t *counts;           /* [part][type] */
     int64_t *set_counts;       /* [part][set] */
@@ -83,6 +86,10 @@ rh_status rh_i_schema_finish(rh_schema *schema, int part_count);
 
 /* Append a finished schema to out, as a multiple of 8 bytes. */
 rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out);
+
+/* The same for a file of some version. The reader of version 1 must clear reserves_splits and
+ * reserves_graphs. */
+rh_status rh_i_schema_pack_as(const rh_schema *schema, int version, rh_i_buffer *out);
 
 /* Take a schema that fills some bytes, aligned or not. RH_ERR_FORMAT unless it is sound, with
  * the parts' counts adding up to those of the types and sets. */

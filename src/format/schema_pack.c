@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/graphs.h"
 #include "format/schema.h"
 
 enum { WORD = sizeof(int64_t) };
+enum { PLAIN_SPLITS = 1, PLAIN_GRAPHS = 2 };
 
 /* Packers and unpackers keep their first failure, and do nothing after it. */
 typedef struct packer {
@@ -76,9 +78,27 @@ static void put_type(packer *p, const rh_i_type *type)
     }
 }
 
+/* The kinds of reserved name that a schema has, but as ordinary ones. */
+static int64_t plain_names(const rh_schema *schema)
+{
+    rh_schema reserving = *schema;
+    reserving.reserves_splits = reserving.reserves_graphs = true;
+    return (!schema->reserves_splits && rh_schema_has_splits(&reserving) ? PLAIN_SPLITS : 0) |
+           (!schema->reserves_graphs && rh_i_schema_has_graphs(&reserving) ? PLAIN_GRAPHS : 0);
+}
+
+static void reserve_all_but(rh_schema *schema, int64_t plain)
+{
+    schema->reserves_splits = !(plain & PLAIN_SPLITS);
+    schema->reserves_graphs = !(plain & PLAIN_GRAPHS);
+    /* Or else an attribute that is added later would gain a meaning unasked. */
+    schema->reserves_splits = rh_schema_has_splits(schema);
+    schema->reserves_graphs = rh_i_schema_has_graphs(schema);
+}
+
 /* These come last, where the first release does not look. A list of zeros is left out, unless
  * another follows it. */
-static void put_optional_lists(packer *p, const rh_schema *schema)
+static void put_optional_lists(packer *p, const rh_schema *schema, int64_t plain)
 {
     size_t end = p->out->size;
     bool has_units = false, has_first_ids = false;
@@ -93,11 +113,13 @@ static void put_optional_lists(packer *p, const rh_schema *schema)
         put_word(p, schema->types[type].first_id);
         has_first_ids |= schema->types[type].first_id != 0;
     }
-    if (!has_first_ids)
+    if (plain != 0)
+        put_word(p, plain);
+    else if (!has_first_ids)
         p->out->size = end;
 }
 
-rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out)
+rh_status rh_i_schema_pack_as(const rh_schema *schema, int version, rh_i_buffer *out)
 {
     packer p = {out, RH_OK};
     size_t cells = table_cells(schema, schema->type_count);
@@ -108,8 +130,13 @@ rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out)
     put_bytes(&p, schema->counts, cells * WORD);
     put_bytes(&p, schema->set_counts, table_cells(schema, schema->set_count) * WORD);
     put_bytes(&p, schema->key_sizes, cells * sizeof *schema->key_sizes);
-    put_optional_lists(&p, schema);
+    put_optional_lists(&p, schema, version == 1 ? 0 : plain_names(schema));
     return p.status;
+}
+
+rh_status rh_i_schema_pack(const rh_schema *schema, rh_i_buffer *out)
+{
+    return rh_i_schema_pack_as(schema, 2, out);
 }
 
 static void require(unpacker *u, bool condition, const char *otherwise)
@@ -292,6 +319,9 @@ rh_status rh_i_schema_unpack(rh_i_bytes *bytes, rh_schema **out)
         take_time_units(&u, *out);
     if (bytes->size > 0)
         take_first_ids(&u, *out);
+    int64_t plain = bytes->size > 0 ? take_word(&u, 0, PLAIN_SPLITS | PLAIN_GRAPHS) : 0;
+    if (u.status == RH_OK)
+        reserve_all_but(*out, plain);
     for (int i = 0; u.status == RH_OK && i < (*out)->type_count; i++)
         require(&u, type_adds_up(*out, &(*out)->types[i]), "the parts' counts do not add up");
     if (u.status == RH_OK)

@@ -15,7 +15,8 @@
 #define RH_I_SPLIT_EDGES "-edges"
 #define RH_I_SPLIT_LINKS "-links"
 
-/* The NAME of a mask that is called split-NAME and then suffix; else empty. */
+/* The NAME of a mask that is called split-NAME and then suffix; else empty. It is a split's only if
+ * the schema has reserves_splits. */
 static inline rh_i_bytes rh_i_split_of(const rh_attr_info *info, const char *suffix)
 {
     size_t length = strlen(info->name);

@@ -4,7 +4,6 @@
 
 #include "base/dtype.h"
 #include "format/graphs.h"
-#include "format/splits.h"
 
 /* Whether an earlier type has a time of the same name in another unit. */
 static bool differs_in_unit(const rh_schema *schema, const rh_attr_info *attr)
@@ -27,10 +26,9 @@ int rh_i_format_version(const rh_schema *schema)
     for (int type = 0; type < schema->type_count; type++) {
         for (int i = 0; i < schema->types[type].info.attr_count; i++) {
             const rh_attr_info *attr = &schema->types[type].attrs[i];
-            if (rh_i_dtype_is_narrow(attr->dtype) || differs_in_unit(schema, attr) ||
-                rh_i_is_split_mask(attr))
+            if (rh_i_dtype_is_narrow(attr->dtype) || differs_in_unit(schema, attr))
                 return 2;
         }
     }
-    return rh_i_schema_has_graphs(schema) ? 2 : 1;
+    return rh_schema_has_splits(schema) || rh_i_schema_has_graphs(schema) ? 2 : 1;
 }

@@ -54,6 +54,15 @@ static file_progress *file_of(const rh_i_writer *writer, int part)
     return &writer->files[part - RH_I_META];
 }
 
+static rh_status pack_schema(rh_i_writer *writer)
+{
+    writer->packed_schema.size = 0;
+    rh_status status =
+        rh_i_schema_pack_as(writer->meta.schema, (int)writer->version, &writer->packed_schema);
+    writer->meta.schema_bytes = writer->packed_schema.size;
+    return status;
+}
+
 rh_status rh_i_writer_create(const rh_i_output *output, const rh_schema *schema, const char *method,
                              int64_t cut_edges, rh_i_writer **out)
 {
@@ -69,13 +78,11 @@ rh_status rh_i_writer_create(const rh_i_output *output, const rh_schema *schema,
                             .file = output->id};
     snprintf(writer->id, sizeof writer->id, "%016" PRIx64, output->id);
     writer->files = rh_i_alloc((size_t)schema->part_count + 1, sizeof *writer->files);
-    rh_status status =
-        writer->files ? rh_i_schema_pack(schema, &writer->packed_schema) : RH_ERR_NOMEM;
-    if (status == RH_OK)
-        status = rh_i_manifest_of_meta(schema, &writer->meta);
+    rh_status status = writer->files ? rh_i_manifest_of_meta(schema, &writer->meta) : RH_ERR_NOMEM;
     if (status == RH_OK)
         status = rh_i_manifest_of_parts(schema, &writer->parts);
-    writer->meta.schema_bytes = writer->packed_schema.size;
+    if (status == RH_OK)
+        status = pack_schema(writer);
     if (status != RH_OK)
         rh_i_writer_destroy(&writer);
     *out = writer;
@@ -110,6 +117,8 @@ rh_status rh_i_writer_revise(rh_i_writer *writer, const rh_dataset *base, rh_i_i
     writer->version = RH_I_REVISED_FORMAT;
     rh_status status =
         rh_i_revision_plan(base, writer->file, is_new, user, &writer->parts, &writer->revision);
+    if (status == RH_OK)
+        status = pack_schema(writer);
     return status == RH_OK ? rh_i_manifest_add_origins(&writer->meta, writer->revision.array_count)
                            : status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/splits.h"
 #include "ingest/arrow/abi.h"
 #include "ingest/formats/files.h"
 #include "ingest/resolve/graphs.h"
@@ -108,12 +109,38 @@ static rh_status check_tables_read(const rh_i_input *input)
     return RH_OK;
 }
 
-static rh_status check_reserved(const rh_i_staging *staging)
+/* The name of some attribute that could be a split's mask, or NULL. */
+static const char *find_split_mask(const rh_i_input_graph *graph)
 {
-    const rh_i_named *ranges = rh_i_input_graph_ranges(staging->graph);
-    if (ranges && !staging->graph_sizes)
-        return rh_i_fail(RH_ERR_ARGUMENT, "the name '%s' is reserved for --graphs", ranges->name);
-    return RH_OK;
+    for (int t = 0; t < graph->type_count[RH_EDGE]; t++) {
+        const rh_i_named_list *attrs = &graph->types[RH_EDGE][t]->attrs;
+        for (int i = 0; i < attrs->count; i++) {
+            const rh_i_named *attr = &attrs->items[i];
+            if (rh_i_is_split_mask(&(rh_attr_info){.type = &(rh_type_info){.kind = RH_EDGE},
+                                                   .name = attr->name,
+                                                   .dtype = attr->array->dtype,
+                                                   .row_bytes = attr->array->row_bytes}))
+                return attr->name;
+        }
+    }
+    return NULL;
+}
+
+static rh_status settle_splits(const rh_i_staging *staging)
+{
+    const char *mask = find_split_mask(staging->graph);
+    if (rh_i_input_has(staging->input, RH_I_LINK_SPLITS)) {
+        if (!mask)
+            return rh_i_fail(RH_ERR_NOT_FOUND,
+                             "--link-splits needs a boolean edge attribute named split-NAME-edges");
+        staging->graph->reserves_splits = true;
+    }
+    if (!mask || staging->graph->reserves_splits)
+        return RH_OK;
+    return rh_i_task_notice(staging->task,
+                            "'%s' is an ordinary attribute, so every edge carries messages; "
+                            "--link-splits makes it the mask of a split",
+                            mask);
 }
 
 static rh_status change_edges(const rh_i_staging *staging)
@@ -121,8 +148,8 @@ static rh_status change_edges(const rh_i_staging *staging)
     if (staging->graph_sizes)
         return rh_i_graphs_finish(staging);
     rh_i_input_graph *graph = staging->graph;
-    rh_status status = check_reserved(staging);
-    if (status == RH_OK && rh_i_staging_setting(staging, RH_I_UNDIRECTED, NULL))
+    rh_status status = RH_OK;
+    if (rh_i_staging_setting(staging, RH_I_UNDIRECTED, NULL))
         status = rh_i_edges_reverse(staging->task, graph);
     if (rh_i_staging_setting(staging, RH_I_MERGE_EDGES, NULL))
         for (int t = 0; status == RH_OK && t < graph->type_count[RH_EDGE]; t++)
@@ -171,6 +198,8 @@ rh_status rh_i_input_resolve(const rh_i_input *input, const rh_i_task *task,
         status = check_used(&staging, RH_I_CAST, RH_I_FILL);
     if (status == RH_OK)
         status = change_edges(&staging);
+    if (status == RH_OK)
+        status = settle_splits(&staging);
     rh_i_staging_free(&staging);
     return status;
 }
@@ -189,7 +218,7 @@ rh_status rh_i_input_update(const rh_i_input *input, const rh_i_task *task, rh_i
     if (status == RH_OK)
         status = check_used(&staging, RH_I_CAST, RH_I_FILL);
     if (status == RH_OK)
-        status = check_reserved(&staging);
+        status = settle_splits(&staging);
     rh_i_staging_free(&staging);
     return status;
 }

@@ -257,6 +257,8 @@ rh_status rh_i_base_describe(rh_i_base *base, const rh_i_task *task, rh_i_input_
 {
     rh_dataset *dataset = base->dataset;
     const rh_schema *schema = dataset->schema;
+    graph->reserves_splits = schema->reserves_splits;
+    graph->reserves_graphs = schema->reserves_graphs;
     base->task = base->progress.task = task;
     base->parts = rh_i_alloc((size_t)schema->part_count, sizeof *base->parts);
     rh_status status =

@@ -42,7 +42,7 @@ rh_status rh_i_revision_prepare(rh_i_partition_job *job, bool *has_changes)
 {
     new_arrays sum = {0};
     rh_status status = RH_OK;
-    *has_changes = false;
+    *has_changes = job->input.reserves_splits != job->base.dataset->schema->reserves_splits;
     for (int index = 0; status == RH_OK && index < rh_i_job_type_count(job); index++) {
         const rh_i_input_type *type = rh_i_job_type(job, index);
         const rh_type_info *stored = &job->base.dataset->schema->types[index].info;

@@ -150,6 +150,10 @@ rh_status rh_i_job_make_schema(rh_i_partition_job *job)
         status = describe_type(job, type);
     if (status == RH_OK)
         status = rh_i_schema_finish(job->schema, job->part_count);
+    if (status == RH_OK) {
+        job->schema->reserves_splits = job->input.reserves_splits;
+        job->schema->reserves_graphs = job->input.reserves_graphs;
+    }
     if (status == RH_OK && job->is_revision)
         return count_revision(job);
     if (status == RH_OK)

@@ -16,7 +16,7 @@ static const char LINKS[] = RH_I_SPLIT_LINKS;
 static const rh_attr *find_mask(const rh_graph *graph, const rh_type_info *type, const char *split,
                                 const char *suffix)
 {
-    for (int i = 0; i < type->attr_count; i++) {
+    for (int i = 0; graph->schema->reserves_splits && i < type->attr_count; i++) {
         const rh_attr *attr = rh_i_graph_attr(graph, type->index, i);
         rh_i_bytes name = rh_i_split_of(&attr->info, suffix);
         if (name.size > 0 &&
@@ -83,7 +83,9 @@ static rh_status read_split(rh_i_plan *plan, const char *split)
         found = true;
     }
     if (split && !found)
-        return rh_i_fail(RH_ERR_NOT_FOUND, "split is '%s', but the data set has no link splits",
+        return rh_i_fail(RH_ERR_NOT_FOUND,
+                         "split is '%s', but the data set has no link splits; masks that are named "
+                         "for them need --link-splits",
                          split);
     if (!split)
         return RH_OK;

@@ -112,8 +112,6 @@ def test_bad_arrays(tmp_path, changes, words):
 def test_misuse(tmp_path):
     assert "'edge_ptr'" in refusal(arrays(tmp_path, edge_ptr=None), tmp_path, "--graphs", status=2)
     assert "--keys" in refusal(arrays(tmp_path), tmp_path, "--graphs", "--keys", status=2)
-    np.savez(tmp_path / "forged.npz", **{"node.x": [1], "graph.__ranges": [[0, 99, 0, 0]]})
-    assert "reserved" in refusal(tmp_path / "forged.npz", tmp_path, status=2)
     assert "--graphs" in refusal(tu(tmp_path), tmp_path)
 
 

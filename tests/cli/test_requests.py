@@ -176,7 +176,8 @@ def test_sample_takes_splits_and_relations_from_a_table(tmp_path):
     (tmp_path / "triples.csv").write_text(
         "head,tail,kind,split-train-edges\n0,1,0,true\n0,1,1,true\n2,1,0,true\n3,1,0,false\n"
     )
-    graph = partition(tmp_path / "triples.csv", tmp_path / "graph", 2, "--method", "range")
+    flags = ["--method", "range", "--link-splits"]
+    graph = partition(tmp_path / "triples.csv", tmp_path / "graph", 2, *flags)
     words = ["sample", graph, "--seeds", "0:1", "--fanout", -1, "--relation-attr", "kind"]
     assert "set split to one of: train" in complaint(RANKHOP, *words, "--seed-relations", 0)
     flags = "--split train --seed-relations 0 --exclude-targets --strict-negatives"

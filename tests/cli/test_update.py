@@ -306,12 +306,43 @@ def test_link_splits_need_their_masks():
     np.savez(
         "a", edge_index=[[1, 2, 3], [0, 0, 0]], **{f"{EDGES}.{k}": v for k, v in masks.items()}
     )
-    imported("a.npz")
+    imported("a.npz --link-splits")
     assert ask("info", "graph")["format_version"] == 2  # Release 1.0 would follow held-out links.
     write(e=[[4], [0]])
     assert "'split-a-edges' has no row" in refusal("--edges e.npy")
     updated("--edges e.npy --fill split-a-edges=1 --fill split-a-links=0")
     assert ask("sample", "graph", "--seeds", 0, "--fanout", -1, "--split", "a")["e_id"] == [0, 1, 3]
+
+
+def test_names_of_splits_are_ordinary_until_asked_for():
+    """Release 1.0 let users take any name."""
+    np.savez("a", edge_index=[[1, 2], [0, 0]], **{f"{EDGES}.split-a-edges": [False, True]})
+    write(y=[5, 6, 7])
+    request = ["sample", "graph", "--seeds", 0, "--fanout", -1]
+    said = run(RANKHOP, "partition", "a.npz", "--out", "graph", "--parts", 2).stderr
+    assert "--link-splits" in said and ask("info", "graph")["format_version"] == 1
+    assert ask(*request)["e_id"] == [0, 1]
+    updated("--node-attr y=y.npy")
+    assert ask("info", "graph")["format_version"] == 2
+    assert ask(*request, "--storage-ranks", 1, ranks=2)["e_id"] == [0, 1]
+    assert "--link-splits" in complaint(RANKHOP, *request, "--split", "a")
+    updated("--link-splits")
+    imported("graph --force", parts=1)
+    assert ask(*request, "--split", "a")["e_id"] == [1]
+    assert "split-NAME-edges" in refusal("--drop-attr split-a-edges --link-splits")
+
+
+def test_names_of_whole_graphs_are_ordinary_without_the_option():
+    np.savez("a", **{"node.x": [1], "graph.__ranges": [[0, 99, 0, 0]], "graph.__s_idx": [0]})
+    write(y=[5])
+    imported("a.npz", parts=1)
+    for version in (1, 2):
+        assert ask("info", "graph")["format_version"] == version
+        assert "__s" in run(RANKHOP, "info", "graph").stdout
+        assert ask("lookup", "graph", "--attr", "__ranges", "--ids", 0)["rows"] == [[0, 99, 0, 0]]
+        run(RANKHOP, "verify", "graph")
+        updated("--node-attr node.y=y.npy --replace")
+    assert "graph.__ranges" not in updated("--drop-attr __ranges")
 
 
 def test_whole_graphs_take_attributes_and_sets_only():

@@ -99,6 +99,8 @@ const char *write_arrays(const char *name, const named_array *arrays, int parts)
     rh_partition *job = start_partition(parts, "range");
     for (const named_array *array = arrays; job && array->name; array++) {
         int64_t shape[] = {2, array->count};
+        if (strstr(array->name, "split-train-edges"))
+            assert_ok(rh_partition_set(job, "link-splits", NULL));
         bool pairs = strstr(array->name, "edge_index") != NULL;
         assert_ok(rh_partition_add_array(job, array->name, array->dtype, pairs ? 2 : 1,
                                          pairs ? shape : shape + 1, array->data));

@@ -48,6 +48,7 @@ typedef struct rh_i_input_type {
 typedef struct rh_i_input_graph {
     int type_count[2];
     rh_i_input_type **types[2];
+    bool reserves_splits, reserves_graphs; /* As in a schema. */
 } rh_i_input_graph;
 
 /* The index of a type, or -1. */

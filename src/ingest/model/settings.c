@@ -25,6 +25,9 @@ static const rh_partition_option options[RH_I_PATH] = {
     [RH_I_GRAPHS] = {"graphs", NULL,
                      "keep many small graphs whole: an OGB folder, a TUDataset folder, or arrays "
                      "with the offsets ptr and edge_ptr"},
+    [RH_I_LINK_SPLITS] = {"link-splits", NULL,
+                          "take the boolean edge attributes split-NAME-edges and split-NAME-links "
+                          "for link splits"},
     [RH_I_KEYS] = {"keys", NULL, "number the ids densely, and keep them as keys"},
     [RH_I_DANGLING] = {"dangling", "error|drop",
                        "as --keys, and what becomes of an edge whose end is null, or has no row "

@@ -14,6 +14,7 @@ typedef enum rh_i_option {
     RH_I_MAP,
     RH_I_NODE_COUNT,
     RH_I_GRAPHS,
+    RH_I_LINK_SPLITS,
     RH_I_KEYS,
     RH_I_DANGLING,
     RH_I_FIRST_ID,

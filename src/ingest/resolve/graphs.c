@@ -15,7 +15,7 @@ rh_i_named *rh_i_input_graph_ranges(const rh_i_input_graph *graph)
 {
     int graphs = rh_i_input_graph_find(graph, RH_NODE, RH_I_GRAPH_TYPE);
     int nodes = rh_i_input_graph_find(graph, RH_NODE, RH_I_DEFAULT_NODE_TYPE);
-    if (graphs < 0 || nodes < 0 || graph->type_count[RH_NODE] != 2 ||
+    if (!graph->reserves_graphs || graphs < 0 || nodes < 0 || graph->type_count[RH_NODE] != 2 ||
         graph->type_count[RH_EDGE] > 1)
         return NULL;
     const rh_i_input_type *edges = graph->type_count[RH_EDGE] ? graph->types[RH_EDGE][0] : NULL;
@@ -384,6 +384,7 @@ rh_status rh_i_graphs_finish(const rh_i_staging *staging)
         return status;
     int type = rh_i_input_graph_find(graph, RH_NODE, RH_I_GRAPH_TYPE);
     rh_i_named_list *attrs = &graph->types[RH_NODE][type]->attrs;
+    graph->reserves_graphs = true;
     rh_i_named *old = rh_i_named_find(attrs, RH_I_GRAPH_RANGES);
     status = old ? rh_i_array_replace(&old->array, rh_i_array_share(ranges))
                  : rh_i_named_add(attrs, RH_I_GRAPH_RANGES, ranges);

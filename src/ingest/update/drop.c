@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "format/graphs.h"
+#include "ingest/resolve/graphs.h"
 #include "ingest/update/update.h"
 
 static rh_i_named_list *list_of(rh_i_input_type *type, rh_i_option option)
@@ -62,7 +63,7 @@ rh_status rh_i_update_drop(const rh_i_staging *staging)
         if (status != RH_OK)
             return status;
         rh_i_named_list *list = list_of(type, setting->option);
-        if (list == &type->attrs && strcmp(list->items[index].name, RH_I_GRAPH_RANGES) == 0)
+        if (&list->items[index] == rh_i_input_graph_ranges(staging->graph))
             return rh_i_fail(RH_ERR_ARGUMENT,
                              "'%s' says where each graph is, and cannot be dropped",
                              RH_I_GRAPH_RANGES);

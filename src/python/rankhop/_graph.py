@@ -102,6 +102,7 @@ class Graph(ClosedTogether):
         infos = [info for info in infos if info != ranges]
         #: The graphs in a data set of whole graphs; else None.
         self.num_graphs: int | None = ranges.type.count if ranges else None
+        self._has_splits: bool = lib.rh_schema_has_splits(schema)
         #: The stored attributes.
         self.attrs = tuple(map(read_attr, infos))
         self._stored = {

@@ -94,6 +94,7 @@ def partition(
             raise TypeError("say what a data frame holds: partition(None, out, parts, edges=frame)")
         if are_splits(data):
             data = merge_splits(data, unsplit, options, _named_arrays)
+            options["link_splits"] = True
         elif unsplit is not None:
             raise TypeError("unsplit goes with the results of RandomLinkSplit")
     run_job(data, out, {"parts": parts, **options}, owners, {}, [], world=world)

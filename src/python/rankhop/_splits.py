@@ -18,7 +18,7 @@ def links_mask(split: str) -> str:
 
 
 def _is_mask(graph: Graph, type: str, name: str) -> bool:
-    if not (is_edge_type(type) and _MASK.fullmatch(name)):
+    if not (graph._has_splits and is_edge_type(type) and _MASK.fullmatch(name)):
         return False
     attr = graph.attr((type, name))
     return attr.dtype == bool and not any(size != 1 for size in attr.row_shape)

@@ -48,6 +48,8 @@ rh_status rh_i_schema_copy_with(const rh_schema *schema, const rh_attr_info *add
         status = rh_i_schema_finish(*out, schema->part_count);
     if (status != RH_OK)
         return status;
+    (*out)->reserves_splits = schema->reserves_splits;
+    (*out)->reserves_graphs = schema->reserves_graphs;
     const size_t parts = (size_t)schema->part_count, cells = parts * (size_t)schema->type_count;
     memcpy((*out)->counts, schema->counts, cells * sizeof *schema->counts);
     memcpy((*out)->key_sizes, schema->key_sizes, cells * sizeof *schema->key_sizes);

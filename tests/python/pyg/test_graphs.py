@@ -8,6 +8,7 @@ import tracemalloc
 from pathlib import Path
 
 import graph_classification
+import h5py
 import numpy as np
 import pytest
 import torch
@@ -289,7 +290,7 @@ def test_writing_holds_no_graphs(world, tmp_path):
 
 
 def test_a_graph_that_is_cut_gives_an_error(world, shared):
-    """A builder lets ranks own any nodes, so this graph has one on each."""
+    """This graph has a node on each rank. Version 2 gives the names in it their meaning."""
     if world.size == 1:
         pytest.skip("one part cuts nothing")
     builder = rankhop.Builder(world)
@@ -298,9 +299,15 @@ def test_a_graph_that_is_cut_gives_an_error(world, shared):
     builder.put_ids(np.arange(own), "graph")
     builder.put_attr("__ranges", np.array([[0, world.size, 0, 0]])[:own], "graph")
     with builder.finish() as graph:
-        with DataLoader(graph) as loader, pytest.raises(ValueError, match="graph 0 is not whole"):
-            next(iter(loader))
+        assert graph.num_graphs is None and [attr.name for attr in graph.attrs] == ["__ranges"]
         graph.save(shared / "cut")
+    if world.rank == 0:
+        with h5py.File(shared / "cut/meta.h5", "r+") as meta:
+            meta.attrs.modify("format_version", 2)
+    world.barrier()
+    graph = rankhop.open(shared / "cut", world)
+    with graph, DataLoader(graph) as loader, pytest.raises(ValueError, match="0 is not whole"):
+        next(iter(loader))
     if world.rank == 0:
         program = Path(os.environ["RANKHOP_BUILD"]) / "rankhop"
         verified = subprocess.run(

@@ -306,3 +306,15 @@ def test_a_graph_comes_straight_from_arrays(world, shared, arrays):
         assert_true_to_graph(next(iter(rankhop.Loader(graph, [2], "train"))), arrays)
     with pytest.raises(ValueError, match="y"):
         rankhop.from_data(arrays | {"y": np.zeros(3)}, world)
+
+
+def test_a_mask_that_is_named_like_a_split_is_an_ordinary_attribute(world, write):
+    """Release 1.0 let users take any name."""
+    rows = {"split-a-edges": [True, False, True], "split-label": [4, 5, 6]}
+    arrays = {f"node__to__node.{name}": np.array(each) for name, each in rows.items()}
+    path = write("like-a-split", {"edge_index": np.array([[1, 2, 3], [0, 0, 0]]), **arrays}, 2)
+    with rankhop.open(path, world) as graph:
+        batch = rankhop.Sampler(graph, [-1], mask_attr="split-a-edges").sample([0])
+        assert batch.fields["node__to__node"]["split-label"].tolist() == [4, 6]
+        with rankhop.Loader(graph, [1], seed_type="node__to__node") as loader:
+            assert [batch.step_seed_count for batch in loader] == [3]
