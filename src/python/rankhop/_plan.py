@@ -20,7 +20,7 @@ from ._arrays import (
 from ._batch_builder import BatchBuilder, SampleFn
 from ._ffi import CData, c_text, choice, ffi, lib, options, output
 from ._graph import Graph
-from ._schema import GRAPH, AttrName, TypeName, end_types, is_edge_type, type_name
+from ._schema import EDGE, GRAPH, NODE, AttrName, TypeName, end_types, is_edge_type, type_name
 from ._splits import is_reserved
 from ._times import to_counts, to_times
 
@@ -156,7 +156,7 @@ class Plan:
         self.hidden = self._field_names() if attrs is None else set()
         self.hidden |= {(attr.type, "batch") for attr in self.attrs if self.disjoint}
         self.hidden |= {(name, "degrees") for name in self.edge_types if degrees}
-        self.hidden |= {(attr.type, count) for attr in self.attrs for count in _COUNTS}
+        self.hidden |= self._count_names()
         self.hidden |= self._label_and_score_names()
         if whole_graphs:
             self.hidden = set()
@@ -207,6 +207,12 @@ class Plan:
         if self.negatives == "triplet":
             names |= {(end, "seed_time") for end in end_types(self.seed_type)}
         return names
+
+    def _count_names(self) -> set[tuple[str, str]]:
+        """In PyG's homogeneous batches, nodes and edges share their fields."""
+        if (self.node_types, self.edge_types) == ((NODE,), (EDGE,)):
+            return {(type, count) for type in (NODE, EDGE) for count in _COUNTS}
+        return {(attr.type, _COUNTS[is_edge_type(attr.type)]) for attr in self.attrs}
 
     def _label_and_score_names(self) -> set[tuple[str, str]]:
         names = {(type, name) for type in self.label_types if type for name in _LABELS}

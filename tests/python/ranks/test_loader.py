@@ -318,3 +318,11 @@ def test_a_mask_that_is_named_like_a_split_is_an_ordinary_attribute(world, write
         assert batch.fields["node__to__node"]["split-label"].tolist() == [4, 6]
         with rankhop.Loader(graph, [1], seed_type="node__to__node") as loader:
             assert [batch.step_seed_count for batch in loader] == [3]
+
+
+def test_only_an_attribute_that_would_replace_a_count_is_left_out(world, write):
+    arrays = {f"a.num_sampled_{kind}": np.array([7, 8]) for kind in ("nodes", "edges")}
+    path = write("like-a-count", {"a__to__a.edge_index": np.array([[1], [0]]), **arrays}, 2)
+    with rankhop.open(path, world) as graph:
+        nodes = rankhop.Sampler(graph, [-1]).sample([0])["a"]
+        assert (nodes.num_sampled_nodes, nodes.num_sampled_edges.tolist()) == ([1, 1], [7, 8])
