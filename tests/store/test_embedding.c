@@ -422,8 +422,11 @@ static void load_damaged(rh_graph *graph, void *user)
     struct dirent **entries = NULL;
     int count = scandir(test_path("damaged"), &entries, is_listed, alphasort);
     ck_assert_int_eq(count, 2 + 2 * test_size());
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         refuse_damage(&self, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
     fail_to_save(&self);
     assert_fails(rh_optimizer_load(self.optimizer, test_path("five"), NULL, NULL), RH_ERR_FORMAT,
                  "not a rankhop checkpoint");
