@@ -19,9 +19,10 @@ fails() {
     ended_soon "$folder" "$status"
     [ "$1" = kill ] || grep -q "^timed out: .*${awaited[$2]}" "$folder/log" ||
         complain "$folder" "no timeout names ${awaited[$2]}"
-    [ "$1" = kill ] || [ "$2" = serving ] || ! grep '^timed out' "$folder/log" |
-        grep -v "${blamed[$2]:-: rank 1 on [^ ,]* has not arrived}" ||
-        complain "$folder" "a timeout does not name the stopped rank"
+    # The launcher wakes the stopped rank to end it, so a later timeout may find nobody missing.
+    [ "$1" = kill ] || [ "$2" = serving ] || grep -m1 '^timed out' "$folder/log" |
+        grep -q "${blamed[$2]:-: rank 1 on [^ ,]* has not arrived}" ||
+        complain "$folder" "the first timeout does not name the stopped rank"
 }
 
 # resumes PHASE

@@ -103,7 +103,7 @@ def shop(customers=(7, None, 5, 8, 7), **changes):
 
 
 def test_foreign_keys_give_edges_both_ways(world, write):
-    folder = write("shop", shop(), writer=rankhop.partition_tables, dangling="drop")
+    folder = write("tables", shop(), writer=rankhop.partition_tables, dangling="drop")
     graph = rankhop.open(folder, world)
     store = rankhop.pyg.GraphStore(graph)
     for edge_type, ends in {
