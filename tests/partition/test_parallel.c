@@ -24,7 +24,7 @@ START_TEST(arrays_give_the_same_parts)
         "parts=2 method=range cast=user.x=qint8 cast=edge_weight=float8_e4m3fn",
         "parts=7 method=random merge-edges",
         "parts=4 method=stream",
-        rh_i_has_metis() ? "parts=2 method=multilevel" : "parts=2",
+        rh_i_has_metis() ? "parts=2 method=multilevel" : "parts=2 method=stream",
     };
     plain_graph *graph = plain_graph_create(PLAIN_HETERO, 300, 2000, 1);
     rh_world *world = all_ranks();
