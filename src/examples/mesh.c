@@ -1,5 +1,6 @@
 /* A solver on some of the ranks saves its mesh as a graph, and all the ranks then train on it.
  *
+ *     mpicc mesh.c $(pkg-config --cflags --libs rankhop) -lm -o mesh
  *     mpirun -n 3 ./mesh DIR
  *
  * Cells are nodes, and the faces between them are edges. The model is to tell the cells inside a
