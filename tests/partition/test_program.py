@@ -216,6 +216,9 @@ def test_a_rank_that_is_killed_or_silent_ends_the_job(is_killed, tmp_path):
     assert job.returncode != 0 and (is_killed or "rank 2" in said), said
     assert ask("info", tmp_path / "out")["parts"] == 2
     # Some launchers kill the other ranks at once, and the partial folder is then left to the next.
+    # A process that nobody has reaped yet counts as running, so the files must look old.
+    for path in [*tmp_path.glob("out.partial-*"), *tmp_path.glob("out.partial-*/*")]:
+        os.utime(path, (0, 0))
     run(RANKHOP, *words, "--parts", 2, "--method", "range")
     assert_as_it_was(tmp_path)
 
