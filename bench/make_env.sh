@@ -18,8 +18,8 @@ dgl)
     ;;
 toolchain)
     # Python comes along, since this compiler does not see the system Python's headers.
-    packages=(gcc gxx make autoconf automake libtool pkg-config 'openmpi>=5' 'hdf5=*=nompi*' xxhash
-        zlib libzip jansson metis ptscotch openblas check
+    packages=(gcc gxx gfortran make autoconf automake libtool pkg-config 'openmpi>=5' 'hdf5=*=nompi*'
+        xxhash zlib libzip jansson metis ptscotch openblas check
         python=3.11 numpy cffi h5py pytest pip setuptools wheel)
     ;;
 wheel)

@@ -35,5 +35,5 @@ ended_soon() {
         ! is_running "$pid" || complain "$1" "process $pid is left"
     done <"$1/pids"
     [ -z "$(find "$1/tmp" -type f)" ] || complain "$1" "files are left: $(find "$1/tmp" -type f)"
-    echo "${1##*/}: ended after $taken s. $(grep -m1 '^timed out' "$1/log")"
+    echo "${1##*/}: ended after $taken s. $(grep -am1 '^timed out' "$1/log")"
 }

@@ -20,7 +20,7 @@ fails() {
     [ "$1" = kill ] || grep -q "^timed out: .*${awaited[$2]}" "$folder/log" ||
         complain "$folder" "no timeout names ${awaited[$2]}"
     # The launcher wakes the stopped rank to end it, so a later timeout may find nobody missing.
-    [ "$1" = kill ] || [ "$2" = serving ] || grep -m1 '^timed out' "$folder/log" |
+    [ "$1" = kill ] || [ "$2" = serving ] || grep -am1 '^timed out' "$folder/log" |
         grep -q "${blamed[$2]:-: rank 1 on [^ ,]* has not arrived}" ||
         complain "$folder" "the first timeout does not name the stopped rank"
 }
