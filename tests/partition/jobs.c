@@ -1,6 +1,7 @@
 #include "partition/jobs.h"
 
 #include <dirent.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -214,4 +215,28 @@ char *read_file(const char *path, size_t *size)
     *size = fread(data, 1, (size_t)about.st_size, file);
     fclose(file);
     return data;
+}
+
+cut_summary summarize_cut(const char *path, int nodes, int seeds)
+{
+    ck_assert_int_le(nodes, MOST_SUMMARY_NODES);
+    loaded data;
+    assert_ok(load_all(path, RH_I_LOAD_MAPPED, &data));
+    const double edges = (double)data.schema->types[1].info.count;
+    const int parts = data.schema->part_count;
+    cut_summary result = {.cut = (double)data.dataset->info.cut_edges / edges};
+    memcpy(result.method, data.dataset->method, sizeof result.method);
+    for (int part = 0; part < parts; part++) {
+        const rh_part_info *info = rh_dataset_part(data.dataset, part);
+        const double shares[] = {(double)info->counts[0] / nodes, (double)info->counts[1] / edges,
+                                 (double)info->set_counts[0] / seeds};
+        for (int kind = 0; kind < 3; kind++) {
+            double distance = fabs(shares[kind] * parts - 1);
+            result.spread[kind] = fmax(result.spread[kind], distance);
+        }
+    }
+    for (rh_id node = 0; node < nodes; node++)
+        result.owners[node] = rh_i_book_find(data.dataset->books, node).part;
+    unload(&data);
+    return result;
 }

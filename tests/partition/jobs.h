@@ -29,6 +29,18 @@ typedef struct loaded {
 rh_status load_all(const char *path, unsigned flags, loaded *out);
 void unload(loaded *data);
 
+enum { MOST_SUMMARY_NODES = 4800 };
+
+/* How a data set with one type of nodes and of edges, and one set, was cut. */
+typedef struct cut_summary {
+    char method[RH_I_LABEL_SIZE];
+    double cut;
+    double spread[3]; /* The farthest that a part's nodes, edges or seeds lie from the mean. */
+    int owners[MOST_SUMMARY_NODES];
+} cut_summary;
+
+cut_summary summarize_cut(const char *path, int nodes, int seeds);
+
 /* Every id, edge, row and set member must be the graph's. */
 void assert_same_graph(const loaded *data, const plain_graph *graph);
 

@@ -1,5 +1,4 @@
 /* How well each method chooses, on graphs whose best cut is known. */
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -36,35 +35,10 @@ static rh_partition *planted_job(bool skewed)
     return job;
 }
 
-typedef struct outcome {
-    char method[RH_I_LABEL_SIZE];
-    double cut;
-    double spread[3]; /* The farthest that a part's nodes, edges or seeds lie from the mean. */
-    int owners[NODES];
-} outcome;
-
-static outcome cut_with(rh_partition *job, const char *options)
+static cut_summary cut_with(rh_partition *job, const char *options)
 {
     assert_ok(run_job(job, test_path("out"), options));
-    loaded data;
-    assert_ok(load_all(test_path("out"), RH_I_LOAD_MAPPED, &data));
-    const double edges = (double)data.schema->types[1].info.count;
-    const int parts = data.schema->part_count;
-    outcome result = {.cut = (double)data.dataset->info.cut_edges / edges};
-    memcpy(result.method, data.dataset->method, sizeof result.method);
-    for (int part = 0; part < parts; part++) {
-        const rh_part_info *info = rh_dataset_part(data.dataset, part);
-        const double shares[] = {(double)info->counts[0] / NODES, (double)info->counts[1] / edges,
-                                 (double)info->set_counts[0] / SEEDS};
-        for (int kind = 0; kind < 3; kind++) {
-            double distance = fabs(shares[kind] * parts - 1);
-            result.spread[kind] = fmax(result.spread[kind], distance);
-        }
-    }
-    for (rh_id node = 0; node < NODES; node++)
-        result.owners[node] = rh_i_book_find(data.dataset->books, node).part;
-    unload(&data);
-    return result;
+    return summarize_cut(test_path("out"), NODES, SEEDS);
 }
 
 static const char *clever_method(int index)
@@ -78,7 +52,7 @@ START_TEST(communities_are_found)
     char options[64];
     snprintf(options, sizeof options, "parts=4 method=%s%s", clever_method(_i),
              _i < 3 ? "" : " undirected");
-    outcome result = cut_with(planted_job(false), options);
+    cut_summary result = cut_with(planted_job(false), options);
     ck_assert_str_eq(result.method, clever_method(_i));
     ck_assert_double_lt(result.cut, 0.15); /* The planted cut is 0.075, and a random one 0.75. */
 }
@@ -89,7 +63,7 @@ START_TEST(nodes_edges_and_seeds_are_balanced)
     static const int parts[] = {2, 3, 7, 12};
     char options[64];
     snprintf(options, sizeof options, "parts=%d method=%s", parts[_i / 3], clever_method(_i));
-    outcome result = cut_with(planted_job(true), options);
+    cut_summary result = cut_with(planted_job(true), options);
     for (int kind = 0; kind < 3; kind++)
         ck_assert_double_le(result.spread[kind], 0.05);
     const int count = parts[_i / 3];
@@ -113,7 +87,7 @@ START_TEST(a_hub_that_outweighs_a_part_is_reported)
     rh_partition *job = planted_job(false);
     for (int i = 0; i < EDGES / 2; i++)
         edge_index[1][i] = 5;
-    outcome result = cut_with(job, "parts=8 method=stream");
+    cut_summary result = cut_with(job, "parts=8 method=stream");
     ck_assert_msg(strstr(job_notices, "could not be balanced"), "%s", job_notices);
     ck_assert_double_le(result.spread[0], 0.25);
 }
@@ -124,10 +98,10 @@ START_TEST(a_seed_repeats_its_result)
     const char *method = _i == 3 ? "random" : clever_method(_i);
     char options[64];
     snprintf(options, sizeof options, "parts=5 method=%s random-seed=1", method);
-    outcome first = cut_with(planted_job(false), options);
-    outcome again = cut_with(planted_job(false), options);
+    cut_summary first = cut_with(planted_job(false), options);
+    cut_summary again = cut_with(planted_job(false), options);
     options[strlen(options) - 1] = '2';
-    outcome other = cut_with(planted_job(false), options);
+    cut_summary other = cut_with(planted_job(false), options);
     ck_assert_mem_eq(first.owners, again.owners, sizeof first.owners);
     ck_assert(memcmp(first.owners, other.owners, sizeof first.owners) != 0);
 }
@@ -135,10 +109,10 @@ END_TEST
 
 START_TEST(range_and_random_are_even)
 {
-    outcome range = cut_with(planted_job(false), "parts=4 method=range");
+    cut_summary range = cut_with(planted_job(false), "parts=4 method=range");
     for (int node = 0; node < NODES; node++)
         ck_assert_int_eq(range.owners[node], node / (NODES / 4));
-    outcome random = cut_with(planted_job(false), "parts=4 method=random");
+    cut_summary random = cut_with(planted_job(false), "parts=4 method=random");
     ck_assert_double_eq(random.spread[0], 0);
     ck_assert_double_eq_tol(random.cut, 0.75, 0.02);
 }
@@ -156,7 +130,7 @@ START_TEST(a_map_is_followed_and_checked)
     static int64_t map[NODES];
     for (int node = 0; node < NODES; node++)
         map[node] = node % 7 % 3;
-    outcome result = cut_with(mapped_job(map, NODES), "");
+    cut_summary result = cut_with(mapped_job(map, NODES), "");
     ck_assert_str_eq(result.method, "map");
     ck_assert_int_eq(count_entries(test_path("out")), 4);
     for (int node = 0; node < NODES; node++)

@@ -1,5 +1,4 @@
 /* PT-Scotch, on graphs whose best cut is known. A build without it must refuse the method. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "partition/job.h"
@@ -38,41 +37,20 @@ static rh_partition *torus_job(void)
     return job;
 }
 
-typedef struct outcome {
-    char method[RH_I_LABEL_SIZE];
-    double cut;
-    double spread; /* The farthest that a part's nodes, edges or seeds lie from their mean. */
-    int owners[NODES];
-} outcome;
-
-static outcome cut_with(rh_partition *job, const char *options)
+static cut_summary cut_with(rh_partition *job, const char *options)
 {
     rh_world *world = test_world_create(&(test_setup){0});
     assert_ok(run_job_on(world, job, test_path("out"), options));
-    loaded data;
-    assert_ok(load_all(test_path("out"), RH_I_LOAD_MAPPED, &data));
-    const double edges = (double)data.schema->types[1].info.count;
-    outcome result = {.cut = (double)data.dataset->info.cut_edges / edges};
-    memcpy(result.method, data.dataset->method, sizeof result.method);
-    for (int part = 0; part < data.schema->part_count; part++) {
-        const rh_part_info *info = rh_dataset_part(data.dataset, part);
-        const double shares[] = {(double)info->counts[0] / NODES, (double)info->counts[1] / edges,
-                                 (double)info->set_counts[0] / SEEDS};
-        for (size_t i = 0; i < RH_I_COUNT_OF(shares); i++)
-            result.spread = fmax(result.spread, fabs(shares[i] * data.schema->part_count - 1));
-    }
-    for (rh_id node = 0; node < NODES; node++)
-        result.owners[node] = rh_i_book_find(data.dataset->books, node).part;
-    unload(&data);
     assert_ok(rh_world_destroy(&world));
-    return result;
+    return summarize_cut(test_path("out"), NODES, SEEDS);
 }
 
 START_TEST(a_torus_is_cut_well_and_evenly)
 {
-    const outcome result = cut_with(torus_job(), _i ? "parts=7 undirected" : "parts=2");
+    const cut_summary result = cut_with(torus_job(), _i ? "parts=7 undirected" : "parts=2");
     ck_assert_str_eq(result.method, "ptscotch");
-    ck_assert_double_le(result.spread, 0.05);
+    for (int kind = 0; kind < 3; kind++)
+        ck_assert_double_le(result.spread[kind], 0.05);
     ck_assert_double_lt(result.cut, _i ? 0.2 : 0.1); /* At random, 0.86 and 0.5. */
     /* Two rings of edges halve it. */
     if (_i == 0)
@@ -82,9 +60,9 @@ END_TEST
 
 START_TEST(a_seed_repeats_its_result)
 {
-    const outcome first = cut_with(torus_job(), "parts=4 random-seed=1");
-    const outcome other = cut_with(torus_job(), "parts=4 random-seed=2");
-    const outcome again = cut_with(torus_job(), "parts=4 random-seed=1");
+    const cut_summary first = cut_with(torus_job(), "parts=4 random-seed=1");
+    const cut_summary other = cut_with(torus_job(), "parts=4 random-seed=2");
+    const cut_summary again = cut_with(torus_job(), "parts=4 random-seed=1");
     ck_assert_mem_eq(first.owners, again.owners, sizeof first.owners);
     ck_assert(memcmp(first.owners, other.owners, sizeof first.owners) != 0);
 }
@@ -117,7 +95,7 @@ END_TEST
 
 START_TEST(rank_0_takes_over_where_it_cannot_be_used)
 {
-    const outcome result =
+    const cut_summary result =
         cut_with(torus_job(), _i ? "parts=2 memory=54M undirected" : "parts=300");
     ck_assert_str_ne(result.method, "ptscotch");
     ck_assert(test_rank() > 0 || strstr(job_notices, _i ? "or more ranks" : "too small"));
