@@ -23,6 +23,9 @@ fails() {
     [ "$1" = kill ] || [ "$2" = serving ] || grep -am1 '^timed out' "$folder/log" |
         grep -q "${blamed[$2]:-: rank 1 on [^ ,]* has not arrived}" ||
         complain "$folder" "the first timeout does not name the stopped rank"
+    [ "$1" = kill ] || [ "$2" = serving ] || ! grep -a '^timed out.* not arrived' "$folder/log" |
+        grep -v "${blamed[$2]:-: rank 1 on [^ ,]* has not arrived}" ||
+        complain "$folder" "a timeout names the wrong rank"
 }
 
 # resumes PHASE
