@@ -89,7 +89,7 @@ START_TEST(cancelling_at_any_report)
 {
     int report = 0;
     for (rh_status status; (status = update("node.z", _i, report, cancel)) != RH_OK;
-         report += _i == ADDS_EDGE ? 13 : 2) {
+         report += 1 + 2 * _i) {
         assert_fails(status, RH_ERR_CANCELLED, "cancelled while");
         assert_as_it_was();
     }
@@ -109,13 +109,13 @@ START_TEST(a_killed_update_blocks_no_other)
     for (int how = 0;; kills++) {
         pid_t child = fork();
         if (child == 0)
-            _exit((int)update("node.z", _i, kills * (_i == ADDS_EDGE ? 41 : 5), die));
+            _exit((int)update("node.z", _i, kills * (_i == ADDS_EDGE ? 23 : 3), die));
         ck_assert(waitpid(child, &how, 0) == child);
         if (!WIFSIGNALED(how))
             break;
         assert_holds(out, graph);
     }
-    ck_assert_int_gt(kills, 2);
+    ck_assert_int_gt(kills, 3);
     assert_updated("z", _i);
 }
 END_TEST
@@ -128,14 +128,14 @@ START_TEST(the_disk_fills_at_any_moment)
     int failures = 0;
     for (;; failures++) {
         rh_status status =
-            update("node.z", _i, failures * (_i == ADDS_EDGE ? 19 : 2), limit_file_size);
+            update("node.z", _i, failures * (_i == ADDS_EDGE ? 7 : 1), limit_file_size);
         setrlimit(RLIMIT_FSIZE, &usual);
         if (status == RH_OK)
             break;
         assert_fails(status, RH_ERR_IO, "File too large");
         assert_as_it_was();
     }
-    ck_assert_int_gt(failures, 3);
+    ck_assert_int_gt(failures, 10);
     assert_updated("z", _i);
 }
 END_TEST
